@@ -1,0 +1,6 @@
+"""Which graphical model is best for your goal, and how sure you can be."""
+
+import lazy_loader
+
+# The public names are listed in __init__.pyi, and imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

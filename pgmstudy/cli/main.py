@@ -1,0 +1,50 @@
+"""The `pgmstudy` command."""
+
+import sys
+import warnings
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import Annotated
+
+import typer
+
+from pgmstudy.cli import commands
+from pgmstudy.cli.console import fail, note
+from pgmstudy.errors import PgmStudyError, PgmStudyWarning
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"pgmstudy {version('pgmstudy')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Which graphical model is best for your goal, and how sure you can be."""
+
+
+for _module in iter_modules(commands.__path__):
+    import_module(f"{commands.__name__}.{_module.name}").register(app)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. Bad input ends in one message and exit code 1, a usage error in 2, and Ctrl-C in 130."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        warnings.simplefilter("default", PgmStudyWarning)
+        warnings.showwarning = lambda message, *_, **__: note(str(message))
+        try:
+            app(sys.argv[1:] if arguments is None else arguments, prog_name="pgmstudy")
+        except PgmStudyError as error:
+            fail(str(error))
+        except OSError as error:
+            fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        except MemoryError:
+            fail("This machine ran out of memory. Use fewer rows, columns or jobs.")

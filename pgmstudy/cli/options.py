@@ -1,0 +1,19 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+NoHeader = Annotated[bool, typer.Option("--no-header", help="The first row is data; columns are named 0, 1, 2, ...")]
+Missing = Annotated[
+    list[str] | None,
+    typer.Option("--missing", help="Text that marks a missing cell, in place of ?, NA, N/A and NaN. Repeatable."),
+]
+Decimal = Annotated[str | None, typer.Option(help="The decimal mark, '.' or ',', where the file leaves it in doubt.")]
+Sheet = Annotated[str | None, typer.Option(help="The sheet to read from a workbook that has several.")]
+Seed = Annotated[int, typer.Option(min=0, help="Seed for everything that is random.")]
+Jobs = Annotated[int, typer.Option(help="Number of worker processes; -1 for every core.")]
+OutFolder = Annotated[Path, typer.Option("--out", help="Folder for the results.")]
+ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help="A model file, or a bnlearn network's name.")]
+DataArgument = Annotated[Path, typer.Argument(metavar="DATA", help="A table: CSV, TSV, text, xlsx or Parquet.")]

@@ -1,0 +1,1 @@
+"""Learners x goals x folds, with paired uncertainty."""

@@ -1,0 +1,58 @@
+"""The errors and the warning that pgmstudy raises on purpose."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class PgmStudyError(ValueError):
+    """Something is wrong with the input. The message names the cause."""
+
+
+class DataError(PgmStudyError):
+    """A table, or a value in it, cannot be used."""
+
+
+class ModelError(PgmStudyError):
+    """A model, a graph or a model file cannot be used."""
+
+
+class ImpossibleEvidenceError(PgmStudyError):
+    """The observations have probability zero, so nothing can be conditioned on them."""
+
+
+class TooLargeError(PgmStudyError):
+    """The work would pass a stated limit or the memory budget."""
+
+
+class PgmStudyWarning(UserWarning):
+    """The input was read or treated in a way that its owner should know about."""
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """Quote names for a message, cutting a long list short."""
+    quoted = [repr(str(name)) for name in names]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def suggestion(name: object, valid: Iterable[object]) -> str:
+    """A sentence that offers the nearest valid name, or lists the valid ones."""
+    choices = [str(choice) for choice in valid]
+    by_folded = {choice.casefold(): choice for choice in choices}
+    close = get_close_matches(str(name).casefold(), by_folded, n=1)
+    if close:
+        return f"Did you mean {by_folded[close[0]]!r}?"
+    return f"Choose from {listing(choices)}." if choices else "There are none to choose from."
+
+
+def require_choice(kind: str, name: object, valid: Iterable[object]) -> None:
+    """Refuse a name that is not among the valid ones."""
+    choices = list(valid)
+    if name not in choices:
+        raise PgmStudyError(f"Unknown {kind} {str(name)!r}. {suggestion(name, choices)}")
+
+
+def require_at_least(name: str, value: float, least: float) -> None:
+    """Refuse a setting that is too small, or NaN."""
+    if not value >= least:
+        raise PgmStudyError(f"{name} must be at least {least}, not {value}.")

@@ -1,0 +1,61 @@
+"""A number together with how far it can be trusted."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from html import escape
+from typing import TYPE_CHECKING
+
+from pgmstudy.errors import PgmStudyError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A score with its standard error.
+
+    `exact` is False when the computation itself was approximate. For a score on data, `value` is the mean of
+    `pointwise` and `stderr` is the sampling error over rows. `note` gives the cause of an infinite value, the method
+    of an approximate one, or rows that were left out.
+    """
+
+    value: float
+    stderr: float = 0.0
+    exact: bool = True
+    unit: str = "nats"
+    pointwise: pd.Series | None = field(default=None, repr=False)
+    note: str = ""
+
+    def __float__(self) -> float:
+        return float(self.value)
+
+    def __format__(self, spec: str) -> str:
+        return format(self.value, spec) if spec else str(self)
+
+    def __str__(self) -> str:
+        error = f" ± {self.stderr:.2g}" if self.stderr > 0 else ""
+        approximate = "" if self.exact else " (approximate)"
+        return f"{self.value:.6g}{error} {self.unit}{approximate}" + (f". {self.note}" if self.note else "")
+
+    def _repr_html_(self) -> str:
+        return f"<p>{escape(str(self))}</p>"
+
+
+def mean_estimate(pointwise: pd.Series, unit: str, note: str = "", exact: bool = True) -> Estimate:
+    """The mean of per-row scores. NaN marks a row that could not be scored, and is left out."""
+    scored = pointwise.dropna()
+    value = float(scored.mean())
+    has_spread = len(scored) > 1 and math.isfinite(value)
+    return Estimate(value, float(scored.sem()) if has_spread else math.nan, exact, unit, pointwise, note)
+
+
+def log_unit(base: float | None) -> tuple[float, str]:
+    """What to divide nats by for logarithms to `base`, and the name of that unit."""
+    if base is None or base == math.e:
+        return 1.0, "nats"
+    if not 1 < base < math.inf:
+        raise PgmStudyError(f"base must be a number above 1, such as 2 for bits, not {base}.")
+    return math.log(base), "bits" if base == 2 else f"base-{base:g} digits"

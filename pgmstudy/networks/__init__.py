@@ -1,0 +1,1 @@
+"""pgmpy objects to arrays and back, and model files."""

@@ -1,0 +1,103 @@
+"""A self-contained HTML report, with its figures and tables as files beside it."""
+
+import base64
+import io
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader
+from matplotlib import pyplot
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from pgmstudy.report.cells import cell_text, with_named_index
+from pgmstudy.storage import PathLike, file_stems, write_folder
+from pgmstudy.tables.bins import is_numeric
+from pgmstudy.tables.writing import csv_bytes
+
+_DPI = 160
+_MOST_ROWS_SHOWN = 200
+
+
+class Report:
+    """Add parts in reading order, then `save`. All text is shown as it is, never read as markup."""
+
+    def __init__(self, title: str, subtitle: str = "") -> None:
+        self.title, self.subtitle = title, subtitle
+        self._parts: list[dict[str, Any]] = []
+        self._files: dict[str, bytes] = {}
+        self._names: list[str] = []
+
+    def answer(self, *sentences: str) -> None:
+        """The findings in plain words, in a box. A report starts with this."""
+        self._parts.append({"kind": "answer", "lines": sentences})
+
+    def heading(self, text: str) -> None:
+        self._parts.append({"kind": "heading", "text": text})
+
+    def text(self, text: str) -> None:
+        self._parts.append({"kind": "text", "text": text})
+
+    def bullets(self, lines: Iterable[str]) -> None:
+        self._parts.append({"kind": "bullets", "lines": list(lines)})
+
+    def link(self, text: str, path: str) -> None:
+        """A link to another file, by its path from this report's folder."""
+        self._parts.append({"kind": "link", "text": text, "path": path})
+
+    def table(self, table: pd.DataFrame, name: str | None = None, caption: str = "", folded: bool = False) -> None:
+        """Show a table, rounded. With a `name` it is also saved whole as `tables/NAME.csv`. A named index is shown."""
+        table = with_named_index(table)
+        path = f"tables/{self._stem(name)}.csv" if name else ""
+        if path:
+            self._files[path] = csv_bytes(table)
+        self._parts.append(
+            {
+                "kind": "table",
+                "caption": caption,
+                "folded": folded,
+                "columns": [(str(column), is_numeric(values)) for column, values in table.items()],
+                "rows": [list(map(cell_text, row)) for row in table.head(_MOST_ROWS_SHOWN).itertuples(index=False)],
+                "hidden_rows": max(len(table) - _MOST_ROWS_SHOWN, 0),
+                "path": path,
+            }
+        )
+
+    def figure(self, figure: Figure | Axes, name: str, caption: str = "") -> None:
+        """Show a figure, save it as `figures/NAME.png` and `.pdf`, and close it."""
+        whole = figure.get_figure(root=True)
+        assert whole is not None
+        stem = f"figures/{self._stem(name)}"
+        for suffix, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
+            stream = io.BytesIO()
+            # Journals want TrueType fonts in a PDF, not matplotlib's default Type 3.
+            with pyplot.rc_context({"pdf.fonttype": 42}), warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Glyph .* missing from")
+                whole.savefig(stream, format=suffix, dpi=_DPI, metadata=metadata)
+            self._files[f"{stem}.{suffix}"] = stream.getvalue()
+        pyplot.close(whole)
+        image = base64.b64encode(self._files[f"{stem}.png"]).decode()
+        width = round(whole.get_figwidth() * 100)
+        self._parts.append({"kind": "figure", "image": image, "width": width, "caption": caption})
+
+    def html(self) -> str:
+        templates = Environment(loader=PackageLoader("pgmstudy.report"), autoescape=True, trim_blocks=True)
+        return templates.get_template("page.html").render(title=self.title, subtitle=self.subtitle, parts=self._parts)
+
+    def files(self, page: str = "report.html") -> dict[str, bytes]:
+        """The content of every file, by its path in the output folder."""
+        return {**self._files, page: self.html().encode()}
+
+    def save(self, folder: PathLike) -> Path:
+        """Write the folder all or nothing, and return the path of the page."""
+        write_folder(folder, self.files())
+        return Path(folder) / "report.html"
+
+    def _stem(self, name: str) -> str:
+        # A figure and its table may share a name, but two different names never share a file.
+        if name not in self._names:
+            self._names.append(name)
+        return file_stems(self._names)[self._names.index(name)]

@@ -1,0 +1,1 @@
+"""Users' tables to integer codes and back."""

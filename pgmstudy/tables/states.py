@@ -1,0 +1,61 @@
+"""When two values name the same state."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Hashable, Iterable, Sequence
+from numbers import Real
+
+import numpy as np
+
+State = Hashable
+
+_GENOTYPE = re.compile(r"([a-z])|(?:([a-z])[/|]?\2[ /;]?)+")  # a, aa, a/a, aabb: here case is the meaning
+_NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
+_INITIALS = frozenset("ynmft")  # of yes, no, male, female, true and false, rather than alleles
+
+
+def spelling_key(text: str) -> str:
+    """The same for `Yes`, `yes` and `YES`, but not for the genotypes `AA`, `Aa` and `aa`."""
+    text = unicodedata.normalize("NFC", " ".join(text.split()))
+    folded = text.casefold()
+    return text if _GENOTYPE.fullmatch(folded) and folded not in _INITIALS else folded
+
+
+def as_number(value: object) -> float | None:
+    """The number that a value is or spells, if any."""
+    if isinstance(value, bool | np.bool_):
+        return None
+    if isinstance(value, Real) or (isinstance(value, str) and _NUMBER.fullmatch(value.strip())):
+        return float(value)
+    return None
+
+
+def plain(value: State) -> State:
+    """A Python value for a NumPy one, and an integer for a whole float, which is what a gap turns integers into."""
+    value = value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def sort_key(value: State) -> tuple[float, str]:
+    """Numbers by size, then everything else by its text."""
+    number = as_number(value)
+    return math.inf if number is None else number, str(value)
+
+
+def match_states(values: Iterable[State], states: Sequence[State]) -> list[int | None]:
+    """The position of the state that each value names: exactly, or else as the only one spelled like it."""
+    exact = {state: position for position, state in enumerate(states)}
+    values = list(values)
+    if all(value in exact for value in values):
+        return [exact[value] for value in values]
+    by_text = {str(state): position for position, state in enumerate(states)}
+    loose: dict[Hashable, int | None] = {}
+    for position, state in enumerate(states):
+        loose[_loose_key(state)] = None if _loose_key(state) in loose else position
+    return [exact.get(value, by_text.get(str(value), loose.get(_loose_key(value)))) for value in values]
+
+
+def _loose_key(value: State) -> Hashable:
+    number = as_number(value)
+    return spelling_key(str(value)) if number is None else number
