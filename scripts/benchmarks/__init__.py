@@ -1,0 +1,1 @@
+"""One module for each benchmark suite, with a function `run(quick)`."""
