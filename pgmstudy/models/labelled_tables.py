@@ -1,0 +1,180 @@
+"""Networks written as, and read back as, tables whose rows and columns carry the names of states."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from pgmstudy.errors import ModelError, listing, suggestion
+from pgmstudy.limits import MAX_MODEL_CELLS, MAX_STATES, require_within
+from pgmstudy.networks.arrays import SUM_TOLERANCE, as_network, bayesian_network
+from pgmstudy.networks.graphs import as_digraph
+from pgmstudy.tables.coding import Name, Variables, state_index
+from pgmstudy.tables.states import State, match_states, plain
+
+if TYPE_CHECKING:
+    from pgmpy.models import DiscreteBayesianNetwork
+
+Distribution = dict[State, float]
+Rows = dict[Any, Distribution]  # by a tuple of parent states, or by `...` for all other rows
+
+
+def network_from_tables(tables: Mapping[Any, Any]) -> DiscreteBayesianNetwork:
+    """A pgmpy network from one labelled table for each variable, in any order.
+
+    A heading is `"Rain"`, `"Wet | Rain, Hose"` or the tuple `("Wet", "Rain", "Hose")`. A distribution maps states to
+    probabilities; a lone number is P(yes) of a no/yes variable. A table with parents maps their states to
+    distributions, with `...` for all other rows, or is a DataFrame like those of `probability_table`.
+    """
+    if not isinstance(tables, Mapping) or not tables:
+        raise ModelError("Give a dict with one table for each variable, such as {'Rain': 0.2, 'Wet | Rain': {...}}.")
+    parents: dict[Name, list[Name]] = {}
+    rows: dict[Name, Rows] = {}
+    for heading, table in tables.items():
+        name, given = _parse_heading(heading, table)
+        if name in parents:
+            raise ModelError(f"There is more than one table for {str(name)!r}.")
+        parents[name], rows[name] = given, _labelled_rows(name, given, table)
+    for name, given in parents.items():
+        for parent in given:
+            if parent not in parents:
+                raise ModelError(
+                    f"{str(name)!r} has the parent {str(parent)!r}, which has no table. {suggestion(parent, parents)}"
+                )
+    as_digraph([(parent, name) for name, given in parents.items() for parent in given])
+
+    states = {name: _own_states(name, own) for name, own in rows.items()}
+    n_cells = sum(math.prod(len(states[member]) for member in (name, *given)) for name, given in parents.items())
+    require_within("The model", n_cells, MAX_MODEL_CELLS, "table entries")
+    variables = Variables(tuple(states), tuple(states.values()))
+    position = {name: index for index, name in enumerate(states)}
+    families = [[position[member] for member in (*given, name)] for name, given in parents.items()]
+    return bayesian_network(variables, families, [_laid_out(name, parents[name], rows[name], states) for name in rows])
+
+
+def probability_table(model: DiscreteBayesianNetwork, variable: Name) -> pd.DataFrame:
+    """P(variable | parents), with a row for each combination of the parents' states and a column for each state."""
+    network = as_network(model)
+    if not network.directed:
+        raise ModelError("A Markov network has factors, not conditional probability tables.")
+    (child,) = network.positions([variable])
+    levels = [state_index(network.states[p], network.names[p]) for p in network.graph.scope(child)[:-1]]
+    index = pd.MultiIndex.from_product(levels) if len(levels) > 1 else levels[0] if levels else None
+    values = np.exp(network.graph.table(child)).reshape(-1, len(network.states[child]))
+    return pd.DataFrame(values, index, state_index(network.states[child], variable))
+
+
+def _parse_heading(heading: Any, table: Any) -> tuple[Name, list[Name]]:
+    if isinstance(heading, str):
+        name, _, rest = heading.partition("|")
+        members = [name.strip(), *(parent.strip() for parent in rest.split(",") if rest)]
+    else:
+        members = list(heading) if isinstance(heading, tuple) else [heading]
+    if len(members) == 1 and isinstance(table, pd.DataFrame):
+        members += [level for level in table.index.names if level is not None]
+    if not members or "" in members or len(set(members)) < len(members):
+        raise ModelError(f"The heading {heading!r} must name a variable and each parent once: 'Wet | Rain, Hose'.")
+    return members[0], members[1:]
+
+
+def _labelled_rows(name: Name, parents: list[Name], table: Any) -> Rows:
+    what = f"The table of {str(name)!r}"
+    if isinstance(table, pd.DataFrame):
+        table = _frame_rows(what, parents, table)
+    if not parents:
+        return {(): _distribution(what, table)}
+    if not isinstance(table, Mapping | pd.Series) or len(table) == 0:
+        raise ModelError(f"{what} must map the states of {listing(parents)} to distributions.")
+    rows = {}
+    for label, row in table.items():
+        key = label if label is ... or isinstance(label, tuple) else (label,)
+        if key is not ... and len(key) != len(parents):
+            raise ModelError(f"{what} has the row {label!r}, but a row names one state for each of {listing(parents)}.")
+        if key in rows:
+            raise ModelError(f"{what} has the row {label!r} twice.")
+        rows[key] = _distribution(f"The row {label!r} in the table of {str(name)!r}", row)
+    return rows
+
+
+def _frame_rows(what: str, parents: list[Name], table: pd.DataFrame) -> Any:
+    if table.index.has_duplicates or table.columns.has_duplicates:
+        raise ModelError(f"{what} repeats a row or a column.")
+    if not parents:
+        if len(table) != 1:
+            raise ModelError(f"{what} has {len(table)} rows but no parents. Name them in the heading or the index.")
+        return table.iloc[0]
+    levels = list(table.index.names)
+    if levels != parents and any(level is not None for level in levels):
+        if set(levels) != set(parents):
+            raise ModelError(f"{what} is indexed by {listing(levels)}, but its heading says {listing(parents)}.")
+        table = table.reorder_levels(parents)
+    return dict(table.iterrows())
+
+
+def _distribution(what: str, row: Any) -> Distribution:
+    if isinstance(row, Real):
+        row = {"no": 1 - _probability(what, row), "yes": row}
+    if not isinstance(row, Mapping | pd.Series):
+        raise ModelError(f"{what} must name its states, as in {{'low': 0.3, 'high': 0.7}}, or be one number, P(yes).")
+    found = {plain(state): _probability(what, value) for state, value in row.items()}
+    total = math.fsum(found.values())
+    if abs(total - 1) > SUM_TOLERANCE:
+        raise ModelError(f"{what} sums to {total:.6g}, not 1.")
+    return {state: value / total for state, value in found.items()}
+
+
+def _probability(what: str, value: Any) -> float:
+    if isinstance(value, Mapping):
+        raise ModelError(f"{what} is nested. List the parents in the heading, and label rows with tuples of states.")
+    if not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise ModelError(f"{what} holds {plain(value)!r}, which is not a probability between 0 and 1.")
+    return float(value)
+
+
+def _own_states(name: Name, rows: Rows) -> tuple[State, ...]:
+    # A state left out of a row could be read as zero, but so could a misspelled one.
+    first, *others = rows.values()
+    require_within(f"Variable {str(name)!r}", len(first), MAX_STATES, "states")
+    for row in others:
+        if row.keys() != first.keys():
+            raise ModelError(
+                f"Every row in the table of {str(name)!r} must list the same states, with 0 for an impossible one, "
+                f"but one has {listing(first)} and another {listing(row)}."
+            )
+    return tuple(first)
+
+
+def _laid_out(name: Name, parents: list[Name], rows: Rows, states: dict[Name, tuple[State, ...]]) -> np.ndarray:
+    """The table with one axis for each parent and a last one for the variable."""
+    what = f"The table of {str(name)!r}"
+    table = np.full([len(states[member]) for member in (*parents, name)], np.nan)
+    for label, row in rows.items():
+        if label is ...:
+            continue
+        at = tuple(_position(what, parent, state, states[parent]) for parent, state in zip(parents, label, strict=True))
+        if not np.isnan(table[at][0]):
+            raise ModelError(f"{what} has the row {label!r} twice.")
+        table[at] = [row[state] for state in states[name]]
+    unwritten = np.isnan(table[..., 0])
+    if ... in rows:
+        table[unwritten] = [rows[...][state] for state in states[name]]
+    elif unwritten.any():
+        labels = itertools.compress(itertools.product(*(states[parent] for parent in parents)), unwritten.flat)
+        lacking = ", ".join(f"{parent}={state}" for parent, state in zip(parents, next(labels), strict=True))
+        raise ModelError(f"{what} has no row for {lacking}. Add it, or a row labelled ... for all that are left out.")
+    return table
+
+
+def _position(what: str, parent: Name, state: State, states: Sequence[State]) -> int:
+    (position,) = match_states([state], states)
+    if position is None:
+        raise ModelError(
+            f"{what} names {str(state)!r}, which is no state of {str(parent)!r}. {suggestion(state, states)}"
+        )
+    return position
