@@ -1,0 +1,117 @@
+"""Pictures of graphs: as they are, against the truth, and by confidence."""
+
+from collections.abc import Hashable, Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from pgmstudy.errors import PgmStudyError
+from pgmstudy.evaluate.discovery import StructureComparison
+from pgmstudy.networks.edge_tables import confidence_by_pair
+from pgmstudy.networks.graphs import Structure
+from pgmstudy.networks.mixed import MixedGraph, as_mixed
+from pgmstudy.plot.drawing import Stroke, draw_graph
+from pgmstudy.plot.style import BLUE, GREY, INK, ORANGE, SKY, VERMILION
+from pgmstudy.tables.coding import Variables, as_names
+from pgmstudy.tables.states import sort_key
+
+_DASHED, _DOTTED, _DASH_DOT = (0, (3.5, 1.8)), (0, (1, 1.3)), (0, (4.5, 1.1, 1, 1.1))
+_STATUS_STYLES = {
+    "correct": (INK, 0.9, "solid"),
+    "undecidable": ("#9a9a9a", 1.3, "solid"),
+    "misoriented": (ORANGE, 1.6, _DASH_DOT),
+    "missing": (BLUE, 1.6, _DOTTED),
+    "extra": (VERMILION, 1.5, _DASHED),
+}
+_CONFIDENCE_STROKES = {
+    0.9: Stroke(INK, 1.7, "solid", "90% or more"),
+    0.7: Stroke(BLUE, 1.1, "solid", "70% to 90%"),
+    0.5: Stroke(SKY, 1.2, _DASHED, "50% to 70%"),
+    0.0: Stroke(GREY, 1.0, _DOTTED, "under 50%"),
+}
+ARROW_FROM = 0.75  # the confidence in a direction that earns an arrowhead
+
+
+def plot_network(
+    structure: Structure,
+    ax: Axes | None = None,
+    *,
+    like: "Structure | None" = None,
+    highlight: Hashable | Iterable[Hashable] = (),
+    labels: bool | None = None,
+) -> Axes:
+    """Draw a DAG, PDAG, Bayesian or Markov network, or list of edges.
+
+    `like` is another structure whose node positions to use, and `highlight` names the variables to colour. Large
+    graphs are drawn as dots unless `labels` is True.
+    """
+    graph = as_mixed(structure)
+    frame = _frame(graph, like)
+    position = {str(name): index for index, name in enumerate(frame.names)}
+    lines = [(position[str(a)], position[str(b)], directed, Stroke()) for a, b, directed in graph.edges()]
+    marked = Variables(tuple(position), ()).positions([str(name) for name in as_names(highlight)])
+    return draw_graph(frame, lines, ax, labels=labels, highlight=marked)
+
+
+def plot_structure_comparison(
+    result: StructureComparison, ax: Axes | None = None, *, labels: bool | None = None
+) -> Axes:
+    """Draw the learned CPDAG with its differences from the truth marked. The truth alone decides where nodes go.
+
+    Arrowheads are the learned graph's, but on a missing edge the truth's.
+    """
+    if not isinstance(result, StructureComparison):
+        raise PgmStudyError(f"Expected the result of compare_structures, not {type(result).__name__}.")
+    frame, counts = result._truth_as_given, result.counts
+    strokes = {status: Stroke(*style, f"{status} ({counts[status]})") for status, style in _STATUS_STYLES.items()}
+    position = {str(name): index for index, name in enumerate(frame.names)}
+    lines = []
+    for source, target, status, truth, learned in result.edges.itertuples(index=False):
+        a, b, mark = position[str(source)], position[str(target)], learned or truth
+        lines.append((*((b, a) if mark == "<-" else (a, b)), mark != "--", strokes[status]))
+    legend = [stroke for status, stroke in strokes.items() if counts[status]]
+    return draw_graph(frame, lines, ax, labels=labels, legend=legend)
+
+
+def plot_edge_confidence(
+    table: pd.DataFrame,
+    ax: Axes | None = None,
+    *,
+    threshold: float = 0.2,
+    like: "Structure | None" = None,
+    labels: bool | None = None,
+) -> Axes:
+    """Draw each edge whose `adjacency` reaches `threshold`, bolder the surer it is.
+
+    `direction` is the share of that confidence in which the edge runs from `source` to `target`; from 0.75 on it has
+    an arrowhead. A pair may be listed in one order or in both. The table of `edge_posterior` is taken too.
+    """
+    if not 0 <= threshold <= 1:
+        raise PgmStudyError(f"threshold must be between 0 and 1, not {threshold}.")
+    pairs = confidence_by_pair(table)
+    names = sorted({*table["source"], *table["target"]}, key=sort_key)
+    shown = pairs[(pairs["adjacency"] >= threshold) & (pairs["adjacency"] > 0)]
+    edges = [(row.source, row.target, row.direction >= ARROW_FROM) for row in shown.itertuples()]
+    frame = _frame(_graph_of(names, edges), like)
+    position = {str(name): index for index, name in enumerate(frame.names)}
+    strokes = [next(s for least, s in _CONFIDENCE_STROKES.items() if share >= least) for share in shown["adjacency"]]
+    lines = [(position[str(a)], position[str(b)], head, s) for (a, b, head), s in zip(edges, strokes, strict=True)]
+    return draw_graph(frame, lines, ax, labels=labels, legend=[s for s in _CONFIDENCE_STROKES.values() if s in strokes])
+
+
+def _graph_of(names: Sequence[Hashable], edges: Iterable[tuple[Hashable, Hashable, bool]]) -> MixedGraph:
+    position = {name: index for index, name in enumerate(names)}
+    adjacency = np.zeros((len(names), len(names)), dtype=np.bool_)
+    for source, target, directed in edges:
+        adjacency[position[source], position[target]] = True
+        adjacency[position[target], position[source]] = not directed
+    return MixedGraph(tuple(names), adjacency)
+
+
+def _frame(graph: MixedGraph, like: "Structure | None") -> MixedGraph:
+    """The graph that decides the positions, with every node that is to be drawn."""
+    if like is None:
+        return graph
+    model = as_mixed(like)
+    return model.over(sorted({str(name): name for name in (*graph.names, *model.names)}.values(), key=sort_key))
