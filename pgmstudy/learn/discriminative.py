@@ -1,0 +1,170 @@
+"""Tables that predict one variable as well as the structure allows."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from typing import TYPE_CHECKING
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from scipy.optimize import minimize
+
+from pgmstudy.engine.conditional import ConditionalLikelihood
+from pgmstudy.engine.counts import count, distinct_rows, normalise
+from pgmstudy.engine.factor_graph import FactorGraph, Scope, factor_graph
+from pgmstudy.engine.normalising import Normaliser
+from pgmstudy.errors import DataError, PgmStudyError, PgmStudyWarning, require_at_least, suggestion
+from pgmstudy.limits import require_within
+from pgmstudy.networks.arrays import bayesian_network
+from pgmstudy.networks.graphs import Structure, as_digraph
+from pgmstudy.tables.coding import CodedTable, Name, code_table, require_table
+
+if TYPE_CHECKING:
+    from pgmpy.models import DiscreteBayesianNetwork
+
+_MOST_WEIGHTS = 2_000_000  # L-BFGS keeps some fifty vectors of this length
+
+
+def fit_discriminative(
+    structure: Structure, data: pd.DataFrame, target: Name, *, penalty: float = 1.0, max_iterations: int = 1000
+) -> DiscreteBayesianNetwork:
+    """The network on `structure` that maximises the sum of ln P(target | the row's other observed cells).
+
+    Each table is its smoothed frequencies without regard to the target, times the exponential of free weights, and
+    `penalty` pulls those weights to zero. On the naive Bayes structure and complete rows, the conditional is that of
+    scikit-learn's `LogisticRegression(C=1 / penalty)` on one-hot columns.
+    """
+    if not 0 <= penalty < math.inf:
+        raise PgmStudyError(f"penalty must be a finite number of at least 0, not {penalty}.")
+    require_at_least("max_iterations", max_iterations, 1)
+    table, families = _parents_first(structure, data, target)
+    position = table.names.index(target)
+    labelled = table.codes[:, position] >= 0
+    if not labelled.any():
+        raise DataError(f"The target {str(target)!r} is missing in every row, so there is nothing to predict.")
+    cards = table.cards
+    n_cells = sum(math.prod(cards[family].tolist()) for family in families)
+    require_within("The structure", n_cells, _MOST_WEIGHTS, "table entries to train", "Give variables fewer parents.")
+
+    by_column = np.asfortranarray(table.codes)
+    counts = [count(by_column, cards, family) for family in families]
+    start = [_ignoring_target(own, family, position) for own, family in zip(counts, families, strict=True)]
+    graph = factor_graph(cards, families, start, conditional=True)
+    rows = table.codes[labelled]
+    few_patterns = math.prod(cards.tolist()) < 10 * len(rows)
+    likelihood = ConditionalLikelihood(
+        graph, position, *(distinct_rows(rows) if few_patterns else (rows, np.ones(len(rows))))
+    )
+    weights = _Weights(graph, position, counts, np.bincount(rows[:, position], minlength=cards[position]), penalty)
+    # In the optimiser's units a gradient of 1 is about one standard error, so even the loosest tolerance is slight.
+    tolerance = float(np.clip(len(rows) * 1e-7, 1e-5, 0.05))
+    values = np.exp(_optimise(graph, likelihood, Normaliser(graph, position), weights, tolerance, max_iterations))
+    if not values.all():
+        raise PgmStudyError("The weights grew too large to be held as probabilities. Raise penalty.")
+    return bayesian_network(table, families, [graph.table(factor, values) for factor in range(graph.n_factors)])
+
+
+def _parents_first(structure: Structure, data: pd.DataFrame, target: Name) -> tuple[CodedTable, list[list[int]]]:
+    require_table(data)
+    graph = as_digraph(structure)
+    for name in (target, *graph):
+        if name not in data.columns:
+            raise DataError(f"The table has no column {str(name)!r}. {suggestion(name, data.columns)}")
+    graph.add_node(target)
+    names = list(nx.lexicographical_topological_sort(graph, key=data.columns.get_loc))
+    position = {name: index for index, name in enumerate(names)}
+    return code_table(data[names]), [[position[member] for member in (*graph.pred[name], name)] for name in names]
+
+
+def _ignoring_target(counts: np.ndarray, family: Scope, target: int) -> np.ndarray:
+    """Add-one log frequencies, pooled so that the target neither depends on its parents nor affects its children."""
+    pooled = range(len(family) - 1) if family[-1] == target else [family.index(target)] if target in family else []
+    return np.broadcast_to(np.log(normalise(counts.sum(axis=tuple(pooled), keepdims=True) + 1)), counts.shape)
+
+
+class _Weights:
+    """The optimiser's vector as a log weight for every table entry, and its penalty.
+
+    Adding a constant to a table's weights for one target state only moves the intercept, which is free. So each such
+    group is centred: on its frequent entries for the likelihood, which takes the intercept's direction out of every
+    table, and on its plain mean for the penalty, which is where the penalty's optimum would put it.
+    """
+
+    def __init__(
+        self, graph: FactorGraph, target: int, counts: list[np.ndarray], labels: np.ndarray, penalty: float
+    ) -> None:
+        n_labels, n_cells = len(labels), len(graph.log_values)
+        label = np.full(n_cells, -1)
+        rows = np.zeros(n_cells)  # how many rows each weight acts on
+        for factor, family in enumerate(graph.scopes()):
+            axis = family.index(target) if target in family else -1
+            graph.table(factor, rows)[...] = counts[factor].sum(axis=axis, keepdims=True)
+            if target in family:
+                np.moveaxis(graph.table(factor, label), axis, -1)[...] = np.arange(n_labels)
+        factor_of = np.repeat(np.arange(graph.n_factors), np.diff(graph.table_start, append=n_cells))
+        self._group = np.where(label >= 0, factor_of * n_labels + label + 1, 0)
+        self._by_rows, self._evenly = self._shares(rows + 1), self._shares(np.ones(n_cells))
+        self._own_cells = np.flatnonzero(factor_of == target)
+        self._own_labels = label[self._own_cells]
+        # Logistic regression gives two classes one weight w where a table has -w/2 and w/2.
+        self._penalty = 2 * penalty if n_labels == 2 else penalty
+        # A free intercept would give a declared state that no row has the probability zero.
+        self._intercept_penalty = 0.0 if labels.all() else self._penalty
+        spread = (labels + 1) / (labels.sum() + 2) * (1 - (labels + 1) / (labels.sum() + 2))
+        curvature = np.concatenate(
+            [rows * spread[label] + self._penalty, labels.sum() * spread + self._intercept_penalty]
+        )
+        self.scale = 1 / np.sqrt(curvature + 0.1)
+
+    def log_weights(self, vector: np.ndarray) -> np.ndarray:
+        free, intercepts = self._split(vector)
+        found = self._centred(free, self._by_rows)
+        found[self._own_cells] += intercepts[self._own_labels]
+        return found
+
+    def pull_back(self, gradient: np.ndarray) -> np.ndarray:
+        by_cell = gradient - self._by_rows * np.bincount(self._group, gradient)[self._group]
+        return self.scale * np.concatenate([by_cell, np.bincount(self._own_labels, gradient[self._own_cells])])
+
+    def penalty(self, vector: np.ndarray) -> tuple[float, np.ndarray]:
+        free, intercepts = self._split(vector)
+        sizes = np.concatenate([self._centred(free, self._evenly), intercepts])
+        gradient = np.concatenate([self._penalty * sizes[: len(free)], self._intercept_penalty * intercepts])
+        return float(sizes @ gradient) / 2, self.scale * gradient
+
+    def _split(self, vector: np.ndarray) -> list[np.ndarray]:
+        return np.split(self.scale * vector, [len(self._group)])
+
+    def _shares(self, amounts: np.ndarray) -> np.ndarray:
+        """Each entry's share of its group. Group 0, the tables without the target, is not centred."""
+        return (self._group > 0) * amounts / np.bincount(self._group, amounts)[self._group]
+
+    def _centred(self, free: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        return free - np.bincount(self._group, shares * free)[self._group]
+
+
+def _optimise(
+    graph: FactorGraph,
+    likelihood: ConditionalLikelihood,
+    normaliser: Normaliser,
+    weights: _Weights,
+    tolerance: float,
+    max_iterations: int,
+) -> np.ndarray:
+    def log_tables(vector: np.ndarray) -> np.ndarray:
+        return normaliser.log_tables(graph.log_values + weights.log_weights(vector))
+
+    def loss(vector: np.ndarray) -> tuple[float, np.ndarray]:
+        tables = log_tables(vector)
+        value, gradient = likelihood(tables)
+        cost, cost_gradient = weights.penalty(vector)
+        return cost - value, cost_gradient - weights.pull_back(normaliser.pull_back(tables, gradient))
+
+    options = {"maxiter": max_iterations, "gtol": tolerance, "ftol": 1e-12, "maxcor": 20}
+    result = minimize(loss, np.zeros(len(weights.scale)), jac=True, method="L-BFGS-B", options=options)
+    if result.status == 1:
+        message = f"Discriminative training had not settled after {result.nit} steps. Raise max_iterations or penalty."
+        warnings.warn(message, PgmStudyWarning, stacklevel=3)
+    return log_tables(result.x)
