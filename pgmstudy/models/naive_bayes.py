@@ -1,0 +1,226 @@
+"""Naive Bayes for tables of categories and measurements."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from pgmstudy.engine.counts import count, normalise
+from pgmstudy.engine.factor_graph import log_of
+from pgmstudy.errors import (
+    DataError,
+    ImpossibleEvidenceError,
+    ModelError,
+    PgmStudyError,
+    listing,
+    require_choice,
+    suggestion,
+)
+from pgmstudy.models.classifier import ScoringClassifier, code_labels
+from pgmstudy.networks.arrays import bayesian_network
+from pgmstudy.tables.bins import is_numeric, upper_edges
+from pgmstudy.tables.coding import Name, Variables, as_names, column_states, encode_column, require_table
+from pgmstudy.tables.states import State, match_states, plain
+
+if TYPE_CHECKING:
+    from pgmpy.models import DiscreteBayesianNetwork
+
+_MOST_CODES = 10  # a column with more different whole numbers is a measurement
+_VARIANCE_FLOOR = 1e-9  # as a share of the column's own variance, so that its unit does not matter
+
+
+class NaiveBayes(ScoringClassifier):
+    """A classifier whose features are independent given the class. A missing cell is summed out.
+
+    Text, boolean and categorical columns, and integer ones with at most ten different values, get a table of states.
+    Other numbers get a Gaussian for each class. `categorical` and `numeric` name columns to treat otherwise.
+    `pseudo_count` is added to every count. A value that training never saw is refused, unless `unseen="ignore"`.
+    """
+
+    def __init__(
+        self,
+        *,
+        pseudo_count: float = 1.0,
+        categorical: Sequence[Name] = (),
+        numeric: Sequence[Name] = (),
+        unseen: str = "error",
+    ) -> None:
+        self.pseudo_count = pseudo_count
+        self.categorical = categorical
+        self.numeric = numeric
+        self.unseen = unseen
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from a DataFrame, or from an array, whose columns are named 0, 1 and so on."""
+        if not 0 <= self.pseudo_count < math.inf:
+            raise PgmStudyError(f"pseudo_count must be a finite number of at least 0, not {self.pseudo_count}.")
+        require_choice("choice for unseen", self.unseen, ("error", "ignore"))
+        table = self._training_table(X)
+        classes, labels = code_labels(y, len(table))
+        measured = self._measured_columns(table)
+        table, labels = table[labels >= 0], labels[labels >= 0]
+        self._features = {
+            name: (_Gaussian if name in measured else _Categorical).fit(column, labels, self.pseudo_count)
+            for name, column in table.items()
+        }
+        self._target = getattr(y, "name", None)
+        self.classes_, self.class_prior_ = classes, normalise(np.bincount(labels) + self.pseudo_count)
+        self.numeric_columns_ = [name for name in table.columns if name in measured]
+        return self
+
+    def to_network(self, target: Name = None) -> DiscreteBayesianNetwork:
+        """The same model as a pgmpy network. The class is named `target`, or as the labels were, or `"class"`."""
+        check_is_fitted(self)
+        if self.numeric_columns_:
+            raise ModelError(
+                f"A discrete network cannot hold the Gaussians of {listing(self.numeric_columns_)}. "
+                "Bin those columns, or name them in categorical=."
+            )
+        name = next(option for option in (target, self._target, "class") if option is not None)
+        if name in self._features:
+            raise ModelError(f"A feature is named {str(name)!r} too. Give the class another name with target=.")
+        features = {key: own for key, own in self._features.items() if isinstance(own, _Categorical) and own.states}
+        states = (tuple(map(plain, self.classes_)), *(own.states for own in features.values()))
+        families = [[0], *([0, position] for position in range(1, len(states)))]
+        tables = [self.class_prior_, *(own.table for own in features.values())]
+        return bayesian_network(Variables((name, *features), states), families, tables)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _log_scores(self, X: Any) -> np.ndarray:
+        table = self._query_table(X)
+        scores = np.tile(np.log(self.class_prior_), (len(table), 1))
+        for name, feature in self._features.items():
+            scores += feature.log_likelihoods(table[name], self.unseen == "ignore")
+        if len(impossible := np.flatnonzero(np.isneginf(scores).all(axis=1))):
+            row = table.iloc[impossible[:1]]
+            causes = [
+                f"{name}={row[name].iloc[0]}"
+                for name, feature in self._features.items()
+                if np.isneginf(feature.log_likelihoods(row[name], self.unseen == "ignore")).any()
+            ]
+            raise ImpossibleEvidenceError(
+                f"Row {row.index[0]} has probability zero in every class, because of {listing(causes)}. "
+                "A pseudo_count above 0 makes every state possible."
+            )
+        return scores
+
+    def _training_table(self, X: Any) -> pd.DataFrame:
+        if not isinstance(X, pd.DataFrame):
+            return self._from_array(X, reset=True)
+        require_table(X)
+        if X.empty:
+            raise DataError("The table has no rows or no columns, so there is nothing to learn from.")
+        # scikit-learn keeps names only if all are text, and refuses a mixture.
+        validate_data(self, X if len(set(map(type, X.columns))) == 1 else X.to_numpy(), skip_check_array=True)
+        return X.infer_objects()
+
+    def _query_table(self, X: Any) -> pd.DataFrame:
+        if not isinstance(X, pd.DataFrame):
+            return self._from_array(X, reset=False).set_axis(list(self._features), axis=1)
+        require_table(X)
+        if lacking := [name for name in self._features if name not in X.columns]:
+            spare = [name for name in X.columns if name not in self._features]
+            advice = suggestion(lacking[0], spare) if spare else "If it was not observed, add it with missing cells."
+            raise DataError(f"The table has no column {listing(lacking)}, which training had. {advice}")
+        return X
+
+    def _from_array(self, X: Any, reset: bool) -> pd.DataFrame:
+        cells = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
+        return pd.DataFrame(
+            validate_data(self, cells, reset=reset, dtype=None, ensure_all_finite=False)
+        ).infer_objects()
+
+    def _measured_columns(self, table: pd.DataFrame) -> set[Name]:
+        categorical, numeric = as_names(self.categorical), as_names(self.numeric)
+        for name in (*categorical, *numeric):
+            require_choice("column", name, table.columns)
+        if both := [name for name in categorical if name in numeric]:
+            raise PgmStudyError(f"{listing(both)} cannot be both categorical and numeric.")
+        found = {name for name, column in table.items() if is_numeric(column) and not _is_codes(column)}
+        return (found | set(numeric)) - set(categorical)
+
+
+def _is_codes(column: pd.Series) -> bool:
+    values = column.dropna().unique()
+    # A gap turns integers into floats, and indicator columns are often stored as floats.
+    was_integer = pd.api.types.is_integer_dtype(column) or column.hasnans or set(values[:3]) <= {0, 1}
+    return was_integer and len(values) <= _MOST_CODES and all(float(value).is_integer() for value in values)
+
+
+@dataclass(frozen=True, eq=False)
+class _Categorical:
+    states: tuple[State, ...]
+    table: np.ndarray  # classes x states
+
+    @classmethod
+    def fit(cls, column: pd.Series, labels: np.ndarray, pseudo_count: float) -> Self:
+        n_classes = labels.max() + 1
+        column = column.astype("category") if is_numeric(column) else column
+        if len(column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column.dropna()) == 0:
+            return cls((), np.zeros((n_classes, 0)))
+        states = column_states(column)
+        codes = np.column_stack([labels, encode_column(column, states)])
+        return cls(states, normalise(count(codes, np.array([n_classes, len(states)]), (0, 1)) + pseudo_count))
+
+    def log_likelihoods(self, column: pd.Series, ignore_unseen: bool) -> np.ndarray:
+        if not self.states:
+            return np.zeros((len(column), len(self.table)))
+        if ignore_unseen and upper_edges(self.states) is None:
+            values = list(column.dropna().unique())
+            positions = match_states(values, self.states)
+            column = column.mask(column.isin([v for v, at in zip(values, positions, strict=True) if at is None]))
+        try:
+            codes = encode_column(column, self.states)
+        except DataError as error:
+            other = ", or numeric= if the column is a measurement" if is_numeric(column) else ""
+            raise DataError(f"{error} Or use unseen='ignore' to take it as missing{other}.") from None
+        # The code of a missing cell, -1, picks the added last row.
+        return np.vstack([log_of(self.table.T), np.zeros(len(self.table))])[codes]
+
+
+@dataclass(frozen=True, eq=False)
+class _Gaussian:
+    means: np.ndarray
+    variances: np.ndarray
+
+    @classmethod
+    def fit(cls, column: pd.Series, labels: np.ndarray, pseudo_count: float) -> Self:
+        n_classes, numbers = labels.max() + 1, _numbers(column)
+        labels, numbers = labels[~np.isnan(numbers)], numbers[~np.isnan(numbers)]
+        if len(numbers) == 0 or np.ptp(numbers) == 0:
+            return cls(np.zeros(n_classes), np.ones(n_classes))
+        sizes = np.bincount(labels, minlength=n_classes)
+        means = np.bincount(labels, numbers, n_classes) / np.maximum(sizes, 1)
+        squares = np.bincount(labels, (numbers - means[labels]) ** 2, n_classes)
+        # The pseudo-count is that many rows' worth of the pooled variance, without which a class of one row is a spike.
+        variances = (squares + pseudo_count * squares.sum() / len(numbers)) / np.maximum(sizes + pseudo_count, 1)
+        variances = np.maximum(variances, _VARIANCE_FLOOR * numbers.var())
+        return cls(np.where(sizes > 0, means, numbers.mean()), np.where(sizes > 0, variances, numbers.var()))
+
+    def log_likelihoods(self, column: pd.Series, ignore_unseen: bool) -> np.ndarray:
+        numbers = _numbers(column)[:, None]
+        found = -((numbers - self.means) ** 2 / self.variances + np.log(self.variances)) / 2
+        # Only differences between classes matter, and a huge shared term would round the other columns away.
+        return np.where(np.isnan(numbers), 0.0, found - found.max(axis=1, keepdims=True))
+
+
+def _numbers(column: pd.Series) -> np.ndarray:
+    parsed = column if is_numeric(column) else pd.to_numeric(column.astype(object), errors="coerce")
+    numbers = parsed.to_numpy(dtype=np.float64, na_value=np.nan)
+    if (faulty := ~(np.abs(numbers) < 1e150) & column.notna().to_numpy()).any():
+        raise DataError(
+            f"Column {str(column.name)!r} is numeric, but row {column.index[faulty][0]} holds "
+            f"{str(column[faulty].iloc[0])!r}, which is not a finite number of usable size."
+        )
+    return numbers

@@ -1,0 +1,186 @@
+"""Naive Bayes over the words of raw texts."""
+
+import html
+import math
+import re
+import unicodedata
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import logsumexp
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from pgmstudy.errors import DataError, PgmStudyError, listing, require_at_least, require_choice
+from pgmstudy.models.classifier import ScoringClassifier, code_labels
+
+_TOKEN = r"\w+(?:'\w+)*|[^\w\s]"  # a word with its apostrophes, or one mark or emoji
+_LINE_BREAK = re.compile(r"<br\s*/?>")
+_ROUNDING = 1e-12
+_BASELINE = "(before any word)"
+
+
+class TextNaiveBayes(ScoringClassifier):
+    """A bag-of-words classifier for raw strings.
+
+    `event_model` is `"multinomial"`, in which the words present count, or `"bernoulli"`, in which absent ones do too.
+    `ngrams=2` adds pairs of adjacent words. With `binary`, a word counts once in a text. A word in fewer than
+    `min_texts` training texts is left out. With `nb_weighted`, the words' naive Bayes weights scale the features of a
+    logistic regression with an L2 `penalty` (Wang and Manning 2012).
+    """
+
+    def __init__(
+        self,
+        *,
+        event_model: str = "multinomial",
+        ngrams: int = 1,
+        binary: bool = True,
+        pseudo_count: float = 1.0,
+        min_texts: int = 1,
+        nb_weighted: bool = False,
+        penalty: float = 1.0,
+    ) -> None:
+        self.event_model = event_model
+        self.ngrams = ngrams
+        self.binary = binary
+        self.pseudo_count = pseudo_count
+        self.min_texts = min_texts
+        self.nb_weighted = nb_weighted
+        self.penalty = penalty
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from texts and their labels. A missing text is an empty one."""
+        self._require_settings()
+        texts = _as_texts(X)
+        classes, labels = code_labels(y, len(texts))
+        texts, labels = texts[labels >= 0], labels[labels >= 0]
+        vectorizer = CountVectorizer(
+            preprocessor=_clean,
+            token_pattern=_TOKEN,
+            ngram_range=(1, self.ngrams),
+            binary=self.binary or self.event_model == "bernoulli",
+            min_df=int(self.min_texts),
+            dtype=np.float64,
+        )
+        try:
+            words = vectorizer.fit_transform(texts)
+        except ValueError as error:
+            raise DataError(f"No word occurs in at least {self.min_texts} of the {len(texts):,} texts.") from error
+        coef, intercept = self._naive_bayes(words, labels)
+        self._text_share = np.bincount(words.indices, minlength=words.shape[1]) / len(texts)
+        if self.nb_weighted and len(classes) > 1:
+            coef, intercept = self._reweighted(words, labels, np.ptp(coef, axis=0))
+        self.classes_, self.vectorizer_, self.coef_, self.intercept_ = classes, vectorizer, coef, intercept
+        return self
+
+    def telling_words(self, n: int = 10, *, min_share: float = 0.005) -> pd.DataFrame:
+        """For each class, the `n` words that favour it most, among those in at least `min_share` of training texts.
+
+        `weight` is what the word adds to the class's log-odds, in nats, against the class that it favours next.
+        """
+        self._require_rivals()
+        require_at_least("n", n, 1)
+        common = np.flatnonzero(self._text_share >= min_share)
+        words, coef, tables = self._words(common), self.coef_[:, common], []
+        for position, label in enumerate(self.classes_):
+            lead = coef[position] - np.delete(coef, position, axis=0).max(axis=0)
+            table = pd.DataFrame({"label": label, "word": words, "weight": lead, "share": self._text_share[common]})
+            tables.append(table[lead > _ROUNDING].nlargest(n, "weight"))
+        return pd.concat(tables, ignore_index=True)
+
+    def word_weights(self, text: str) -> pd.DataFrame:
+        """What each known word of one text adds to the log-odds of the predicted class against the runner-up.
+
+        The strongest come first, and the baseline last, so that `weight` sums to those log-odds, in nats.
+        """
+        self._require_rivals()
+        if not isinstance(text, str):
+            raise DataError(f"word_weights explains one text, given as a string, not {type(text).__name__}.")
+        row = self.vectorizer_.transform([text])
+        best, second = np.argsort(-(self.coef_[:, row.indices] @ row.data + self.intercept_), kind="stable")[:2]
+        weights = row.data * (self.coef_[best, row.indices] - self.coef_[second, row.indices])
+        order = np.argsort(-np.abs(weights), kind="stable")
+        weights = np.append(weights[order], self.intercept_[best] - self.intercept_[second])
+        return pd.DataFrame(
+            {
+                "word": [*self._words(row.indices[order]), _BASELINE],
+                "count": np.append(row.data[order], 0).astype(int),
+                "weight": weights,
+                "label": self.classes_[np.where(weights >= 0, best, second)],
+            }
+        )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.one_d_array, tags.input_tags.two_d_array = True, True, False
+        return tags
+
+    def _log_scores(self, X: Any) -> np.ndarray:
+        texts = _as_texts(X)
+        if len(texts) == 0:
+            return np.zeros((0, len(self.classes_)))
+        return self.vectorizer_.transform(texts) @ self.coef_.T + self.intercept_
+
+    def _naive_bayes(self, words: sparse.csr_matrix, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Either event model as a linear score: classes x words of weights, and each class's intercept."""
+        sizes = np.bincount(labels)
+        members = sparse.csr_matrix((np.ones(len(labels)), (labels, np.arange(len(labels)))))
+        counts = (members @ words).toarray()
+        log_prior, present = np.log(sizes / sizes.sum()), np.log(counts + self.pseudo_count)
+        if self.event_model == "multinomial":
+            return present - logsumexp(present, axis=1, keepdims=True), log_prior
+        absent = np.log(sizes[:, None] - counts + self.pseudo_count)
+        return present - absent, log_prior + (absent - np.log(sizes + 2 * self.pseudo_count)[:, None]).sum(axis=1)
+
+    def _reweighted(
+        self, words: sparse.csr_matrix, labels: np.ndarray, scale: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Logistic regression on `words`, scaled in place. With two classes `scale` is the log-count ratio."""
+        words.data *= scale[words.indices]
+        fitted = LogisticRegression(C=1 / self.penalty, solver="newton-cg", tol=1e-5).fit(words, labels)
+        coef, intercept = fitted.coef_ * scale, fitted.intercept_
+        if len(coef) == 1:
+            return np.vstack([-coef, coef]) / 2, np.concatenate([-intercept, intercept]) / 2
+        return coef, intercept
+
+    def _words(self, columns: np.ndarray) -> list[str]:
+        # get_feature_names_out would sort millions of word pairs at every call.
+        wanted = set(columns.tolist())
+        found = {column: word for word, column in self.vectorizer_.vocabulary_.items() if column in wanted}
+        return [found[column] for column in columns]
+
+    def _require_settings(self) -> None:
+        require_choice("event_model", self.event_model, ("multinomial", "bernoulli"))
+        for name, value in (("ngrams", self.ngrams), ("min_texts", self.min_texts)):
+            if not isinstance(value, int | np.integer) or value < 1:
+                raise PgmStudyError(f"{name} must be a whole number of at least 1, not {value!r}.")
+        for name, amount in (("pseudo_count", self.pseudo_count), ("penalty", self.penalty)):
+            if not 0 < amount < math.inf:
+                raise PgmStudyError(f"{name} must be a finite number above 0, not {amount}.")
+
+    def _require_rivals(self) -> None:
+        check_is_fitted(self)
+        if len(self.classes_) < 2:
+            raise DataError(f"Every training text had the label {listing(self.classes_)}, so no word tells anything.")
+
+
+def _as_texts(X: Any) -> np.ndarray:
+    if isinstance(X, str | bytes):
+        raise DataError("Expected several texts, but got one string. Put it in a list.")
+    cells = np.array(X if hasattr(X, "shape") else list(X), dtype=object)
+    if cells.ndim == 2 and cells.shape[1] == 1:
+        cells = cells[:, 0]
+    if cells.ndim != 1:
+        raise DataError("Expected one column of texts, such as data['review'], not a whole table.")
+    if any(isinstance(cell, bytes) for cell in cells):
+        raise DataError("The texts are bytes. Decode them to strings first.")
+    return np.where(pd.isna(cells), "", cells)
+
+
+def _clean(text: object) -> str:
+    lowered = unicodedata.normalize("NFC", html.unescape(str(text))).lower()
+    return _LINE_BREAK.sub(" ", lowered).replace("’", "'")
