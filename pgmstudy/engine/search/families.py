@@ -1,0 +1,137 @@
+"""The families that a search has met, each with its score and the further parents that would raise it.
+
+A family is scored once, and is known by its number from then on. Family v is variable v with its required parents.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pgmstudy.engine.search.bits import flat_inner, flat_kernel
+from pgmstudy.engine.search.problem import Problem
+from pgmstudy.engine.search.scores import Score, Scorer, sweep
+
+NONE = -1
+CHILD, SCORE, KEY, N_PARENTS, START, STOP = range(6)  # columns of `records`
+MOST_PARENTS = 20  # binary parents fill the largest table with fewer
+_OFFERS_PER_FAMILY = 24
+
+
+class Families(NamedTuple):
+    scorer: Scorer
+    allowed: np.ndarray  # [child, parent]
+    required: np.ndarray  # [child, parent]
+    max_parents: int
+    keys: np.ndarray  # random numbers; a family's key is the XOR of its members'
+    slots: np.ndarray  # a hash table of family numbers plus one
+    records: np.ndarray
+    parents: np.ndarray
+    offers: np.ndarray  # (parent, score) for each improving further parent; a family's run is sorted, best first
+    used: np.ndarray  # how many families, how many offers
+    wanted: np.ndarray
+    scores: np.ndarray
+
+
+def make_families(problem: Problem, score: Score, capacity: int) -> Families:
+    """Room for `capacity` families. A search stops when it is full."""
+    n = len(problem.cards)
+    width = max(min(problem.max_parents, MOST_PARENTS), int(problem.required.sum(axis=0).max()))
+    varies = problem.columns.min(axis=1) < problem.columns.max(axis=1)
+    families = Families(
+        problem.scorer(score),
+        np.ascontiguousarray(problem.allowed.T & varies & varies[:, None]),
+        np.ascontiguousarray(problem.required.T),
+        width,
+        np.random.default_rng(0).integers(2**63, size=(2, n)),
+        np.zeros(1 << (2 * capacity).bit_length(), np.int32),
+        np.empty((capacity, 6), np.int64),
+        np.empty((capacity, width + 1), np.int32),
+        np.empty((capacity * _OFFERS_PER_FAMILY + n * n, 2), np.int64),
+        np.zeros(2, np.int64),
+        np.empty(n, np.bool_),
+        np.empty(n, np.int64),
+    )
+    for child, parents in enumerate(map(np.flatnonzero, families.required)):
+        key = np.bitwise_xor.reduce(families.keys[1, parents], initial=families.keys[0, child])
+        families.records[child] = child, 0, key, len(parents), 0, 0
+        families.parents[child, : len(parents)] = parents
+    _score_first(families)
+    return families
+
+
+def numbers_of(families: Families, graph: np.ndarray) -> np.ndarray:
+    """Each variable's family in `graph`, without the parents that do not fit."""
+    numbers = np.arange(len(graph))
+    for parent, child in np.argwhere(graph & ~families.required.T).tolist():
+        n_parents = families.records[numbers[child], N_PARENTS]
+        members = [*families.parents[numbers[child], :n_parents], parent, child]
+        if n_parents < families.max_parents and families.scorer.cards[members].prod() <= families.scorer.most_cells:
+            numbers[child] = max(toggle(families, int(numbers[child]), parent), child)
+    return numbers
+
+
+def graph_of(families: Families, numbers: np.ndarray) -> np.ndarray:
+    graph = np.zeros((len(numbers), len(numbers)), np.bool_)
+    children, places = np.nonzero(np.arange(families.parents.shape[1]) < families.records[numbers, N_PARENTS, None])
+    graph[families.parents[numbers[children], places], children] = True
+    return graph
+
+
+@flat_kernel
+def toggle(families: Families, family: int, parent: int) -> int:
+    """The family with `parent` added, or removed if it is there. NONE if it is new and there is no room."""
+    records, slots = families.records, families.slots
+    key = records[family, KEY] ^ families.keys[1, parent]
+    slot = key & (len(slots) - 1)
+    while slots[slot]:
+        if records[slots[slot] - 1, KEY] == key:
+            return slots[slot] - 1
+        slot = (slot + 1) & (len(slots) - 1)
+    new = families.used[0]
+    if new == len(records) or families.used[1] + len(families.scores) > len(families.offers):
+        return NONE
+    n_parents = 0
+    for place in range(records[family, N_PARENTS]):
+        if families.parents[family, place] != parent:
+            families.parents[new, n_parents] = families.parents[family, place]
+            n_parents += 1
+    if n_parents == records[family, N_PARENTS]:
+        families.parents[new, n_parents] = parent
+        n_parents += 1
+    records[new, CHILD], records[new, KEY], records[new, N_PARENTS] = records[family, CHILD], key, n_parents
+    _score_next(families)
+    return new
+
+
+@flat_kernel
+def _score_first(families: Families) -> None:
+    for _ in range(len(families.scores)):
+        _score_next(families)
+
+
+@flat_inner
+def _score_next(families: Families) -> None:
+    """Score the first unused record, whose members are filled in, and list its offers."""
+    new, slots, offers, scores = families.used[0], families.slots, families.offers, families.scores
+    record = families.records[new]
+    child, parents = record[CHILD], families.parents[new, : record[N_PARENTS]]
+    for other in range(len(scores)):
+        families.wanted[other] = families.allowed[child, other] and len(parents) < families.max_parents
+    for parent in parents:
+        families.wanted[parent] = False
+    sweep(families.scorer, child, parents, families.wanted, scores)
+    start = stop = families.used[1]
+    for other in range(len(scores)):
+        if scores[other] > scores[child]:
+            place = stop
+            while place > start and offers[place - 1, 1] < scores[other]:
+                offers[place, 0], offers[place, 1] = offers[place - 1, 0], offers[place - 1, 1]
+                place -= 1
+            offers[place, 0], offers[place, 1] = other, scores[other]
+            stop += 1
+    record[SCORE], record[START], record[STOP] = scores[child], start, stop
+    slot = record[KEY] & (len(slots) - 1)
+    while slots[slot]:
+        slot = (slot + 1) & (len(slots) - 1)
+    slots[slot] = new + 1
+    families.used[0], families.used[1] = new + 1, stop

@@ -1,0 +1,136 @@
+"""pgmpy's PC algorithm, with our own test of independence and a bound on its work."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import warnings
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from pgmstudy.engine.cpdag import consistent_extension
+from pgmstudy.engine.search.dependence import g_statistic, p_value
+from pgmstudy.engine.search.problem import Problem
+from pgmstudy.engine.search.scores import largest_table
+from pgmstudy.errors import PgmStudyWarning
+
+MOST_GIVEN = 5
+MOST_WORK = 3 * 10**9  # in rows counted, for the tests with conditioning sets of one size
+_WORK_PER_TEST = 15_000  # what Python adds
+
+
+def pc(problem: Problem, significance_level: float, effort: float) -> np.ndarray:
+    """A DAG from the class that PC-stable finds."""
+    from pgmpy.causal_discovery import PC
+
+    tests = _Tests(problem, significance_level, effort)
+
+    class BoundedPC(PC):
+        _get_potential_sepsets = staticmethod(tests.conditioning_sets)
+
+    search = BoundedPC("stable", tests.is_independent, max_cond_vars=MOST_GIVEN, n_jobs=1, show_progress=False)
+    # The variables are numbers, whose order in a set is the same under any hash seed. The test holds the rows.
+    search.skeleton_, search.separating_sets_ = search._build_skeleton(
+        pd.DataFrame(columns=range(len(problem.cards))),
+        variant="stable",
+        ci_test=tests.is_independent,
+        max_cond_vars=MOST_GIVEN,
+        n_jobs=1,
+        show_progress=False,
+    )
+    if tests.was_cut:
+        warnings.warn(
+            "PC reached its bound on work and tried only the most promising conditioning sets, so it may have kept "
+            "extra edges. Raise effort to try more.",
+            PgmStudyWarning,
+            stacklevel=4,
+        )
+    found = search._orient_colliders()
+    pattern = np.zeros_like(problem.allowed)
+    for a, b in [*found.directed_edges, *found.undirected_edges, *((b, a) for a, b in found.undirected_edges)]:
+        pattern[a, b] = True
+    return _to_dag(problem, pattern, tests.strength)
+
+
+class _Tests:
+    """Chooses the conditioning sets for each edge, and tests them."""
+
+    def __init__(self, problem: Problem, significance_level: float, effort: float) -> None:
+        self.problem, self.significance_level = problem, significance_level
+        self.most_tests = effort * MOST_WORK / (problem.columns.shape[1] + _WORK_PER_TEST)
+        self.strength = np.zeros(problem.allowed.shape)  # G beyond its degrees of freedom, per row
+        self.cards = problem.cards.tolist()
+        self.size = self.share = 0
+        self.was_cut = False
+
+    def is_independent(self, x: int, y: int, given: tuple[int, ...], **_: Any) -> bool:
+        problem = self.problem
+        if math.prod(self.cards[member] for member in (x, y, *given)) > largest_table(len(self.cards)):
+            return not given
+        statistic, freedom, n_rows = g_statistic(problem.columns, problem.cards, x, y, given)
+        if not given:
+            self.strength[x, y] = self.strength[y, x] = (statistic - freedom) / max(n_rows, 1)
+        is_required = problem.required[x, y] or problem.required[y, x]
+        return not is_required and p_value(statistic, freedom) > self.significance_level
+
+    def conditioning_sets(
+        self, x: int, y: int, _: Any, graph: nx.Graph, size: int, neighbors: dict[int, set[int]]
+    ) -> list[tuple[int, ...]]:
+        """Sets of neighbours of either end. Past the edge's share of the work, those tied most to both ends."""
+        if size == 0:
+            return [()]
+        if size != self.size:
+            self.size, self.share = size, max(1, int(self.most_tests / (2 * size * graph.number_of_edges())))
+        sets = set()
+        for end, other in ((x, y), (y, x)):
+            around = list(neighbors[end] - {other})
+            if math.comb(len(around), size) > self.share:
+                self.was_cut = True
+                ties = np.minimum(self.strength[x, around], self.strength[y, around])
+                n_kept = next(k for k in itertools.count(size) if math.comb(k + 1, size) > self.share)
+                around = [around[place] for place in np.argsort(-ties, kind="stable")[:n_kept]]
+            sets.update(itertools.combinations(sorted(around), size))
+        return sorted(sets)
+
+
+def _to_dag(problem: Problem, pattern: np.ndarray, strength: np.ndarray) -> np.ndarray:
+    """Orient the rest. Knowledge overrules the tests; where tests conflict or a family is full, stronger edges win."""
+    joined = (pattern | pattern.T) & problem.allowed & ~problem.required.T
+    pattern = joined & (pattern | ~joined.T)
+    extension = consistent_extension(pattern)
+    preferred = _nearest_extension(pattern) if extension is None else extension
+    dag = problem.required.copy()
+    graph = nx.from_numpy_array(dag, create_using=nx.DiGraph)
+    for a, b in sorted(np.argwhere(preferred & ~dag).tolist(), key=lambda edge: -strength[edge[0], edge[1]]):
+        for parent, child in ((a, b), (b, a)):
+            fits = problem.table_size(dag, child) * problem.cards[parent] <= min(
+                largest_table(len(dag)), max(4096, 4 * problem.columns.shape[1])
+            )
+            has_room = fits and dag[:, child].sum() < problem.max_parents
+            if joined[parent, child] and has_room and not nx.has_path(graph, child, parent):
+                dag[parent, child] = True
+                graph.add_edge(parent, child)
+                break
+    return dag
+
+
+def _nearest_extension(pattern: np.ndarray) -> np.ndarray:
+    """For a pattern that no DAG has: take away the sink that goes against the least, until none is left."""
+    left, dag = pattern.copy(), np.zeros_like(pattern)
+
+    def harm(node: int) -> float:
+        around, loose = np.flatnonzero(left[:, node]), np.flatnonzero(left[node] & left[:, node])
+        joined = left[np.ix_(loose, around)] | left[np.ix_(around, loose)].T
+        return 2 * (left[node].sum() - len(loose)) + len(loose) * (len(around) - 1) - joined.sum()
+
+    harms = np.array([harm(node) for node in range(len(left))], dtype=np.float64)
+    for _ in range(len(left)):
+        node = int(harms.argmin())
+        dag[:, node] = left[node] | left[:, node]
+        left[node], left[:, node], harms[node] = False, False, np.inf
+        for other in np.flatnonzero(dag[:, node]).tolist():
+            harms[other] = harm(other)
+    return dag
