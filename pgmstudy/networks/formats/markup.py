@@ -1,0 +1,35 @@
+"""Parsing for the two XML formats."""
+
+from xml.etree import ElementTree
+from xml.parsers import expat
+
+from pgmstudy.errors import ModelError
+
+
+def parse(content: bytes) -> ElementTree.Element:
+    """The root element, with all tag and attribute names in lower case."""
+    builder, parser = ElementTree.TreeBuilder(), expat.ParserCreate()
+    parser.buffer_text = True
+    parser.StartElementHandler = lambda tag, given: builder.start(tag.lower(), {k.lower(): v for k, v in given.items()})
+    parser.EndElementHandler = lambda tag: builder.end(tag.lower())
+    parser.CharacterDataHandler = builder.data
+    parser.EntityDeclHandler = _refuse_entity
+    try:
+        parser.Parse(content.lstrip(b" \t\r\n"), True)
+    except ModelError:
+        raise
+    except (expat.ExpatError, LookupError, ValueError) as error:
+        raise ModelError(f"The XML is damaged or cut short: {error}.") from error
+    return builder.close()
+
+
+def texts(element: ElementTree.Element, tag: str) -> list[str]:
+    return [(child.text or "").strip() for child in element.findall(tag)]
+
+
+def words(element: ElementTree.Element, tag: str) -> list[str]:
+    return " ".join(texts(element, tag)).split()
+
+
+def _refuse_entity(name: str, *_: object) -> None:
+    raise ModelError(f"The XML declares the entity {name!r}. Entities can expand without limit, and are not read.")

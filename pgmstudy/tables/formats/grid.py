@@ -1,0 +1,146 @@
+"""A table's cells as text, and where among a file's rows the table is."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pgmstudy.limits import MAX_COLUMNS, MAX_TABLE_CELLS, require_within
+from pgmstudy.tables.states import as_number
+
+Row = tuple[int, list[str]]  # the number of a line or spreadsheet row, and its cells
+
+HEAD_ROWS = 200  # the rows from which the layout is judged
+_BATCH_CELLS = 500_000
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """A column as `texts[codes]`, so that work on a text that repeats is done once."""
+
+    texts: pa.Array
+    codes: np.ndarray
+    typed: bool = False  # its numbers were stored as numbers, so their decimal mark is a point
+
+    @classmethod
+    def from_chunks(cls, chunks: Sequence[pa.DictionaryArray]) -> "Cells":
+        """From chunks that each have a dictionary of their own. Null is an empty cell."""
+        texts = [chunk.dictionary.cast(pa.large_string()) for chunk in chunks]
+        starts = np.cumsum([0, *map(len, texts)]).tolist()
+        codes = [
+            chunk.indices.cast(pa.int32()).fill_null(starts[-1] - start).to_numpy() + start
+            for chunk, start in zip(chunks, starts, strict=False)
+        ]
+        joined = pa.concat_arrays([*texts, pa.array([""], pa.large_string())]).fill_null("")
+        narrow = np.concatenate([np.zeros(0, np.int32), *codes]).astype(np.min_scalar_type(len(joined)))
+        return cls(pc.utf8_trim_whitespace(joined), narrow)
+
+    def rows(self, keep: np.ndarray | slice) -> "Cells":
+        """Only these rows, and only the texts that they use."""
+        codes = self.codes[keep]
+        used = np.bincount(codes, minlength=len(self.texts)) > 0
+        if used.all():
+            return replace(self, codes=codes)
+        return replace(self, texts=self.texts.filter(used), codes=(np.cumsum(used) - 1).astype(codes.dtype)[codes])
+
+    def filled(self) -> np.ndarray:
+        return flags(pc.not_equal(self.texts, ""))[self.codes]
+
+    def text(self, row: int) -> str:
+        return self.texts[int(self.codes[row])].as_py()
+
+
+@dataclass(eq=False)
+class Grid:
+    names: list[str] | None
+    columns: list[Cells]
+    notes: list[str] = field(default_factory=list)
+    separator: str | None = None
+
+
+def flags(mask: pa.Array) -> np.ndarray:
+    return mask.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def require_size(name: str, rows: int, columns: int) -> None:
+    require_within(name, columns, MAX_COLUMNS, "columns")
+    require_within(name, rows * columns, MAX_TABLE_CELLS, "cells", "Use a sample of its rows.")
+
+
+def filled_cells(cells: Sequence[str]) -> dict[int, str]:
+    return {position: text for position, cell in enumerate(cells) if (text := cell.strip())}
+
+
+def header_position(head: Sequence[Row]) -> int:
+    """Which of the first rows holds the column names, below any titles, export details and group headings."""
+    rows = [filled_cells(cells) for _, cells in head]
+    for position, row in enumerate(rows[:-1]):
+        if row and not _is_title(row, rows[position + 1 :]):
+            return position
+    return len(rows) - 1
+
+
+def skipped_note(rows: Sequence[Row], where: str) -> list[str]:
+    """A note on the rows, if any hold text, that were left out above or below the table."""
+    texts = [" ".join(cells.values()) for _, row in rows if (cells := filled_cells(row))]
+    if not texts:
+        return []
+    count = "1 row" if len(texts) == 1 else f"{len(texts)} rows"
+    return [f"Skipped {count} {where} the table, starting with {texts[0][:60]!r}."]
+
+
+def without_footnotes(rows: Iterable[Row], width: int, notes: list[str]) -> Iterator[Row]:
+    """The rows that hold anything, less remarks at the end: lone texts below an empty row, or a code fence."""
+    held: list[Row] = []
+    after_gap = False
+    for row in rows:
+        text = "".join(row[1]).strip()
+        if not text:
+            after_gap = True
+        elif len(row[1]) == 1 < width and (held or text.startswith("```") or (after_gap and " " in text)):
+            held.append(row)
+        else:
+            yield from held
+            yield row
+            held, after_gap = [], False
+    notes += skipped_note(held, "below")
+
+
+def gather(rows: Iterable[list[str]], width: int, name: str) -> list[Cells]:
+    """Columns from rows of any length. Cells that a row lacks are empty."""
+    chunks: list[list[pa.DictionaryArray]] = [[] for _ in range(width)]
+    rows, count = iter(rows), 0
+    while batch := list(islice(rows, max(_BATCH_CELLS // max(len(chunks), 1), 1))):
+        widest = max(len(chunks), *map(len, batch))
+        require_size(name, count + len(batch), widest)
+        chunks += [[pa.nulls(count, pa.string()).dictionary_encode()] for _ in range(widest - len(chunks))]
+        padded = (row + [""] * (widest - len(row)) if len(row) < widest else row for row in batch)
+        for column, texts in zip(chunks, zip(*padded, strict=True), strict=True):
+            column.append(pa.array(texts, pa.string()).dictionary_encode())
+        count += len(batch)
+    return [Cells.from_chunks(column) for column in chunks]
+
+
+def _is_title(row: dict[int, str], below: Sequence[dict[int, str]]) -> bool:
+    fuller = next((i for i, other in enumerate(below) if len(other) > len(row)), None)
+    if fuller is None:
+        # Details such as "Exported:, today" above a table that is just as narrow.
+        return len(row) <= 2 and row[min(row)].endswith(":") and not all(below[:10])
+    if len(row) == 1 and (len(below[fuller]) > 2 or not below[0]):
+        return True
+    if below[fuller].keys() - row.keys() == {min(below[fuller])}:
+        return False  # only the row labels have no name
+    return any(
+        len(other) > len(row) and _could_be_names(other, below[i + 1 :])
+        for i, other in enumerate(below[: fuller + 1] if len(row) > 2 else below[: fuller + 8])
+        if len(other) == max(map(len, below[: i + 1])) and (i <= 1 or len(row) <= 2 or not all(below[:i]))
+    )
+
+
+def _could_be_names(row: dict[int, str], below: Sequence[dict[int, str]]) -> bool:
+    if len(set(row.values())) < len(row) or any(as_number(text.replace(",", ".")) is not None for text in row.values()):
+        return False
+    return any(below) and not any(other.get(column) == text for other in below for column, text in row.items())

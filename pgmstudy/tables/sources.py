@@ -1,0 +1,61 @@
+"""A file's bytes, unpacked within a limit, and their text."""
+
+import gzip
+import io
+import zlib
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from pgmstudy.errors import PgmStudyError, TooLargeError, suggestion
+from pgmstudy.limits import require_within
+
+_GZIP = b"\x1f\x8b"
+_BLOCK = 2**22
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+
+
+def read_bytes(path: Path, limit: int, error: type[PgmStudyError]) -> bytes:
+    """The file's content, unpacked if it is gzipped. `error` is raised for a file that cannot be read."""
+    if path.is_dir():
+        raise error(f"{path} is a folder, not a file.")
+    if not path.exists():
+        others = sorted(file.name for file in path.parent.glob("*") if file.suffix == path.suffix and file.is_file())
+        raise error(f"There is no file {path}. {suggestion(path.name, others) if others else ''}".rstrip())
+    require_within(str(path), path.stat().st_size, limit, "bytes")
+    content = io.BytesIO()
+    with path.open("rb") as stream:  # in blocks, because a pipe has no size
+        while block := stream.read(_BLOCK):
+            content.write(block)
+            _require_size(str(path), content.tell(), limit)
+    return unpacked(content.getvalue(), str(path), limit, error)
+
+
+def unpacked(content: bytes, name: str, limit: int, error: type[PgmStudyError]) -> bytes:
+    if content.startswith(_GZIP):
+        try:
+            # Measured before it is kept, so that refusing a small file that unpacks to gigabytes takes no memory.
+            size = 0
+            with gzip.open(io.BytesIO(content)) as stream:
+                while block := stream.read(_BLOCK):
+                    size += len(block)
+                    _require_size(name, size, limit)
+                stream.seek(0)
+                content = stream.read(size)
+        except (EOFError, gzip.BadGzipFile, zlib.error) as cause:
+            raise error(f"{name} is a damaged or truncated gzip file: {cause}.") from cause
+    if not content or content.isspace():
+        raise error(f"{name} is empty.")
+    return content
+
+
+def as_text(content: bytes, name: str, error: type[PgmStudyError], encoding: str | None = None) -> str:
+    match = from_bytes(content, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=2).best()
+    if match is None:
+        raise error(f"{name} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Save it as UTF-8.")
+    return str(match).removeprefix("\ufeff")
+
+
+def _require_size(name: str, size: int, limit: int) -> None:
+    if size > limit:
+        raise TooLargeError(f"{name} holds more than the limit of {limit:,} bytes once it is unpacked.")
