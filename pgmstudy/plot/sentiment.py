@@ -1,0 +1,39 @@
+"""A sentiment index over time, and its correlation with another series at each lag."""
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from pgmstudy.plot.style import BLUE, GREY, INK, ORANGE, axes, literal
+
+
+def plot_sentiment_index(index: pd.DataFrame, ax: Axes | None = None, *, labelled: pd.Series | None = None) -> Axes:
+    """The result of `sentiment_index`. `labelled` is a known share to draw beside it, under that series' name."""
+    ax = axes(ax, (7.2, 4.0))
+    periods = index.index.tz_localize(None)
+    ax.fill_between(periods, index["low"], index["high"], color=BLUE, alpha=0.18, linewidth=0)
+    ax.plot(periods, index["share"], color=BLUE, label="Index, with its interval")
+    if not index["raw"].equals(index["share"]):
+        ax.plot(periods, index["raw"], color=ORANGE, linestyle="--", label="Uncorrected")
+    if labelled is not None:
+        name = literal(labelled.name or "Labelled")
+        ax.plot(labelled.index.tz_localize(None), labelled, "o", color=INK, markersize=3.5, label=name)
+    locator = AutoDateLocator(maxticks=8)
+    ax.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator, show_offset=False))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.set(xlabel="Start of period", ylabel="Share of texts")
+    ax.legend(frameon=False, ncols=3, loc="lower left", bbox_to_anchor=(0, 1))
+    return ax
+
+
+def plot_lagged_correlation(correlations: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """The result of `lagged_correlation`, with its intervals."""
+    ax = axes(ax, (6.4, 3.4))
+    known = correlations.dropna()
+    ax.axhline(0, color=GREY, linewidth=0.8)
+    ax.vlines(known.index, known["low"], known["high"], color=BLUE, alpha=0.5)
+    ax.plot(known.index, known["correlation"], "o", color=BLUE)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlabel="Periods by which the index leads the reference", ylabel="Correlation", ylim=(-1.05, 1.05))
+    return ax

@@ -1,0 +1,100 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+from scipy.stats import pearsonr
+
+from pgmstudy import DataError, PgmStudyError, TooLargeError
+from pgmstudy.models.sentiment import lagged_correlation, sentiment_index
+
+# 90 of 100 texts with the label are flagged, and 20 of 100 without it.
+CHECKED = (np.arange(200) < 100, (np.arange(200) < 90) | (np.arange(200) >= 180))
+
+
+def daily(values, start="2024-01-01"):
+    return pd.Series(values, pd.date_range(start, periods=len(values), freq="D"))
+
+
+def test_correction_and_smoothing_by_hand():
+    dates = ["2024-01-04"] * 10 + ["2024-01-01"] * 10
+    flagged = [True] * 1 + [False] * 9 + [True] * 6 + [False] * 4
+    index = sentiment_index(dates, flagged, checked=CHECKED)
+    assert list(index.texts) == [10, 0, 0, 10]
+    assert list(index.share) == pytest.approx([4 / 7, np.nan, np.nan, 0], nan_ok=True)
+    assert index.high.iloc[-1] > 0
+    smooth = sentiment_index(dates, flagged, checked=CHECKED, window=4)
+    assert list(smooth.raw) == pytest.approx([0.6, 0.6, 0.6, 0.35])
+    assert smooth.share.iloc[-1] == pytest.approx(0.15 / 0.7)
+
+
+def test_intervals_cover_the_true_share_when_the_error_rates_are_uncertain_too():
+    rng, covered, raw_covered = np.random.default_rng(0), [], []
+    dates = pd.DatetimeIndex(["2024-01-01"] * 500)
+    for _ in range(200):
+        truth = rng.random(650) < 0.25
+        flagged = rng.random(650) < np.where(truth, 0.8, 0.2)
+        day = sentiment_index(dates, flagged[:500], checked=(truth[500:], flagged[500:]), level=0.9).iloc[0]
+        covered.append(day.low <= 0.25 <= day.high)
+        raw_covered.append(abs(day.raw - 0.25) < 0.035)
+    assert 0.85 < np.mean(covered) < 0.96
+    assert np.mean(raw_covered) < 0.05
+
+
+def test_periods_start_on_the_texts_own_clock():
+    index = sentiment_index(["2024-01-07 23:30 -0800", "2024-01-08 00:30 -0800"], [1, 0], period="week")
+    assert index.share.to_dict() == {
+        pd.Timestamp("2024-01-01 00:00-08:00"): 1,
+        pd.Timestamp("2024-01-08 00:00-08:00"): 0,
+    }
+    summer = sentiment_index(["2024-03-30 12:00+01:00", "2024-03-31 12:00+02:00"], [1, 0])
+    assert list(summer.texts) == [1, 1]
+    written = sentiment_index(["01/02/2024", "01/03/2024"], [1, 0], period="month", date_format="%d/%m/%Y")
+    assert list(written.index.month) == [2, 3]
+
+
+def test_a_leading_index_peaks_at_a_positive_lag_and_matches_scipy():
+    rng = np.random.default_rng(0)
+    index = daily(rng.normal(size=200)).tz_localize("UTC")
+    values = index.to_numpy() + rng.normal(size=200)
+    reference = daily(values, "2024-01-03 16:00").rename(index=str).iloc[::-1]
+    table = lagged_correlation(index, reference, max_lag=3)
+    expected = pearsonr(index, values)
+    assert table.correlation.idxmax() == 2
+    assert list(table.loc[2]) == pytest.approx([expected.statistic, *expected.confidence_interval(), 200], abs=2e-3)
+    steps = lagged_correlation(index, reference, max_lag=3, changes=True)
+    assert steps.correlation[2] == pytest.approx(pearsonr(np.diff(index), np.diff(values)).statistic)
+
+
+def test_unrelated_slow_series_are_seldom_called_correlated():
+    series = lfilter([1], [1, -0.85], np.random.default_rng(0).normal(size=(100, 2, 150)))
+    rows = pd.concat([lagged_correlation(daily(one), daily(other), max_lag=0) for one, other in series])
+    assert ((rows.low > 0) | (rows.high < 0)).mean() < 0.1
+    assert np.mean([pearsonr(one, other).pvalue < 0.05 for one, other in series]) > 0.3
+
+
+@pytest.mark.parametrize(
+    ("changes", "error", "message"),
+    [
+        ({"dates": ["2024-01-01", "01/02/2024"]}, DataError, "Date number 2 is '01/02/2024'"),
+        ({"dates": ["2024-01-01", None]}, DataError, "Date number 2"),
+        ({"dates": ["2024-01-01"]}, DataError, "1 dates but 2 texts"),
+        ({"flagged": ["negative", "positive"]}, DataError, "true or false"),
+        ({"checked": ([True, False], [True, False])}, DataError, "could be chance"),
+        ({"checked": (CHECKED[0], ~CHECKED[1])}, DataError, "could be chance"),
+        ({"checked": ([True, True], [True, False])}, DataError, "with and without"),
+        ({"period": "fortnight"}, PgmStudyError, "Unknown period"),
+        ({"period": "ms"}, TooLargeError, "longer period"),
+        ({"level": 95}, PgmStudyError, "between 0 and 1"),
+    ],
+)
+def test_bad_input_is_refused_by_name(changes, error, message):
+    with pytest.raises(error, match=message):
+        sentiment_index(**{"dates": ["2024-01-01", "2024-01-02"], "flagged": [True, False], **changes})
+
+
+def test_a_reference_that_cannot_be_used_is_refused():
+    index = daily(np.arange(10.0))
+    with pytest.raises(DataError, match="share at most 0"):
+        lagged_correlation(index, daily(np.arange(10.0), "2020-01-01"))
+    with pytest.raises(DataError, match="holds 'high'"):
+        lagged_correlation(index, daily(["high", "low"]))
