@@ -4,6 +4,7 @@ import html
 import math
 import re
 import unicodedata
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -18,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted
 from pgmstudy.errors import DataError, PgmStudyError, listing, require_at_least, require_choice
 from pgmstudy.models.classifier import ScoringClassifier, code_labels
 
-_TOKEN = r"\w+(?:'\w+)*|[^\w\s]"  # a word with its apostrophes, or one mark or emoji
+_TOKEN = re.compile(r"\w++(?:'\w++)*+|\S")  # a word with its apostrophes, or one mark or emoji
 _LINE_BREAK = re.compile(r"<br\s*/?>")
 _ROUNDING = 1e-12
 _BASELINE = "(before any word)"
@@ -59,9 +60,7 @@ class TextNaiveBayes(ScoringClassifier):
         classes, labels = code_labels(y, len(texts))
         texts, labels = texts[labels >= 0], labels[labels >= 0]
         vectorizer = CountVectorizer(
-            preprocessor=_clean,
-            token_pattern=_TOKEN,
-            ngram_range=(1, self.ngrams),
+            analyzer=partial(_terms, ngrams=self.ngrams),
             binary=self.binary or self.event_model == "bernoulli",
             min_df=int(self.min_texts),
             dtype=np.float64,
@@ -141,7 +140,9 @@ class TextNaiveBayes(ScoringClassifier):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Logistic regression on `words`, scaled in place. With two classes `scale` is the log-count ratio."""
         words.data *= scale[words.indices]
-        fitted = LogisticRegression(C=1 / self.penalty, solver="newton-cg", tol=1e-5).fit(words, labels)
+        # With far more words than texts the dual is much the quickest, but it takes two classes only.
+        solver = {"solver": "liblinear", "dual": True} if labels.max() == 1 else {"solver": "newton-cg"}
+        fitted = LogisticRegression(C=1 / self.penalty, max_iter=1000, random_state=0, **solver).fit(words, labels)
         coef, intercept = fitted.coef_ * scale, fitted.intercept_
         if len(coef) == 1:
             return np.vstack([-coef, coef]) / 2, np.concatenate([-intercept, intercept]) / 2
@@ -181,6 +182,10 @@ def _as_texts(X: Any) -> np.ndarray:
     return np.where(pd.isna(cells), "", cells)
 
 
-def _clean(text: object) -> str:
+def _terms(text: object, ngrams: int) -> list[str]:
     lowered = unicodedata.normalize("NFC", html.unescape(str(text))).lower()
-    return _LINE_BREAK.sub(" ", lowered).replace("’", "'")
+    words = _TOKEN.findall(_LINE_BREAK.sub(" ", lowered).replace("’", "'"))
+    terms = words.copy()
+    for length in range(2, min(ngrams, len(words)) + 1):
+        terms += map(" ".join, zip(*(words[start:] for start in range(length)), strict=False))
+    return terms

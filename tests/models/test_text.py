@@ -45,7 +45,7 @@ def test_nb_weighted_is_logistic_regression_on_log_count_ratios():
     words = CountVectorizer(binary=True).fit_transform(texts).toarray()
     positive, negative = (1 + words[labels == label].sum(axis=0) for label in (1, 0))
     features = words * np.log(positive / positive.sum() / (negative / negative.sum()))
-    expected = LogisticRegression(C=0.5, tol=1e-9).fit(features, labels).predict_proba(features)
+    expected = LogisticRegression(C=0.5, solver="liblinear", tol=1e-9).fit(features, labels).predict_proba(features)
     model = TextNaiveBayes(nb_weighted=True, penalty=2).fit(texts, labels)
     assert model.predict_proba(texts) == pytest.approx(expected, abs=1e-3)
 
