@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgmstudy.engine.compiled import kernel
-from pgmstudy.engine.factor_graph import CODE, FactorGraph, factor_graph
+from pgmstudy.engine.compiled import inner, kernel
+from pgmstudy.engine.factor_graph import CODE, FactorGraph, factor_graph, unobserved
 
 _NEVER = 1e100  # the penalty at the end of the path; infinity times no zeros would be NaN
 
@@ -102,10 +102,24 @@ def make_path(graph: FactorGraph, row: np.ndarray) -> Path:
     reduced = factor_graph(graph.cards[free], scopes, [table[0] for table in tables], table_of=table_of)
     zeros = np.concatenate([np.empty(0), *(table[1].ravel() for table in tables)])
     layers = np.stack([reduced.log_values, zeros] if zeros.any() else [reduced.log_values])
-    factor_at = np.repeat(np.arange(len(scopes)), np.diff(reduced.scope_start))
-    touch_start = np.cumsum([0, *np.bincount(reduced.scope_vars, minlength=len(free))], dtype=np.int64)
-    touching = factor_at[np.argsort(reduced.scope_vars, kind="stable")]
-    return Path(free, constant, single, single_start, reduced, layers, touch_start, touching)
+    return Path(free, constant, single, single_start, reduced, layers, *factors_by_variable(reduced))
+
+
+def factors_by_variable(graph: FactorGraph) -> tuple[np.ndarray, np.ndarray]:
+    """`start` and `factors`, such that variable v is in `factors[start[v]:start[v + 1]]`."""
+    factor_at = np.repeat(np.arange(graph.n_factors), np.diff(graph.scope_start))
+    start = np.cumsum([0, *np.bincount(graph.scope_vars, minlength=len(graph.cards))], dtype=np.int64)
+    return start, factor_at[np.argsort(graph.scope_vars, kind="stable")]
+
+
+def redraw(graph: FactorGraph, states: np.ndarray, hidden: np.ndarray, n_sweeps: int, rng: np.random.Generator) -> None:
+    """Gibbs sweeps in place over the `hidden` cells of `states`, which is variables x rows."""
+    path = make_path(graph, unobserved(graph))
+    totals = np.zeros((len(path.layers), states.shape[1]))
+    for _ in range(n_sweeps):
+        uniforms = np.full(states.shape, -1.0)  # a negative one leaves its cell as it is
+        uniforms[hidden] = rng.random(np.count_nonzero(hidden))
+        _sweep(path, path.strengths(1.0), uniforms, states, totals)
 
 
 def _split(table: np.ndarray) -> tuple[list[np.ndarray], tuple[np.ndarray, np.ndarray]]:
@@ -121,10 +135,27 @@ def _split(table: np.ndarray) -> tuple[list[np.ndarray], tuple[np.ndarray, np.nd
     return effects, (rest, zeros)
 
 
+@inner
+def locate(graph: FactorGraph, factor: int, variable: int, states: np.ndarray, cell: np.ndarray) -> int:
+    """Put in `cell` each column's place in the factor's table, with `variable` at state 0. Returns its stride."""
+    size, jump, start = 1, 0, graph.table_start[factor]
+    for column in range(len(cell)):
+        cell[column] = start
+    for at in range(graph.scope_start[factor + 1] - 1, graph.scope_start[factor] - 1, -1):
+        member = graph.scope_vars[at]
+        if member == variable:
+            jump = size
+        else:
+            for column in range(len(cell)):
+                cell[column] += size * states[member, column]
+        size *= graph.cards[member]
+    return jump
+
+
 @kernel
 def _sweep(path: Path, strengths: np.ndarray, uniforms: np.ndarray, states: np.ndarray, totals: np.ndarray) -> None:
     graph, n_layers, n_chains = path.graph, len(strengths), states.shape[1]
-    cards, members, most_states = graph.cards, graph.scope_vars, 1
+    cards, most_states = graph.cards, 1
     for n_states in cards:
         most_states = max(most_states, n_states)
     local = np.empty((n_layers, most_states, n_chains), np.float64)
@@ -138,18 +169,7 @@ def _sweep(path: Path, strengths: np.ndarray, uniforms: np.ndarray, states: np.n
                 for chain in range(n_chains):
                     local[layer, state, chain] = 0.0
         for touch in range(path.touch_start[variable], path.touch_start[variable + 1]):
-            factor, size, jump = path.touching[touch], 1, 0
-            start = graph.table_start[factor]
-            for chain in range(n_chains):
-                cell[chain] = start
-            for at in range(graph.scope_start[factor + 1] - 1, graph.scope_start[factor] - 1, -1):
-                member = members[at]
-                if member == variable:
-                    jump = size
-                else:
-                    for chain in range(n_chains):
-                        cell[chain] += size * states[member, chain]
-                size *= cards[member]
+            jump = locate(graph, path.touching[touch], variable, states, cell)
             for layer in range(n_layers):
                 for state in range(n_states):
                     for chain in range(n_chains):
@@ -180,6 +200,9 @@ def _sweep(path: Path, strengths: np.ndarray, uniforms: np.ndarray, states: np.n
             for state in range(n_states - 1):
                 for chain in range(n_chains):
                     cell[chain] += weight[state, chain] <= uniforms[variable, chain] * weight[n_states - 1, chain]
+        for chain in range(n_chains):
+            if uniforms[variable, chain] < 0:
+                cell[chain] = states[variable, chain]
         for layer in range(n_layers):
             for chain in range(n_chains):
                 old, new = np.uint64(states[variable, chain]), np.uint64(cell[chain])

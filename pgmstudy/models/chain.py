@@ -1,0 +1,165 @@
+"""A label for each position of a sequence, from its features and from the labels beside it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+
+from pgmstudy.errors import DataError, ModelError, PgmStudyError, listing, require_choice
+from pgmstudy.estimate import Estimate, mean_estimate
+from pgmstudy.limits import MAX_STATES, require_within
+from pgmstudy.models.chain_inference import Chains
+from pgmstudy.models.chain_input import as_list, feature_names, stacked_features, stacked_labels
+from pgmstudy.models.chain_training import ChainWeights, climb_weights, count_weights
+from pgmstudy.networks.arrays import markov_network
+from pgmstudy.tables.coding import Variables, state_index
+from pgmstudy.tables.states import State, match_states, plain, sort_key
+
+if TYPE_CHECKING:
+    from pgmpy.models import DiscreteMarkovNetwork
+
+Sequences = Iterable[ArrayLike]
+Labels = Iterable[Sequence[State]]
+
+
+@dataclass(frozen=True, eq=False)
+class ChainScores:
+    """The share of wrong labels, the share of sequences with any, and ln P(labels | features) per sequence.
+
+    Sequences are the independent units. Each score is the mean of its `pointwise`, which has one value for each, so
+    the difference of two models' `pointwise` gives a paired interval.
+    """
+
+    label_error: Estimate
+    sequence_error: Estimate
+    conditional_log_likelihood: Estimate
+
+    def _repr_html_(self) -> str:
+        return pd.Series({name: str(score) for name, score in vars(self).items()}).to_frame("score").to_html()
+
+
+class ChainLabeler(BaseEstimator):
+    """A linear-chain conditional random field, or with `training="generative"` a hidden Markov model.
+
+    `linked=False` labels each position alone, by logistic regression or naive Bayes. `penalty` is the precision of a
+    normal prior on the discriminative weights, and `pseudo_count` smooths the generative counts. `classes` declares
+    the labels, and may hold some that training lacks.
+    """
+
+    def __init__(
+        self,
+        *,
+        training: str = "discriminative",
+        linked: bool = True,
+        penalty: float = 1.0,
+        pseudo_count: float = 1.0,
+        classes: Sequence[State] | None = None,
+    ) -> None:
+        self.training, self.linked, self.classes = training, linked, classes
+        self.penalty, self.pseudo_count = penalty, pseudo_count
+
+    def fit(self, sequences: Sequences, labels: Labels) -> Self:
+        """Learn from arrays of positions x features, and for each a list of labels or a string of them."""
+        require_choice("training", self.training, ("discriminative", "generative"))
+        if not 0 <= self.penalty < math.inf:
+            raise PgmStudyError(f"penalty must be a finite number, 0 or more, not {self.penalty}.")
+        if not 0 < self.pseudo_count < math.inf:
+            raise PgmStudyError(f"pseudo_count must be a finite number above 0, not {self.pseudo_count}.")
+        names = feature_names(arrays := as_list(sequences, "sequences"))
+        inputs, lengths = stacked_features(arrays, names)
+        column = stacked_labels(labels, lengths)
+        if column.empty:
+            raise DataError("There are no labelled positions, so there is nothing to learn from.")
+        found = sorted(column.unique(), key=sort_key) if self.classes is None else self.classes
+        classes = list(dict.fromkeys(map(plain, found)))
+        require_within("The list of labels", len(classes), MAX_STATES, "different values")
+        codes = _codes(column, classes)
+        if (codes < 0).any():
+            raise DataError(f"The labels hold {listing(column[codes < 0].unique())}, which classes does not list.")
+        linked = bool(self.linked)
+        train, smoothing = (count_weights, self.pseudo_count)
+        if self.training == "discriminative":
+            train, smoothing = climb_weights, self.penalty
+        self._weights = train(inputs, codes, Chains(lengths, len(classes), linked), len(classes), linked, smoothing)
+        self.classes_, self._names, self._linked = classes, names, linked
+        return self
+
+    def predict(self, sequences: Sequences, *, decode: str = "sequence") -> list[list[State]]:
+        """Each sequence's most probable labelling, or with `decode="position"` each position's most probable label.
+
+        The first has the least expected sequence error, and the second the least expected label error.
+        """
+        require_choice("decode", decode, ("sequence", "position"))
+        chains, nodes = self._potentials(sequences, maximise=decode == "sequence")
+        pair = self._weights.pair
+        codes = chains.best(nodes, pair) if decode == "sequence" else chains.posteriors(nodes, pair).marginals.argmax(1)
+        return [[self.classes_[code] for code in own.tolist()] for own in chains.split(codes)]
+
+    def predict_proba(self, sequences: Sequences) -> list[pd.DataFrame]:
+        """For each sequence, positions x labels of probabilities given all of its features."""
+        chains, nodes = self._potentials(sequences)
+        marginals, columns = chains.posteriors(nodes, self._weights.pair).marginals, state_index(self.classes_)
+        return [pd.DataFrame(own, columns=columns) for own in chains.split(marginals)]
+
+    def evaluate(self, sequences: Sequences, labels: Labels, *, decode: str = "sequence") -> ChainScores:
+        """Score the model on labelled sequences. `decode` is as in `predict`."""
+        require_choice("decode", decode, ("sequence", "position"))
+        chains, nodes = self._potentials(sequences)
+        column, pair = stacked_labels(labels, chains.lengths), self._weights.pair
+        if column.empty:
+            raise DataError("There are no labelled positions to score.")
+        truth, posteriors = _codes(column, self.classes_), chains.posteriors(nodes, pair)
+        if decode == "sequence":
+            guesses = Chains(chains.lengths, len(pair), self._linked, maximise=True).best(nodes, pair)
+        else:
+            guesses = posteriors.marginals.argmax(axis=1)
+        log_weights = np.where(truth < 0, -np.inf, nodes[np.arange(len(truth)), truth])
+        log_weights[chains.followed] += pair[truth[chains.followed], truth[chains.followed + 1]]
+        unseen = column[truth < 0].unique()
+        note = f"Training never saw {listing(unseen)}; list every label in classes." if len(unseen) else ""
+        wrong, lengths = chains.totals(guesses != truth), chains.lengths
+        # The label error is a ratio of two sums over sequences. These values have its mean and its standard error.
+        rate = wrong.sum() / lengths.sum()
+        return ChainScores(
+            mean_estimate(pd.Series(rate + (wrong - rate * lengths) / lengths.mean()), "of labels"),
+            mean_estimate(pd.Series(wrong > 0, dtype=float), "of sequences"),
+            mean_estimate(pd.Series(chains.totals(log_weights) - posteriors.log_totals), "nats", note),
+        )
+
+    def network(self, sequence: ArrayLike) -> DiscreteMarkovNetwork:
+        """The distribution of one sequence's labels as a pgmpy Markov network over its positions 0, 1, ..."""
+        _, nodes = self._potentials([sequence])
+        n, pair = len(nodes), self._weights.pair
+        links = [(at, at + 1) for at in range(n - 1)] if self._linked else []
+        tables = [np.exp(table - table.max()) for table in (*nodes, *[pair] * len(links))]
+        variables = Variables(tuple(range(n)), (tuple(self.classes_),) * n)
+        return markov_network(variables, [*((at,) for at in range(n)), *links], tables)
+
+    @property
+    def transitions_(self) -> pd.DataFrame:
+        """The log weight of each label (row) being followed by each label (column)."""
+        pair, classes = self._fitted().pair.copy(), self.classes_
+        return pd.DataFrame(pair, state_index(classes, "label"), state_index(classes, "next label"))
+
+    def _fitted(self) -> ChainWeights:
+        if not hasattr(self, "_weights"):
+            raise ModelError("This ChainLabeler has not been fitted. Call fit(sequences, labels) first.")
+        return self._weights
+
+    def _potentials(self, sequences: Sequences, maximise: bool = False) -> tuple[Chains, np.ndarray]:
+        weights = self._fitted()
+        inputs, lengths = stacked_features(as_list(sequences, "sequences"), self._names, len(weights.origin))
+        chains = Chains(lengths, len(self.classes_), self._linked, maximise)
+        return chains, weights.nodes(inputs, chains)
+
+
+def _codes(column: pd.Series, classes: Sequence[State]) -> np.ndarray:
+    cells, values = pd.factorize(column)
+    return np.array([-1 if code is None else code for code in match_states(values, classes)])[cells]
