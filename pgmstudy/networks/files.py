@@ -102,13 +102,17 @@ def locate(name_or_path: PathLike) -> Path:
     path = Path(name_or_path).expanduser()
     if path.is_file() or path.suffix or len(path.parts) != 1:
         return path
-    spec = find_spec("pgmpy")  # without importing it, which takes seconds
-    assert spec and spec.origin
-    examples = sorted(Path(spec.origin).parent.glob("utils/example_models/*.bif.gz"))
-    by_name = {example.name.removesuffix(".bif.gz"): example for example in examples}
+    by_name = bnlearn_files()
     if path.name.lower() not in by_name:
         raise ModelError(f"{path.name!r} is neither a file nor a bnlearn network. {suggestion(path.name, by_name)}")
     return by_name[path.name.lower()]
+
+
+def bnlearn_files() -> dict[str, Path]:
+    spec = find_spec("pgmpy")  # without importing it, which takes seconds
+    assert spec and spec.origin
+    examples = sorted(Path(spec.origin).parent.glob("utils/example_models/*.bif.gz"))
+    return {example.name.removesuffix(".bif.gz"): example for example in examples}
 
 
 @contextmanager

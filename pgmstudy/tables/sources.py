@@ -2,17 +2,20 @@
 
 import gzip
 import io
+import math
 import zlib
 from pathlib import Path
 
 from charset_normalizer import from_bytes
+from charset_normalizer.utils import iana_name
 
 from pgmstudy.errors import PgmStudyError, TooLargeError, suggestion
 from pgmstudy.limits import require_within
 
 _GZIP = b"\x1f\x8b"
 _BLOCK = 2**22
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+# Ranked by us, because on a short file the library's own ranking takes a UTF-8 "≥" for three Windows characters.
+_ENCODINGS = ["utf_16", "utf_8", "cp1252"]
 
 
 def read_bytes(path: Path, limit: int, error: type[PgmStudyError]) -> bytes:
@@ -50,10 +53,11 @@ def unpacked(content: bytes, name: str, limit: int, error: type[PgmStudyError]) 
 
 
 def as_text(content: bytes, name: str, error: type[PgmStudyError], encoding: str | None = None) -> str:
-    match = from_bytes(content, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=2).best()
-    if match is None:
+    ranked = [iana_name(encoding, strict=False)] if encoding else _ENCODINGS
+    matches = from_bytes(content, cp_isolation=ranked, threshold=math.inf, preemptive_behaviour=False)
+    if not matches:
         raise error(f"{name} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Save it as UTF-8.")
-    return str(match).removeprefix("\ufeff")
+    return str(min(matches, key=lambda match: ranked.index(match.encoding))).removeprefix("\ufeff")
 
 
 def _require_size(name: str, size: int, limit: int) -> None:

@@ -31,13 +31,14 @@ MAX_LINE_CHARACTERS = 16 * 2**20
 _SEPARATORS = "\t;,| "  # on a tie the first wins: a semicolon file's commas are decimal marks
 _HEAD_CHARACTERS = 2**20
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\s*')
+_BINARY = re.compile(rb"\A.?\0|[\x01-\x08].*\0|\0.*[\x01-\x08]", re.DOTALL)
 _ONE_NUMBER = re.compile(r"[+-]?\d+(,\d+)?")
 
 
 def read_delimited(content: bytes, name: str, header: bool) -> Grid:
     """`content` is UTF-8."""
-    if b"\0" in content[:4096] and re.search(rb"[\x01-\x08]", content[:4096]):
-        raise DataError(f"{name} is not a table: it is neither text, nor xlsx, nor Parquet.")
+    if _BINARY.search(content[:4096]):
+        raise DataError(f"{name} is not xlsx, Parquet or text, or is UTF-16 without a byte order mark. Save it as CSV.")
     separator = _choose_separator(content, name)
     head = _head(content, separator, name)
     if not head:

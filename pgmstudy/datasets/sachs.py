@@ -1,0 +1,69 @@
+"""Protein signalling in human T cells (Sachs et al., Science 308:523, 2005)."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from pgmstudy.datasets.download import Source, fetch, require_counts
+from pgmstudy.errors import require_choice
+from pgmstudy.networks.edge_lists import load_structure
+from pgmstudy.networks.files import bnlearn_files, load_network
+from pgmstudy.networks.graphs import to_dag
+from pgmstudy.tables.reading import read_table
+
+if TYPE_CHECKING:
+    from pgmpy.base import DAG
+
+_PROTEINS = ("Raf", "Mek", "Plcg", "PIP2", "PIP3", "Erk", "Akt", "PKA", "PKC", "P38", "Jnk")
+_INTERVENTIONAL = Source(
+    "sachs/sachs.interventional.txt.gz",
+    "https://www.bnlearn.com/book-crc/code/sachs.interventional.txt.gz",
+    "md5:39ee257f7eeb94cb60e6177cf80c9544",
+    also=("sachs.interventional.txt",),
+)
+_OBSERVATIONAL = Source(
+    "sachs/sachs.data.txt.gz",
+    "https://www.bnlearn.com/book-crc/code/sachs.data.txt.gz",
+    also=("sachs.data.txt", "sachs.observational.from_xls.tsv"),
+)
+_CONSENSUS = Source(
+    "sachs/sachs.2005.ground.truth.graph.txt",
+    "https://raw.githubusercontent.com/cmu-phil/example-causal-datasets/main/real/sachs/ground.truth/"
+    "sachs.2005.ground.truth.graph.txt",
+)
+
+
+def load_sachs(kind: str = "interventional") -> pd.DataFrame:
+    """The levels of 11 proteins and phospholipids in single cells.
+
+    "interventional" has 5,400 cells with levels 1 to 3, and a column `INT` that names the variable that was
+    intervened on, or is missing if none was. "observational" has 853 cells with the raw measurements.
+    """
+    require_choice("kind of Sachs data", kind, ("interventional", "observational"))
+    intervened = kind == "interventional"
+    path = fetch(_INTERVENTIONAL if intervened else _OBSERVATIONAL)
+    data = read_table(path)
+    columns = [*_PROTEINS, "INT"] if intervened else list(_PROTEINS)
+    require_counts(path, rows=(len(data), 5_400 if intervened else 853), as_columns=(list(data.columns), columns))
+    if intervened:
+        data["INT"] = data["INT"].map(dict(enumerate(_PROTEINS, start=1)))
+    return data
+
+
+def load_sachs_graph(reference: str) -> DAG:
+    """A reference graph, with the data's names. The two differ, so say which one a score is against.
+
+    "consensus" has the 20 arcs that Tetrad's example data give as the truth. "bnlearn" has the 17 arcs of the
+    `sachs` network, and needs no download.
+    """
+    require_choice("Sachs reference graph", reference, ("consensus", "bnlearn"))
+    if reference == "bnlearn":
+        return to_dag(_PROTEINS, load_network(bnlearn_files()["sachs"]).edges())
+    path = fetch(_CONSENSUS)
+    graph = load_structure(path)
+    names = {protein.lower(): protein for protein in _PROTEINS} | {"plc": "Plcg"}
+    unknown = [node for node in graph.nodes if node.lower() not in names]
+    require_counts(path, arcs=(len(graph.edges), 20), unknown_names=(len(unknown), 0))
+    return to_dag(_PROTEINS, [(names[source.lower()], names[target.lower()]) for source, target in graph.edges])
