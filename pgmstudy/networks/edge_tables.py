@@ -16,7 +16,7 @@ def confidence_by_pair(table: pd.DataFrame) -> pd.DataFrame:
     measures = ["adjacency", "direction"] if {"adjacency", "direction"} <= set(table) else ["probability"]
     if not {"source", "target", *measures} <= set(table):
         raise DataError("A table of edges needs the columns source and target, with adjacency and direction.")
-    values = table[measures].apply(pd.to_numeric, errors="coerce")
+    values = table[measures].apply(pd.to_numeric, errors="coerce").astype("float64")
     if "direction" in measures:
         values.loc[values["adjacency"] == 0, "direction"] = 0.5
     if not ((values >= -1e-9) & (values <= 1 + 1e-9)).all(axis=None):

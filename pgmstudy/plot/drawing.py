@@ -109,7 +109,7 @@ def _wrapped(name: Hashable) -> str:
     lines = [""]
     for word in literal(name, 44).replace(r"\$", "$").split(" "):
         parts = re.split(r"(?<=[_./-])|(?<=[a-z])(?=[A-Z])", word) if len(word) > 14 else [word]
-        for index, piece in enumerate(piece for part in parts for piece in textwrap.wrap(part, 18)):
+        for index, piece in enumerate(piece for part in parts for piece in textwrap.wrap(part, 22)):
             longer = f"{lines[-1]}{' ' * (index == 0)}{piece}".strip()
             lines[-1:] = [longer] if len(longer) <= 15 or not lines[-1] else [lines[-1], piece]
     return "\n".join(lines)
@@ -146,12 +146,12 @@ def _inches(ax: Axes) -> np.ndarray:
 
 
 def _legend_columns(width: float) -> int:
-    return max(2, int(width / 2.1))
+    return max(2, int(width / 1.35))
 
 
 def _add_legend(ax: Axes, strokes: Sequence[Stroke]) -> None:
     handles = [Line2D([], [], color=s.colour, lw=s.width, ls=s.dashes, label=s.label) for s in strokes]
-    columns = _legend_columns(_inches(ax)[0] * 1.2)
+    columns = _legend_columns(_inches(ax)[0] * 1.1)
     ax.legend(handles=handles, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=columns, frameon=False, fontsize=8)
 
 

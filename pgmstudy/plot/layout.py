@@ -15,12 +15,13 @@ GAP = np.array([0.3, 0.34])  # between labels: room for an arrow, or for a few e
 
 _CANDIDATES = 60  # places tried in one move
 _EFFORT = 80_000  # edge-against-obstacle tests per candidate place, over the whole search
-_CROSSING, _THROUGH_LABEL, _UPWARD, _LEVEL = 1.5, 3.0, 1.6, 0.6  # in the cost of an edge one inch long
+# Costs, next to 1 for an edge one inch long.
+_CROSSING, _THROUGH_LABEL, _UPWARD, _LEVEL, _OFF_CENTRE = 1.5, 3.0, 1.8, 0.7, 0.2
 
 
 def label_positions(adjacency: np.ndarray, label_size: np.ndarray) -> np.ndarray:
     """The centre of each node, for labels of at most `label_size`. Isolated nodes go in rows at the bottom."""
-    cell = label_size + GAP
+    cell = np.maximum(label_size + GAP, [0.9, 0.6 if len(adjacency) <= 20 else 0])
     joined = adjacency | adjacency.T
     linked = joined.any(axis=0)
     core = adjacency[np.ix_(linked, linked)]
@@ -68,7 +69,7 @@ def _ring(adjacency: np.ndarray, cell: np.ndarray) -> np.ndarray:
     angles = np.linspace(0, 2 * np.pi, 721)
     outline = np.column_stack([np.sin(angles), -0.9 * np.cos(angles)])
     # Equal steps are measured in cells, as wide labels need more room along the top than down the sides.
-    spacing = cell - GAP * (0.25 if rest.number_of_edges() else 0.6)
+    spacing = cell - GAP * (0.45 if rest.number_of_edges() else 0.7)
     along = np.append(0, np.cumsum(np.abs(np.diff(outline, axis=0) / spacing).max(axis=1)))
     stops = np.arange(len(order)) * along[-1] / len(order)
     centres = np.zeros((len(adjacency), 2))
@@ -123,7 +124,16 @@ def _on_grid(adjacency: np.ndarray, cell: np.ndarray) -> np.ndarray:
     for temperature in [*np.linspace(0.45, 0.05, sweeps), *last_sweeps]:
         for node in rng.permutation(n):
             search.move(where, node, temperature, rng)
-    return search.places[where]
+    return _without_empty_bands(slots[where]) * cell * [0.5, 1]
+
+
+def _without_empty_bands(slots: np.ndarray) -> np.ndarray:
+    """Close up the rows and columns that no node stands in."""
+    closed = []
+    for values, widest in zip(slots.T, (2, 1), strict=True):
+        taken, index = np.unique(values, return_inverse=True)
+        closed.append(np.append(0, np.cumsum(np.minimum(np.diff(taken), widest)))[index])
+    return np.column_stack(closed)
 
 
 class _GridSearch:
@@ -152,6 +162,8 @@ class _GridSearch:
         step = at[neighbours] - here
         drop = (step.imag * np.where(self.edges[own, 0] == node, 1, -1))[:, self.directed[own]]
         cost = (np.abs(step) ** 1.5).sum(axis=1) + (_UPWARD * (drop < 0) + _LEVEL * (drop == 0)).sum(axis=1)
+
+        cost += _OFF_CENTRE * np.abs(here[:, 0] - at.mean())
 
         first, second = at[self.edges[~own]].T
         start, end = here[..., None], at[neighbours][:, None]

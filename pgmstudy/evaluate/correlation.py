@@ -1,0 +1,143 @@
+"""Correlation against network: what a pairwise test sees, beside what the graph says."""
+
+from collections import deque
+from collections.abc import Iterator
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc, ndtr
+
+from pgmstudy.errors import DataError, ModelError, PgmStudyError, suggestion
+from pgmstudy.limits import require_within
+from pgmstudy.networks.graphs import Structure
+from pgmstudy.networks.mixed import MixedGraph, as_mixed
+from pgmstudy.tables.coding import CodedTable, code_table, require_table
+from pgmstudy.tables.ordering import state_ranks
+from pgmstudy.tables.states import sort_key
+
+MOST_STATES_IN_ALL = 8_000
+
+_CELLS_PER_CHUNK = 2**22
+
+
+def associations(structure: Structure, data: pd.DataFrame, *, alpha: float = 0.05) -> pd.DataFrame:
+    """For each pair of columns, Pearson's chi-square test beside the graph's verdict; the strongest first.
+
+    The verdict is "direct", "independent", or "indirect" `through` the variables on a shortest open path. `associated`
+    is the test's answer at level `alpha` after Holm's correction. Where both variables have ordered states,
+    `correlation` is Spearman's, and `sign` is its sign if it too passes `alpha`. A pair uses the rows that have both.
+    """
+    if not 0 < alpha < 1:
+        raise PgmStudyError(f"alpha must be between 0 and 1, not {alpha}.")
+    require_table(data)
+    graph, column_of = as_mixed(structure), {str(column): column for column in data.columns}
+    listed = not isinstance(structure, nx.Graph)
+    absent = [str(name) for name in graph.names if str(name) not in column_of]
+    # A graph may have hidden variables, but next to a column that it does not know one is more likely a typo.
+    if absent and (spare := [name for name in column_of if name not in set(map(str, graph.names))]):
+        raise DataError(f"The table has no column {absent[0]!r}. {suggestion(absent[0], spare)}")
+    if listed and not absent:  # a list of edges cannot name the isolated variables
+        graph = graph.over(sorted(data.columns, key=sort_key))
+    observed = [node for node, name in enumerate(graph.names) if str(name) in column_of]
+    data = data[[column_of[str(graph.names[node])] for node in observed]]
+    table = code_table(data)
+    ranks = [
+        np.arange(len(states)) if getattr(column.dtype, "ordered", False) else state_ranks(states)
+        for states, (_, column) in zip(table.states, data.items(), strict=True)
+    ]
+    result = pd.concat([pd.DataFrame(block) for block in _pair_statistics(table, ranks)], ignore_index=True)
+
+    parents, children = _links(graph)
+    paths = [_open_paths(parents, children, node) for node in observed]
+    found = [paths[a].get(observed[b]) for a, b in zip(result["first"], result["second"], strict=True)]
+    result.insert(2, "verdict", ["independent" if path is None else "indirect" if path else "direct" for path in found])
+    result.insert(3, "through", [tuple(graph.names[node] for node in path or ()) for path in found])
+    result.insert(result.columns.get_loc("p_value") + 1, "associated", _holm(result["p_value"].to_numpy()) < alpha)
+    trend_p = 2 * ndtr(-result["correlation"].abs() * np.sqrt((result["n_rows"] - 1).clip(lower=0)))
+    result["sign"] = np.where(trend_p < alpha, np.where(result["correlation"] > 0, "positive", "negative"), "")
+    for side in ("first", "second"):
+        result[side] = [table.names[position] for position in result[side]]
+    return result.sort_values("cramers_v", ascending=False, kind="stable", ignore_index=True)
+
+
+def _pair_counts(table: CodedTable, starts: np.ndarray) -> np.ndarray:
+    """How often each two states occur together, for the states of all variables side by side."""
+    total = int(table.cards.sum())
+    require_within("The table", total, MOST_STATES_IN_ALL, "states in all its columns", "Test fewer columns at once.")
+    counts, step = np.zeros((total, total)), max(_CELLS_PER_CHUNK // total, 1)
+    for start in range(0, len(table.codes), step):
+        codes = table.codes[start : start + step]
+        indicators = np.zeros((len(codes), total + 1), dtype=np.float32)
+        np.put_along_axis(indicators, np.where(codes < 0, total, codes + starts), 1, axis=1)
+        counts += (indicators.T @ indicators)[:total, :total]
+    return counts
+
+
+def _pair_statistics(table: CodedTable, ranks: list[np.ndarray | None]) -> Iterator[dict[str, np.ndarray | int]]:
+    """For each variable, its statistics with every later one."""
+    cards, n = table.cards, len(table.names)
+    starts, owner = np.cumsum(cards) - cards, np.repeat(np.arange(n), cards)
+    ordered = np.array([own is not None for own in ranks])
+    in_order = np.concatenate(
+        [starts[v] + (np.arange(cards[v]) if r is None else r.argsort()) for v, r in enumerate(ranks)]
+    )
+    counts = _pair_counts(table, starts)
+
+    def by_variable(values: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(values, starts, axis=-1)
+
+    for first in range(n):
+        cells = counts[in_order[owner == first]][:, in_order]
+        own, other = by_variable(cells), cells.sum(axis=0)
+        n_rows = own.sum(axis=0)
+        expected = own[:, owner] * other / np.maximum(n_rows[owner], 1)
+        chi_square = by_variable(((cells - expected) ** 2 / np.where(expected > 0, expected, 1)).sum(axis=0))
+        sides = np.maximum([(own > 0).sum(axis=0), by_variable((other > 0).astype(np.int64))], 1) - 1
+        degrees = sides.prod(axis=0)
+        # Midranks about their mean, within the rows that the pair has.
+        own_ranks = own.cumsum(axis=0) - own / 2 - n_rows / 2
+        other_ranks = other.cumsum() - other / 2 - (n_rows.cumsum() - n_rows / 2)[owner]
+        covariance = by_variable((cells * own_ranks[:, owner]).sum(axis=0) * other_ranks)
+        spread = np.sqrt((own * own_ranks**2).sum(axis=0) * by_variable(other * other_ranks**2))
+        has_sign = ordered & ordered[first] & (spread > 0)
+        statistics = {
+            "second": np.arange(n),
+            "n_rows": n_rows.astype(np.int64),
+            "chi_square": chi_square,
+            "degrees_of_freedom": degrees,
+            "p_value": np.where(degrees > 0, chdtrc(np.maximum(degrees, 1), chi_square), 1),
+            "cramers_v": np.sqrt(chi_square / np.maximum(n_rows * sides.min(axis=0), 1)),
+            "correlation": np.divide(covariance, spread, out=np.full(n, np.nan), where=has_sign),
+        }
+        yield {"first": first, **{name: values[first + 1 :] for name, values in statistics.items()}}
+
+
+def _holm(p_values: np.ndarray) -> np.ndarray:
+    order = p_values.argsort(kind="stable")
+    return np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))[order.argsort()]
+
+
+def _links(graph: MixedGraph) -> tuple[list[list[int]], list[list[int]]]:
+    """Each node's parents and children. In an undirected graph no path is blocked, as if all were children."""
+    dag = graph.adjacency if graph.skeleton else graph.member()
+    if dag is None:
+        raise ModelError("No DAG fits this PDAG, so it does not say which variables are independent. Give a DAG.")
+    parents = [[] if graph.skeleton else np.flatnonzero(column).tolist() for column in dag.T]
+    return parents, [np.flatnonzero(row).tolist() for row in dag]
+
+
+def _open_paths(parents: list[list[int]], children: list[list[int]], start: int) -> dict[int, tuple[int, ...]]:
+    """For each node that depends on `start`, the nodes between them on a shortest path that goes up and then down."""
+    between: dict[int, tuple[int, ...]] = {}
+    seen = {(start, True)}
+    queue: deque[tuple[int, bool, tuple[int, ...]]] = deque([(start, True, ())])
+    while queue:
+        node, climbing, passed = queue.popleft()
+        steps = [(parent, True) for parent in parents[node] if climbing] + [(child, False) for child in children[node]]
+        for step in sorted(steps):
+            if step not in seen:
+                seen.add(step)
+                between.setdefault(step[0], passed)
+                queue.append((*step, (*passed, step[0])))
+    return between

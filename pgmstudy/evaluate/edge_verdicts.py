@@ -1,0 +1,108 @@
+"""Which edges a sample of a given size can find, and which directions only an experiment can."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.sparse.csgraph import connected_components
+
+from pgmstudy.engine.cpdag import cpdag
+from pgmstudy.engine.factor_graph import Scope
+from pgmstudy.engine.marginals import scope_marginals
+from pgmstudy.errors import ModelError, PgmStudyError, require_at_least, require_choice
+from pgmstudy.evaluate.power import CRITERIA, Dependence
+from pgmstudy.limits import MEMORY_BUDGET, require_within
+from pgmstudy.networks.arrays import Model, as_network
+from pgmstudy.networks.mixed import Interventions, MixedGraph
+
+IDENTIFIABLE = "identifiable"
+TOO_WEAK = "too weak at this size"
+UNDIRECTABLE = "direction never identifiable from observation"
+
+_COLUMNS = ["source", "target", "strength", "n_rows", "power", "rows_needed", "verdict", "direction", "interventions"]
+
+
+def identifiability(
+    model: Model,
+    n_rows: int,
+    *,
+    criterion: str = "bic",
+    alpha: float = 0.05,
+    power: float = 0.8,
+    interventions: Interventions = (),
+    memory_budget: float = MEMORY_BUDGET,
+) -> pd.DataFrame:
+    """What `n_rows` complete, independent rows from a Bayesian network can tell about each of its edges.
+
+    `strength` is the mutual information of source and target given the target's other parents, in nats. `power` is the
+    chance that `criterion` ("bic", "aic", or "g_test" at level `alpha`) keeps the edge when those parents are known,
+    and `rows_needed` is where that chance reaches the `power` asked for. `direction` is "compelled", "reversible", or
+    "rests on weak edges" if it is compelled only by way of edges that are too weak. For a reversible edge,
+    `interventions` lists the variables of which setting any one would settle it.
+    """
+    require_choice("criterion", criterion, CRITERIA)
+    require_at_least("n_rows", n_rows, 2)
+    require_within("The sample", n_rows, 1e15, "rows")
+    for name, value in (("alpha", alpha), ("power", power)):
+        if not 0 < value < 1:
+            raise PgmStudyError(f"{name} must be between 0 and 1, not {value}.")
+    network = as_network(model).sorted()
+    if not network.directed:
+        raise ModelError("Identifiability is about the edges of a Bayesian network, but this is a Markov network.")
+    families = [family for family in network.graph.scopes() if len(family) > 1]
+    joints = scope_marginals(network.graph, families, memory_budget=memory_budget)
+    rows = [n_rows] * len(families)
+    return judge_edges(network.names, families, joints, rows, interventions, criterion, alpha, power)
+
+
+def judge_edges(
+    names: Sequence[Hashable],
+    families: Sequence[Scope],
+    joints: Sequence[np.ndarray],
+    n_rows: Sequence[int],
+    interventions: Interventions = (),
+    criterion: str = "bic",
+    alpha: float = 0.05,
+    wanted_power: float = 0.8,
+) -> pd.DataFrame:
+    """The table of `identifiability`, from each family's joint distribution (parents, then child) and its rows."""
+    dag = np.zeros((len(names), len(names)), dtype=np.bool_)
+    detectable, measured = dag.copy(), {}
+    for (*parents, child), joint, n in zip(families, joints, n_rows, strict=True):
+        for axis, parent in enumerate(parents):
+            table = np.moveaxis(joint, axis, -2).reshape(-1, joint.shape[axis], joint.shape[-1])
+            dependence = Dependence(table, criterion, alpha)
+            power = dependence.power(n)
+            measured[parent, child] = (dependence.strength, n, power, dependence.rows_needed(wanted_power))
+            dag[parent, child] = True
+            detectable[parent, child] = power >= wanted_power and dependence.strength > 0
+
+    experiments = MixedGraph(tuple(names), dag).experiments(interventions)
+    essential, essential_now = cpdag(dag, experiments), cpdag(detectable, experiments)
+    settling = _settling_interventions(dag, essential)
+    rows = []
+    for (a, b), numbers in sorted(measured.items()):
+        verdict = TOO_WEAK if not detectable[a, b] else UNDIRECTABLE if essential[b, a] else IDENTIFIABLE
+        direction = "reversible" if essential[b, a] else "rests on weak edges" if essential_now[b, a] else "compelled"
+        rows.append(
+            (names[a], names[b], *numbers, verdict, direction, tuple(names[v] for v in settling.get((a, b), ())))
+        )
+    return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def _settling_interventions(dag: np.ndarray, essential: np.ndarray) -> dict[tuple[int, int], list[int]]:
+    """For each reversible edge, its two ends and then the other nodes whose setting would direct it."""
+    loose = essential & essential.T
+    settling = {(a, b): [a, b] for a, b in np.argwhere(dag & loose).tolist()}
+    _, component = connected_components(loose, directed=False)
+    # An experiment directs edges only within the undirected component of its target.
+    for label in np.unique(component[loose.any(axis=0)]):
+        nodes = np.flatnonzero(component == label)
+        inside = dag[np.ix_(nodes, nodes)]
+        sources, targets = np.nonzero(inside)
+        edges = list(zip(nodes[sources].tolist(), nodes[targets].tolist(), strict=True))
+        for place, node in enumerate(nodes.tolist()):
+            for index in np.flatnonzero(~cpdag(inside, [place])[targets, sources]):
+                if node not in edges[index]:
+                    settling[edges[index]].append(node)
+    return settling
