@@ -1,0 +1,169 @@
+"""How sure the data make us of a table entry or a query's answer, if the graph is right."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy.special import betaincinv
+
+from pgmstudy.engine.em import Maximiser, conditional_probabilities, family_counts
+from pgmstudy.engine.factor_graph import log_of
+from pgmstudy.engine.rows import posteriors
+from pgmstudy.errors import DataError, PgmStudyError, listing, require_at_least
+from pgmstudy.infer.queries import Evidence
+from pgmstudy.infer.solving import impossible_evidence
+from pgmstudy.learn.parameters import coded_families, prior_counts
+from pgmstudy.limits import MEMORY_BUDGET, require_within
+from pgmstudy.networks.arrays import Model, Network
+from pgmstudy.networks.graphs import Structure
+from pgmstudy.tables.coding import Name, state_index
+
+_DIRICHLET_DRAWS, _REFITTED_DRAWS = 4000, 400
+_CONVERGED = 1e-3  # nats gained by an EM step over all rows, where one standard error is worth a half
+_MAX_ITERATIONS = 1000
+
+
+def table_intervals(
+    structure: Structure,
+    data: pd.DataFrame,
+    *,
+    level: float = 0.95,
+    pseudo_count: float = 1.0,
+    equivalent_sample_size: float | None = None,
+    prior: Model | None = None,
+    n_draws: int | None = None,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Every entry of the tables that `fit_parameters` learns, with an equal-tailed credible interval.
+
+    `given` holds the parents' states, and `n_rows` counts the rows that show them together with the variable. Complete
+    data give exact Beta quantiles. Missing cells are handled by `n_draws` reweighted EM fits, and `exact` is False.
+    """
+    tails = _tails(level)
+    belief = _Belief(structure, data, pseudo_count, equivalent_sample_size, prior, n_draws)
+    network, graph = belief.network, belief.network.graph
+    starts, widths = graph.distributions()
+
+    def row_totals(values: np.ndarray) -> np.ndarray:
+        return np.repeat(np.add.reduceat(values, starts), widths)
+
+    if belief.complete:
+        own, rest = belief.counts, row_totals(belief.counts) - belief.counts
+        # With no weight on one side the entry is certain; with none on either, nothing is known of it.
+        cases = [(own > 0) & (rest > 0), own > 0, rest > 0]
+        bounds = np.select(cases, [betaincinv(own, rest, tails[:, None]), 1.0, 0.0], np.array([[0.0], [1.0]]))
+    else:
+        size = 8 * belief.n_draws * len(belief.counts)
+        require_within("The set of drawn tables", size, MEMORY_BUDGET, "bytes", "Ask for fewer with n_draws.")
+        bounds = np.quantile(list(belief.draws(seed)), tails, axis=0)
+    entries = [
+        (
+            network.names[child],
+            {network.names[parent]: network.states[parent][code] for parent, code in zip(parents, given, strict=True)},
+            state,
+        )
+        for *parents, child in graph.scopes()
+        for given in np.ndindex(graph.shape(parents))
+        for state in network.states[child]
+    ]
+    return pd.DataFrame(entries, columns=["variable", "given", "state"]).assign(
+        probability=np.exp(graph.log_values),
+        lower=bounds[0],
+        upper=bounds[1],
+        n_rows=row_totals(belief.seen).astype(np.int64),
+        exact=belief.complete,
+    )
+
+
+def query_interval(
+    structure: Structure,
+    data: pd.DataFrame,
+    target: Name,
+    evidence: Evidence = None,
+    *,
+    level: float = 0.95,
+    pseudo_count: float = 1.0,
+    equivalent_sample_size: float | None = None,
+    prior: Model | None = None,
+    n_draws: int | None = None,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """P(target | evidence) in the fitted network, by state, with an equal-tailed credible interval.
+
+    The interval comes from answering the query in `n_draws` networks drawn from the posterior over tables, so it is
+    approximate: `stderr` is the Monte Carlo error of its less certain end.
+    """
+    tails = _tails(level)
+    belief = _Belief(structure, data, pseudo_count, equivalent_sample_size, prior, n_draws)
+    network = belief.network
+    (variable,) = network.positions([target], "target")
+    row = network.encode_evidence(evidence)
+
+    def answer(log_tables: np.ndarray) -> np.ndarray:
+        return posteriors(network.graph.with_values(log_tables), row[None], [[variable]])[1][0][0]
+
+    fitted = answer(network.graph.log_values)
+    if not fitted.any():
+        raise impossible_evidence(network, row, "The evidence")
+    answers = np.array([answer(log_of(tables)) for tables in belief.draws(seed)])
+    lower, upper = np.quantile(answers, tails, axis=0)
+    # The rank of a quantile among the draws is binomial, so one standard error of rank either way brackets it.
+    slack = np.sqrt(tails * (1 - tails) / len(answers))
+    below, above = (np.quantile(answers, np.clip(tails + shift, 0, 1), axis=0) for shift in (-slack, slack))
+    columns = {"probability": fitted, "lower": lower, "upper": upper, "stderr": (above - below).max(axis=0) / 2}
+    return pd.DataFrame(columns, index=state_index(network.states[variable], target))
+
+
+def _tails(level: float) -> np.ndarray:
+    if not 0 < level < 1:
+        raise PgmStudyError(f"level must be between 0 and 1, such as 0.95, not {level}.")
+    return np.array([1 - level, 1 + level]) / 2
+
+
+class _Belief:
+    """The posterior over a graph's tables. `network` holds the fitted tables, and `counts` what is behind them."""
+
+    def __init__(
+        self,
+        structure: Structure,
+        data: pd.DataFrame,
+        pseudo_count: float,
+        equivalent_sample_size: float | None,
+        prior: Model | None,
+        n_draws: int | None,
+    ) -> None:
+        table, graph = coded_families(structure, data, prior=prior)
+        if hidden := [table.names[variable] for variable in np.flatnonzero((table.codes < 0).all(axis=0))]:
+            raise DataError(f"No row observes {listing(hidden)}, so the data do not determine the tables around it.")
+        imagined = prior_counts(table, graph, pseudo_count, equivalent_sample_size, prior)
+        if not imagined.any():
+            raise PgmStudyError("A credible interval needs a prior: give a pseudo-count or sample size above 0.")
+        self.maximiser = Maximiser(graph, table.codes, imagined)
+        self.complete = len(self.maximiser.rows) == 0
+        self.n_draws = (_DIRICHLET_DRAWS if self.complete else _REFITTED_DRAWS) if n_draws is None else n_draws
+        require_at_least("n_draws", self.n_draws, 20)
+        self.seen = family_counts(graph, table.codes)
+        self.counts = imagined + self.seen
+        if not self.complete:
+            start = self.counts + np.where(imagined > 0, 0, 0.1)  # EM never moves a probability away from zero
+            self.counts = self.maximiser.climb(start, 1e-3 * _CONVERGED / len(data), _MAX_ITERATIONS).counts
+        fitted = graph.with_values(log_of(conditional_probabilities(graph, self.counts)))
+        self.network = Network(table.names, table.states, fitted, directed=True)
+
+    def draws(self, seed: int) -> Iterator[np.ndarray]:
+        """Tables fitted with a Gamma weight on each real and imagined row: on complete rows, a Dirichlet draw."""
+        rng, graph, known = np.random.default_rng(seed), self.network.graph, self.maximiser
+        shapes = known.prior + known.complete_counts
+        reweighted = copy.copy(known)
+        reweighted.complete_counts = np.zeros(len(shapes))
+        for _ in range(self.n_draws):
+            # Drawn as a logarithm, since a Gamma variable with a tiny shape underflows.
+            log_weights = np.log(rng.gamma(shapes + 1)) - rng.exponential(size=len(shapes)) / np.maximum(shapes, 1e-300)
+            weights = np.where(shapes > 0, np.exp(np.maximum(log_weights, -700)), 0)
+            if not self.complete:
+                reweighted.prior, reweighted.repeats = weights, rng.gamma(known.repeats)
+                weights = reweighted.climb(self.counts, _CONVERGED / known.n_rows, _MAX_ITERATIONS).counts
+            yield conditional_probabilities(graph, weights)
