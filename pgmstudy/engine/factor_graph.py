@@ -47,6 +47,12 @@ class FactorGraph(NamedTuple):
         shape, start = self.shape(self.scope(factor)), self.table_start[factor]
         return (self.log_values if values is None else values)[start : start + math.prod(shape)].reshape(shape)
 
+    def distributions(self) -> tuple[np.ndarray, np.ndarray]:
+        """Start and length of each run over a factor's last variable, in a graph without tied tables."""
+        last_cards = self.cards[self.scope_vars[self.scope_start[1:] - 1]]
+        widths = np.repeat(last_cards, np.diff(self.table_start, append=len(self.log_values)) // last_cards)
+        return np.cumsum(widths) - widths, widths
+
     def with_values(self, log_values: np.ndarray) -> FactorGraph:
         return self._replace(log_values=np.ascontiguousarray(log_values, dtype=np.float64))
 

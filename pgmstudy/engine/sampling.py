@@ -7,12 +7,14 @@ import numpy as np
 from pgmstudy.engine.factor_graph import CODE, MISSING, FactorGraph
 
 
-def sample_rows(graph: FactorGraph, n: int, rng: np.random.Generator) -> np.ndarray:
-    """Draw n rows. Every factor must be conditional; a variable that has none stays missing."""
+def sample_rows(graph: FactorGraph, n: int, rng: np.random.Generator, known: np.ndarray | None = None) -> np.ndarray:
+    """Draw n rows from conditional factors. Columns already filled in `known` stay, as do those with no factor."""
     scopes = graph.scopes()
     factor_of = {scope[-1]: factor for factor, scope in enumerate(scopes)}
-    columns = np.full((len(graph.cards), n), MISSING, dtype=CODE)
+    columns = np.full((len(graph.cards), n), MISSING, dtype=CODE) if known is None else known.T.copy()
     for variable in TopologicalSorter({scope[-1]: scope[:-1] for scope in scopes}).static_order():
+        if (columns[variable, :1] >= 0).all():
+            continue
         factor = factor_of[variable]
         cumulative = np.exp(graph.table(factor)).reshape(-1, graph.cards[variable]).cumsum(axis=1)
         configuration = np.zeros(n, dtype=np.int64)

@@ -140,8 +140,7 @@ def _from_bayesian(model: DiscreteBayesianNetwork) -> Network:
 def _rescaled(graph: FactorGraph, names: Sequence[Name]) -> np.ndarray:
     """The graph's values, still probabilities here, with each distribution summing to exactly one."""
     values = graph.log_values
-    widths = np.repeat(graph.cards, np.diff(graph.table_start, append=len(values)) // graph.cards)
-    starts = np.cumsum(widths) - widths
+    starts, widths = graph.distributions()
     totals = np.add.reduceat(values, starts)
     worst = np.abs(totals - 1).argmax()
     if abs(totals[worst] - 1) > SUM_TOLERANCE:

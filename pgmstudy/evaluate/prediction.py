@@ -1,0 +1,153 @@
+"""Prediction of one target or several from all the other cells of a row.
+
+Missing features are summed out. A row is scored on the targets that it has, and left out if it has none.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from pgmstudy.engine.factor_graph import MISSING, log_of, unobserved
+from pgmstudy.engine.marginals import scope_marginals
+from pgmstudy.errors import DataError, TooLargeError, listing, require_at_least
+from pgmstudy.estimate import Estimate, log_unit, mean_estimate
+from pgmstudy.evaluate.density import N_SAMPLES
+from pgmstudy.evaluate.expectations import factors_touching
+from pgmstudy.evaluate.likelihood import zero_note
+from pgmstudy.infer import solving
+from pgmstudy.infer.queries import encode_rows, target_positions
+from pgmstudy.limits import MEMORY_BUDGET
+from pgmstudy.networks.arrays import Model, as_network
+from pgmstudy.tables.coding import Name, as_names
+
+_TIE = 1e-12
+
+
+def conditional_log_likelihood(
+    model: Model,
+    data: pd.DataFrame,
+    targets: Name | Sequence[Name],
+    *,
+    base: float | None = None,
+    memory_budget: float = MEMORY_BUDGET,
+    seed: int = 0,
+) -> Estimate:
+    """The mean of log P(targets | features). Higher is better."""
+    divisor, unit = log_unit(base)
+    task = _Task(model, data, targets)
+    joint, _, joint_method = solving.log_weights(task.network, task.codes, memory_budget, seed)
+    given, _, method = solving.log_weights(task.network, task.features, memory_budget, seed)
+    values = np.subtract(joint, given, out=np.full(len(joint), -np.inf), where=joint > -np.inf) / divisor
+    note = zero_note(task.network, task.codes, joint, task.index[task.scored])
+    return task.estimate(
+        values, "conditional_log_likelihood", unit, note, method if method != solving.EXACT else joint_method
+    )
+
+
+def classification_error(
+    model: Model, data: pd.DataFrame, targets: Name | Sequence[Name], *, memory_budget: float = MEMORY_BUDGET
+) -> Estimate:
+    """The share of rows in which the most probable joint state of the targets is wrong in any of them."""
+    task = _Task(model, data, targets)
+    if len(task.targets) == 1:
+        return _marginal_errors(task, "classification_error", memory_budget)
+    wrong, possible, methods = np.zeros(len(task.codes)), np.zeros(len(task.codes), dtype=np.bool_), set()
+    patterns, pattern_of = np.unique(task.truth >= 0, axis=0, return_inverse=True)
+    for number, pattern in enumerate(patterns):
+        rows, known = pattern_of.ravel() == number, np.array(task.targets)[pattern].tolist()
+        states, possible[rows], method = solving.best_states(task.network, task.features[rows], known, memory_budget)
+        wrong[rows] = (states[:, known] != task.codes[rows][:, known]).any(axis=1)
+        methods.add(method)
+    method = max(methods - {solving.EXACT}, default=solving.EXACT)
+    return task.error_estimate(wrong, possible, "classification_error", method)
+
+
+def hamming_loss(
+    model: Model, data: pd.DataFrame, targets: Name | Sequence[Name], *, memory_budget: float = MEMORY_BUDGET
+) -> Estimate:
+    """The mean share of a row's targets that are wrong when each is given its own most probable state."""
+    return _marginal_errors(_Task(model, data, targets), "hamming_loss", memory_budget)
+
+
+def bayes_error(
+    truth: Model,
+    targets: Name | Sequence[Name],
+    features: Sequence[Name] | None = None,
+    *,
+    memory_budget: float = MEMORY_BUDGET,
+    n_samples: int = N_SAMPLES,
+    seed: int = 0,
+) -> Estimate:
+    """The least `classification_error` that any predictor can have, seeing `features` (by default, all else)."""
+    require_at_least("n_samples", n_samples, 2)
+    network = as_network(truth)
+    hidden = target_positions(network, targets)
+    listed = range(len(network.names)) if features is None else network.positions(as_names(features), "feature")
+    seen = [variable for variable in listed if variable not in hidden]
+    blanket = set(factors_touching(network.graph, hidden).scope_vars.tolist()) - set(hidden)
+    seen = sorted(blanket) if blanket <= set(seen) else seen
+    try:
+        (joint,) = scope_marginals(network.graph, [[*seen, *hidden]], None, memory_budget)
+        best = joint.reshape(-1, math.prod(network.graph.shape(hidden))).max(axis=1)
+        return Estimate(max(1 - float(best.sum()), 0.0), unit="error rate")
+    except TooLargeError:
+        drawn, _ = solving.draw_rows(network, unobserved(network.graph), n_samples, memory_budget, seed)
+    shown = np.full_like(drawn, MISSING)
+    shown[:, seen] = drawn[:, seen]
+    budget = max(memory_budget, MEMORY_BUDGET)
+    states, _, _ = solving.best_states(network, shown, hidden, budget)
+    log_best, log_all = (solving.log_weights(network, rows, budget, seed)[0] for rows in (states, shown))
+    risks = -np.expm1(log_best - log_all)
+    note = f"Past the memory budget, so a Monte Carlo estimate from {n_samples:,} draws."
+    return Estimate(
+        float(risks.mean()), float(risks.std(ddof=1)) / math.sqrt(n_samples), False, "error rate", note=note
+    )
+
+
+def most_probable_column(probabilities: np.ndarray) -> np.ndarray:
+    """For each row, the first column that ties for the highest probability, so that rounding breaks no tie."""
+    logs = log_of(probabilities)
+    return (logs >= logs.max(axis=1, keepdims=True) - _TIE).argmax(axis=1)
+
+
+class _Task:
+    """The rows that have a target, coded with and without their targets."""
+
+    def __init__(self, model: Model, data: pd.DataFrame, targets: Name | Sequence[Name]) -> None:
+        self.network = as_network(model).sorted()
+        self.targets = target_positions(self.network, targets)
+        codes, self.index = encode_rows(self.network, data), data.index
+        if lacking := [self.network.names[target] for target in self.targets if (codes[:, target] < 0).all()]:
+            raise DataError(f"The table has no values for the target {listing(lacking)}, so it cannot be scored.")
+        self.scored = (codes[:, self.targets] >= 0).any(axis=1)
+        self.codes = codes[self.scored]
+        self.truth = self.codes[:, self.targets]
+        self.features = self.codes.copy()
+        self.features[:, self.targets] = MISSING
+
+    def estimate(self, values: np.ndarray, name: str, unit: str, note: str, method: str) -> Estimate:
+        pointwise = np.full(len(self.index), np.nan)
+        pointwise[self.scored] = values
+        left_out = len(self.index) - len(values)
+        notes = [
+            note,
+            f"Rows left out for lack of a target: {left_out:,}." if left_out else "",
+            solving.method_note(method),
+        ]
+        series = pd.Series(pointwise, self.index, name=name)
+        return mean_estimate(series, unit, " ".join(filter(None, notes)), method == solving.EXACT)
+
+    def error_estimate(self, wrong: np.ndarray, possible: np.ndarray, name: str, method: str) -> Estimate:
+        """A model that holds a row's features impossible predicts nothing for it, which counts as wrong."""
+        note = zero_note(self.network, self.features, np.where(possible, 0, -np.inf), self.index[self.scored])
+        note += " Those rows count as wrong." if note else ""
+        return self.estimate(np.where(possible, wrong, 1.0), name, "error rate", note, method)
+
+
+def _marginal_errors(task: _Task, name: str, memory_budget: float) -> Estimate:
+    tables, method = solving.row_posteriors(task.network, task.features, task.targets, memory_budget)
+    predicted, known = np.column_stack([most_probable_column(table) for table in tables]), task.truth >= 0
+    wrong = ((predicted != task.truth) & known).sum(axis=1) / known.sum(axis=1)
+    return task.error_estimate(wrong, tables[0].any(axis=1), name, method)

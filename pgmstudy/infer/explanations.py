@@ -1,0 +1,58 @@
+"""The most probable explanations of the evidence."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from pgmstudy.engine.contraction import Contraction
+from pgmstudy.engine.ranking import best_assignments
+from pgmstudy.errors import require_at_least
+from pgmstudy.infer import solving
+from pgmstudy.infer.queries import Evidence, target_positions
+from pgmstudy.limits import MEMORY_BUDGET
+from pgmstudy.networks.arrays import Model, Network, as_network
+from pgmstudy.tables.coding import Name
+
+
+def explain(
+    model: Model, evidence: Evidence = None, k: int = 1, *, memory_budget: float = MEMORY_BUDGET, seed: int = 0
+) -> pd.DataFrame:
+    """The k most probable states of all variables, best first, each with its `probability` given the evidence."""
+    network = as_network(model)
+    return _ranked(network, list(range(len(network.names))), evidence, k, memory_budget, seed)
+
+
+def marginal_map(
+    model: Model,
+    targets: Name | Sequence[Name],
+    evidence: Evidence = None,
+    k: int = 1,
+    *,
+    memory_budget: float = MEMORY_BUDGET,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Like `explain` for the targets alone, with all else summed out. The best explanation may disagree with it."""
+    network = as_network(model)
+    return _ranked(network, target_positions(network, targets), evidence, k, memory_budget, seed)
+
+
+def _ranked(
+    network: Network, variables: list[int], evidence: Evidence, k: int, memory_budget: float, seed: int
+) -> pd.DataFrame:
+    require_at_least("k", k, 1)
+    row = network.encode_evidence(evidence)
+    contraction = Contraction(network.graph, row, variables, memory_budget)
+    if contraction.fits or network.directed or k > 1:
+        log_weights, states = best_assignments(contraction, k)
+        method = solving.EXACT
+    else:
+        states, _, method = solving.best_states(network, row[None], variables, memory_budget)
+        log_weights, _, _ = solving.log_weights(network, states, memory_budget, seed)
+    (log_total,), _, total_method = solving.log_weights(network, row[None], memory_budget, seed)
+    if log_total == -np.inf:
+        raise solving.impossible_evidence(network, row)
+    table = network.decode(states).iloc[:, variables].rename(columns={"probability": "probability (variable)"})
+    table = pd.concat([table, pd.Series(np.exp(log_weights - log_total), name="probability")], axis=1)
+    methods = [name for name in (method, total_method) if name != solving.EXACT]
+    return solving.marked(table, " and ".join(methods) or solving.EXACT)

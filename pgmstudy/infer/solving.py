@@ -1,0 +1,181 @@
+"""Inference on checked networks: exact within the memory budget, and approximate past it for Markov networks only."""
+
+import warnings
+from collections.abc import Sequence
+from functools import cache
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from pgmstudy.engine import rows
+from pgmstudy.engine.conflicts import conflicting_variables
+from pgmstudy.engine.contraction import Contraction
+from pgmstudy.engine.factor_graph import Scope, unobserved
+from pgmstudy.engine.marginals import scope_marginals
+from pgmstudy.engine.sampling import sample_rows
+from pgmstudy.errors import ImpossibleEvidenceError, ModelError, PgmStudyWarning, TooLargeError
+from pgmstudy.estimate import Estimate
+from pgmstudy.networks.arrays import Network
+
+EXACT = "exact"
+ANNEALING = "annealed importance sampling"
+GIBBS = "Gibbs sampling"
+LOOPY = "loopy belief propagation"
+UNSETTLED = "loopy belief propagation, which did not converge"
+
+Answer = TypeVar("Answer", pd.Series, pd.DataFrame)
+
+
+def log_normaliser(network: Network, memory_budget: float, seed: int) -> Estimate:
+    """The log of the partition function, which is 0 for a Bayesian network."""
+    if network.directed:
+        return Estimate(0.0)
+    (value,), (stderr,), method = log_weights(network, unobserved(network.graph)[None], memory_budget, seed)
+    if value == -np.inf:
+        raise ModelError("The model's factors give every assignment weight zero, so it is no distribution.")
+    return Estimate(float(value), float(stderr), method == EXACT, note=method_note(method))
+
+
+def log_weights(
+    network: Network, codes: np.ndarray, memory_budget: float, seed: int
+) -> tuple[np.ndarray, np.ndarray, str]:
+    """Each row's unnormalised log-probability, its standard error, and the method."""
+    try:
+        return rows.log_evidence(network.graph, codes, memory_budget), np.zeros(len(codes)), EXACT
+    except TooLargeError:
+        if network.directed:
+            raise
+    from pgmstudy.engine.annealing import anneal
+
+    values, errors, rng = np.zeros(len(codes)), np.zeros(len(codes)), np.random.default_rng(seed)
+    for index, row in enumerate(codes):
+        contraction = Contraction(network.graph, row, memory_budget=memory_budget)
+        if contraction.fits:
+            values[index] = contraction.log_shares().sum()
+        else:
+            annealed = anneal(network.graph, row, rng)
+            values[index], errors[index] = annealed.log_total, annealed.stderr
+    return values, errors, ANNEALING
+
+
+def scope_posteriors(
+    network: Network, row: np.ndarray, scopes: Sequence[Scope], memory_budget: float
+) -> tuple[list[np.ndarray], str]:
+    """The joint posterior of each scope given one row, and the method. Impossible evidence is refused."""
+    try:
+        tables, method = scope_marginals(network.graph, scopes, row, memory_budget), EXACT
+    except TooLargeError:
+        if network.directed or any(np.prod(network.graph.shape(scope), dtype=float) > 1e4 for scope in scopes):
+            raise
+        tables, method = _loopy_posteriors(network, row, scopes)
+    if tables and not tables[0].any():
+        raise impossible_evidence(network, row)
+    return tables, method
+
+
+def row_posteriors(
+    network: Network, codes: np.ndarray, variables: Scope, memory_budget: float
+) -> tuple[list[np.ndarray], str]:
+    """For each variable, rows x states of posteriors, all zero in an impossible row; and the method."""
+    scopes = [(variable,) for variable in variables]
+    try:
+        return rows.posteriors(network.graph, codes, scopes, memory_budget)[1], EXACT
+    except TooLargeError:
+        if network.directed:
+            raise
+    answers = [_loopy_posteriors(network, row, scopes) for row in codes]
+    tables = [np.array([found[index] for found, _ in answers]) for index in range(len(scopes))]
+    return tables, max(method for _, method in answers)
+
+
+def best_states(
+    network: Network, codes: np.ndarray, variables: Scope, memory_budget: float
+) -> tuple[np.ndarray, np.ndarray, str]:
+    """The rows with the best joint state of `variables` filled in, which rows are possible, and the method."""
+    try:
+        log_best, states = rows.most_probable(network.graph, codes, variables, memory_budget)
+        return states, log_best > -np.inf, EXACT
+    except TooLargeError:
+        if network.directed:
+            raise
+    from pgmstudy.engine.loopy import loopy_beliefs
+
+    states, possible, settled = codes.copy(), np.ones(len(codes), dtype=np.bool_), True
+    for index, row in enumerate(codes):
+        # Max-product would maximise the other missing variables too, and one variable's best state needs their sum.
+        found = loopy_beliefs(network.graph, row, maximise=len(variables) > 1)
+        states[index, list(variables)] = found.states[list(variables)]
+        possible[index], settled = found.log_total > -np.inf, settled and found.converged
+    return states, possible, LOOPY if settled else UNSETTLED
+
+
+def draw_rows(network: Network, row: np.ndarray, n: int, memory_budget: float, seed: int) -> tuple[np.ndarray, str]:
+    """n rows drawn given one row of evidence, and the method."""
+    rng, graph = np.random.default_rng(seed), network.graph
+    if network.directed and (row < 0).all():
+        return sample_rows(graph, n, rng), EXACT
+    # The evidence's ancestors are drawn from their posterior, and what lies below them from its own tables.
+    contraction = Contraction(graph, row, memory_budget=memory_budget)
+    if not contraction.fits and not network.directed:
+        from pgmstudy.engine.annealing import gibbs_samples
+
+        return gibbs_samples(graph, row, n, rng), GIBBS
+    log_total, directed = contraction.directed()
+    if log_total == -np.inf:
+        raise impossible_evidence(network, row)
+    drawn = sample_rows(directed, n, rng, np.tile(row, (n, 1)))
+    return sample_rows(graph, n, rng, drawn) if network.directed else drawn, EXACT
+
+
+def conflict(network: Network, row: np.ndarray) -> str:
+    """The observations that make a row impossible, as text."""
+    return network.describe(row, conflicting_variables(network.graph, row))
+
+
+def impossible_evidence(network: Network, row: np.ndarray, what: str = "The evidence") -> ImpossibleEvidenceError:
+    cause = conflict(network, row) or "every assignment"
+    return ImpossibleEvidenceError(f"{what} is impossible: the model gives probability zero to {cause}.")
+
+
+def method_note(method: str) -> str:
+    return "" if method == EXACT else f"Past the memory budget, so approximated by {method}."
+
+
+def marked(answer: Answer, method: str) -> Answer:
+    """Record in `attrs` how a table was computed, and warn if that was not exact."""
+    answer.attrs.update(exact=method == EXACT, method=method)
+    if method != EXACT:
+        warn(method_note(method))
+    return answer
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, PgmStudyWarning, stacklevel=4)
+
+
+def _loopy_posteriors(network: Network, row: np.ndarray, scopes: Sequence[Scope]) -> tuple[list[np.ndarray], str]:
+    """Beliefs are about single variables, so a joint one is built by the chain rule, conditioning on each in turn."""
+    from pgmstudy.engine.loopy import loopy_beliefs
+
+    converged = []
+
+    @cache
+    def beliefs(assumed: tuple[tuple[int, int], ...]) -> Sequence[np.ndarray]:
+        extended = row.copy()
+        for variable, state in assumed:
+            extended[variable] = state
+        found = loopy_beliefs(network.graph, extended)
+        converged.append(found.converged)
+        return found.variables
+
+    def joint(scope: Scope, assumed: tuple[tuple[int, int], ...]) -> np.ndarray:
+        if not scope:
+            return np.ones(())
+        table = np.zeros(network.graph.shape(scope))
+        first = beliefs(assumed)[scope[0]]
+        for state in np.flatnonzero(first):
+            table[state] = first[state] * joint(scope[1:], (*assumed, (scope[0], int(state))))
+        return table
+
+    return [joint(scope, ()) for scope in scopes], LOOPY if all(converged) else UNSETTLED

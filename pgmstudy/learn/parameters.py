@@ -1,0 +1,217 @@
+"""Tables for a given graph: by counting, or by EM where cells or whole variables are missing."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from pgmstudy.engine.em import Climb, Maximiser, conditional_probabilities, family_counts
+from pgmstudy.engine.factor_graph import FactorGraph, factor_graph
+from pgmstudy.engine.marginals import scope_marginals
+from pgmstudy.errors import DataError, PgmStudyError, PgmStudyWarning, require_at_least, suggestion
+from pgmstudy.infer.queries import encode_rows
+from pgmstudy.limits import MAX_MODEL_CELLS, require_within
+from pgmstudy.networks.arrays import Model, as_network, bayesian_network
+from pgmstudy.networks.graphs import Structure, as_digraph
+from pgmstudy.tables.coding import CodedTable, Name, Variables, code_table, require_table
+from pgmstudy.tables.states import State
+
+if TYPE_CHECKING:
+    from pgmpy.models import DiscreteBayesianNetwork
+
+_COUNTS = "pgmstudy_counts"  # in `model.graph`, for update_parameters
+_TOLERANCE = 1e-8
+_MAX_ITERATIONS = 500
+_HIDDEN_RESTARTS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class EMResult:
+    """The best restart's model. `trace` has restart, iteration, log_likelihood per row and objective per row."""
+
+    model: DiscreteBayesianNetwork
+    best_restart: int
+    converged: bool
+    trace: pd.DataFrame = field(repr=False)
+
+
+def fit_parameters(
+    structure: Structure,
+    data: pd.DataFrame,
+    pseudo_count: float = 1.0,
+    *,
+    equivalent_sample_size: float | None = None,
+    prior: Model | None = None,
+    states: Mapping[Name, Sequence[State]] | None = None,
+    hidden: Mapping[Name, int | Sequence[State]] | None = None,
+    seed: int = 0,
+) -> DiscreteBayesianNetwork:
+    """Learn a table for each node of a graph; for a list of edges, for each column. Missing cells go through EM.
+
+    `pseudo_count` is added to every cell. In its place, `equivalent_sample_size` spreads that many imagined rows evenly
+    (BDeu), or as the expert's network `prior` expects them. `hidden` gives each unobserved variable's states.
+    """
+    return fit_em(
+        structure,
+        data,
+        pseudo_count,
+        equivalent_sample_size=equivalent_sample_size,
+        prior=prior,
+        states=states,
+        hidden=hidden,
+        seed=seed,
+    ).model
+
+
+def fit_em(
+    structure: Structure,
+    data: pd.DataFrame,
+    pseudo_count: float = 1.0,
+    *,
+    equivalent_sample_size: float | None = None,
+    prior: Model | None = None,
+    states: Mapping[Name, Sequence[State]] | None = None,
+    hidden: Mapping[Name, int | Sequence[State]] | None = None,
+    restarts: int | None = None,
+    max_iterations: int = _MAX_ITERATIONS,
+    tolerance: float = _TOLERANCE,
+    seed: int = 0,
+) -> EMResult:
+    """`fit_parameters` with EM's settings and its trace. `restarts` is 5 with a hidden variable and otherwise 1."""
+    require_at_least("max_iterations", max_iterations, 1)
+    table, graph = coded_families(structure, data, states=states, hidden=hidden, prior=prior)
+    imagined = prior_counts(table, graph, pseudo_count, equivalent_sample_size, prior)
+    has_hidden = bool((table.codes < 0).all(axis=0).any())
+    n_starts = (_HIDDEN_RESTARTS if has_hidden else 1) if restarts is None else restarts
+    require_at_least("restarts", n_starts, 1)
+    maximiser, rng = Maximiser(graph, table.codes, imagined), np.random.default_rng(seed)
+    climbs = []
+    for restart in range(n_starts):
+        # Counts cannot tell a hidden variable's states apart, and EM never leaves such a symmetric start.
+        from_counts = restart == 0 and (prior is not None or not has_hidden)
+        start = _counted_start(maximiser, table.codes) if from_counts else rng.exponential(size=len(imagined))
+        climbs.append(maximiser.climb(start, tolerance, max_iterations))
+    best = int(np.argmax([climb.trace[-1][1] for climb in climbs]))
+    trace = pd.DataFrame(
+        [
+            (restart, iteration, *np.divide(scores, len(table.codes)))
+            for restart, climb in enumerate(climbs)
+            for iteration, scores in enumerate(climb.trace)
+        ],
+        columns=["restart", "iteration", "log_likelihood", "objective"],
+    )
+    return EMResult(_model(table, graph, climbs[best]), best, climbs[best].converged, trace)
+
+
+def update_parameters(
+    model: DiscreteBayesianNetwork, data: pd.DataFrame, *, equivalent_sample_size: float | None = None
+) -> DiscreteBayesianNetwork:
+    """A new model that has seen these rows too. On complete rows, the same as fitting all rows at once.
+
+    A model straight from `fit_parameters` remembers its counts. For any other, say how many rows it is worth.
+    """
+    if equivalent_sample_size is not None:
+        return fit_parameters(model, data, prior=model, equivalent_sample_size=equivalent_sample_size)
+    network = as_network(model)
+    graph, counts = network.graph, model.graph.get(_COUNTS, np.empty(0))
+    if counts.shape != graph.log_values.shape or not np.allclose(
+        conditional_probabilities(graph, counts), np.exp(graph.log_values)
+    ):
+        raise PgmStudyError(
+            "The model does not hold the counts behind its tables, since it was loaded, copied or edited. "
+            "Give equivalent_sample_size, the number of rows that it is worth."
+        )
+    codes = encode_rows(network, data)
+    maximiser = Maximiser(graph, codes, counts)
+    return _model(network, graph, maximiser.climb(_counted_start(maximiser, codes), _TOLERANCE, _MAX_ITERATIONS))
+
+
+def coded_families(
+    structure: Structure,
+    data: pd.DataFrame,
+    *,
+    states: Mapping[Name, Sequence[State]] | None = None,
+    hidden: Mapping[Name, int | Sequence[State]] | None = None,
+    prior: Model | None = None,
+) -> tuple[CodedTable, FactorGraph]:
+    """The structure's variables coded, and a graph with an empty table for each one's family."""
+    require_table(data)
+    dag = as_digraph(structure)
+    if not isinstance(structure, nx.Graph):
+        dag.add_nodes_from(data.columns)
+    declared = _declared_states(structure, data, prior) | dict(states or {})
+    for name, own in (hidden or {}).items():
+        if name in data.columns and data[name].notna().any():
+            raise DataError(f"{str(name)!r} is called hidden, but the table has values for it.")
+        declared[name] = range(own) if isinstance(own, int) else own
+        require_at_least(f"The number of states of {str(name)!r}", len(declared[name]), 1)
+    for name in [*(hidden or {}), *(states or {})]:
+        if name not in dag:
+            raise DataError(f"States are given for {str(name)!r}, which the graph lacks. {suggestion(name, dag)}")
+    absent = [name for name in dag if name not in data.columns]
+    for name in absent:
+        if name not in (hidden or {}) and prior is None:
+            raise DataError(
+                f"The graph has {str(name)!r}, but the table has no such column. {suggestion(name, data.columns)} "
+                "If it is a hidden variable, give its number of states in hidden."
+            )
+    table = code_table(data.reindex(columns=[*(name for name in data.columns if name in dag), *absent]), declared)
+    position = {name: index for index, name in enumerate(table.names)}
+    families = [[*sorted(position[parent] for parent in dag.pred[name]), position[name]] for name in table.names]
+    sizes = [math.prod(len(table.states[member]) for member in family) for family in families]
+    advice = f"Give {str(table.names[sizes.index(max(sizes))])!r} fewer parents."
+    require_within("A model with this graph", min(sum(sizes), 10**18), MAX_MODEL_CELLS, "table entries", advice)
+    return table, factor_graph(table.cards, families, [np.zeros(size) for size in sizes], conditional=True)
+
+
+def prior_counts(
+    table: Variables, graph: FactorGraph, pseudo_count: float, equivalent_sample_size: float | None, prior: Model | None
+) -> np.ndarray:
+    """The imagined counts that are added to the real ones, laid out like the graph's tables."""
+    for name, amount in (("pseudo_count", pseudo_count), ("equivalent_sample_size", equivalent_sample_size or 0)):
+        if not 0 <= amount < math.inf:
+            raise PgmStudyError(f"{name} must be a finite number of at least 0, not {amount}.")
+    if equivalent_sample_size is None:
+        if prior is not None:
+            raise PgmStudyError("With a prior network, give equivalent_sample_size: the number of rows it is worth.")
+        return np.full(len(graph.log_values), float(pseudo_count))
+    if prior is None:
+        sizes = np.diff(graph.table_start, append=len(graph.log_values))
+        return np.repeat(equivalent_sample_size / sizes, sizes)
+    expert = as_network(prior).arranged(table)
+    shares = scope_marginals(expert.graph, graph.scopes())
+    return equivalent_sample_size * np.concatenate([share.ravel() for share in shares])
+
+
+def _declared_states(structure: Structure, data: pd.DataFrame, prior: Model | None) -> dict[Name, Sequence[State]]:
+    """A prior's states hold. So do those of a fitted model given as the structure, unless a column declares its own."""
+    if prior is not None:
+        expert = as_network(prior)
+        return dict(zip(expert.names, expert.states, strict=True))
+    declaring = set(data.select_dtypes("category").columns)
+    cpds = getattr(structure, "cpds", [])
+    return {cpd.variable: cpd.state_names[cpd.variable] for cpd in cpds if cpd.variable not in declaring}
+
+
+def _counted_start(maximiser: Maximiser, codes: np.ndarray) -> np.ndarray:
+    if len(maximiser.rows) == 0:
+        return maximiser.prior + maximiser.complete_counts
+    # EM never moves a probability away from zero, so no cell may start there.
+    return maximiser.prior + family_counts(maximiser.graph, codes) + np.where(maximiser.prior > 0, 0.0, 0.1)
+
+
+def _model(variables: Variables, graph: FactorGraph, climb: Climb) -> DiscreteBayesianNetwork:
+    if not climb.converged:
+        message = f"EM was still improving after {len(climb.trace)} iterations. fit_em can run more."
+        warnings.warn(message, PgmStudyWarning, stacklevel=4)
+    values = conditional_probabilities(graph, climb.counts)
+    model = bayesian_network(variables, graph.scopes(), [graph.table(f, values) for f in range(graph.n_factors)])
+    model.graph[_COUNTS] = climb.counts
+    return model

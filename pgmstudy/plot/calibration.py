@@ -1,0 +1,26 @@
+"""Calibration curves."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from pgmstudy.plot.style import GREY, axes, literal, series_style
+
+
+def plot_calibration(curves: pd.DataFrame | Mapping[str, pd.DataFrame], ax: Axes | None = None) -> Axes:
+    """Draw one calibration table with its intervals, or several by name."""
+    named = {"": curves} if isinstance(curves, pd.DataFrame) else curves
+    ax = axes(ax, (4.8, 4.4))
+    ax.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
+    for position, (name, curve) in enumerate(named.items()):
+        style = series_style(position)
+        ax.plot(curve["predicted"], curve["observed"], label=literal(name), linewidth=1.2, **style)
+        ax.vlines(curve["predicted"], curve["lower"], curve["upper"], colors=[style["color"]], alpha=0.35)
+    events = [event for curve in named.values() for event in curve["event"][:1]]
+    ax.set_xlabel(f"Predicted probability of {literal(events[0], 24)}" if events else "Predicted probability")
+    ax.set_ylabel("Observed share")
+    ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
+    if not isinstance(curves, pd.DataFrame):
+        ax.legend(frameon=False, fontsize="small", ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
+    return ax
