@@ -5,3 +5,8 @@ from .errors import PgmStudyError as PgmStudyError
 from .errors import PgmStudyWarning as PgmStudyWarning
 from .errors import TooLargeError as TooLargeError
 from .estimate import Estimate as Estimate
+from .networks.edge_lists import load_structure as load_structure
+from .networks.files import load_network as load_network
+from .networks.files import save_network as save_network
+from .tables.dates import parse_dates as parse_dates
+from .tables.reading import read_table as read_table

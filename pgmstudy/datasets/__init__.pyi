@@ -1,0 +1,9 @@
+from .letters import load_letters as load_letters
+from .pedigrees import load_pedigree as load_pedigree
+from .sachs import load_sachs as load_sachs
+from .sachs import load_sachs_graph as load_sachs_graph
+from .tabular import load_density as load_density
+from .tabular import load_uci as load_uci
+from .tabular import load_wisconsin as load_wisconsin
+from .texts import load_airline_tweets as load_airline_tweets
+from .texts import load_imdb as load_imdb

@@ -1,0 +1,13 @@
+from .explanations import explain as explain
+from .explanations import marginal_map as marginal_map
+from .information import next_observation as next_observation
+from .queries import evidence_probability as evidence_probability
+from .queries import marginals as marginals
+from .queries import posterior as posterior
+from .queries import predict_proba as predict_proba
+from .queries import sample as sample
+from .separation import factorisation as factorisation
+from .separation import independence as independence
+from .separation import local_markov as local_markov
+from .size import parameter_count as parameter_count
+from .size import query_cost as query_cost

@@ -1,0 +1,10 @@
+from .chain import ChainLabeler as ChainLabeler
+from .chain import ChainScores as ChainScores
+from .labelled_tables import network_from_tables as network_from_tables
+from .labelled_tables import probability_table as probability_table
+from .naive_bayes import NaiveBayes as NaiveBayes
+from .sentiment import lagged_correlation as lagged_correlation
+from .sentiment import sentiment_index as sentiment_index
+from .teaching import sinus_network as sinus_network
+from .teaching import teaching_network as teaching_network
+from .text import TextNaiveBayes as TextNaiveBayes

@@ -1,0 +1,13 @@
+from .calibration import plot_calibration as plot_calibration
+from .curves import plot_curves as plot_curves
+from .discovery import plot_associations as plot_associations
+from .discovery import plot_confidence_calibration as plot_confidence_calibration
+from .discovery import plot_identifiability as plot_identifiability
+from .networks import plot_edge_confidence as plot_edge_confidence
+from .networks import plot_network as plot_network
+from .networks import plot_structure_comparison as plot_structure_comparison
+from .pedigree import plot_pedigree as plot_pedigree
+from .pedigree_estimates import plot_trait_estimates as plot_trait_estimates
+from .sentiment import plot_lagged_correlation as plot_lagged_correlation
+from .sentiment import plot_sentiment_index as plot_sentiment_index
+from .words import plot_words as plot_words

@@ -1,0 +1,10 @@
+from .families import Pedigree as Pedigree
+from .modes import ModeComparison as ModeComparison
+from .modes import compare_modes as compare_modes
+from .reading import read_pedigree as read_pedigree
+from .ready_made import abo as abo
+from .ready_made import biallelic as biallelic
+from .ready_made import single_locus as single_locus
+from .simulation import regular_families as regular_families
+from .trait import FittedTrait as FittedTrait
+from .trait import Trait as Trait
