@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import networkx as nx
@@ -15,11 +16,12 @@ from pgmstudy.engine.conditional import ConditionalLikelihood
 from pgmstudy.engine.counts import count, distinct_rows, normalise
 from pgmstudy.engine.factor_graph import FactorGraph, Scope, factor_graph
 from pgmstudy.engine.normalising import Normaliser
-from pgmstudy.errors import DataError, PgmStudyError, PgmStudyWarning, require_at_least, suggestion
+from pgmstudy.errors import DataError, PgmStudyError, PgmStudyWarning, require_at_least
+from pgmstudy.learn.parameters import coded_families
 from pgmstudy.limits import require_within
-from pgmstudy.networks.arrays import bayesian_network
-from pgmstudy.networks.graphs import Structure, as_digraph
-from pgmstudy.tables.coding import CodedTable, Name, code_table, require_table
+from pgmstudy.networks.arrays import Network, bayesian_network
+from pgmstudy.networks.graphs import Structure
+from pgmstudy.tables.coding import CodedTable, Name, Variables
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
@@ -39,20 +41,18 @@ def fit_discriminative(
     if not 0 <= penalty < math.inf:
         raise PgmStudyError(f"penalty must be a finite number of at least 0, not {penalty}.")
     require_at_least("max_iterations", max_iterations, 1)
-    table, families = _parents_first(structure, data, target)
-    position = table.names.index(target)
-    labelled = table.codes[:, position] >= 0
+    table, network = _parents_first(structure, data, target)
+    codes, cards = table.codes[:, table.positions(network.names)], network.cards
+    position, families = network.names.index(target), network.graph.scopes()
+    labelled = codes[:, position] >= 0
     if not labelled.any():
         raise DataError(f"The target {str(target)!r} is missing in every row, so there is nothing to predict.")
-    cards = table.cards
-    n_cells = sum(math.prod(cards[family].tolist()) for family in families)
-    require_within("The structure", n_cells, _MOST_WEIGHTS, "table entries to train", "Give variables fewer parents.")
 
-    by_column = np.asfortranarray(table.codes)
+    by_column = np.asfortranarray(codes)
     counts = [count(by_column, cards, family) for family in families]
     start = [_ignoring_target(own, family, position) for own, family in zip(counts, families, strict=True)]
     graph = factor_graph(cards, families, start, conditional=True)
-    rows = table.codes[labelled]
+    rows = codes[labelled]
     few_patterns = math.prod(cards.tolist()) < 10 * len(rows)
     likelihood = ConditionalLikelihood(
         graph, position, *(distinct_rows(rows) if few_patterns else (rows, np.ones(len(rows))))
@@ -60,22 +60,23 @@ def fit_discriminative(
     weights = _Weights(graph, position, counts, np.bincount(rows[:, position], minlength=cards[position]), penalty)
     # In the optimiser's units a gradient of 1 is about one standard error, so even the loosest tolerance is slight.
     tolerance = float(np.clip(len(rows) * 1e-7, 1e-5, 0.05))
-    values = np.exp(_optimise(graph, likelihood, Normaliser(graph, position), weights, tolerance, max_iterations))
-    if not values.all():
+    log_values = _optimise(graph, likelihood, Normaliser(graph, position), weights, tolerance, max_iterations)
+    if not np.exp(log_values).all():
         raise PgmStudyError("The weights grew too large to be held as probabilities. Raise penalty.")
-    return bayesian_network(table, families, [graph.table(factor, values) for factor in range(graph.n_factors)])
+    fitted = replace(network, graph=graph.with_values(log_values)).arranged(table).graph
+    return bayesian_network(table, fitted.scopes(), [np.exp(fitted.table(f)) for f in range(fitted.n_factors)])
 
 
-def _parents_first(structure: Structure, data: pd.DataFrame, target: Name) -> tuple[CodedTable, list[list[int]]]:
-    require_table(data)
-    graph = as_digraph(structure)
-    for name in (target, *graph):
-        if name not in data.columns:
-            raise DataError(f"The table has no column {str(name)!r}. {suggestion(name, data.columns)}")
-    graph.add_node(target)
-    names = list(nx.lexicographical_topological_sort(graph, key=data.columns.get_loc))
-    position = {name: index for index, name in enumerate(names)}
-    return code_table(data[names]), [[position[member] for member in (*graph.pred[name], name)] for name in names]
+def _parents_first(structure: Structure, data: pd.DataFrame, target: Name) -> tuple[CodedTable, Network]:
+    """The coded table, and a network of empty tables that is numbered parents first."""
+    table, graph = coded_families(structure, data)
+    table.positions([target], "target")
+    advice = "Give variables fewer parents."
+    require_within("The structure", len(graph.log_values), _MOST_WEIGHTS, "table entries to train", advice)
+    children = nx.DiGraph({family[-1]: family[:-1] for family in graph.scopes()}).reverse()
+    order = list(nx.lexicographical_topological_sort(children))
+    variables = Variables(tuple(table.names[at] for at in order), tuple(table.states[at] for at in order))
+    return table, Network(table.names, table.states, graph, True).arranged(variables)
 
 
 def _ignoring_target(counts: np.ndarray, family: Scope, target: int) -> np.ndarray:

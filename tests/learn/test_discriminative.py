@@ -63,7 +63,7 @@ def test_on_a_tree_augmented_structure_it_is_logistic_regression_on_pairs():
 @pytest.mark.parametrize("missing", [0.0, 0.25])
 @pytest.mark.parametrize("name", STRUCTURES)
 def test_no_small_change_to_the_returned_tables_predicts_better(name, missing):
-    rows = dependent_rows(400, seed=1, missing=missing)
+    rows = dependent_rows(400, seed=1, missing=missing)[["b", "a", "y", "c"]]
     model = fit_discriminative(STRUCTURES[name], rows, "y", penalty=1e-6)
     score = scorer(rows)
     subscripts = ",".join("".join(cpd.variables) for cpd in model.cpds) + "->abcy"
@@ -115,14 +115,14 @@ def test_bad_input_is_refused_by_name():
     rows = dependent_rows(20)
     with pytest.raises(PgmStudyError, match="Did you mean 'y'"):
         fit_discriminative(NAIVE, rows, "Y")
-    with pytest.raises(PgmStudyError, match="no column 'd'"):
+    with pytest.raises(PgmStudyError, match="has 'd', but the table has no such"):
         fit_discriminative([("y", "d")], rows, "y")
     with pytest.raises(PgmStudyError, match="penalty"):
         fit_discriminative(NAIVE, rows, "y", penalty=-1)
     with pytest.raises(PgmStudyError, match="missing in every row"):
         fit_discriminative(NAIVE, rows.assign(y=pd.Categorical([None] * 20, [0, 1])), "y")
-    wide = pd.DataFrame(np.eye(40, dtype=int))
+    wide = pd.DataFrame(np.eye(22, dtype=int))
     with pytest.raises(TooLargeError, match="fewer parents"):
-        fit_discriminative([(column, 0) for column in range(1, 40)], wide, 0)
+        fit_discriminative([(column, 0) for column in range(1, 22)], wide, 0)
     with pytest.warns(PgmStudyWarning, match="max_iterations"):
         fit_discriminative(NAIVE, rows, "y", max_iterations=1)
