@@ -10,6 +10,7 @@ from scipy.stats import norm
 
 from pgmstudy.errors import DataError, PgmStudyError, require_at_least
 from pgmstudy.limits import require_within
+from pgmstudy.tables.dates import parse_dates
 
 _PERIODS = {"hour": "h", "day": "D", "week": "W-MON", "month": "MS", "quarter": "QS", "year": "YS"}
 _MOST_PERIODS = 1_000_000
@@ -35,7 +36,7 @@ def sentiment_index(
     """
     z = _normal_quantile(level)
     require_at_least("window", window, 1)
-    moments, flags = _moments(dates, date_format), _flags(flagged, "flagged")
+    moments, flags = parse_dates(dates, date_format), _flags(flagged, "flagged")
     if len(moments) != len(flags):
         raise DataError(f"There are {len(moments):,} dates but {len(flags):,} texts.")
     periods = pd.Series(flags, moments).resample(_offset(period, moments), closed="left", label="left")
@@ -101,24 +102,6 @@ def lagged_correlation(
     return pd.DataFrame({"correlation": correlation, "low": low, "high": high, "pairs": pairs}, lags)
 
 
-def _moments(dates: Any, date_format: str) -> pd.DatetimeIndex:
-    cells = pd.Series(list(dates) if not isinstance(dates, pd.Series | pd.Index) else dates).reset_index(drop=True)
-    if cells.empty:
-        raise DataError("There are no dates.")
-    written = cells if pd.api.types.is_datetime64_any_dtype(cells) else cells.astype(str).str.strip()
-    try:
-        moments = pd.to_datetime(written, format=date_format, errors="coerce")
-    except ValueError:  # offsets differ, as they do across a change to summer time
-        moments = pd.to_datetime(written, format=date_format, errors="coerce", utc=True)
-    if moments.isna().any():
-        at = int(moments.isna().argmax())
-        raise DataError(
-            f"Date number {at + 1:,} is {str(cells[at])!r}. Write dates as 2024-12-31 or 2024-12-31 18:00, "
-            "or give their date format, such as %d/%m/%Y."
-        )
-    return pd.DatetimeIndex(moments)
-
-
 def _offset(period: str, moments: pd.DatetimeIndex) -> pd.DateOffset:
     try:
         offset = to_offset(_PERIODS.get(period, period))
@@ -136,7 +119,7 @@ def _period_means(reference: pd.Series, starts: pd.DatetimeIndex, date_format: s
     values = pd.to_numeric(reference.astype(object), errors="coerce").astype(float)
     if (faulty := ~np.isfinite(values) & reference.notna()).any():
         raise DataError(f"The reference series holds {str(reference[faulty].iloc[0])!r}, which is not a finite number.")
-    moments = _moments(reference.index, date_format)
+    moments = parse_dates(reference.index, date_format)
     if moments.tz is None or starts.tz is None:  # dates without a zone are read on the other series' clock
         moments, starts = moments.tz_localize(None), starts.tz_localize(None)
     period = starts.as_unit("us").searchsorted(moments.as_unit("us"), side="right") - 1

@@ -84,6 +84,7 @@ def test_unrelated_slow_series_are_seldom_called_correlated():
         ({"checked": ([True, True], [True, False])}, DataError, "with and without"),
         ({"period": "fortnight"}, PgmStudyError, "Unknown period"),
         ({"period": "ms"}, TooLargeError, "longer period"),
+        ({"date_format": "%Q"}, PgmStudyError, "not a date format"),
         ({"level": 95}, PgmStudyError, "between 0 and 1"),
     ],
 )
