@@ -1,0 +1,182 @@
+"""Mask files, in which a class is a grey level, a palette index or a colour."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from PIL import Image, ImageColor
+
+from pgmstudy.errors import DataError, PgmStudyWarning, TooLargeError, suggestion
+from pgmstudy.models.segmentation.files import open_picture, png_bytes
+from pgmstudy.models.segmentation.pixels import MAX_CLASSES, UNLABELLED
+from pgmstudy.parallel import Progress, run_tasks
+
+GREY, PALETTE, COLOUR = "grey", "palette", "colour"
+
+_GREY_STEP = 0x010101
+_SMOOTHED = "Masks must be saved without smoothing or lossy compression."
+
+
+@dataclass(frozen=True)
+class Legend:
+    """How a set of mask files shows its classes. A colour is the number 0xRRGGBB."""
+
+    kind: str = GREY
+    colours: tuple[tuple[int, int], ...] = ()  # (class, colour), unless grey
+    unlabelled: tuple[int, ...] = ()  # grey levels, or else colours
+
+    def read(self, path: Path) -> np.ndarray:
+        """A mask file's class numbers. Transparent pixels are unlabelled."""
+        mask = _open_mask(path)
+        if self.kind == GREY:
+            found = [UNLABELLED if level in self.unlabelled else level for level in _levels(mask, path)]
+        else:
+            numbers = {colour: number for number, colour in self.colours} | dict.fromkeys(self.unlabelled, UNLABELLED)
+            if unknown := [colour for colour in mask.colours if colour not in numbers]:
+                raise DataError(f"{path} holds the colour {_text(unknown[0])}, which no training mask does.")
+            found = [numbers[colour] for colour in mask.colours]
+        return np.array([*found, UNLABELLED], dtype=np.int32)[mask.places]
+
+    def png(self, mask: np.ndarray) -> bytes:
+        """Class numbers as a file of this kind."""
+        if self.kind == GREY:
+            if mask.max() > 65535:
+                raise TooLargeError(f"Class {mask.max()} does not fit in a PNG mask; the limit is 65,535.")
+            return png_bytes(Image.fromarray(mask.astype(np.uint8 if mask.max() < 256 else np.uint16)))
+        palette = dict(self.colours)
+        picture = Image.fromarray(mask.astype(np.uint8))
+        picture.putpalette(b"".join(palette.get(number, 0).to_bytes(3) for number in range(256)))
+        return png_bytes(picture.convert("RGB") if self.kind == COLOUR else picture)
+
+    def labels(self) -> dict[int, str]:
+        """What to call each class of colour masks until it is given a name."""
+        return {number: _text(colour) for number, colour in self.colours} if self.kind == COLOUR else {}
+
+    def number_of(self, text: str) -> int:
+        """The class that a user means by a number or a colour."""
+        value, numbers = _parsed(text), {colour: number for number, colour in self.colours}
+        if not value.is_colour and self.kind != COLOUR:
+            return value.number
+        if self.kind == GREY and value.number % _GREY_STEP == 0:
+            return value.number // _GREY_STEP
+        if not value.is_colour or value.number not in numbers:
+            known = map(_text, numbers) if numbers else ["a grey level such as 255"]
+            raise DataError(f"No class of the masks is {text!r}. {suggestion(text, known)}")
+        return numbers[value.number]
+
+
+@dataclass(frozen=True)
+class MaskFile:
+    """A mask that is read only when a task needs it."""
+
+    path: Path
+    legend: Legend
+
+
+class _Mask(NamedTuple):
+    kind: str
+    codes: list[int]  # the distinct levels, indices or colours
+    colours: list[int]  # of each code
+    places: np.ndarray  # each pixel's place in `codes`, or -1 if it is transparent
+
+
+class _Value(NamedTuple):
+    number: int
+    is_colour: bool
+
+
+def survey_masks(
+    paths: Sequence[Path], unlabelled: Sequence[str] = (), n_jobs: int = 1, progress: Progress | None = None
+) -> Legend:
+    """Find the one legend under which all the masks can be read. `unlabelled` holds numbers or colours, as typed."""
+    masks = run_tasks(_contents, None, paths, n_jobs, progress)
+    pairs = sorted({pair for mask in masks if mask.kind != GREY for pair in zip(mask.codes, mask.colours, strict=True)})
+    colours = sorted({colour for _, colour in pairs})
+    # Programs that shrink PNG files give each its own palette, and then only the colours mean anything.
+    if {mask.kind for mask in masks} == {PALETTE} and len(pairs) == len(dict(pairs)) == len(colours):
+        legend, present = Legend(PALETTE, tuple(pairs)), set(dict(pairs))
+    elif all(colour % _GREY_STEP == 0 for colour in colours) or any(mask.kind == GREY for mask in masks):
+        legend = Legend()
+        present = {level for mask, path in zip(masks, paths, strict=True) for level in _levels(mask, path)}
+    else:
+        legend, present = Legend(COLOUR, tuple(enumerate(colours))), set(range(len(colours)))
+    dropped = {legend.number_of(text) for text in unlabelled}
+    if len(present) > MAX_CLASSES:
+        raise TooLargeError(f"The masks hold {len(present):,} values; the limit is {MAX_CLASSES} classes. {_SMOOTHED}")
+    if not dropped and len(present) > 2:
+        _warn_of_likely_void(legend, present)
+    if legend.kind == GREY:
+        return Legend(GREY, (), tuple(sorted(dropped)))
+    kept = tuple(pair for pair in legend.colours if pair[0] not in dropped)
+    return Legend(legend.kind, kept, tuple(colour for number, colour in legend.colours if number in dropped))
+
+
+def _contents(_: None, path: Path) -> _Mask:
+    return _open_mask(path)._replace(places=np.empty(0))
+
+
+def _open_mask(path: Path) -> _Mask:
+    picture = open_picture(path)
+    if picture.format in ("JPEG", "MPO") or picture.mode == "F":
+        raise DataError(f"{path} is a JPEG or holds fractions, so its classes are blurred. Save masks as PNG.")
+    if picture.mode in ("1", "L", "LA"):
+        kind, codes = GREY, np.asarray(picture.convert("L"))
+    elif picture.mode == "P" or picture.mode.startswith("I"):
+        kind, codes = PALETTE if picture.mode == "P" else GREY, np.asarray(picture)
+    else:
+        kind, codes = COLOUR, _packed(np.asarray(picture.convert("RGB")))
+    visible = np.ones(codes.shape, dtype=bool)
+    if picture.has_transparency_data:
+        visible = np.asarray(picture.convert("RGBA").getchannel("A")) > 0
+    places = np.full(codes.shape, -1, dtype=np.int32)
+    places[visible], distinct = pd.factorize(codes[visible].astype(np.int32))
+    if len(distinct) > MAX_CLASSES:
+        raise TooLargeError(f"{path} holds {len(distinct):,} values; the limit is {MAX_CLASSES} classes. {_SMOOTHED}")
+    colours = distinct * _GREY_STEP if kind == GREY else distinct
+    if kind == PALETTE:
+        palette = picture.getpalette() or []
+        colours = _packed(np.array(palette + [0] * (768 - len(palette)), dtype=np.uint8).reshape(-1, 3))[distinct]
+    return _Mask(kind, distinct.tolist(), colours.tolist(), places)
+
+
+def _levels(mask: _Mask, path: Path) -> list[int]:
+    if mask.kind == GREY:
+        return mask.codes
+    if any(colour % _GREY_STEP for colour in mask.colours):
+        raise DataError(f"{path} shows classes by colour, but other masks by grey level. Save them all one way.")
+    return [colour // _GREY_STEP for colour in mask.colours]
+
+
+def _warn_of_likely_void(legend: Legend, present: set[int]) -> None:
+    """Black and 255 mean "unlabelled" in some data sets and "background" in others."""
+    if legend.kind == COLOUR and legend.colours[0][1] == 0:
+        value = "black"
+    elif 255 in present:
+        value = "255"
+    else:
+        return
+    message = f"In the masks, {value} is taken as a class. If it marks unlabelled pixels, add --unlabelled {value}."
+    warnings.warn(message, PgmStudyWarning, stacklevel=3)
+
+
+def _parsed(text: str) -> _Value:
+    text = text.strip()
+    if text.isdecimal():
+        return _Value(int(text), False)
+    try:
+        channels = ImageColor.getrgb(f"rgb({text.strip('()')})" if "," in text and "rgb" not in text else text)
+        return _Value(int.from_bytes(bytes(channels[:3])), True)
+    except ValueError as error:
+        raise DataError(f"{text!r} is neither a number nor a colour such as black, 128,0,0 or #800000.") from error
+
+
+def _packed(rgb: np.ndarray) -> np.ndarray:
+    return rgb[..., 0].astype(np.int32) << 16 | rgb[..., 1].astype(np.int32) << 8 | rgb[..., 2]
+
+
+def _text(colour: int) -> str:
+    return f"#{colour:06x}"

@@ -1,0 +1,97 @@
+"""One image with whatever came with it, and the work on it that needs no other image."""
+
+import os
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pgmstudy.errors import PgmStudyError, require_at_least, require_choice
+from pgmstudy.limits import require_within
+from pgmstudy.models.segmentation.edge_learning import PAIR_TABLES
+from pgmstudy.models.segmentation.features import CONTEXTS, appearance
+from pgmstudy.models.segmentation.files import read_image
+from pgmstudy.models.segmentation.mask_files import MaskFile
+from pgmstudy.models.segmentation.pixels import (
+    MAX_CLASSES,
+    as_image,
+    as_list,
+    as_mask,
+    as_probabilities,
+    require_same_size,
+)
+from pgmstudy.models.segmentation.superpixels import Superpixels, split_image
+
+MAX_SUPERPIXELS = 5_000
+MAX_RESOLUTION = 2_048
+
+
+@dataclass(frozen=True)
+class Settings:
+    superpixels: int
+    resolution: int
+    context: str
+    contrast: bool
+    pair_table: str
+    folds: int
+    seed: int
+
+    def __post_init__(self) -> None:
+        for name, least in (("superpixels", 1), ("resolution", 16), ("folds", 2), ("seed", 0)):
+            if not isinstance(value := getattr(self, name), int | np.integer):
+                raise PgmStudyError(f"{name} must be a whole number, not {value!r}.")
+            require_at_least(name, int(value), least)
+        require_within("The setting", self.superpixels, MAX_SUPERPIXELS, "superpixels")
+        require_within("The resolution", self.resolution, MAX_RESOLUTION, "pixels")
+        require_choice("context", self.context, CONTEXTS)
+        require_choice("pair table", self.pair_table, PAIR_TABLES)
+
+
+class Sample(NamedTuple):
+    position: int
+    image: Any
+    mask: Any = None
+    probabilities: Any = None
+
+
+class Described(NamedTuple):
+    """An image has `probabilities` if the user brought them, and `looks`, its `Appearance`, if not."""
+
+    superpixels: Superpixels
+    looks: Any
+    probabilities: Any
+    classes: np.ndarray  # those in its mask
+    counts: np.ndarray  # superpixels x those classes
+
+
+def samples_of(images: Any, masks: Any = None, probabilities: Any = None) -> list[Sample]:
+    images = as_list(images, "images")
+    absent = [None] * len(images)
+    masks = absent if masks is None else as_list(masks, "masks", len(images), dimensions=2)
+    probabilities = absent if probabilities is None else as_list(probabilities, "probabilities", len(images))
+    return [Sample(place, *items) for place, items in enumerate(zip(images, masks, probabilities, strict=True))]
+
+
+def describe(settings: Settings, sample: Sample) -> Described:
+    """Check one image and what came with it, and reduce them to superpixels."""
+    is_file = isinstance(sample.image, str | os.PathLike)
+    name = str(sample.image) if is_file else f"images[{sample.position}]"
+    image = read_image(sample.image) if is_file else as_image(sample.image, name)
+    superpixels, lab = split_image(image, settings.superpixels, settings.resolution)
+    classes, counts = np.zeros(0, dtype=np.int32), np.zeros((len(superpixels), 0), dtype=np.int64)
+    if sample.mask is not None:
+        mask_name = str(sample.mask.path) if isinstance(sample.mask, MaskFile) else f"masks[{sample.position}]"
+        pixels = sample.mask.legend.read(sample.mask.path) if isinstance(sample.mask, MaskFile) else sample.mask
+        mask = as_mask(pixels, mask_name)
+        require_same_size(mask_name, mask.shape, name, image.shape)
+        classes = np.sort(pd.unique(mask[mask >= 0]))
+        require_within(mask_name, len(classes), MAX_CLASSES, "classes")
+        counts = superpixels.class_counts(mask, classes)
+    if sample.probabilities is None:
+        return Described(superpixels, appearance(lab, superpixels.labels), None, classes, counts)
+    given_name = f"probabilities[{sample.position}]"
+    given = as_probabilities(sample.probabilities, given_name)
+    require_same_size(given_name, given.shape, name, image.shape)
+    totals = superpixels.totals(given)
+    return Described(superpixels, None, totals / totals.sum(axis=1, keepdims=True), classes, counts)
