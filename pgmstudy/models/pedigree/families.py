@@ -1,0 +1,171 @@
+"""A checked table of people and their parents."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from html import escape
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from pgmstudy.errors import DataError, listing, require_choice, suggestion
+from pgmstudy.limits import require_within
+from pgmstudy.models.pedigree.lineage import SEXES, trace_lineage
+from pgmstudy.models.pedigree.relatedness import inbreeding_coefficients, kinship_matrix
+from pgmstudy.tables.states import as_number, plain
+
+MAX_PEOPLE = 2_000_000
+AFFECTED, UNAFFECTED = "affected", "unaffected"
+
+
+def name_key(name: object) -> str:
+    """The same for the id 7 and the id "7", and however many spaces part two words."""
+    return " ".join(str(plain(name)).split())
+
+
+class Pedigree:
+    """People, their parents and what was recorded about them. `read_pedigree` makes one.
+
+    `table` has the columns id, father, mother, sex and phenotype; family, genotype, liability and proband if they were
+    given; and any others. Methods return new pedigrees.
+    """
+
+    def __init__(self, table: pd.DataFrame, status_codes: Mapping[Hashable, str | None] | None = None) -> None:
+        require_within("The pedigree", len(table), MAX_PEOPLE, "people", "Split the file by family.")
+        self.table = table.reset_index(drop=True)
+        self.lineage = trace_lineage(self.table)
+        # What 0, 1 and 2 mean is settled on the whole file, because one family may show only some of them.
+        self.status_codes = dict(status_codes or {})
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __repr__(self) -> str:
+        people = "1 person" if len(self) == 1 else f"{len(self):,} people"
+        return f"Pedigree of {people} in " + (
+            "1 family" if len(self.families) == 1 else f"{len(self.families):,} families"
+        )
+
+    def _repr_html_(self) -> str:
+        return f"<p>{escape(repr(self))}</p>{self.table.to_html(index=False, max_rows=12, na_rep='')}"
+
+    @property
+    def families(self) -> pd.Index:
+        """The families in the order of the table. A table without that column is the one family "1"."""
+        return pd.Index(self.table["family"].unique() if "family" in self.table else ["1"], name="family")
+
+    @property
+    def people(self) -> pd.Index:
+        """The index of every result by person: id, or family and id if the table has families."""
+        if "family" in self.table:
+            return pd.MultiIndex.from_frame(self.table[["family", "id"]])
+        return pd.Index(self.table["id"])
+
+    @property
+    def phenotypes(self) -> pd.Series:
+        """Each person's phenotype, with codes such as 2 or "yes" spelled out as affected or unaffected."""
+        recorded = self.table["phenotype"].astype(object)
+        meaning = {value: self.status_codes.get(value, value) for value in recorded.dropna().unique()}
+        return recorded.map(meaning).set_axis(self.people)
+
+    def select(self, families: Hashable | Iterable[Hashable]) -> Pedigree:
+        """One family, or several."""
+        names = list(families) if isinstance(families, Iterable) and not isinstance(families, str) else [families]
+        if not names:
+            raise DataError("Select at least one family.")
+        chosen = np.isin(self.lineage.family[: len(self)], self._family_numbers(names))
+        return Pedigree(self.table[chosen], self.status_codes)
+
+    def with_child(
+        self,
+        father: Hashable | None,
+        mother: Hashable | None,
+        *,
+        family: Hashable | None = None,
+        name: str = "planned child",
+        sex: str | None = None,
+        liability: Hashable | None = None,
+    ) -> Pedigree:
+        """Add a last row for a child about whom nothing is observed. A parent given as None is unrelated."""
+        if sex is not None:
+            require_choice("sex", sex, SEXES)
+        given = {role: parent for role, parent in (("father", father), ("mother", mother)) if parent is not None}
+        if not given:
+            raise DataError("Name the child's father, mother or both.")
+        parents = {role: self.table.iloc[self._row_of(parent, family)] for role, parent in given.items()}
+        homes = {parent.get("family") for parent in parents.values()}
+        if len(homes) > 1:
+            raise DataError(f"{listing(given.values())} are in different families. Give both families one name.")
+        child = {"family": homes.pop(), "id": name, "sex": sex, "liability": liability}
+        child["proband"] = False if "proband" in self.table else None
+        child |= {role: parent["id"] for role, parent in parents.items()}
+        kept = {key: [value] for key, value in child.items() if value is not None}
+        return Pedigree(pd.concat([self.table, pd.DataFrame(kept)]), self.status_codes)
+
+    def with_liability(self, *columns: str, bands: Mapping[str, Sequence[float]] | None = None) -> Pedigree:
+        """Put people into liability classes by the values of `columns` and by `bands` of numeric columns.
+
+        `with_liability("sex", bands={"age": [50]})` makes classes such as "female, age 50 and over". People with a gap
+        get a class of their own.
+        """
+        names = [*columns, *(bands or {})]
+        if not names:
+            raise DataError("Name at least one column to make liability classes from.")
+        for name in names:
+            require_choice("column", name, self.table.columns)
+        parts = [self.table[name].astype(object).map(name_key, na_action="ignore") for name in columns]
+        parts += [_banded(self.table[name], edges) for name, edges in (bands or {}).items()]
+        parts = [part.astype(object).fillna(f"{name} unknown") for name, part in zip(names, parts, strict=True)]
+        classes = parts[0].str.cat(parts[1:], sep=", ") if len(parts) > 1 else parts[0]
+        return Pedigree(self.table.assign(liability=classes), self.status_codes)
+
+    def kinship(self, family: Hashable | None = None) -> pd.DataFrame:
+        """Id x id kinship coefficients in one family: 1/4 for parent and child or siblings, 1/16 for first cousins."""
+        one = one_family(self, family)
+        ids = pd.Index(one.table["id"])
+        return pd.DataFrame(kinship_matrix(one.lineage)[: len(one), : len(one)], ids, ids, copy=False)
+
+    def inbreeding(self) -> pd.Series:
+        """Each person's inbreeding coefficient, which is the kinship of their parents."""
+        return pd.Series(inbreeding_coefficients(self.lineage)[: len(self)], self.people, name="inbreeding")
+
+    def _family_numbers(self, names: Sequence[Hashable]) -> list[int]:
+        number = {name_key(family): position for position, family in enumerate(self.families)}
+        for name in names:
+            if name_key(name) not in number:
+                raise DataError(f"Unknown family {str(name)!r}. {suggestion(name, number)}")
+        return [number[name_key(name)] for name in names]
+
+    def _row_of(self, person: Hashable, family: Hashable | None) -> int:
+        ids = self.table["id"].map(name_key)
+        if family is not None:
+            ids = ids[self.lineage.family[: len(self)] == self._family_numbers([family])[0]]
+        rows = ids.index[ids == name_key(person)]
+        if len(rows) == 0:
+            raise DataError(f"Unknown person {str(person)!r}. {suggestion(person, ids.unique())}")
+        if len(rows) > 1:
+            raise DataError(
+                f"Families {listing(self.table['family'][rows])} each have {str(person)!r}. Name the family."
+            )
+        return int(rows[0])
+
+
+def one_family(pedigree: Pedigree, family: Hashable | None) -> Pedigree:
+    """The named family, or the only one."""
+    chosen = pedigree if family is None else pedigree.select(family)
+    if len(chosen.families) > 1:
+        raise DataError(f"This is for one family at a time. Give family= one of {listing(chosen.families)}.")
+    return chosen
+
+
+def _banded(values: pd.Series, edges: Sequence[float]) -> pd.Series:
+    if len(edges) == 0 or not all(low < high for low, high in pairwise([-np.inf, *edges, np.inf])):
+        raise DataError(f"The bands of {values.name!r} need one or more rising edges, not {list(edges)}.")
+    # A pedigree file is read as text, and a comma in an age can only be a decimal one.
+    numbers = values.astype(object).map(lambda value: as_number(str(value).replace(",", ".")), na_action="ignore")
+    if (wrong := values[numbers.isna() & values.notna()]).size:
+        raise DataError(f"Column {values.name!r} cannot be cut into bands: it holds {listing(wrong.unique())}.")
+    spans = [f"under {edges[0]:g}", *(f"{a:g} to {b:g}" for a, b in pairwise(edges))]
+    labels = [f"{values.name} {span}" for span in [*spans, f"{edges[-1]:g} and over"]]
+    return pd.cut(numbers.astype(float), [-np.inf, *edges, np.inf], right=False, labels=labels)

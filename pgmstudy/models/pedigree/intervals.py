@@ -1,0 +1,105 @@
+"""Profile-likelihood intervals, which stay honest at a risk of 0 or 1 and along a ridge."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import minimize
+from scipy.stats import chi2
+
+from pgmstudy.models.pedigree.likelihood import Likelihood, Summit
+from pgmstudy.models.pedigree.weights import Angles
+
+_STEP = 1e-5  # radians, for the curvature
+_FLAT = 0.02  # information on an angle, of which one plain observation gives 4
+_LEAST_INFORMATION = 10.0  # keeps the first step along a ridge within the angles' range
+_SLACK = 5e-3  # nats by which a limit may lie outside the region
+_WIDE = 0.5
+
+
+def profile_intervals(likelihood: Likelihood, summits: Sequence[Summit], level: float) -> pd.DataFrame:
+    """Each parameter's range over the models that a likelihood-ratio test would not reject; the best summit is first.
+
+    A parameter is `pinned` unless the likelihood is flat along it or its range is wider than a half.
+    """
+    space, best = likelihood.space, summits[0]
+    region = _Region(likelihood, best, chi2.ppf(level, 1) / 2)
+    for summit in summits:
+        region.visit(summit.weights, summit.log_likelihood)
+    entries = list(space.reported.values())
+    for entry in entries:
+        region.push(entry, -1)
+        region.push(entry, 1)
+    lower, upper = region.lower[entries], region.upper[entries]
+    flat = np.array([region.is_flat(entry) for entry in entries]) & (upper - lower > 1e-6)
+    return pd.DataFrame({"lower": lower, "upper": upper, "pinned": ~flat & (upper - lower <= _WIDE)}).round(10)
+
+
+class _Region:
+    """The models within `drop` nats of the summit. Every one that is met on the way widens every interval."""
+
+    def __init__(self, likelihood: Likelihood, summit: Summit, drop: float) -> None:
+        self.likelihood, self.space, self.drop = likelihood, likelihood.space, drop
+        self.floor = summit.log_likelihood - drop
+        self.chart = Angles(self.space.used, summit.weights)
+        self.estimate = self.space.vector(summit.weights)
+        self.lower, self.upper = self.estimate.copy(), self.estimate.copy()
+        information, axes = np.linalg.eigh(self._curvature())
+        self.ridges = axes[:, information < _FLAT]
+        # In these units the region is nearly a ball, so that a few steps reach its edge.
+        self.units = axes / np.sqrt(np.maximum(information, _LEAST_INFORMATION))
+
+    def visit(self, weights: np.ndarray, log_likelihood: float) -> None:
+        if log_likelihood >= self.floor - _SLACK:
+            vector = self.space.vector(weights)
+            self.lower, self.upper = np.minimum(self.lower, vector), np.maximum(self.upper, vector)
+
+    def is_flat(self, entry: int) -> bool:
+        return bool(np.linalg.norm(self._direction(entry) @ self.ridges) > 0.05)
+
+    def push(self, entry: int, sign: int) -> None:
+        """Move one entry as far up or down as the region allows."""
+        if (1 - self.upper[entry] if sign > 0 else self.lower[entry]) < 1e-9:
+            return
+        radius = np.sqrt(2 * self.drop)
+        direction = self._direction(entry) @ self.units
+        start = sign * radius * direction / np.linalg.norm(direction)
+        # The quadratic guess may have passed through 0 or 1 and come back.
+        trials = [start * share for share in np.linspace(0.1, 1, 10)]
+        start = max(trials, key=lambda steps: sign * self._entry(entry, self._angles(steps))[0])
+        scale = radius / max(abs(self._entry(entry, self._angles(start))[0] - self.estimate[entry]), 1e-9)
+
+        def objective(steps: np.ndarray) -> tuple[float, np.ndarray]:
+            value, gradient = self._entry(entry, self._angles(steps))
+            return -sign * scale * value, -sign * scale * gradient @ self.units
+
+        @lru_cache(maxsize=1)
+        def height(key: bytes) -> tuple[float, np.ndarray]:
+            angles = self._angles(np.frombuffer(key))
+            total, gradient = self.likelihood.with_gradient(self.chart, angles)
+            self.visit(self.chart.weights(angles), total)
+            return total - self.floor, gradient @ self.units
+
+        inside = {"type": "ineq", "fun": lambda x: height(x.tobytes())[0], "jac": lambda x: height(x.tobytes())[1]}
+        minimize(objective, start, jac=True, method="SLSQP", constraints=inside, options={"ftol": 1e-3, "maxiter": 60})
+
+    def _angles(self, steps: np.ndarray) -> np.ndarray:
+        return self.chart.centre + self.units @ steps
+
+    def _entry(self, entry: int, angles: np.ndarray) -> tuple[float, np.ndarray]:
+        weights = self.chart.weights(angles)
+        parts = weights * self.space.effects[entry].reshape(weights.shape)
+        return parts.sum(), self.chart.gradient(angles, parts)
+
+    def _direction(self, entry: int) -> np.ndarray:
+        """The unit change of angles that raises an entry most, taken a little off the summit, where 0 has no slope."""
+        gradient = self._entry(entry, self.chart.centre + _STEP)[1]
+        return gradient / np.linalg.norm(gradient)
+
+    def _curvature(self) -> np.ndarray:
+        def slope(shift: np.ndarray) -> np.ndarray:
+            return self.likelihood.with_gradient(self.chart, self.chart.centre + shift)[1]
+
+        rows = np.array([slope(-shift) - slope(shift) for shift in _STEP * np.eye(len(self.chart.centre))])
+        return (rows + rows.T) / (4 * _STEP)

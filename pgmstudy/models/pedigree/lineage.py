@@ -1,0 +1,134 @@
+"""Who descends from whom, as arrays, with the checks that make it a pedigree."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from pgmstudy.errors import DataError, listing
+
+NOBODY = -1
+UNKNOWN, MALE, FEMALE = 0, 1, 2
+SEXES = {"male": MALE, "female": FEMALE}
+
+
+class Lineage(NamedTuple):
+    """The table's people in its order, then one unnamed founder for each parent missing from a couple.
+
+    So everyone has two parents or none. A parent's sex follows from their role. Founders are of `generation` 0, and
+    everyone else is one below their later parent.
+    """
+
+    father: np.ndarray
+    mother: np.ndarray
+    sex: np.ndarray
+    family: np.ndarray
+    generation: np.ndarray
+
+    def generations(self) -> list[np.ndarray]:
+        """The people of each generation, founders first."""
+        order = np.argsort(self.generation, kind="stable")
+        return np.split(order, np.flatnonzero(np.diff(self.generation[order])) + 1)
+
+    def couples(self) -> dict[tuple[int, int], list[int]]:
+        """The children of each father and mother."""
+        children: dict[tuple[int, int], list[int]] = {}
+        for child, couple in enumerate(zip(self.father.tolist(), self.mother.tolist(), strict=True)):
+            if couple[0] != NOBODY:
+                children.setdefault(couple, []).append(child)
+        return children
+
+    def among(self, members: np.ndarray) -> "Lineage":
+        """The lineage of some people, renumbered. A parent who is not among them becomes nobody."""
+        number = np.full(len(self.father) + 1, NOBODY)
+        number[members] = np.arange(len(members))
+        father, mother, *rest = (array[members] for array in self)
+        return Lineage(number[father], number[mother], *rest)
+
+
+def name_of(table: pd.DataFrame, person: int) -> str:
+    """How a message names the person in a row."""
+    family = f" of family {str(table['family'].iloc[person])!r}" if "family" in table else ""
+    return f"{str(table['id'].iloc[person])!r}{family}"
+
+
+def family_numbers(table: pd.DataFrame) -> np.ndarray:
+    return pd.factorize(table["family"])[0] if "family" in table else np.zeros(len(table), dtype=np.int64)
+
+
+def parent_rows(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """The row of each person's father and mother, or `NOBODY` if the parent is unknown or has no row."""
+    names, distinct = pd.factorize(pd.concat([table[column] for column in ("id", "father", "mother")]))
+    own, father, mother = names.reshape(3, -1) + family_numbers(table) * (len(distinct) + 1)
+    rows = pd.Index(own)
+    if not rows.is_unique:
+        hint = "" if "family" in table else " If ids start again in each family, add a column 'family'."
+        raise DataError(f"{_several(table, rows.duplicated())} has more than one row. Each person needs one.{hint}")
+    return rows.get_indexer(father), rows.get_indexer(mother)
+
+
+def trace_lineage(table: pd.DataFrame) -> Lineage:
+    """Link a table whose columns have the standard names and values."""
+    father, mother = parent_rows(table)
+    sex = _sex_by_role(table, father, mother)
+    family = family_numbers(table)
+    generation = _generations(father, mother, lambda person: name_of(table, person))
+    fatherless = np.flatnonzero((father == NOBODY) & (mother != NOBODY))
+    motherless = np.flatnonzero((mother == NOBODY) & (father != NOBODY))
+    father[fatherless] = len(table) + np.arange(len(fatherless))
+    mother[motherless] = len(table) + len(fatherless) + np.arange(len(motherless))
+    added = len(fatherless) + len(motherless)
+    return Lineage(
+        np.pad(father, (0, added), constant_values=NOBODY),
+        np.pad(mother, (0, added), constant_values=NOBODY),
+        np.concatenate([sex, np.full(len(fatherless), MALE), np.full(len(motherless), FEMALE)]),
+        np.concatenate([family, family[fatherless], family[motherless]]),
+        np.pad(generation, (0, added)),
+    )
+
+
+def _several(table: pd.DataFrame, faulty: np.ndarray) -> str:
+    first, *others = np.flatnonzero(faulty)
+    return name_of(table, first) + (f" (and likewise {listing(table['id'].iloc[others])})" if others else "")
+
+
+def _sex_by_role(table: pd.DataFrame, father: np.ndarray, mother: np.ndarray) -> np.ndarray:
+    people = np.arange(len(table))
+    is_father, is_mother = np.isin(people, father), np.isin(people, mother)
+    if (is_father & is_mother).any():
+        raise DataError(f"{_several(table, is_father & is_mother)} is both a father and a mother.")
+    sex = np.select([table["sex"].isin([name]) for name in SEXES], list(SEXES.values()), UNKNOWN)
+    for wrong, fault in (
+        (is_father & (sex == FEMALE), "father but female"),
+        (is_mother & (sex == MALE), "mother but male"),
+    ):
+        if wrong.any():
+            raise DataError(
+                f"{_several(table, wrong)} is a {fault}. Check the order of the parents, and that sex is 1 or M for "
+                "male and 2 or F for female."
+            )
+    return np.select([is_father, is_mother], [MALE, FEMALE], sex)
+
+
+def _generations(father: np.ndarray, mother: np.ndarray, name: Callable[[int], str]) -> np.ndarray:
+    children: list[list[int]] = [[] for _ in father]
+    links = [(p, child) for parents in (father, mother) for child, p in enumerate(parents.tolist()) if p != NOBODY]
+    for parent, child in links:
+        children[parent].append(child)
+    waiting = ((father != NOBODY).astype(int) + (mother != NOBODY)).tolist()
+    generation = [0] * len(father)
+    placed = [person for person, count in enumerate(waiting) if count == 0]
+    for person in placed:
+        for child in children[person]:
+            waiting[child] -= 1
+            if waiting[child] == 0:
+                # People are placed generation by generation, so this is the child's later parent.
+                generation[child] = generation[person] + 1
+                placed.append(child)
+    if len(placed) < len(father):
+        loop = [child for child, _ in nx.find_cycle(nx.DiGraph([(child, p) for p, child in links if waiting[p]]))]
+        line = ", child of ".join(name(person) for person in [*loop, loop[0]][:12])
+        raise DataError(f"{name(loop[0])} is their own ancestor: {line}{', ...' if len(loop) > 11 else ''}.")
+    return np.array(generation, dtype=np.int64)

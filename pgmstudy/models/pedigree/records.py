@@ -1,0 +1,108 @@
+"""What was observed about each person, as codes for one trait."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pgmstudy.engine.factor_graph import MISSING
+from pgmstudy.errors import DataError, listing, suggestion
+from pgmstudy.models.pedigree.families import AFFECTED, UNAFFECTED, Pedigree
+from pgmstudy.models.pedigree.lineage import name_of
+from pgmstudy.models.pedigree.locus import Inheritance
+from pgmstudy.tables.states import match_states, plain, sort_key
+
+
+class Records(NamedTuple):
+    """One entry for each person of the lineage: phenotype, typed pair and liability class, or `MISSING`."""
+
+    phenotype: np.ndarray
+    typed: np.ndarray
+    liability: np.ndarray
+
+    @property
+    def observed(self) -> np.ndarray:
+        return (self.phenotype != MISSING) | (self.typed != MISSING)
+
+    def among(self, members: np.ndarray) -> "Records":
+        return Records(*(array[members] for array in self))
+
+    def only(self, kept: np.ndarray) -> "Records":
+        """Forget what was observed about everyone outside a mask."""
+        return Records(np.where(kept, self.phenotype, MISSING), np.where(kept, self.typed, MISSING), self.liability)
+
+
+def read_records(model: Inheritance, pedigree: Pedigree) -> Records:
+    table, locus = pedigree.table, model.locus
+    is_disease = set(model.phenotypes) == {AFFECTED, UNAFFECTED}
+    phenotypes = pedigree.phenotypes if is_disease else table["phenotype"]
+    phenotype = _codes(pedigree, phenotypes, "phenotype", model.phenotypes)
+    typed = np.full(len(phenotype), MISSING)
+    if "genotype" in table:
+        typed = _codes(
+            pedigree, table["genotype"], "genotype", locus.state_names, lambda v: locus.read_genotype(str(v))
+        )
+    return Records(phenotype, typed, liability_codes(model, pedigree, phenotype != MISSING))
+
+
+def liability_codes(model: Inheritance, pedigree: Pedigree, needed: np.ndarray) -> np.ndarray:
+    """Each person's class. Those in the mask `needed` must have one that the model knows."""
+    if not model.classes:
+        return np.zeros(len(needed), dtype=np.int64)
+    if "liability" not in pedigree.table:
+        raise DataError(
+            f"The penetrance depends on the liability classes {listing(model.classes)}, but the pedigree has no "
+            "column 'liability'. with_liability makes one."
+        )
+    classes = pedigree.table["liability"]
+    _codes(pedigree, classes.where(needed[: len(pedigree)]), "liability class", model.classes)
+    numbers, values = pd.factorize(classes)
+    known = [MISSING if code is None else code for code in match_states(values, model.classes)]
+    codes = _padded(np.array([*known, MISSING])[numbers], len(needed))
+    if (lacking := needed & (codes == MISSING)).any():
+        raise DataError(
+            f"{name_of(pedigree.table, int(lacking.argmax()))} needs a liability class. "
+            f"Choose from {listing(model.classes)}."
+        )
+    return codes
+
+
+def classes_with_data(pedigree: Pedigree) -> tuple[Hashable, ...]:
+    """The liability classes of the people whose phenotype is known."""
+    if "liability" not in pedigree.table:
+        return ()
+    classes = pedigree.table["liability"][pedigree.phenotypes.notna().to_numpy()]
+    return tuple(sorted(map(plain, classes.dropna().unique()), key=sort_key))
+
+
+def proband_mask(pedigree: Pedigree, records: Records) -> np.ndarray:
+    table = pedigree.table
+    if "proband" not in table or not table["proband"].any():
+        raise DataError("Nobody is marked as a proband. Add a column 'proband' with 1 for each of them.")
+    probands = np.pad(table["proband"].to_numpy(dtype=bool), (0, len(records.phenotype) - len(table)))
+    if (blank := probands & (records.phenotype == MISSING)).any():
+        raise DataError(f"The proband {name_of(table, int(blank.argmax()))} has no phenotype to condition on.")
+    return probands
+
+
+def _codes(
+    pedigree: Pedigree,
+    column: pd.Series,
+    kind: str,
+    valid: Sequence[Hashable],
+    read: Callable[[Hashable], int | None] | None = None,
+) -> np.ndarray:
+    numbers, values = pd.factorize(column)
+    codes = list(map(read, values)) if read else match_states(values, valid)
+    if None in codes:
+        value, person = values[codes.index(None)], int((numbers == codes.index(None)).argmax())
+        raise DataError(
+            f"{name_of(pedigree.table, person)} has the {kind} {str(value)!r}, which the trait does not have. "
+            f"{suggestion(value, valid)} Leave the cell empty if it is unknown."
+        )
+    return _padded(np.array([*codes, MISSING])[numbers], len(pedigree.lineage.father))
+
+
+def _padded(codes: np.ndarray, length: int) -> np.ndarray:
+    return np.pad(codes, (0, length - len(codes)), constant_values=MISSING)

@@ -1,0 +1,185 @@
+"""A family in the standard notation."""
+
+import textwrap
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.lines import Line2D
+from matplotlib.patches import Circle, FancyArrowPatch, Patch, Rectangle, RegularPolygon
+
+from pgmstudy.errors import DataError
+from pgmstudy.limits import require_within
+from pgmstudy.models.pedigree.families import AFFECTED, UNAFFECTED, Pedigree, one_family
+from pgmstudy.models.pedigree.lineage import FEMALE, MALE
+from pgmstudy.plot.pedigree_layout import Couple, Layout, lay_out
+from pgmstudy.plot.style import BLUE, GREY, INK, SKY, VERMILION, axes, literal
+
+MAX_DRAWN_PEOPLE = 500
+
+# Lengths are in units of the distance between neighbours.
+_RADIUS, _LINE_OF_TEXT, _BAR_GAP = 0.23, 0.2, 0.13
+_INCHES, _POINTS = 0.62, 7.5
+_LABEL_WIDTH, _LABEL_LINES = 10, 3
+_SHADES = LinearSegmentedColormap.from_list("carrier", ["white", SKY, BLUE])
+
+
+def plot_pedigree(
+    pedigree: Pedigree, carriers: pd.Series | None = None, *, family: Hashable | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw one family, shaded by `carriers`: a probability for each person, such as `trait.carriers(pedigree)`.
+
+    Squares are male, circles female, diamonds of unknown sex, and black is affected. A double line joins related
+    parents, an arrow marks the proband, and a dashed curve joins two symbols of one person.
+    """
+    pedigree = one_family(pedigree, family)
+    require_within("A drawn family", len(pedigree), MAX_DRAWN_PEOPLE, "people", "Draw a branch of it.")
+    layout, shade = lay_out(pedigree.lineage), _shades(pedigree, carriers)
+    labels = [_label(name) for name in pedigree.table["id"]] + [""] * (len(shade) - len(pedigree))
+    lanes = _lanes(layout)
+    y, depth = _heights(layout, labels, lanes)
+    left, right, top, bottom = -0.75, layout.x.max() + 0.75, 0.75, y.min() - depth
+    size = (max((right - left) * _INCHES, 4.5) + 0.2, (top - bottom) * _INCHES + (0.5 if carriers is None else 1.15))
+    ax = axes(ax, size)
+    ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
+    ax.set_axis_off()
+    inbred = np.pad(pedigree.inbreeding().to_numpy() > 0, (0, len(shade) - len(pedigree)))
+    for couple, lane in zip(layout.couples, lanes, strict=True):
+        _draw_couple(ax, layout.x, y, couple, lane, inbred[couple.children[0]])
+    _draw_people(ax, pedigree, layout, y, shade, labels)
+    _draw_key(ax, pedigree, carriers, related=inbred.any(), repeated=len(layout.person) > len(shade))
+    return ax
+
+
+def _shades(pedigree: Pedigree, carriers: pd.Series | None) -> np.ndarray:
+    shade = np.full(len(pedigree.lineage.sex), np.nan)
+    if carriers is not None:
+        if not isinstance(carriers, pd.Series) or not pedigree.people.isin(carriers.index).all():
+            raise DataError("carriers needs a probability for each person, as trait.carriers(pedigree) gives.")
+        shade[: len(pedigree)] = carriers.reindex(pedigree.people)
+    return shade
+
+
+def _label(name: object) -> str:
+    words = str(name).split()
+    # A slightly longer word is set smaller rather than broken.
+    width = int(np.clip(max(map(len, words), default=0), _LABEL_WIDTH, _LABEL_WIDTH + 3))
+    lines = textwrap.wrap(" ".join(words), width, max_lines=_LABEL_LINES, placeholder="…")
+    return "\n".join(map(literal, lines))
+
+
+def _lanes(layout: Layout) -> list[int]:
+    """A height for each bar over siblings, such that no two bars run into one another."""
+    x, spans = layout.x, []
+    for couple in layout.couples:
+        drop, ends = (x[couple.father] + x[couple.mother]) / 2, x[couple.children]
+        spans.append(
+            (layout.row[couple.father], min(drop, ends.min()), max(drop, ends.max()), drop - ends.mean(), drop)
+        )
+    lanes: dict[int, int] = {}
+    # Of bars that lean the same way, the one furthest behind goes lowest, which spares a crossing.
+    for this in sorted(range(len(spans)), key=lambda i: -np.sign(spans[i][3]) * spans[i][4]):
+        row, low, high = spans[this][:3]
+        met = [
+            lane
+            for i, lane in lanes.items()
+            if spans[i][0] == row and spans[i][1] < high + 0.2 and low < spans[i][2] + 0.2
+        ]
+        lanes[this] = max(met, default=-1) + 1
+    return [lanes[position] for position in range(len(spans))]
+
+
+def _heights(layout: Layout, labels: list[str], lanes: list[int]) -> tuple[np.ndarray, float]:
+    """Each symbol's height, with room under every row for its labels and bars; and the room under the last row."""
+    text, bars = np.zeros((2, layout.row.max() + 1))
+    np.maximum.at(text, layout.row, [labels[person].count("\n") + 1 for person in layout.person])
+    np.maximum.at(bars, [layout.row[couple.father] for couple in layout.couples], lanes)
+    room = 2 * _RADIUS + text * _LINE_OF_TEXT + bars * _BAR_GAP + 0.55
+    return -(np.cumsum(room) - room)[layout.row], room[-1] - 0.65
+
+
+def _draw_couple(ax: Axes, x: np.ndarray, y: np.ndarray, couple: Couple, lane: int, related: bool) -> None:
+    pair, pen = [couple.father, couple.mother], {"color": INK, "linewidth": 0.9, "zorder": 1}
+    for offset in (-0.04, 0.04) if related else (0,):
+        ax.plot(x[pair], y[pair] + offset, **pen)
+    drop, ends, foot = x[pair].mean(), x[couple.children], y[couple.children[0]]
+    bar = foot + _RADIUS + 0.25 + lane * _BAR_GAP
+    # The white edge breaks the lines that the bar passes over, so that a crossing is not taken for a branch.
+    span = [min(drop, ends.min()), max(drop, ends.max())]
+    ax.plot(span, [bar, bar], color="white", linewidth=4.5, solid_capstyle="butt", zorder=1.1 + 0.01 * lane)
+    pen["zorder"] = 1.105 + 0.01 * lane
+    ax.plot(span, [bar, bar], **pen)
+    ax.plot([drop, drop], [y[couple.father] - 0.04 * related, bar], **pen)
+    ax.vlines(ends, foot, bar, **pen)
+
+
+def _draw_people(
+    ax: Axes, pedigree: Pedigree, layout: Layout, y: np.ndarray, shade: np.ndarray, labels: list[str]
+) -> None:
+    phenotypes = pedigree.phenotypes.to_numpy()
+    probands = pedigree.table.get("proband", np.zeros(len(pedigree), dtype=bool))
+    for symbol, person in enumerate(layout.person):
+        at, listed = (layout.x[symbol], y[symbol]), person < len(pedigree)
+        phenotype = phenotypes[person] if listed else None
+        face = INK if phenotype == AFFECTED else _SHADES(np.nan_to_num(shade[person]))
+        style = {"facecolor": face, "edgecolor": INK, "linewidth": 1, "linestyle": "-" if listed else ":", "zorder": 3}
+        ax.add_patch(_shape(at, pedigree.lineage.sex[person], style))
+        named = not pd.isna(phenotype) and phenotype not in (AFFECTED, UNAFFECTED)
+        inside = literal(phenotype, 4) if named else "" if phenotype == AFFECTED else _percent(shade[person])
+        colour = "white" if shade[person] > 0.75 else INK
+        ax.text(*at, inside, ha="center", va="center_baseline", fontsize=_POINTS - 0.5, color=colour, zorder=4)
+        paper = {"facecolor": "white", "edgecolor": "none", "pad": 0.4}
+        size = _POINTS * _LABEL_WIDTH / max(_LABEL_WIDTH, *map(len, labels[person].split("\n")))
+        ax.text(at[0], at[1] - _RADIUS - 0.08, labels[person], ha="center", va="top", size=size, bbox=paper, zorder=2.5)
+        if listed and pd.isna(phenotype) and not pd.isna(phenotypes).all():
+            ax.text(at[0] + _RADIUS + 0.02, at[1] + 0.12, "?", fontsize=_POINTS, color=INK)
+        if listed and probands[person]:
+            tail, tip = ((at[0] - reach, at[1] - 0.45 * reach) for reach in (0.62, _RADIUS))
+            ax.add_patch(FancyArrowPatch(tail, tip, arrowstyle="-|>", mutation_scale=8, color=VERMILION, zorder=4))
+        if symbol != person:
+            bend = f"arc3,rad={0.35 if y[person] == at[1] else 0.12}"
+            start, end = sorted([(layout.x[person], y[person]), at], reverse=True)
+            ax.add_patch(
+                FancyArrowPatch(start, end, arrowstyle="-", connectionstyle=bend, color=GREY, linestyle="--", zorder=2)
+            )
+
+
+def _shape(at: tuple[float, float], sex: int, style: dict) -> Patch:
+    if sex == MALE:
+        return Rectangle((at[0] - _RADIUS * 0.95, at[1] - _RADIUS * 0.95), 1.9 * _RADIUS, 1.9 * _RADIUS, **style)
+    return Circle(at, _RADIUS, **style) if sex == FEMALE else RegularPolygon(at, 4, radius=1.2 * _RADIUS, **style)
+
+
+def _percent(chance: float) -> str:
+    """Rounding never turns a doubt into a certainty."""
+    if np.isnan(chance) or chance < 0.005:
+        return ""
+    return ">99" if 0.995 <= chance < 1 - 1e-12 else f"{100 * chance:.0f}"
+
+
+def _draw_key(ax: Axes, pedigree: Pedigree, carriers: pd.Series | None, related: bool, repeated: bool) -> None:
+    phenotypes, probands = pedigree.phenotypes, pedigree.table.get("proband")
+    entries = {
+        "affected": ((phenotypes == AFFECTED).any(), {"marker": "s", "markersize": 8}),
+        "phenotype unknown": (
+            phenotypes.isna().any() and phenotypes.notna().any(),
+            {"marker": "$?$", "markeredgewidth": 0},
+        ),
+        "proband": (probands is not None and probands.any(), {"marker": r"$\nearrow$", "color": VERMILION}),
+        "related parents": (related, {"marker": "$=$", "markersize": 11, "markeredgewidth": 0}),
+        "same person": (repeated, {"linestyle": "--", "color": GREY}),
+    }
+    plain = {"color": INK, "linestyle": ""}
+    handles = [Line2D([], [], label=name, **{**plain, **style}) for name, (shown, style) in entries.items() if shown]
+    if handles:
+        ax.legend(handles=handles, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=len(handles), frameon=False,
+                  fontsize=8, borderpad=0, handletextpad=0.3, columnspacing=1)  # fmt: skip
+    if carriers is not None:
+        middle, bottom = np.mean(ax.get_xlim()), ax.get_ylim()[0]
+        bar_axes = ax.inset_axes((middle - 1.75, bottom - 0.35, 3.5, 0.14), transform=ax.transData)
+        bar = ax.figure.colorbar(ScalarMappable(Normalize(0, 100), _SHADES), bar_axes, orientation="horizontal")
+        bar.set_label(f"{literal(carriers.name or 'Carrier probability')}, %", fontsize=8)
+        bar_axes.tick_params(labelsize=_POINTS)

@@ -1,0 +1,123 @@
+"""What `pgmstudy pedigree` finds: sentences for the terminal, and the page that holds the rest."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from pgmstudy.errors import listing
+from pgmstudy.models.pedigree.families import AFFECTED, Pedigree
+from pgmstudy.models.pedigree.modes import ModeComparison
+from pgmstudy.models.pedigree.trait import FittedTrait, Trait
+from pgmstudy.plot.pedigree import MAX_DRAWN_PEOPLE, plot_pedigree
+from pgmstudy.plot.pedigree_estimates import plot_trait_estimates
+from pgmstudy.report.page import Report
+
+CAUTION = (
+    "The model allows for one locus and nothing else that relatives share, so other genes or a shared home can pass "
+    "for a mode of inheritance. This is for research and teaching, not for clinical use."
+)
+_MOST_DRAWN = 6
+_MOST_IN_KINSHIP = 200
+
+
+@dataclass(eq=False)
+class PedigreeFindings:
+    """`people` has a row for each person, and `tables` the few small results, by title."""
+
+    pedigree: Pedigree
+    people: pd.DataFrame
+    sentences: list[str]
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    trait: Trait | None = None
+    carriers: pd.Series | None = None
+
+    @classmethod
+    def describe(cls, pedigree: Pedigree) -> "PedigreeFindings":
+        inbreeding, phenotypes = pedigree.inbreeding(), pedigree.phenotypes
+        people = pedigree.table[["father", "mother", "sex"]].set_axis(pedigree.people)
+        counts = ", ".join(
+            f"{count:,} {name}" for name, count in sorted(phenotypes.dropna().map(str).value_counts().items())[:8]
+        )
+        sentences = [f"{pedigree!r}. " + (f"Phenotypes: {counts}." if counts else "No phenotype is recorded.")]
+        if inbred := int((inbreeding > 0).sum()):
+            most = inbreeding.index[inbreeding == inbreeding.max()]
+            names = sorted(" / ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in most)
+            sentences.append(
+                f"{inbred:,} {'has' if inbred == 1 else 'have'} related parents. The highest inbreeding coefficient is "
+                f"{inbreeding.max():.4g}, of {listing(names, 3)}."
+            )
+        return cls(pedigree, people.assign(phenotype=phenotypes, inbreeding=inbreeding), sentences)
+
+    def add_modes(self, ranking: ModeComparison) -> None:
+        table = self.tables["Modes of inheritance"] = ranking.table
+        best, *others = table.index
+        sentence = f"By AIC the best mode is {best}"
+        if others:
+            gap = table["delta_aic"].iloc[1]
+            sentence += f", {'but only ' if gap < 4 else ''}{gap:.1f} ahead of {others[0]}"
+        self.sentences.append(f"{sentence}.")
+        if others and "held_out" in table:
+            first, second = table.sort_values("held_out", ascending=False).iloc[:2].itertuples()
+            clear = not -second.delta_held_out <= 2 * second.delta_stderr
+            self.sentences.append(
+                f"On held-out families {first.Index} does best, {abs(second.delta_held_out):.1f} ± "
+                f"{second.delta_stderr:.1f} nats ahead of {second.Index}{'' if clear else ', which is within the noise'}."
+            )
+
+    def add_trait(self, trait: Trait, allele: str | None) -> None:
+        """The trait's numbers, and everyone's genotype under them."""
+        self.trait, self.carriers = trait, trait.carriers(self.pedigree, allele=allele)
+        self.people = pd.concat([self.people, trait.genotypes(self.pedigree), self.carriers], axis=1)
+        frequencies = ", ".join(f"{name} {share:.4g}" for name, share in trait.frequencies.items())
+        fitted = isinstance(trait, FittedTrait)
+        given_proband = isinstance(trait, FittedTrait) and trait.given_proband
+        total = trait.log_likelihood(self.pedigree, given_proband=given_proband)
+        self.sentences.append(
+            f"{'Fitted trait' if fitted else 'Trait'}: {trait.name}, with the allele frequencies {frequencies}. "
+            f"The log-likelihood{', given the probands,' if given_proband else ''} is {total.value:.6g}."
+        )
+        if isinstance(trait, FittedTrait):
+            self.tables["Estimates with 95% intervals"] = trait.estimates
+            if not given_proband and (self.pedigree.phenotypes == AFFECTED).any():
+                self.sentences.append(
+                    "No proband correction was made. If the families were found through an affected person, the "
+                    "estimates are too high: mark those people in a column 'proband'."
+                )
+
+    def add_child(self, father: Hashable | None, mother: Hashable | None, risks: pd.DataFrame) -> None:
+        parents = " and ".join("an unrelated partner" if name is None else repr(name) for name in (father, mother))
+        self.tables[f"A planned child of {parents}"] = risks
+
+
+def pedigree_report(findings: PedigreeFindings, title: str, drawn: Sequence[Hashable] = ()) -> Report:
+    """`drawn` names the families to draw; without any, the first few are."""
+    pedigree, trait = findings.pedigree, findings.trait
+    report = Report(f"Pedigree: {title}")
+    report.answer(*findings.sentences, *(trait.doubts if isinstance(trait, FittedTrait) else ()))
+    for caption, table in findings.tables.items():
+        report.heading(caption)
+        report.table(table, "planned child" if "planned child" in caption else caption.split()[0].lower())
+        if isinstance(trait, FittedTrait) and table is trait.estimates:
+            report.figure(plot_trait_estimates(table), "estimates")
+    report.heading("Families")
+    sizes = np.bincount(pedigree.lineage.family[: len(pedigree)])
+    for name in drawn or pedigree.families[sizes <= MAX_DRAWN_PEOPLE][:_MOST_DRAWN]:
+        family = pedigree.select(name)
+        shading = "" if findings.carriers is None else " Numbers are carrier probabilities in percent."
+        report.figure(plot_pedigree(family, findings.carriers), f"family {name}", f"Family {name}.{shading}")
+        if len(family) <= _MOST_IN_KINSHIP:
+            report.table(family.kinship(), f"kinship {name}", f"Kinship coefficients in family {name}", folded=True)
+    if not drawn and (len(sizes) > _MOST_DRAWN or sizes.max() > MAX_DRAWN_PEOPLE):
+        report.text(
+            f"Up to {_MOST_DRAWN} families of at most {MAX_DRAWN_PEOPLE} people are drawn; --draw chooses others."
+        )
+    report.heading("People")
+    report.table(findings.people, "people", "A row for each person", folded=len(pedigree) > 60)
+    if trait is not None:
+        report.heading("The model")
+        report.table(trait.penetrance, "penetrance", "Penetrance: the chance of each phenotype")
+        report.table(trait.transmission, "transmission", "Transmission: the chance of passing on each allele")
+        report.text(CAUTION)
+    return report

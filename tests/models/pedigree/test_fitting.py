@@ -1,0 +1,174 @@
+import math
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import brentq, minimize, minimize_scalar
+
+from pgmstudy import DataError, PgmStudyError, PgmStudyWarning
+from pgmstudy.models.pedigree import abo, biallelic, compare_modes, read_pedigree, regular_families, single_locus
+from scripts.benchmarks.pedigree_coverage import found_through_cases
+from tests.models.pedigree.examples import pedigree_of, sibling_mating
+
+DOMINANT = biallelic(0.1, (0.05, 0.7, 0.7), mode="dominant")
+TRUTH = np.array([0.1, 0.05, 0.7])
+DROP = 1.920729  # half the 95% point of chi-square with one degree of freedom
+
+
+def unrelated(counts):
+    phenotypes = np.repeat(list(counts), list(counts.values()))
+    return read_pedigree(
+        pd.DataFrame({"id": range(1, len(phenotypes) + 1), "father": 0, "mother": 0, "phenotype": phenotypes})
+    )
+
+
+def test_clarkes_blood_types():
+    fitted = abo().fit(unrelated({"A": 186, "B": 38, "AB": 13, "O": 284}))
+    assert fitted.frequencies.tolist() == pytest.approx([0.2136, 0.0501, 0.7363], abs=6e-5)
+    assert fitted.n_parameters == 2 and fitted.converged
+
+    def height(a, b):
+        o = 1 - a - b
+        return np.log([a * a + 2 * a * o, b * b + 2 * b * o, 2 * a * b, o * o]) @ [186, 38, 13, 284]
+
+    def above_floor(a):
+        return -minimize_scalar(lambda b: -height(a, b), bounds=(0.01, 0.2)).fun - fitted.max_log_likelihood + DROP
+
+    limits = [brentq(above_floor, 0.2136, end) for end in (0.1, 0.4)]
+    assert fitted.estimates.loc["frequency of A", ["lower", "upper"]].tolist() == pytest.approx(limits, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "limits"), [("unaffected", [0, 1 - math.exp(-DROP / 50)]), ("affected", [math.exp(-DROP / 50), 1])]
+)
+def test_an_interval_at_the_edge_has_its_closed_form(outcome, limits):
+    fitted = biallelic(0.1, mode="sporadic").fit(unrelated({outcome: 50}))
+    assert fitted.estimates.loc["P(affected)", ["lower", "upper"]].tolist() == pytest.approx(limits, abs=2e-4)
+    assert fitted.n_parameters == 1
+
+
+@pytest.mark.filterwarnings("ignore::pgmstudy.PgmStudyWarning")
+@pytest.mark.parametrize("x_linked", [False, True])
+def test_the_fit_is_where_a_search_without_gradients_ends(x_linked):
+    def trait(q, low, high):
+        return biallelic(q, (low, high, high), x_linked, mutation_rate=0.01, error_rate=0.02)
+
+    families = found_through_cases(trait(*TRUTH).simulate(regular_families(60), typed=0.1), 30, 0)
+    start = biallelic(0.3, x_linked=x_linked, mode="dominant", mutation_rate=0.01, error_rate=0.02)
+    fitted = start.fit(families, level=None)
+    search = minimize(
+        lambda x: -trait(*x).log_likelihood(families, given_proband=True).value,
+        TRUTH,
+        method="Nelder-Mead",
+        bounds=[(1e-4, 1 - 1e-4)] * 3,
+    )
+    assert fitted.estimates["estimate"].tolist() == pytest.approx(search.x, abs=2e-3)
+    assert fitted.log_likelihood(families, given_proband=True).value == pytest.approx(fitted.max_log_likelihood)
+
+
+def test_the_correction_uses_the_probands_own_prior():
+    table = sibling_mating().table.assign(phenotype=[None] * 3 + ["affected"] * 2, proband=[0, 0, 0, 0, 1])
+    family, trait = read_pedigree(table), biallelic(0.1)
+    gain = trait.log_likelihood(family, given_proband=True).value - trait.log_likelihood(family).value
+    assert gain == pytest.approx(-math.log(0.0325))
+
+
+@pytest.mark.filterwarnings("ignore::pgmstudy.PgmStudyWarning")
+@pytest.mark.parametrize("selected", [False, True])
+def test_estimates_recover_the_truth_and_intervals_cover_it(selected):
+    """A small version of the study in the benchmark pedigree_coverage."""
+    shapes, fits = regular_families(700 if selected else 120), []
+    for seed in range(25):
+        families = DOMINANT.simulate(shapes, seed=seed)
+        families = found_through_cases(families, 120, seed) if selected else families
+        fits.append(biallelic(0.3, mode="dominant").fit(families, restarts=1).estimates[["estimate", "lower", "upper"]])
+    estimate, lower, upper = np.array(fits).transpose(2, 0, 1)
+    assert (abs(estimate.mean(axis=0) - TRUTH) < 3.5 * estimate.std(axis=0) / 5).all()
+    assert ((lower <= TRUTH) & (upper >= TRUTH)).mean() >= 0.86
+    assert np.median(upper - lower, axis=0) == pytest.approx(3.92 * estimate.std(axis=0), rel=0.45)
+    if selected:
+        naive = DOMINANT.fit(families, given_proband=False, restarts=1).estimates
+        assert naive.loc["frequency of a", "lower"] > TRUTH[0]
+
+
+def test_all_three_tables_are_learned():
+    truth = biallelic(0.4, (0.1, 0.3, 0.9), mutation_rate=0.1)
+    families = truth.simulate(regular_families(500), typed=0.5)
+    fitted = biallelic(0.2, mode="free").fit(
+        families, learn=["frequencies", "penetrance", "transmission"], restarts=1, level=None
+    )
+    assert fitted.n_parameters == 7
+    for table in ("frequencies", "transmission", "penetrance"):
+        assert getattr(fitted, table).to_numpy() == pytest.approx(getattr(truth, table).to_numpy(), abs=0.035)
+
+
+def test_penetrance_is_learned_for_each_class():
+    shapes = regular_families(400).with_liability("sex")
+    truth = biallelic(0.15, {"female": (0.05, 0.8, 0.8), "male": (0.0, 0.3, 0.3)})
+    fitted = biallelic(0.3, mode="dominant").fit(truth.simulate(shapes), restarts=2, level=None)
+    assert fitted.penetrance.to_numpy() == pytest.approx(truth.penetrance.to_numpy(), abs=0.08)
+
+
+def test_what_is_not_learned_stays():
+    families, start = DOMINANT.simulate(regular_families(60)), biallelic(0.2, (0, 0.5, 0.5), mode="dominant")
+    assert start.fit(families, learn="frequencies").penetrance.equals(start.penetrance)
+    kept = start.fit(families, keep_zeros=True)
+    assert kept.penetrance.loc["AA", "affected"] == 0
+    assert list(kept.estimates.index) == ["frequency of a", "P(affected | Aa or aa)"]
+    assert start.frequencies["a"] == 0.2
+
+
+def test_unrelated_people_cannot_tell_frequency_from_penetrance():
+    with pytest.warns(PgmStudyWarning, match="cannot pin down 'frequency of a'"):
+        fitted = DOMINANT.fit(unrelated({"affected": 100, "unaffected": 900}))
+    assert not fitted.estimates["pinned"].any()
+
+
+def test_the_free_mode_calls_the_risky_allele_a():
+    families = biallelic(0.2, (0.02, 0.3, 0.95)).simulate(regular_families(300))
+    fitted = biallelic(0.8, (0.9, 0.3, 0.05)).fit(families, level=None)
+    assert fitted.frequencies["a"] == pytest.approx(0.2, abs=0.08)
+
+
+@pytest.mark.parametrize(
+    ("name", "truth"),
+    [
+        ("dominant", DOMINANT),
+        ("recessive", biallelic(0.3, (0.01, 0.01, 0.9))),
+        ("X-linked recessive", biallelic(0.2, (0.01, 0.01, 0.9), True)),
+    ],
+)
+def test_the_true_mode_ranks_first(name, truth):
+    families = truth.simulate(regular_families(150))
+    modes = ["sporadic", "dominant", "recessive", "X-linked recessive"]
+    table = compare_modes(families, modes, folds=3, restarts=2, level=None).table
+    assert table.index[0] == table["held_out"].idxmax() == name
+    assert table["parameters"].to_dict() == {mode: 1 if mode == "sporadic" else 3 for mode in modes}
+    assert table.loc[name, "held_out"] < table.loc[name, "log_likelihood"]
+    assert table.loc["sporadic", "delta_held_out"] < -2 * table.loc["sporadic", "delta_stderr"] < 0
+
+
+def test_one_family_has_no_held_out_score_and_results_display_as_text():
+    family = DOMINANT.simulate(regular_families(1, generations=4)).table.assign(liability="<script>")
+    family = read_pedigree(family)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", PgmStudyWarning)
+        ranking = compare_modes(family, {"<script>": DOMINANT}, restarts=1)
+    assert "held_out" not in ranking.table
+    marker = single_locus({"<script>": 1})
+    for shown in (ranking, ranking.fits["<script>"], family, marker):
+        assert "&lt;script&gt;" in shown._repr_html_() and "<script>" not in shown._repr_html_()
+
+
+def test_a_fit_that_cannot_start_says_why():
+    with pytest.raises(DataError, match="nothing to learn from"):
+        DOMINANT.fit(sibling_mating())
+    with pytest.raises(DataError, match="Nobody is marked as a proband"):
+        DOMINANT.fit(pedigree_of("a 0 0 M 2"), given_proband=True)
+    with pytest.raises(DataError, match="proband 'b' has no phenotype"):
+        DOMINANT.fit(pedigree_of("a 0 0 M 2", "b 0 0 M", proband=[0, 1]))
+    with pytest.raises(PgmStudyError, match="Did you mean 'frequencies'"):
+        DOMINANT.fit(pedigree_of("a 0 0 M 2"), learn="frequency")
+    with pytest.raises(PgmStudyError, match="no free parameter"):
+        DOMINANT.fit(pedigree_of("a 0 0 M 2"), learn=[])

@@ -1,0 +1,189 @@
+import contextlib
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pgmstudy import DataError, PgmStudyError, PgmStudyWarning, TooLargeError
+from pgmstudy.models.pedigree import biallelic, read_pedigree, regular_families
+from tests.models.pedigree.examples import pedigree_of, random_table
+
+pytestmark = pytest.mark.filterwarnings("error::pgmstudy.PgmStudyWarning")
+
+TRIO = {
+    ("dad", None, None, "male", "unaffected"),
+    ("mum", None, None, "female", None),
+    ("kid", "dad", "mum", None, "affected"),
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def from_text(text, name="family.ped", **options):
+        (tmp_path / name).write_bytes(text.encode())
+        return read_pedigree(tmp_path / name, **options)
+
+    return from_text
+
+
+def people(pedigree):
+    table = pedigree.table[["id", "father", "mother", "sex"]].assign(phenotype=pedigree.phenotypes.to_numpy())
+    return {tuple(None if pd.isna(cell) else cell for cell in row) for row in table.itertuples(index=False)}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "F dad 0 0 1 1\nF mum 0 0 2 -9\nF kid dad mum 0 2\n",
+        "F\tkid\tdad\tmum\t0\t2\r\nF\tdad\t0\t0\t1\t1\r\nF\tmum\t0\t0\t2\t0",
+        "  F  dad    0    0  1 1\n  F  mum    0    0  2 0\n\n  F  kid  dad  mum  0 2\n",
+        "FID IID PAT MAT SEX PHENO\nF dad 0 0 1 1\nF mum 0 0 2 0\nF kid dad mum 0 2\n",
+        "#FID\tIID\tPAT\tMAT\tSEX\tPHENO1\nF\tdad\t0\t0\t1\t1\nF\tmum\t0\t0\t2\tNA\nF\tkid\tdad\tmum\tNA\t2\n",
+        "FID IID PID MID sex aff\nF dad 0 0 1 1\nF mum 0 0 2 0\nF kid dad mum 0 2\n",
+        "id\tfid\tmid\tsex\taff\ndad\t0\t0\t1\t1\nmum\t0\t0\t2\t0\nkid\tdad\tmum\t0\t2\n",
+        "famid id fid mid sex aff\nF dad 0 0 1 1\nF mum 0 0 2 0\nF kid dad mum 0 2\n",
+        "\ufeffName;Mother ID;Father ID;Gender;Affected\nkid;mum;dad;;Yes\ndad;;;Male;no\nmum;NA;NA;f;?\n",
+        "id,dadid,momid,sex,affected\ndad,0,0,1.0,0.0\nmum,0,0,2.0,\nkid,dad,mum,,1.0\n",
+    ],
+)
+def test_every_format_gives_the_same_trio(read, text):
+    assert people(read(text)) == TRIO
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_whatever_is_written_is_read_back(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    names = [
+        "007",
+        "7",
+        "Anne Marie",
+        "<script>",
+        "=SUM(A1)",
+        "$x^$",
+        "../a",
+        "Zoë",
+        "O'Neil, Jr",
+        "Nan",
+        "1e3",
+        "father",
+    ]
+    table = random_table(rng, len(names)).replace(
+        {f"p{i}": name for i, name in enumerate(rng.permutation(names).tolist())}
+    )
+    table["phenotype"] = ["affected", *rng.choice(["affected", "unaffected", None], len(names) - 1)]
+    both = pd.concat([table.assign(family="A 1"), table.assign(family="2")]).sample(frac=1, random_state=seed)
+    written = both[["family", "id", "father", "mother", "sex", "phenotype"]].replace(
+        {"sex": {"male": "1", "female": "2"}, "phenotype": {"affected": "2", "unaffected": "1"}}
+    )
+    path, gap = tmp_path / "families.txt", rng.choice(["0", "", "NA"])
+    written.to_csv(path, sep=str(rng.choice(list(",;\t"))), na_rep=gap, index=False, header=seed % 2 == 0)
+    pedigree = read_pedigree(path)
+    expected = {tuple(None if pd.isna(cell) else cell for cell in row) for row in table.itertuples(index=False)}
+    assert people(pedigree.select("A 1")) == people(pedigree.select(2)) == expected
+
+
+@pytest.mark.parametrize("header", ["", "fid iid pat mat sex aff genotype proband\n"])
+def test_a_damaged_file_is_read_or_refused_but_never_crashes(read, header):
+    rng, accepted = np.random.default_rng(0), 0
+    rows = "F 1 0 0 1 1 {} F 2 0 0 2 2 {} F 3 1 2 1 2 {} F 4 3 2 2 0 {}".format(*["Aa 1\n" if header else "A a\n"] * 4)
+    for _ in range(60):
+        text = list(header + rows)
+        for place in rng.integers(len(text), size=rng.integers(1, 4)):
+            text[place] = rng.choice(["", " ", "\n", "\t", ",", '"', "0", "1", "3", "x", "-", "#", "é"])
+        with contextlib.suppress(PgmStudyError), warnings.catch_warnings(action="ignore", category=PgmStudyWarning):
+            assert np.allclose(biallelic(0.1, (0.1, 0.5, 0.9)).genotypes(read("".join(text))).sum(axis=1), 1)
+            accepted += 1
+    assert 0 < accepted < 60
+
+
+def test_markers_and_liability_classes_of_linkage_files(read):
+    text = "1 1 0 0 1 1 2 1 2 3 3\n1 2 0 0 2 2 1 0 0 3 4\n"
+    with pytest.warns(PgmStudyWarning, match="2 marker"):
+        assert "genotype" not in read(text).table
+    table = read(text, marker=1).table
+    assert table["liability"].tolist() == ["2", "1"] and table["genotype"].tolist() == ["1/2", None]
+    trait = biallelic(0.5, {1: (0.1, 0.5, 0.9), 2: (0, 0, 1)}, alleles=["1", "2"])
+    assert trait.genotypes(read(text, marker=1))["1/2"].tolist() == pytest.approx([1, 0.5])
+    for plink in ("F 1 0 0 1 2 A a\nF 2 0 0 2 1 0 0\n", "F\t1\t0\t0\t1\t2\ta A\nF\t2\t0\t0\t2\t1\t0 0\n"):
+        assert biallelic(0.5, (0.5, 0.5, 0.5)).genotypes(read(plink))["Aa"].tolist() == pytest.approx([1, 0.5])
+
+
+def test_zeros_and_ones_are_read_by_the_format_or_with_a_word(read):
+    assert read("F a 0 0 1 1\nF b 0 0 1 0\n").phenotypes.fillna("?").tolist() == ["unaffected", "?"]
+    text = "id,father,mother,aff\na,0,0,1\nb,0,0,0\n"
+    with pytest.warns(PgmStudyWarning, match="1 was read as affected"):
+        assert read(text).phenotypes.tolist() == ["affected", "unaffected"]
+    assert read(text, affected=2).phenotypes.fillna("?").tolist() == ["unaffected", "?"]
+    named = read(text.replace("aff", "cancer"), columns={"phenotype": "cancer"})
+    assert named.phenotypes.tolist() == ["affected", "unaffected"]
+
+
+def test_a_family_keeps_the_coding_of_its_file(read):
+    assert read("A a 0 0 1 2\nB a 0 0 1 1\n").select("B").phenotypes.tolist() == ["unaffected"]
+
+
+def test_a_frame_keeps_its_ids_even_from_zero_and_is_not_changed():
+    frame = pd.DataFrame(
+        {"id": [0, 1, 2], "father": [None, None, 0], "mother": [None, None, 1], "affected": [True] * 3}
+    )
+    before = frame.copy()
+    for source in (frame, frame.set_index("id")):
+        assert read_pedigree(source).kinship().loc[0, 2] == 0.25
+    assert frame.equals(before)
+
+
+def test_a_parent_without_a_row_is_added_with_a_warning():
+    with pytest.warns(PgmStudyWarning, match="'Albret'.*Did you mean 'Albert'"):
+        family = pedigree_of("Albert 0 0 M", "a Albret 0 F", "b Albret 0 F")
+    assert family.kinship().loc["a", "b"] == 1 / 8
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (["a c 0 M", "b a 0 M", "c b 0 M", "d c 0 M"], "own ancestor: '.', child of '.', child of '.', child of"),
+        (["a a 0 M"], "'a' is their own ancestor"),
+        (["a 0 0 M", "b 0 0 F", "a 0 0 M"], "'a' has more than one row"),
+        (["a 0 0 ?", "b a 0 F", "c 0 a F"], "'a' is both a father and a mother"),
+        (["a 0 0 F", "b a 0 F"], "'a' is a father but female"),
+        (["a 0 0 Q"], "'a' has 'Q' for sex"),
+        (["0 0 0 M"], "the id 0"),
+    ],
+)
+def test_an_impossible_pedigree_is_refused_by_name(rows, message):
+    with pytest.raises(DataError, match=message):
+        pedigree_of(*rows)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("id,papa,mother\na,0,0\n", "no column for 'father'"),
+        ("id,father,father,mother\na,0,0,0\n", "more than one column"),
+        ("a 0 0\nb 0 0\n", "3 columns and no header"),
+        ("id,father,mother\na,0,0\n,a,0\n", "row 2 has no id"),
+        ("F a 0 0 1 1\nF b 0 0\nF c 0 0 1 1\n", "Line 2"),
+    ],
+)
+def test_a_file_that_is_no_pedigree_says_why(read, text, message):
+    with pytest.raises(DataError, match=message):
+        read(text)
+
+
+def test_liability_classes_from_sex_and_age():
+    family = pedigree_of("a 0 0 M", "b 0 0 F", "c 0 0 ?", age=["49,5", "50", "NA"])
+    assert family.with_liability("sex", bands={"age": [50, 70]}).table["liability"].tolist() == [
+        "male, age under 50",
+        "female, age 50 to 70",
+        "sex unknown, age unknown",
+    ]
+    with pytest.raises(DataError, match="rising edges"):
+        family.with_liability(bands={"age": [70, 50]})
+
+
+def test_too_many_people_are_refused_at_once():
+    with pytest.raises(TooLargeError, match="limit is 2,000,000"):
+        regular_families(1, generations=40, children=2000)
+    with pytest.raises(TooLargeError, match="limit is 2,000,000"):
+        read_pedigree(pd.DataFrame({"id": np.arange(2_000_001), "father": 0, "mother": 0}))
