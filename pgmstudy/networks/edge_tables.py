@@ -6,6 +6,8 @@ from pgmstudy.errors import DataError
 from pgmstudy.tables.coding import require_table
 from pgmstudy.tables.states import sort_key
 
+SURE_DIRECTION = 0.75  # halfway between a reversible edge and a certain one
+
 
 def confidence_by_pair(table: pd.DataFrame) -> pd.DataFrame:
     """One row per pair, pointing the likelier way, with `adjacency` and `direction`; the surest first.

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from pgmstudy.errors import PgmStudyError
 from pgmstudy.evaluate.discovery import StructureComparison
-from pgmstudy.networks.edge_tables import confidence_by_pair
+from pgmstudy.networks.edge_tables import SURE_DIRECTION, confidence_by_pair
 from pgmstudy.networks.graphs import Structure
 from pgmstudy.networks.mixed import MixedGraph, as_mixed
 from pgmstudy.plot.drawing import Stroke, draw_graph
@@ -28,9 +28,8 @@ _CONFIDENCE_STROKES = {
     0.9: Stroke(INK, 1.7, "solid", "90% or more"),
     0.7: Stroke(BLUE, 1.1, "solid", "70% to 90%"),
     0.5: Stroke(SKY, 1.2, _DASHED, "50% to 70%"),
-    0.0: Stroke(GREY, 1.0, _DOTTED, "under 50%"),
+    0.0: Stroke(GREY, 1.1, _DOTTED, "under 50%"),
 }
-ARROW_FROM = 0.75  # the confidence in a direction that earns an arrowhead
 
 
 def plot_network(
@@ -90,9 +89,9 @@ def plot_edge_confidence(
     if not 0 <= threshold <= 1:
         raise PgmStudyError(f"threshold must be between 0 and 1, not {threshold}.")
     pairs = confidence_by_pair(table)
-    names = sorted({*table["source"], *table["target"]}, key=sort_key)
+    names = sorted({*table["source"], *table["target"], *table.attrs.get("nodes", ())}, key=sort_key)
     shown = pairs[(pairs["adjacency"] >= threshold) & (pairs["adjacency"] > 0)]
-    edges = [(row.source, row.target, row.direction >= ARROW_FROM) for row in shown.itertuples()]
+    edges = [(row.source, row.target, row.direction >= SURE_DIRECTION) for row in shown.itertuples()]
     frame = _frame(_graph_of(names, edges), like)
     position = {str(name): index for index, name in enumerate(frame.names)}
     strokes = [next(s for least, s in _CONFIDENCE_STROKES.items() if share >= least) for share in shown["adjacency"]]

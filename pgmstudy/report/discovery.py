@@ -1,0 +1,145 @@
+"""The report of `pgmstudy discover`."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+import pandas as pd
+
+from pgmstudy.comparison import findings as advice
+from pgmstudy.comparison.findings import Findings
+from pgmstudy.learn.confidence import consensus_graph
+from pgmstudy.networks.edge_tables import SURE_DIRECTION
+from pgmstudy.plot.discovery import plot_associations, plot_identifiability
+from pgmstudy.plot.drawing import MOST_NODES
+from pgmstudy.plot.networks import plot_edge_confidence, plot_network
+from pgmstudy.report.page import Report
+
+FILES = (
+    "report.html",
+    *(f"tables/{name}.csv" for name in ("edges", "graph", "identifiability", "pairs")),
+    *(
+        f"figures/{name}.{kind}"
+        for name in ("confidence", "graph", "identifiability", "pairs")
+        for kind in ("png", "pdf")
+    ),
+)
+
+_GROUPS = {
+    advice.BELIEVE: ("Believe, direction included", "→"),
+    advice.DIRECTION_ASSUMED: ("Believe, with the direction that your constraints gave", "→"),
+    advice.NEEDS_EXPERIMENT: ("Believe the link, but only an experiment can give its direction", "—"),
+    advice.DIRECTION_UNSURE: ("Believe the link, but its direction needs more data", "—"),
+    advice.UNSURE: ("Possible, but in need of more data", "—"),
+    advice.ASSUMED: ("Required by you, and so not tested", "→"),
+}
+_CAVEAT = (
+    "An arrow is a cause only if no common cause went unmeasured, the rows were not selected by their values, there is "
+    "no feedback, and binning hid nothing. Resampling cannot detect a failure of these."
+)
+
+
+def summary(found: Findings) -> list[str]:
+    """The findings in plain words."""
+    n_edges = found.graph.number_of_edges()
+    lines = [
+        f"The best graph found has {_counted(n_edges, 'edge')} among {len(found.graph):,} variables, from "
+        f"{found.n_rows:,} rows."
+    ]
+    if not n_edges:
+        lines.append("These rows show no dependence strong enough to earn an edge. That does not prove independence.")
+    for kind, (heading, arrow) in _GROUPS.items():
+        edges = found.edges[found.edges["advice"] == kind]
+        if len(edges):
+            named = [f"{row.source} {arrow} {row.target}" for row in edges.itertuples()]
+            lines.append(f"{heading} ({_counted(len(edges), 'edge')}): {_first(named, 4)}.")
+    waiting = found.edges[found.edges["advice"] == advice.NEEDS_EXPERIMENT]
+    for name, number in Counter([*waiting["source"], *waiting["target"]]).most_common(1):
+        lines.append(
+            f"Setting either end of an edge directs it. An experiment on {name} would direct at least {number:,} of "
+            f"the {_counted(len(waiting), 'edge')} waiting for one."
+        )
+    return lines
+
+
+def discovery_report(found: Findings, source: str, settings: Mapping[str, object], notes: Iterable[str] = ()) -> Report:
+    report = Report("What depends on what", source)
+    report.answer(*summary(found))
+    report.text(_CAVEAT)
+    drawable = len(found.graph) <= MOST_NODES
+    layout = consensus_graph(found.edges, advice.WORTH_LISTING) if drawable else None
+
+    report.heading("Which edges to believe")
+    if drawable:
+        report.figure(
+            plot_edge_confidence(found.edges, threshold=advice.WORTH_LISTING, like=layout),
+            "confidence",
+            f"Each edge by the share of resamples that have it, from {advice.WORTH_LISTING:.0%}. It has an arrowhead "
+            f"if at least {SURE_DIRECTION:.0%} of those agree on its direction.",
+        )
+    report.table(
+        found.edges,
+        "edges",
+        "Adjacency is the share of resamples that join the pair, and direction the share of those that point from "
+        f"source to target, a reversible edge counting half. An edge is believed from {advice.SURE_EDGE:.0%}, unless it "
+        "is too weak for this many rows. The sign is that of the pair's rank correlation.",
+    )
+
+    report.heading("What these rows can identify")
+    if found.equivalents.size > 1:
+        size = found.equivalents.size
+        report.text(
+            f"{f'{size:,}' if size < 10**15 else 'More than 10^15'} graphs fit such data equally well, however many rows "
+            f"there are. They differ in the direction of {_counted(len(found.equivalents.reversible), 'edge')}."
+        )
+    if drawable and len(found.verdicts):
+        ax = plot_network(found.equivalents.cpdag, like=layout)
+        report.figure(ax, "graph", "The best graph. An edge without an arrowhead is reversible.")
+    if len(found.verdicts):
+        report.figure(
+            plot_identifiability(found.verdicts),
+            "identifiability",
+            "The rows that would find each edge again four times in five, if it is as strong as it looks here. Edges "
+            "were picked for looking strong, so this is optimistic.",
+        )
+        caption = "Each edge's strength (conditional mutual information, in nats), power and verdict."
+        report.table(_joined(found.verdicts, "interventions"), "identifiability", caption)
+        arcs = found.verdicts[["source", "target"]]
+        report.table(arcs, "graph", "One DAG of the class, as a list of edges for pgmstudy compare", folded=True)
+
+    if found.pairs is not None:
+        _add_pairs(report, found.pairs)
+    report.heading("Settings and notes")
+    report.bullets([*(f"{name}: {value}" for name, value in settings.items()), *notes, *found.notes])
+    return report
+
+
+def _add_pairs(report: Report, pairs: pd.DataFrame) -> None:
+    associated = pairs[pairs["associated"]]
+    kinds = Counter(associated["verdict"])
+    report.heading("Correlation against network")
+    sentences = [f"A chi-square test finds {len(associated):,} of {_counted(len(pairs), 'pair')} associated."]
+    if len(associated):
+        sentences.append(
+            f"The graph joins {kinds['direct']:,} of them directly, explains {kinds['indirect']:,} through other "
+            f"variables, and leaves {kinds['independent']:,} unexplained."
+        )
+    for row in associated[associated["verdict"] == "indirect"].head(1).itertuples():
+        sentences.append(
+            f"The strongest indirect pair is {row.first} and {row.second} (Cramér's V {row.cramers_v:.2f}), linked "
+            f"through {_first(list(map(str, row.through)), 6)}."
+        )
+    report.text(" ".join(sentences))
+    report.figure(plot_associations(pairs), "pairs", "Tests are at the 5% level over all pairs together (Holm).")
+    report.table(_joined(pairs, "through"), "pairs", "Every pair, the strongest first", folded=True)
+
+
+def _joined(table: pd.DataFrame, column: str) -> pd.DataFrame:
+    return table.assign(**{column: [_first(list(map(str, names)), 8) for names in table[column]]})
+
+
+def _first(items: list[str], most: int) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (int(number) != 1)}"

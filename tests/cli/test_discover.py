@@ -1,0 +1,107 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from pgmstudy.comparison.findings import find_graph
+from pgmstudy.infer import sample
+from pgmstudy.models import network_from_tables
+from pgmstudy.plot import plot_edge_confidence
+from pgmstudy.report.discovery import FILES, summary
+
+FOLLOWS = {"no": 0.15, "yes": 0.85}
+EITHER = {("no", "no"): 0.05, ("yes", "yes"): 0.95, ...: 0.6}
+TRUTH = network_from_tables({"A": 0.5, "B": 0.5, "C | A, B": EITHER, "D": 0.5, "E | D": FOLLOWS, "F": 0.5})
+
+
+def advice(found):
+    return {frozenset(row[1:3]): row.advice for row in found.edges.itertuples() if row.in_graph}
+
+
+def with_experiment():
+    experiment = sample(TRUTH.do(["E"]), 500, seed=1, evidence={"E": "yes"}).assign(set="E")
+    return pd.concat([sample(TRUTH, 1000), experiment], ignore_index=True)
+
+
+def test_the_command_writes_its_report(cli, tmp_path):
+    data = sample(TRUTH, 1000).rename(columns={"A": "<script>", "B": "=SUM(A1)", "F": "$x^$"})
+    data.assign(id=range(1000), weight=np.random.default_rng(0).normal(size=1000)).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    code, out, err = cli("discover", tmp_path / "t.csv", "--out", tmp_path / "out", "--resamples", 20)
+    assert code == 0
+    assert "Believe, direction included (2 edges)" in out
+    assert "'id' is left out" in err
+    assert all((tmp_path / "out" / name).is_file() for name in FILES)
+    assert "<script>" not in (tmp_path / "out/report.html").read_text()
+    edges = pd.read_csv(tmp_path / "out/tables/edges.csv")
+    assert set(edges.loc[edges["advice"] == "believe", "source"]) == {"<script>", "'=SUM(A1)"}
+    assert set(edges.loc[edges["in_graph"], "sign"]) == {"positive"}
+    assert plot_edge_confidence(edges).texts
+
+
+def test_only_an_experiment_or_knowledge_directs_a_reversible_edge():
+    data, pair = sample(TRUTH, 1000), frozenset("DE")
+    plain = find_graph(data, {}, n_resamples=10)
+    assert advice(plain) == {
+        frozenset("AC"): "believe",
+        frozenset("BC"): "believe",
+        pair: "direction needs an experiment",
+    }
+    assert plain.equivalents.size == 2
+    assert advice(find_graph(data, {"tiers": ["D", "E"]}, n_resamples=10))[pair] == "believe; the direction is yours"
+    assert advice(find_graph(data, {"required": [("E", "D")]}, n_resamples=10))[pair] == "required by you"
+    informed = find_graph(with_experiment(), {"interventions": "set"}, n_resamples=10)
+    assert advice(informed)[pair] == "believe"
+    assert informed.graph.has_edge("D", "E")
+    assert informed.verdicts.set_index("target").loc["E", "n_rows"] == 1000
+    assert set(informed.pairs["n_rows"]) == {1000}
+
+
+def test_advice_on_experiments_does_not_rest_on_an_arbitrary_direction():
+    chain = network_from_tables({"A": 0.5, "B | A": FOLLOWS, "C | B": FOLLOWS, "D | C": FOLLOWS})
+    found = find_graph(sample(chain, 2000), {}, n_resamples=10)
+    assert all(row.interventions == (row.source, row.target) for row in found.verdicts.itertuples())
+    assert "at least 2 of the 3 edges" in summary(found)[-1]
+
+
+def test_options_on_a_file_without_a_header(cli, tmp_path):
+    with_experiment().replace({"set": {"E": "4"}}).to_csv(tmp_path / "t.csv", index=False, header=False)
+    options = ["--interventions", 6, "--require", "0 -> 5", "--forbid", "1->2", "--tier", "0,1", "--tier", 2]
+    code, out, _ = cli("discover", tmp_path / "t.csv", "--no-header", "--out", tmp_path, "--resamples", 10, *options)
+    assert code == 0
+    assert "Required by you, and so not tested (1 edge): 0 → 5" in out
+    assert set(map(tuple, pd.read_csv(tmp_path / "tables/graph.csv").to_numpy())) == {(0, 2), (0, 5), (3, 4)}
+
+
+def test_a_table_without_dependence(cli, tmp_path):
+    (tmp_path / "t.csv").write_text("a,b\n" + "0,0\n0,1\n1,0\n1,1\n" * 50)
+    code, out, _ = cli("discover", tmp_path / "t.csv", "--out", tmp_path / "out", "--resamples", 10)
+    assert code == 0
+    assert "does not prove independence" in out
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--require", "A-C"], "An edge is written 'A->B'"),
+        (["--forbid", "a->C"], "Did you mean 'A'"),
+        (["--interventions", "sett"], "Did you mean 'set'"),
+        (["--method", "hillclimb"], "Did you mean 'hill_climb'"),
+        (["--require", "A->C", "--require", "C->A"], "cycle"),
+        (["--require", "A->C", "--ignore", "A"], "'A' is ignored"),
+        (["--ignore", "A,B,C,D,E,set"], "at least 2 usable columns"),
+    ],
+)
+def test_bad_options_get_one_message(cli, tmp_path, options, message):
+    with_experiment().to_csv(tmp_path / "t.csv", index=False)
+    code, _, err = cli("discover", tmp_path / "t.csv", "--out", tmp_path / "out", *options)
+    assert code == 1
+    assert message in err
+    assert not (tmp_path / "out").exists()
+
+
+def test_someone_elses_file_stops_the_run_before_it_starts(cli, tmp_path):
+    (tmp_path / "report.html").write_text("mine")
+    code, _, err = cli("discover", tmp_path / "absent.csv", "--out", tmp_path)
+    assert (code, (tmp_path / "report.html").read_text()) == (1, "mine")
+    assert "did not write" in err
