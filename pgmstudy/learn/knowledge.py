@@ -11,12 +11,11 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from pgmstudy.engine.search.problem import Problem
-from pgmstudy.engine.search.scores import LARGEST_TABLE
+from pgmstudy.engine.search.problem import LARGEST_TABLE, Problem
 from pgmstudy.errors import DataError, ModelError, PgmStudyError, listing, require_at_least, suggestion
 from pgmstudy.limits import require_within
 from pgmstudy.networks.graphs import Edge, Structure, edge_list, require_acyclic
-from pgmstudy.tables.coding import CodedTable, Name, Variables, as_names, code_table, require_table
+from pgmstudy.tables.coding import CodedTable, Name, Variables, as_names, code_table, require_table, state_index
 from pgmstudy.tables.states import as_number, plain, sort_key
 
 MAX_SEARCH_COLUMNS = 5_000
@@ -38,6 +37,16 @@ class Posed:
         names = self.variables.names
         return [(names[parent], names[child]) for parent, child in np.argwhere(graph).tolist()]
 
+    def pair_table(self, **matrices: np.ndarray) -> pd.DataFrame:
+        """A row for each ordered pair, with a column from each matrix, in falling order of the first two."""
+        sources, targets = np.nonzero(~np.eye(len(self.columns), dtype=np.bool_))
+        names = state_index(self.variables.names)
+        values = {column: matrix[sources, targets] for column, matrix in matrices.items()}
+        table = pd.DataFrame({"source": names[sources], "target": names[targets], **values})
+        table = table.sort_values(list(matrices)[:2], ascending=False, kind="stable", ignore_index=True)
+        table.attrs["nodes"] = self.columns
+        return table
+
 
 def pose(
     data: pd.DataFrame,
@@ -50,7 +59,9 @@ def pose(
     require_table(data)
     require_within("The table", data.shape[1], MAX_SEARCH_COLUMNS, "columns to learn a graph from", "Select fewer.")
     if interventions is not None and interventions not in list(data.columns):
-        raise DataError(f"Unknown intervention column {str(interventions)!r}. {suggestion(interventions, data.columns)}")
+        raise DataError(
+            f"Unknown intervention column {str(interventions)!r}. {suggestion(interventions, data.columns)}"
+        )
     table = code_table(data if interventions is None else data.drop(columns=[interventions]))
     by_name = sorted(range(len(table.names)), key=lambda position: sort_key(table.names[position]))
     variables = Variables(tuple(table.names[v] for v in by_name), tuple(table.states[v] for v in by_name))
@@ -64,7 +75,9 @@ def pose(
     if interventions is not None:
         experiments, of_row = _experiments(data[interventions], table, variables)
         intervened = np.array([[v in targets for targets in experiments] for v in range(len(by_name))]).take(of_row, 1)
-    problem = Problem(_by_variable(table.codes, by_name), variables.cards, allowed, needed, int(max_parents), intervened)
+    problem = Problem(
+        _by_variable(table.codes, by_name), variables.cards, allowed, needed, int(max_parents), intervened
+    )
     posed = Posed(problem, variables, table.names, experiments, of_row)
     if needed.any():
         _require_consistent(posed)
@@ -97,7 +110,9 @@ def _matrix(variables: Variables, structure: Structure | None, kind: str) -> np.
 def _in_tier_order(variables: Variables, tiers: Sequence[Name | Sequence[Name]] | None) -> np.ndarray:
     """False for an edge from a later tier to an earlier one. A variable in no tier is free."""
     if isinstance(tiers, str | dict | set) or not isinstance(tiers, Iterable | None):
-        raise PgmStudyError("tiers is a list of lists of columns, earliest first, such as [['age', 'sex'], ['illness']].")
+        raise PgmStudyError(
+            "tiers is a list of lists of columns, earliest first, such as [['age', 'sex'], ['illness']]."
+        )
     rank = np.full(len(variables.names), np.nan)
     for number, tier in enumerate(() if tiers is None else tiers):
         members = variables.positions(as_names(tier), "column in a tier,")

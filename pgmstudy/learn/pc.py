@@ -11,10 +11,9 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from pgmstudy.engine.cpdag import consistent_extension
 from pgmstudy.engine.search.dependence import g_statistic, p_value
+from pgmstudy.engine.search.orient import nearest_dag
 from pgmstudy.engine.search.problem import Problem
-from pgmstudy.engine.search.scores import largest_table
 from pgmstudy.errors import PgmStudyWarning
 
 MOST_GIVEN = 5
@@ -68,7 +67,7 @@ class _Tests:
 
     def is_independent(self, x: int, y: int, given: tuple[int, ...], **_: Any) -> bool:
         problem = self.problem
-        if math.prod(self.cards[member] for member in (x, y, *given)) > largest_table(len(self.cards)):
+        if math.prod(self.cards[member] for member in (x, y, *given)) > problem.largest_table:
             return not given
         statistic, freedom, n_rows = g_statistic(problem.columns, problem.cards, x, y, given)
         if not given:
@@ -100,37 +99,15 @@ def _to_dag(problem: Problem, pattern: np.ndarray, strength: np.ndarray) -> np.n
     """Orient the rest. Knowledge overrules the tests; where tests conflict or a family is full, stronger edges win."""
     joined = (pattern | pattern.T) & problem.allowed & ~problem.required.T
     pattern = joined & (pattern | ~joined.T)
-    extension = consistent_extension(pattern)
-    preferred = _nearest_extension(pattern) if extension is None else extension
+    preferred = nearest_dag(pattern)
     dag = problem.required.copy()
     graph = nx.from_numpy_array(dag, create_using=nx.DiGraph)
     for a, b in sorted(np.argwhere(preferred & ~dag).tolist(), key=lambda edge: -strength[edge[0], edge[1]]):
         for parent, child in ((a, b), (b, a)):
-            fits = problem.table_size(dag, child) * problem.cards[parent] <= min(
-                largest_table(len(dag)), max(4096, 4 * problem.columns.shape[1])
-            )
+            fits = problem.table_size(dag, child) * problem.cards[parent] <= problem.largest_searched_table
             has_room = fits and dag[:, child].sum() < problem.max_parents
             if joined[parent, child] and has_room and not nx.has_path(graph, child, parent):
                 dag[parent, child] = True
                 graph.add_edge(parent, child)
                 break
-    return dag
-
-
-def _nearest_extension(pattern: np.ndarray) -> np.ndarray:
-    """For a pattern that no DAG has: take away the sink that goes against the least, until none is left."""
-    left, dag = pattern.copy(), np.zeros_like(pattern)
-
-    def harm(node: int) -> float:
-        around, loose = np.flatnonzero(left[:, node]), np.flatnonzero(left[node] & left[:, node])
-        joined = left[np.ix_(loose, around)] | left[np.ix_(around, loose)].T
-        return 2 * (left[node].sum() - len(loose)) + len(loose) * (len(around) - 1) - joined.sum()
-
-    harms = np.array([harm(node) for node in range(len(left))], dtype=np.float64)
-    for _ in range(len(left)):
-        node = int(harms.argmin())
-        dag[:, node] = left[node] | left[:, node]
-        left[node], left[:, node], harms[node] = False, False, np.inf
-        for other in np.flatnonzero(dag[:, node]).tolist():
-            harms[other] = harm(other)
     return dag

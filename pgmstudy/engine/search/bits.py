@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -45,3 +46,10 @@ def add_overlaps(_: Any, counts: Any, to: Any, bits: Any, start: Any, mask: Any)
         builder.store(builder.add(builder.load(block(0), align=4), overlaps), block(0), align=4)
 
     return types.void(counts, types.intp, bits, types.intp, types.uint32), generate
+
+
+@flat_inner
+def random_below(state: np.ndarray, limit: int) -> int:
+    """A random number below `limit`, from a linear congruential generator with Knuth's constants."""
+    state[0] = state[0] * 6364136223846793005 + 1442695040888963407
+    return (state[0] >> 32 & 0xFFFFFFFF) * limit >> 32

@@ -8,7 +8,9 @@ from scipy.special import chdtrc
 from pgmstudy.engine.search.bits import flat_kernel
 
 
-def g_statistic(columns: np.ndarray, cards: np.ndarray, x: int, y: int, given: tuple[int, ...]) -> tuple[float, int, int]:
+def g_statistic(
+    columns: np.ndarray, cards: np.ndarray, x: int, y: int, given: tuple[int, ...]
+) -> tuple[float, int, int]:
     """G, its degrees of freedom, and the number of rows behind it: those that observe every variable involved.
 
     Within each configuration of `given`, only the states that occur there count towards the degrees of freedom.

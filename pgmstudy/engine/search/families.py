@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgmstudy.engine.search.bits import flat_inner, flat_kernel
+from pgmstudy.engine.search.bits import flat_kernel
 from pgmstudy.engine.search.problem import Problem
 from pgmstudy.engine.search.scores import Score, Scorer, sweep
 
 NONE = -1
 CHILD, SCORE, KEY, N_PARENTS, START, STOP = range(6)  # columns of `records`
 MOST_PARENTS = 20  # binary parents fill the largest table with fewer
-_OFFERS_PER_FAMILY = 24
+MOST_OFFERS = 256  # of one family
+_ROOM_FOR_OFFERS = 2**24
 
 
 class Families(NamedTuple):
@@ -36,33 +37,38 @@ def make_families(problem: Problem, score: Score, capacity: int) -> Families:
     """Room for `capacity` families. A search stops when it is full."""
     n = len(problem.cards)
     width = max(min(problem.max_parents, MOST_PARENTS), int(problem.required.sum(axis=0).max()))
-    varies = problem.columns.min(axis=1) < problem.columns.max(axis=1)
     families = Families(
-        problem.scorer(score),
-        np.ascontiguousarray(problem.allowed.T & varies & varies[:, None]),
+        problem.scorer(score, problem.largest_searched_table),
+        np.ascontiguousarray(problem.allowed.T & problem.varies & problem.varies[:, None]),
         np.ascontiguousarray(problem.required.T),
         width,
         np.random.default_rng(0).integers(2**63, size=(2, n)),
         np.zeros(1 << (2 * capacity).bit_length(), np.int32),
         np.empty((capacity, 6), np.int64),
-        np.empty((capacity, width + 1), np.int32),
-        np.empty((capacity * _OFFERS_PER_FAMILY + n * n, 2), np.int64),
+        np.empty((capacity, width + 1), np.int64),
+        np.empty((min(capacity * min(n, MOST_OFFERS), _ROOM_FOR_OFFERS) + MOST_OFFERS + 1, 2), np.int64),
         np.zeros(2, np.int64),
         np.empty(n, np.bool_),
         np.empty(n, np.int64),
     )
     for child, parents in enumerate(map(np.flatnonzero, families.required)):
         key = np.bitwise_xor.reduce(families.keys[1, parents], initial=families.keys[0, child])
-        families.records[child] = child, 0, key, len(parents), 0, 0
-        families.parents[child, : len(parents)] = parents
-    _score_first(families)
+        # Families arise only from others, so the first comes from a stand-in that has the child as one more parent.
+        families.records[child] = child, 0, key ^ families.keys[1, child], len(parents) + 1, 0, 0
+        families.parents[child, : len(parents) + 1] = *parents, child
+        toggle(families, child, child)
     return families
+
+
+def has_room(families: Families) -> bool:
+    """Whether a fifth is still free, for the last climb."""
+    return bool(families.used[0] < 0.8 * len(families.records) and families.used[1] < 0.8 * len(families.offers))
 
 
 def numbers_of(families: Families, graph: np.ndarray) -> np.ndarray:
     """Each variable's family in `graph`, without the parents that do not fit."""
     numbers = np.arange(len(graph))
-    for parent, child in np.argwhere(graph & ~families.required.T).tolist():
+    for parent, child in np.argwhere(graph & families.allowed.T & ~families.required.T).tolist():
         n_parents = families.records[numbers[child], N_PARENTS]
         members = [*families.parents[numbers[child], :n_parents], parent, child]
         if n_parents < families.max_parents and families.scorer.cards[members].prod() <= families.scorer.most_cells:
@@ -88,7 +94,7 @@ def toggle(families: Families, family: int, parent: int) -> int:
             return slots[slot] - 1
         slot = (slot + 1) & (len(slots) - 1)
     new = families.used[0]
-    if new == len(records) or families.used[1] + len(families.scores) > len(families.offers):
+    if new == len(records) or families.used[1] + MOST_OFFERS >= len(families.offers):
         return NONE
     n_parents = 0
     for place in range(records[family, N_PARENTS]):
@@ -98,28 +104,12 @@ def toggle(families: Families, family: int, parent: int) -> int:
     if n_parents == records[family, N_PARENTS]:
         families.parents[new, n_parents] = parent
         n_parents += 1
-    records[new, CHILD], records[new, KEY], records[new, N_PARENTS] = records[family, CHILD], key, n_parents
-    _score_next(families)
-    return new
-
-
-@flat_kernel
-def _score_first(families: Families) -> None:
-    for _ in range(len(families.scores)):
-        _score_next(families)
-
-
-@flat_inner
-def _score_next(families: Families) -> None:
-    """Score the first unused record, whose members are filled in, and list its offers."""
-    new, slots, offers, scores = families.used[0], families.slots, families.offers, families.scores
-    record = families.records[new]
-    child, parents = record[CHILD], families.parents[new, : record[N_PARENTS]]
+    child, parents, offers, scores = records[family, CHILD], families.parents[new], families.offers, families.scores
     for other in range(len(scores)):
-        families.wanted[other] = families.allowed[child, other] and len(parents) < families.max_parents
-    for parent in parents:
-        families.wanted[parent] = False
-    sweep(families.scorer, child, parents, families.wanted, scores)
+        families.wanted[other] = families.allowed[child, other] & (n_parents < families.max_parents)
+    for place in range(n_parents):
+        families.wanted[parents[place]] = False
+    sweep(families.scorer, child, parents[:n_parents], families.wanted, scores)
     start = stop = families.used[1]
     for other in range(len(scores)):
         if scores[other] > scores[child]:
@@ -128,10 +118,9 @@ def _score_next(families: Families) -> None:
                 offers[place, 0], offers[place, 1] = offers[place - 1, 0], offers[place - 1, 1]
                 place -= 1
             offers[place, 0], offers[place, 1] = other, scores[other]
-            stop += 1
-    record[SCORE], record[START], record[STOP] = scores[child], start, stop
-    slot = record[KEY] & (len(slots) - 1)
-    while slots[slot]:
-        slot = (slot + 1) & (len(slots) - 1)
-    slots[slot] = new + 1
-    families.used[0], families.used[1] = new + 1, stop
+            stop += stop - start < MOST_OFFERS
+    record = records[new]
+    record[CHILD], record[SCORE], record[KEY] = child, scores[child], key
+    record[N_PARENTS], record[START], record[STOP] = n_parents, start, stop
+    slots[slot], families.used[0], families.used[1] = new + 1, new + 1, stop
+    return new

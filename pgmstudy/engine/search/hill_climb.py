@@ -18,7 +18,7 @@ def _climb(families: Families, current: np.ndarray, ancestors: np.ndarray) -> No
     records, offers = families.records, families.offers
     while True:
         _close(families, current, ancestors)
-        best_gain, best_parent, best_child, reverses, removes = 0, NONE, NONE, False, False
+        best_gain, best_parent, best_child, reverses, removes = 0, current[0], current[0], False, False
         for child in range(len(current)):
             family = current[child]
             score, parents = records[family, SCORE], families.parents[family, : records[family, N_PARENTS]]
@@ -29,7 +29,7 @@ def _climb(families: Families, current: np.ndarray, ancestors: np.ndarray) -> No
                 if not ancestors[parent, child >> 6] >> (child & 63) & 1:
                     best_gain, best_parent, best_child, reverses, removes = gain, parent, child, False, False
             for parent in parents:
-                without = NONE if families.required[child, parent] else toggle(families, family, np.int64(parent))
+                without = NONE if families.required[child, parent] else toggle(families, family, parent)
                 if without == NONE:
                     continue
                 gain = records[without, SCORE] - score

@@ -1,4 +1,4 @@
-"""The two score-based searches, and how much effort they spend."""
+"""The two score-based searches, and how much work they do. That depends on the size of the table, never on a clock."""
 
 import numpy as np
 
@@ -9,19 +9,53 @@ from pgmstudy.engine.search.order import search_orders
 from pgmstudy.engine.search.problem import Problem
 from pgmstudy.engine.search.scores import Score
 
+PILOT_ROWS = 50_000  # a table over twice as long is first searched on a sample of this size
+_LEAST_WORK, _MOST_WORK = 5e7, 5e9
+_WORK_PER_PAIR_AND_ROW = 20
+_KICKS_PER_VARIABLE = 10  # in a row and in vain, before the search gives up
+_FAMILIES_PER_VARIABLE, _MOST_FAMILIES = 500, 2_000_000
+_EM_WORK = 2e7  # cells redrawn, at about which structural EM makes do with its fewest rounds
+ROUNDS, SWEEPS, SHARE = 6, 3, 0.1
 
-def optimise(problem: Problem, score: Score, effort: float, rng: np.random.Generator, start=None, opt=(3,1,0)) -> np.ndarray:
-    if problem.columns.min() < 0:
-        hidden, problem, graph = problem.columns < 0, filled_at_random(problem, rng), None
-        for _ in range(4):
-            graph = optimise(problem, score, effort / 8, rng, graph)
-            refill(problem, hidden, graph, 3, rng)
-        return optimise(problem, score, effort / 2, rng, graph)
-    n = len(problem.cards)
-    families = make_families(problem, score, 200 * n + int(2000*n*effort))
+
+def optimise(
+    problem: Problem, score: Score, effort: float, rng: np.random.Generator, start: np.ndarray | None = None
+) -> np.ndarray:
+    """Climb from `start`, or from the required edges; then, given any `effort`, search over orderings."""
+    n, n_rows = problem.columns.shape
+    if not problem.is_complete:
+        problem, start = completed(problem, score, effort, rng)
+        effort /= 2
+    elif effort and n_rows > 2 * PILOT_ROWS and start is None:
+        effort /= 2
+        start = optimise(problem.rows(_pilot_rows(problem, rng)), score, effort, rng)
+    work = int(effort * np.clip(_WORK_PER_PAIR_AND_ROW * n * n * max(n_rows, 5_000), _LEAST_WORK, _MOST_WORK))
+    capacity = _FAMILIES_PER_VARIABLE * n + min(work // (n_rows + 5_000), _MOST_FAMILIES)
+    families = make_families(problem, score, capacity)
     current = np.arange(n) if start is None else numbers_of(families, start)
     order = hill_climb(families, current)
     if effort:
-        current = search_orders(families, current, order, rng, int(effort * 10 * n), int(effort * 10**10), np.array(opt))
-    optimise.last=families
+        current = search_orders(families, current, order, rng, round(effort * _KICKS_PER_VARIABLE * n), work)
+        hill_climb(families, current)
     return graph_of(families, current)
+
+
+def completed(problem: Problem, score: Score, effort: float, rng: np.random.Generator) -> tuple[Problem, np.ndarray]:
+    """Structural EM: the table with its missing cells drawn from a graph that was learned by turns, and that graph."""
+    filled, hidden = filled_at_random(problem, rng), problem.columns < 0
+    if problem.columns.shape[1] > 2 * PILOT_ROWS:
+        pilot, graph = completed(problem.rows(_pilot_rows(problem, rng)), score, effort, rng)
+        refill(filled, hidden, graph, SWEEPS, rng, pilot)
+        return filled, graph
+    graph = problem.required
+    for _ in range(ROUNDS):
+        graph = optimise(filled, score, effort * SHARE, rng, graph if effort or WARM else None)
+        refill(filled, hidden, graph, SWEEPS, rng)
+    return filled, graph
+
+
+WARM = True
+
+
+def _pilot_rows(problem: Problem, rng: np.random.Generator) -> np.ndarray:
+    return np.sort(rng.choice(problem.columns.shape[1], PILOT_ROWS, replace=False))

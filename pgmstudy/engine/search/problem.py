@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from pgmstudy.engine.search.scores import Score, Scorer, make_scorer
+from pgmstudy.limits import MAX_MODEL_CELLS
+
+LARGEST_TABLE = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +30,15 @@ class Problem:
             return self.columns
         return np.ascontiguousarray(np.where(self.intervened, -1, self.columns))
 
+    @cached_property
+    def varies(self) -> np.ndarray:
+        """Whether each variable is seen in more than one state. One that is not can have no edge."""
+        return self.columns.view(np.uint16).min(axis=1) < self.columns.max(axis=1)
+
+    @property
+    def is_complete(self) -> bool:
+        return bool(self.columns.min() >= 0)
+
     def rows(self, picks: np.ndarray) -> Problem:
         intervened = None if self.intervened is None else self.intervened.take(picks, axis=1)
         return replace(self, columns=self.columns.take(picks, axis=1), intervened=intervened)
@@ -39,6 +52,17 @@ class Problem:
     def table_size(self, graph: np.ndarray, child: int) -> int:
         return math.prod(self.cards[graph[:, child]].tolist()) * int(self.cards[child])
 
-    def scorer(self, score: Score) -> Scorer:
-        least = max((self.table_size(self.required, v) for v in np.flatnonzero(self.required.any(axis=0))), default=0)
-        return make_scorer(self.columns, self.outcomes, self.cards, score, least)
+    @property
+    def largest_table(self) -> int:
+        """The most cells that a learner gives one family, so that the whole model stays within its limit."""
+        return min(LARGEST_TABLE, MAX_MODEL_CELLS // len(self.cards))
+
+    @property
+    def largest_searched_table(self) -> int:
+        """BDeu, K2 and tests charge nothing for cells that no row falls in, and would let tables grow without end."""
+        return min(self.largest_table, max(4096, 4 * self.columns.shape[1]))
+
+    def scorer(self, score: Score, most_cells: int) -> Scorer:
+        """A scorer for tables of up to `most_cells`, and for the required families whatever their size."""
+        required = [self.table_size(self.required, child) for child in np.flatnonzero(self.required.any(axis=0))]
+        return make_scorer(self.columns, self.outcomes, self.cards, score, max([most_cells, *required]))

@@ -17,13 +17,11 @@ import numpy as np
 from scipy.special import gammaln, xlogy
 
 from pgmstudy.engine.search.bits import BLOCK, WORD, add_overlaps, flat_inner, flat_kernel
-from pgmstudy.limits import MAX_MODEL_CELLS
 
 SCALE = 2**20
 UNSCORED = -(2**60)
 MOST_LANE_STATES = 32
 MOST_COUNTS = 2**21  # cells x lanes held at once
-LARGEST_TABLE = 2**20
 
 
 @dataclass(frozen=True)
@@ -54,25 +52,15 @@ class Scorer(NamedTuple):
     work: np.ndarray  # steps so far: a measure of effort that is the same on every machine
 
 
-def largest_table(n_variables: int) -> int:
-    """The most cells that a learner gives one family."""
-    return min(LARGEST_TABLE, MAX_MODEL_CELLS // n_variables)
-
-
-def make_scorer(columns: np.ndarray, outcomes: np.ndarray, cards: np.ndarray, score: Score, least: int = 0) -> Scorer:
-    """`least` is the size of a table that must be scored, however large it is."""
-    n_variables, n_rows = columns.shape
+def make_scorer(columns: np.ndarray, outcomes: np.ndarray, cards: np.ndarray, score: Score, most_cells: int) -> Scorer:
+    n_rows, most_states = columns.shape[1], int(cards.max())
+    most_cells = max(most_cells, most_states)
     widths = np.where(cards <= MOST_LANE_STATES, cards, 0)
     first_lane = np.where(widths > 0, np.cumsum(widths) - widths + 1, 0)
     n_lanes = (int(widths.sum()) // BLOCK + 1) * BLOCK
     bits = _aligned(-(-n_rows // WORD) * n_lanes).reshape(-1, n_lanes)
     bits.fill(0)
     _set_bits(columns, first_lane, bits)
-    most_cells = largest_table(n_variables)
-    if score.name != "likelihood":
-        # BDeu and K2 charge nothing for cells that no row falls in, and would let tables grow without end.
-        most_cells = min(most_cells, max(4096, 4 * n_rows))
-    most_cells, most_states = max(most_cells, least, int(cards.max())), int(cards.max())
     return Scorer(
         columns,
         outcomes,

@@ -4,7 +4,7 @@ import numpy as np
 
 from pgmstudy.engine.search.dependence import g_statistic
 from pgmstudy.engine.search.problem import Problem
-from pgmstudy.engine.search.scores import SCALE, UNSCORED, Score, largest_table, sweep
+from pgmstudy.engine.search.scores import SCALE, UNSCORED, Score, sweep
 
 _NO_PARENT = -(2.0**50)  # worse than any edge, and small enough for sums of whole numbers to stay exact
 
@@ -24,9 +24,7 @@ def augmented_tree(problem: Problem, target: int | None) -> np.ndarray:
     is_open = (graph.sum(axis=0) < problem.max_parents) & ~graph[features].any(axis=0)
     if target is not None:
         is_open &= features & ~_ancestors(graph, target)
-    lowest = np.where(problem.columns < 0, problem.cards.max(), problem.columns).min(axis=1)
-    varies = lowest < problem.columns.max(axis=1)
-    weights = _gains(problem, graph, problem.allowed & np.outer(features & varies, is_open & varies))
+    weights = _gains(problem, graph, problem.allowed & np.outer(features & problem.varies, is_open & problem.varies))
     # Edges that are there already take part, so that the tree closes no cycle with them.
     weights[graph & np.outer(features, features)] = -_NO_PARENT
     parents = best_branching(weights)
@@ -74,13 +72,13 @@ def best_branching(weights: np.ndarray) -> np.ndarray:
 def _gains(problem: Problem, graph: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """What each wanted edge would add to the log-likelihood of `graph`, in the scorer's units."""
     gains = np.full(graph.shape, -np.inf)
-    if problem.columns.min() < 0:
+    if not problem.is_complete:
         _available_case_gains(problem, graph, wanted, gains)
         return gains
-    scorer, scores = problem.scorer(Score("likelihood")), np.empty(len(graph), np.int64)
+    scorer, scores = problem.scorer(Score("likelihood"), problem.largest_table), np.empty(len(graph), np.int64)
     for child in np.flatnonzero(wanted.any(axis=0)).tolist():
         if problem.table_size(graph, child) <= scorer.most_cells:
-            sweep(scorer, child, np.flatnonzero(graph[:, child]).astype(np.int32), wanted[:, child].copy(), scores)
+            sweep(scorer, child, np.flatnonzero(graph[:, child]), wanted[:, child].copy(), scores)
             fits = wanted[:, child] & (scores != UNSCORED)
             gains[fits, child] = scores[fits] - scores[child]
     return gains
@@ -91,7 +89,7 @@ def _available_case_gains(problem: Problem, graph: np.ndarray, wanted: np.ndarra
     known: dict[tuple[int, int, tuple[int, ...]], float] = {}
     for child in range(len(graph)):
         given = tuple(np.flatnonzero(graph[:, child]).tolist())
-        fits = problem.table_size(graph, child) * problem.cards <= largest_table(len(graph))
+        fits = problem.table_size(graph, child) * problem.cards <= problem.largest_table
         for parent in np.flatnonzero(wanted[:, child] & fits).tolist():
             test = (min(parent, child), max(parent, child), given)
             if test not in known:

@@ -1,0 +1,82 @@
+"""Prediction by a mixture of networks drawn from the posterior over graphs."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import logsumexp, softmax
+
+from pgmstudy.engine.rows import log_evidence, posteriors
+from pgmstudy.errors import PgmStudyError
+from pgmstudy.estimate import Estimate, mean_estimate
+from pgmstudy.infer.queries import encode_rows
+from pgmstudy.learn.knowledge import require_whole
+from pgmstudy.learn.parameters import fit_parameters
+from pgmstudy.learn.posterior import graph_posterior
+from pgmstudy.learn.structure import require_positive
+from pgmstudy.networks.arrays import Network, as_network
+from pgmstudy.tables.coding import Name, require_table, state_index
+
+if TYPE_CHECKING:
+    from pgmpy.models import DiscreteBayesianNetwork
+
+
+@dataclass(frozen=True, eq=False)
+class ModelAverage:
+    """A mixture of networks, heaviest first. `note` says how their graphs were drawn."""
+
+    models: tuple[DiscreteBayesianNetwork, ...] = field(repr=False)
+    weights: np.ndarray
+    note: str
+    _networks: tuple[Network, ...] = field(repr=False)
+
+    def predict_proba(self, data: pd.DataFrame, target: Name) -> pd.DataFrame:
+        """P(target | the row's other cells), in which each model counts by its weight and by how well it fits them."""
+        first = self._networks[0]
+        (variable,) = first.positions([target], "target")
+        require_table(data)
+        own_column = first.columns_in(data).get(variable)
+        features = data if own_column is None else data.drop(columns=[own_column])
+        codes = encode_rows(first, features) if features.shape[1] else first.encode(features)
+        answers = [posteriors(network.graph, codes, [(variable,)]) for network in self._networks]
+        shares = softmax([fit for fit, _ in answers] + np.log(self.weights)[:, None], axis=0)
+        table = sum(share[:, None] * tables[0] for share, (_, tables) in zip(shares, answers, strict=True))
+        return pd.DataFrame(table, data.index, state_index(first.states[variable], first.names[variable]))
+
+    def log_likelihood(self, data: pd.DataFrame) -> Estimate:
+        """The mean log-probability of a row under the mixture. Missing cells and absent columns are summed out."""
+        codes = encode_rows(self._networks[0], data)
+        each = np.array([log_evidence(network.graph, codes) for network in self._networks])
+        pointwise = logsumexp(each + np.log(self.weights)[:, None], axis=0)
+        return mean_estimate(pd.Series(pointwise, data.index, name="log_likelihood"), "nats")
+
+
+def average_models(
+    data: pd.DataFrame,
+    n_models: int = 20,
+    max_parents: int = 3,
+    seed: int = 0,
+    *,
+    pseudo_count: float = 1.0,
+    **options: Any,
+) -> ModelAverage:
+    """Draw `n_models` graphs from `graph_posterior`, which takes the other options, and fit each one's tables.
+
+    A graph that is drawn several times is fitted once, and weighs that much more.
+    """
+    require_whole("n_models", n_models, 1)
+    require_positive("pseudo_count", pseudo_count)
+    if options.get("interventions") is not None:
+        raise PgmStudyError("average_models fits tables to observations, so it takes no intervention column.")
+    posterior = graph_posterior(data, max_parents, seed, **options)
+    graphs = posterior.draw(n_models, seed)
+    by_edges = {frozenset(graph.edges): graph for graph in graphs}
+    drawn = Counter(frozenset(graph.edges) for graph in graphs).most_common()
+    models = tuple(fit_parameters(by_edges[edges], data, pseudo_count, seed=seed) for edges, _ in drawn)
+    first = as_network(models[0])
+    networks = tuple(as_network(model).arranged(first) for model in models)
+    return ModelAverage(models, np.array([times for _, times in drawn]) / n_models, posterior.note, networks)
