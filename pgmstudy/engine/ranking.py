@@ -10,7 +10,7 @@ from pgmstudy.engine.contraction import Contraction
 def best_assignments(contraction: Contraction, k: int) -> tuple[np.ndarray, np.ndarray]:
     """The log weights and rows of the k best states of the maximised variables; fewer if fewer are possible.
 
-    Each step's table says exactly what is lost by not taking its best state. So every next-best assignment is an earlier
+    Each step's table says exactly what is lost by not taking its best state. So each next-best assignment is an earlier
     one that departs from the best choice at one more step, later than its last departure (Lawler 1972).
     """
     log_best, tables = contraction.step_tables()

@@ -44,12 +44,30 @@ def calibration_table(
         position = 1 if state is None else encode_column(pd.Series([state], name=probabilities.columns.name), states)[0]
         chosen, event = np.full(len(table), position), str(states[position])
     predicted = table[np.arange(len(table)), chosen]
+    return _by_range(predicted, truth == chosen, np.ones(len(table), dtype=int), event, n_bins)
+
+
+def pooled_calibration(tables: Sequence[pd.DataFrame], n_bins: int = 10) -> pd.DataFrame:
+    """The calibration table of several sets of rows together."""
+    parts = pd.concat(tables)
+    return _by_range(
+        *(parts[name].to_numpy() for name in ("predicted", "observed", "rows")), parts["event"].iloc[0], n_bins
+    )
+
+
+def _by_range(predicted: np.ndarray, observed: np.ndarray, counts: np.ndarray, event: str, n_bins: int) -> pd.DataFrame:
     ranges = np.minimum((predicted * n_bins).astype(int), n_bins - 1)
-    groups = pd.DataFrame({"predicted": predicted, "observed": truth == chosen}).groupby(ranges)
-    curve, rows, hits = groups.mean(), groups.size(), groups["observed"].sum()
-    return curve.assign(
-        lower=np.where(hits > 0, betaincinv(hits, rows - hits + 1, 0.025), 0.0),
-        upper=np.where(hits < rows, betaincinv(hits + 1, rows - hits, 0.975), 1.0),
-        rows=rows,
-        event=event,
-    ).reset_index(drop=True)
+    sums = (
+        pd.DataFrame({"predicted": predicted * counts, "hits": observed * counts, "rows": counts}).groupby(ranges).sum()
+    )
+    rows, hits = sums["rows"], sums["hits"].round()
+    return (
+        pd.DataFrame({"predicted": sums["predicted"] / rows, "observed": hits / rows})
+        .assign(
+            lower=np.where(hits > 0, betaincinv(hits, rows - hits + 1, 0.025), 0.0),
+            upper=np.where(hits < rows, betaincinv(hits + 1, rows - hits, 0.975), 1.0),
+            rows=rows,
+            event=event,
+        )
+        .reset_index(drop=True)
+    )

@@ -181,5 +181,5 @@ class _Run:
 
 
 def _unrounded(value: float) -> float:
-    """Rounding can leave a quantity that is zero slightly negative."""
-    return 0.0 if -1e-9 < value <= 0 else float(value)
+    """Rounding can leave a quantity that is zero slightly off it."""
+    return 0.0 if -1e-9 < value < 1e-14 else float(value)

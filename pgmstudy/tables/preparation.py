@@ -44,7 +44,7 @@ def prepare_table(
     categorical: Collection[Name] = (),
     states: Mapping[Name, Sequence[State]] | None = None,
 ) -> Prepared:
-    """Type the columns. Those in `keep` are never left out; those in `categorical` or `states` are taken as they are."""
+    """Type the columns. None in `keep` is left out, and those in `categorical` or `states` are taken as they are."""
     require_table(data)
     declared = dict(states or {})
     require_columns(data, [*keep, *ignore, *categorical, *declared])
