@@ -1,0 +1,58 @@
+"""What long commands share: `--scheduler` and `--resume`."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pgmstudy.cli.console import note
+
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run the tasks on this Dask scheduler.")]
+Resume = Annotated[bool, typer.Option("--resume", help="Go on from the tasks that an interrupted run finished.")]
+
+_NO_BEARING_ON_RESULTS = {"out", "jobs", "scheduler", "resume"}
+
+
+@contextmanager
+def long_run(context: typer.Context, folder: Path, scheduler: str | None, resume: bool) -> Iterator[None]:
+    """Run a command's tasks where asked, and keep the finished ones in `folder` until the block has succeeded."""
+    from pgmstudy.checkpoints import Checkpoints
+    from pgmstudy.parallel import keeping, on_cluster
+
+    identity = {"the command": str(context.info_name), "pgmstudy's version": version("pgmstudy")}
+    for parameter in context.command.params:
+        if parameter.name not in _NO_BEARING_ON_RESULTS:
+            identity[parameter.opts[0]] = _fingerprint(context.params[str(parameter.name)], folder)
+    checkpoints = Checkpoints(folder, identity, resume)
+    if resume:
+        note("Going on from the finished tasks." if checkpoints.continued else "Nothing to resume, so starting anew.")
+    with ExitStack() as stack:
+        if scheduler:
+            stack.enter_context(on_cluster(scheduler))
+        stack.enter_context(keeping(checkpoints))
+        try:
+            yield
+        except (KeyboardInterrupt, OSError):
+            if checkpoints.has_work:
+                note("The finished tasks are kept. Run the same command with --resume to go on.")
+            raise
+    checkpoints.discard()
+
+
+def _fingerprint(value: object, out: Path) -> str:
+    """A setting as text. One that names a file, or a folder of files, stands for their content."""
+    if isinstance(value, list | tuple):
+        return repr([_fingerprint(item, out) for item in value])
+    if not isinstance(value, str | Path) or not value or not os.path.exists(value):  # noqa: PTH110 (never raises)
+        return repr(value)
+    path, digests = Path(value), hashlib.sha256()
+    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+        if file.is_file() and not (path.is_dir() and file.resolve().is_relative_to(out.resolve())):
+            with file.open("rb") as stream:
+                digests.update(bytes(file.relative_to(path)) + hashlib.file_digest(stream, "sha256").digest())
+    return digests.hexdigest()
