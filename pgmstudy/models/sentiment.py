@@ -15,6 +15,7 @@ from pgmstudy.tables.dates import parse_dates
 _PERIODS = {"hour": "h", "day": "D", "week": "W-MON", "month": "MS", "quarter": "QS", "year": "YS"}
 _MOST_PERIODS = 1_000_000
 _FEWEST_PAIRS = 4
+_LONGEST_MEMORY = 1_000  # periods of autocorrelation that are allowed for
 
 
 def sentiment_index(
@@ -85,7 +86,6 @@ def lagged_correlation(
     ours, theirs = index.reindex(starts[:-1]).reset_index(drop=True), _period_means(reference, starts, date_format)
     if changes:
         ours, theirs = ours.diff(), theirs.diff()
-    persistence = max(0.0, float(np.nan_to_num(_pearson(ours, ours.shift()) * _pearson(theirs, theirs.shift()))))
     lags = pd.RangeIndex(-max_lag, max_lag + 1, name="lag")
     pairs = np.array([(ours.notna() & theirs.shift(-lag).notna()).sum() for lag in lags])
     correlation = np.array([_pearson(ours, theirs.shift(-lag)) for lag in lags])
@@ -94,7 +94,9 @@ def lagged_correlation(
             f"A correlation needs {_FEWEST_PAIRS} periods in which both series have values that vary; "
             f"the index and the reference share at most {pairs.max()}."
         )
-    independent = pairs * (1 - persistence) / (1 + persistence)  # Bartlett's formula for first-order series
+    # Bartlett's formula, summed over a fifth of the series as Pyper and Peterman (1998) advise.
+    reach = min(pairs.max() // 5, _LONGEST_MEMORY)
+    independent = pairs / max(1.0, 1 + 2 * _autocorrelations(ours, reach) @ _autocorrelations(theirs, reach))
     width = np.tanh(z / np.sqrt(np.maximum(independent - 3, 1e-9)))
     with np.errstate(invalid="ignore"):  # Fisher's interval, by the addition rule of tanh
         low, high = ((correlation + side) / (1 + correlation * side) for side in (-width, width))
@@ -155,6 +157,14 @@ def _pearson(one: pd.Series, other: pd.Series) -> float:
     both = one.notna() & other.notna()
     varies = both.sum() >= _FEWEST_PAIRS and one[both].nunique() > 1 and other[both].nunique() > 1
     return float(one.corr(other)) if varies else math.nan
+
+
+def _autocorrelations(series: pd.Series, reach: int) -> np.ndarray:
+    """At lags 1 to `reach`, each over the pairs that have values, so that gaps do not weaken it."""
+    known, scores = series.notna().to_numpy(), ((series - series.mean()) / series.std(ddof=0)).fillna(0).to_numpy()
+    return np.array(
+        [scores[lag:] @ scores[:-lag] / max((known[lag:] & known[:-lag]).sum(), 1) for lag in range(1, reach + 1)]
+    )
 
 
 def _normal_quantile(level: float) -> float:

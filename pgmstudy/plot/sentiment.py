@@ -19,8 +19,8 @@ def plot_sentiment_index(index: pd.DataFrame, ax: Axes | None = None, *, labelle
     if labelled is not None:
         name = literal(labelled.name or "Labelled")
         ax.plot(labelled.index.tz_localize(None), labelled, "o", color=INK, markersize=3.5, label=name)
-    locator = AutoDateLocator(maxticks=8)
-    ax.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator, show_offset=False))
+    locator = AutoDateLocator(minticks=4, maxticks=10)
+    ax.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.set(xlabel="Start of period", ylabel="Share of texts")
     ax.legend(frameon=False, ncols=3, loc="lower left", bbox_to_anchor=(0, 1))
