@@ -38,7 +38,8 @@ class Estimate:
     def __str__(self) -> str:
         error = f" ± {self.stderr:.2g}" if self.stderr > 0 else ""
         approximate = "" if self.exact else " (approximate)"
-        return f"{self.value:.6g}{error} {self.unit}{approximate}" + (f". {self.note}" if self.note else "")
+        unit = "" if self.unit in ("", "probability") else f" {self.unit}"
+        return f"{self.value:.6g}{error}{unit}{approximate}" + (f". {self.note}" if self.note else "")
 
     def _repr_html_(self) -> str:
         return f"<p>{escape(str(self))}</p>"

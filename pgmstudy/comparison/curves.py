@@ -1,0 +1,66 @@
+"""Learning curves: each metric against the number of training rows."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from pgmstudy.comparison.design import Design
+from pgmstudy.comparison.trials import Outcome, Trial
+from pgmstudy.comparison.uncertainty import UNKNOWN, Spread, held_out_spread, overlap_factor
+from pgmstudy.errors import PgmStudyError
+
+COLUMNS = ["learner", "metric", "split", "rows", "value", "stderr", "lower", "upper"]
+
+_FEWEST_ROWS = 10
+
+
+def curve_trials(
+    design: Design, sizes: Sequence[int] | None, n_sizes: int = 5, most_folds: int | None = None
+) -> list[Trial]:
+    """Nested subsets of each fold's training rows: by default, from a thirtieth of them to all, in equal ratios."""
+    folds = range(design.n_folds)[:most_folds]
+    available = min(int((design.fold_of != fold).sum()) for fold in folds)
+    if sizes is None:
+        sizes = np.geomspace(min(max(available / 30, _FEWEST_ROWS), available), available, n_sizes).round().tolist()
+    if wrong := [size for size in sizes if not 1 <= size <= available or size != int(size)]:
+        raise PgmStudyError(f"A size must be a whole number of rows from 1 to {available:,}, not {wrong[0]}.")
+    distinct = sorted(set(map(int, sizes)))
+    return [Trial(name, fold, size) for name in design.learners for size in distinct for fold in folds]
+
+
+def curve_table(outcomes: Mapping[Trial, Outcome]) -> pd.DataFrame:
+    """Means over the folds, with 95% bands. A point at which any fold failed is left out."""
+    points = defaultdict(list)
+    for trial, outcome in outcomes.items():
+        if trial.n_train is not None:
+            points[trial.learner, trial.n_train].append(outcome)
+    rows = []
+    for (name, size), by_fold in points.items():
+        if any(outcome.failure for outcome in by_fold):
+            continue
+        for (metric, split), (value, spread) in _summaries(by_fold).items():
+            rows.append(
+                (name, metric, split, size, value, spread.stderr, value - spread.margin(), value + spread.margin())
+            )
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _summaries(by_fold: list[Outcome]) -> dict[tuple[str, str], tuple[float, Spread]]:
+    found = {}
+    for metric in [metric for metric in by_fold[0].rows if all(metric in outcome.rows for outcome in by_fold)]:
+        parts = [outcome.rows[metric] for outcome in by_fold]
+        values, fold_of = np.concatenate(parts), np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+        found[metric, "held_out"] = float(pd.Series(values).mean()), held_out_spread(values, fold_of)
+        found[metric, "training"] = _over_folds([outcome.training_means.get(metric, np.nan) for outcome in by_fold])
+    for metric in [metric for metric in by_fold[0].values if all(metric in outcome.values for outcome in by_fold)]:
+        found[metric, "model"] = _over_folds([outcome.values[metric] for outcome in by_fold])
+    return found
+
+
+def _over_folds(values: list[float]) -> tuple[float, Spread]:
+    n = len(values)
+    if n < 2 or not np.isfinite(values).all():
+        return float(np.mean(values)), UNKNOWN
+    return float(np.mean(values)), Spread(overlap_factor(n) * float(np.var(values, ddof=1)) / n, n - 1)

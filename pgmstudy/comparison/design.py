@@ -1,0 +1,199 @@
+"""A comparison's inputs, checked and laid out before any learner runs."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from pgmstudy.comparison.learners import (
+    Learner,
+    Learners,
+    Options,
+    default_learners,
+    has_tables,
+    named_learners,
+    require_known_nodes,
+)
+from pgmstudy.comparison.splits import assign_folds, assign_group_folds, group_codes
+from pgmstudy.errors import DataError, PgmStudyError, listing, require_at_least, require_choice
+from pgmstudy.learn.structure import SCORES, learn_structure
+from pgmstudy.networks.arrays import as_network
+from pgmstudy.networks.mixed import as_mixed
+from pgmstudy.tables.bins import is_numeric, upper_edges
+from pgmstudy.tables.coding import Name, require_table
+from pgmstudy.tables.preparation import Prepared, as_categorical, prepare_table, require_columns, with_states
+from pgmstudy.tables.states import State
+
+TRAINING_ONLY = -1  # the fold of the training table's rows when there is a test table
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Everything that a task needs. `table` has the training rows and then any test rows."""
+
+    table: Prepared
+    fold_of: np.ndarray
+    group_of: np.ndarray | None
+    learners: Mapping[str, Learner]
+    options: Options
+    truth: Any
+    n_bins: int
+    seed: int
+    notes: tuple[str, ...]
+
+    @property
+    def n_folds(self) -> int:
+        return int(self.fold_of.max()) + 1
+
+    def split(self, fold: int | None, n_train: int | None = None) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Training and held-out rows, binned by the training rows alone. Fold None holds nothing out."""
+        held_out = np.zeros(len(self.fold_of), dtype=np.bool_) if fold is None else self.fold_of == fold
+        rows = np.flatnonzero(~held_out)
+        if n_train is not None:
+            rows = np.sort(np.random.default_rng([self.seed, fold or 0]).permutation(rows)[:n_train])
+        train, test = self.table.data.iloc[rows], self.table.data[held_out]
+        bins = self.table.learn_bins(train, self.n_bins)
+        return with_states(train, bins), with_states(test, bins)
+
+
+def lay_out(
+    data: pd.DataFrame,
+    options: Options,
+    learners: Learners,
+    extra_learners: Learners,
+    truth: Any,
+    *,
+    folds: int,
+    seed: int,
+    test: pd.DataFrame | None,
+    groups: Name | None,
+    ignore: Collection[Name],
+    categorical: Collection[Name],
+    states: Mapping[Name, Sequence[State]] | None,
+    bins: int,
+) -> Design:
+    require_table(data)
+    require_at_least("seed", seed, 0)
+    require_at_least("The number of bins", bins, 2)
+    require_at_least("pseudo_count", options.pseudo_count, 0)
+    require_choice("score", options.score, SCORES)
+    _require_roles(data, options, groups, ignore)
+    own, extra = named_learners(learners, options), named_learners(extra_learners, options)
+    fixed = [learner.fixed for learner in (*own.values(), *extra.values()) if learner.fixed is not None]
+    truth = _checked_truth(truth, data)
+    notes: list[str] = []
+
+    aside = [*ignore, *([] if groups is None else [groups])]
+    if options.text is not None:
+        aside = [name for name in data.columns if name != options.target]
+        notes.append(f"Only the text in {str(options.text)!r} is used to predict {str(options.target)!r}.")
+    elif has_tables(truth) and (spare := [name for name in data.columns if name not in truth and name not in aside]):
+        require_columns(data[list(truth)], [] if options.target is None else [options.target], "variable of the truth")
+        notes.append(f"Left out because the truth does not have them: {listing(spare)}.")
+        aside += spare
+    declared = _states_of_models(data, fixed, truth, notes) | dict(states or {})
+    keep = {options.target, *(name for graph in (*fixed, truth or ()) for name in graph)} & set(data.columns)
+    table = prepare_table(data, keep=keep, ignore=aside, categorical=categorical, states=declared)
+    _require_classes(table, options.target)
+    if options.text is not None:
+        table = replace(table, data=pd.concat([table.data, data[options.text]], axis=1))
+    if truth is not None:
+        require_columns(table.data, list(truth), "column for the truth's variable")
+    if options.knowledge:
+        learn_structure(table.binned().head(2), "independent", **options.knowledge)  # refuses bad knowledge once
+
+    chosen, left_out = default_learners(options, table.data.shape) if learners is None else (own, [])
+    if clash := [name for name in extra if name in chosen]:
+        raise PgmStudyError(f"Two learners are called {listing(clash)}. Give yours another name.")
+    chosen |= extra
+    if not chosen:
+        raise PgmStudyError("Name at least one learner.")
+    require_known_nodes(chosen, table.data)
+    if finished := [name for name, learner in chosen.items() if has_tables(learner.fixed)]:
+        notes.append(f"Scored as given, not refitted: {listing(finished)}. One learned from these rows is flattered.")
+
+    if test is None:
+        group_of = None if groups is None else group_codes(data[groups])
+        fold_of = _folds(table, options.target, group_of, folds, seed)
+    else:
+        table, fold_of, group_of = _with_test_rows(table, test, groups)
+    return Design(table, fold_of, group_of, chosen, options, truth, bins, seed, (*table.notes, *notes, *left_out))
+
+
+def _require_roles(data: pd.DataFrame, options: Options, groups: Name | None, ignore: Collection[Name]) -> None:
+    roles = {"target": options.target, "text column": options.text, "group column": groups}
+    taken = dict.fromkeys(ignore, "an ignored column")
+    require_columns(data, ignore)
+    for role, name in roles.items():
+        if name is not None:
+            require_columns(data, [name], role)
+            if name in taken:
+                raise DataError(f"{str(name)!r} cannot be both the {role} and {taken[name]}.")
+            taken[name] = f"the {role}"
+    if options.text is not None and options.target is None:
+        raise PgmStudyError("Comparing text classifiers needs a target.")
+
+
+def _checked_truth(truth: Any, data: pd.DataFrame) -> Any:
+    if truth is None:
+        return None
+    if has_tables(truth):
+        as_network(truth)
+    elif not isinstance(truth, nx.Graph):
+        truth = as_mixed(truth).to_pdag()
+    require_columns(data, as_mixed(truth).names, "column for the truth's variable")
+    return truth
+
+
+def _states_of_models(
+    data: pd.DataFrame, fixed: list[Any], truth: Any, notes: list[str]
+) -> dict[Name, Sequence[State]]:
+    """The truth declares its states. A finished model declares its bins: scores on other bins would not compare."""
+    declared: dict[Name, Sequence[State]] = {}
+    for network in [as_network(model) for model in reversed(fixed) if has_tables(model)]:
+        for name, states in zip(network.names, network.states, strict=True):
+            if name in data.columns and is_numeric(data[name]) and upper_edges(states) is not None:
+                declared[name] = states
+    if declared:
+        notes.append(f"All learners use the finished model's bins for {listing(declared)}.")
+    if has_tables(truth):
+        network = as_network(truth)
+        declared |= zip(network.names, network.states, strict=True)
+    return declared
+
+
+def _require_classes(table: Prepared, target: Name | None) -> None:
+    if target is not None and table.data[target].nunique() < 2:
+        raise DataError(f"The target {str(target)!r} has only one value, so there is nothing to predict.")
+
+
+def _folds(table: Prepared, target: Name | None, group_of: np.ndarray | None, n_folds: int, seed: int) -> np.ndarray:
+    has_classes = target is not None and target not in table.continuous
+    strata = table.data[target].cat.codes.to_numpy() if has_classes else None
+    if group_of is None:
+        return assign_folds(len(table.data), n_folds, seed, strata)
+    return assign_group_folds(group_of, n_folds, seed, strata)
+
+
+def _with_test_rows(
+    table: Prepared, test: pd.DataFrame, groups: Name | None
+) -> tuple[Prepared, np.ndarray, np.ndarray | None]:
+    require_table(test)
+    require_columns(test, [*table.data.columns, *([] if groups is None else [groups])], "column of the test table")
+    if len(test) < 2:
+        raise DataError("The test table needs at least two rows.")
+    columns = {}
+    for name, column in table.data.items():
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            columns[name] = as_categorical(test[name], list(column.cat.categories)).astype(column.dtype)
+        elif name in table.continuous and not is_numeric(test[name].infer_objects()) and test[name].notna().any():
+            raise DataError(f"Column {str(name)!r} holds numbers in the training table, but text in the test table.")
+        else:
+            columns[name] = test[name].astype(column.dtype)
+    sizes = [len(table.data), len(test)]
+    group_of = None if groups is None else np.append(np.zeros(sizes[0], dtype=np.int64), group_codes(test[groups]))
+    joined = replace(table, data=pd.concat([table.data, pd.DataFrame(columns)]))
+    return joined, np.repeat([TRAINING_ONLY, 0], sizes), group_of

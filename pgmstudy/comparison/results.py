@@ -1,0 +1,29 @@
+"""What a comparison found."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """The tables are described in docs/comparing.md. One that does not apply is empty."""
+
+    scores: pd.DataFrame = field(repr=False)
+    margins: pd.Series = field(repr=False)
+    models: dict[str, Any] = field(repr=False)
+    pointwise: pd.DataFrame = field(repr=False)
+    edge_stability: pd.DataFrame = field(repr=False)
+    calibration: pd.DataFrame = field(repr=False)
+    curves: pd.DataFrame = field(repr=False)
+    truth: Any = field(repr=False)
+    bayes_error: float | None
+    failures: dict[str, str]
+    notes: tuple[str, ...]
+    settings: dict[str, Any]
+    versions: dict[str, str] = field(repr=False)
+
+    def ranking(self, metric: str) -> pd.DataFrame:
+        """One metric's scores by learner, best first."""
+        return self.scores[self.scores["metric"] == metric].drop(columns=["goal", "metric"]).set_index("learner")

@@ -1,0 +1,125 @@
+"""Run every learner on every fold, and gather the results."""
+
+import platform
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from importlib.metadata import version
+from typing import Any
+
+import pandas as pd
+
+from pgmstudy.comparison.curves import curve_table, curve_trials
+from pgmstudy.comparison.design import TRAINING_ONLY, Design
+from pgmstudy.comparison.learners import has_tables
+from pgmstudy.comparison.results import Results
+from pgmstudy.comparison.trials import Trial, run_trial, truth_over
+from pgmstudy.comparison.verdicts import COLUMNS, Record, pointwise_scores, score_table
+from pgmstudy.errors import PgmStudyError
+from pgmstudy.evaluate.calibration import pooled_calibration
+from pgmstudy.evaluate.prediction import bayes_error
+from pgmstudy.parallel import Progress, run_tasks
+
+_LIBRARIES = ("pgmstudy", "pgmpy", "numpy", "pandas", "scipy", "scikit-learn", "numba", "networkx")
+_MOST_CURVE_CELLS, _MOST_CURVE_COLUMNS, _MOST_CURVE_TEXTS = 5e6, 100, 20_000
+
+
+def run_comparison(
+    design: Design, settings: Mapping[str, Any], curves: bool, n_jobs: int, progress: Progress | None
+) -> Results:
+    notes, folds = list(design.notes), range(design.n_folds)
+    trials = [Trial(name, fold) for name in design.learners for fold in folds]
+    if design.n_folds > 1:
+        trials += [Trial(name, None) for name, learner in design.learners.items() if learner.gives_network]
+    if curves and _too_large_for_curves(design):
+        notes.append("Learning curves are left out because of the table's size. learning_curve draws them on request.")
+    elif curves:
+        trials += curve_trials(design, None, n_sizes=4, most_folds=3)
+    outcomes = dict(zip(trials, run_tasks(run_trial, design, trials, n_jobs, progress), strict=True))
+
+    records, failures = {}, {}
+    for name in design.learners:
+        by_fold = [outcomes[Trial(name, fold)] for fold in folds]
+        record = Record(by_fold, outcomes.get(Trial(name, None), by_fold[0]))
+        if reasons := [outcome.failure for outcome in (*by_fold, record.final) if outcome.failure]:
+            failures[name] = reasons[0]
+        else:
+            records[name] = record
+            notes += _learner_notes(name, record)
+    if not records:
+        raise PgmStudyError("No learner finished. " + " ".join(f"{name}: {why}" for name, why in failures.items()))
+
+    pointwise = pointwise_scores(design, records)
+    scores, target = score_table(design, records, pointwise), design.options.target
+    return Results(
+        scores=scores[COLUMNS],
+        margins=scores["margin"],
+        models={name: record.final.model for name, record in records.items() if record.final.model is not None},
+        pointwise=pointwise,
+        edge_stability=_edge_stability(design, records),
+        calibration=_calibration(records),
+        curves=curve_table({trial: outcome for trial, outcome in outcomes.items() if trial.learner in records}),
+        truth=None if design.truth is None else truth_over(design.truth, design.table.data.columns),
+        bayes_error=bayes_error(design.truth, [target]).value
+        if has_tables(design.truth) and target is not None
+        else None,
+        failures=failures,
+        notes=tuple(notes),
+        settings={**_sizes(design), **settings},
+        versions={"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
+    )
+
+
+def _too_large_for_curves(design: Design) -> bool:
+    data = design.table.data
+    if design.options.text is not None:
+        return len(data) > _MOST_CURVE_TEXTS
+    return data.size > _MOST_CURVE_CELLS or data.shape[1] > _MOST_CURVE_COLUMNS
+
+
+def _sizes(design: Design) -> dict[str, Any]:
+    has_test = design.n_folds == 1
+    n_train = int((design.fold_of == TRAINING_ONLY).sum()) if has_test else len(design.fold_of)
+    return {
+        "rows": n_train,
+        "test_rows": len(design.fold_of) - n_train if has_test else None,
+        "folds": None if has_test else design.n_folds,
+        "columns": list(map(str, design.table.data.columns)),
+        "learners": list(design.learners),
+    }
+
+
+def _learner_notes(name: str, record: Record) -> list[str]:
+    """Each kind of note once, though its figures differ between folds."""
+    by_opening: dict[tuple[str, ...], str] = {}
+    for outcome in (record.final, *record.folds):
+        for note in outcome.notes:
+            by_opening.setdefault(tuple(note.split()[:3]), f"{name}: {note}")
+    return list(by_opening.values())
+
+
+def _edge_stability(design: Design, records: Mapping[str, Record]) -> pd.DataFrame:
+    rows = []
+    for name, record in records.items():
+        if not design.learners[name].searches or design.n_folds == 1:
+            continue
+        joined: Counter[tuple[str, str]] = Counter()
+        forward: dict[tuple[str, str], float] = defaultdict(float)
+        for source, target, directed in (edge for outcome in record.folds for edge in outcome.edges):
+            first, second = sorted([str(source), str(target)])
+            joined[first, second] += 1
+            forward[first, second] += float(str(source) == first) if directed else 0.5
+        for pair, times in sorted(joined.items(), key=lambda item: (-item[1], item[0])):
+            share = forward[pair] / times
+            rows.append((name, *(pair if share >= 0.5 else pair[::-1]), times / design.n_folds, max(share, 1 - share)))
+    return pd.DataFrame(rows, columns=["learner", "source", "target", "adjacency", "direction"])
+
+
+def _calibration(records: Mapping[str, Record]) -> pd.DataFrame:
+    curves = {
+        name: pooled_calibration(tables)
+        for name, record in records.items()
+        if (tables := [outcome.calibration for outcome in record.folds if outcome.calibration is not None])
+    }
+    if not curves:
+        return pd.DataFrame(columns=["learner", "predicted", "observed", "lower", "upper", "rows", "event"])
+    return pd.concat(curves, names=["learner"]).reset_index("learner").reset_index(drop=True)

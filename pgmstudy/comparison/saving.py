@@ -1,0 +1,125 @@
+"""Results as files and back. The format is described in docs/results-format.md."""
+
+import io
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+import pandas as pd
+
+from pgmstudy.comparison.results import Results
+from pgmstudy.errors import PgmStudyError
+from pgmstudy.networks.files import load_network, network_bytes, network_suffix
+from pgmstudy.networks.mixed import as_mixed
+from pgmstudy.storage import PathLike, file_stems, finish_writing
+from pgmstudy.tables.writing import csv_bytes
+
+FORMAT, FORMAT_VERSION = "pgmstudy-results", 1
+RESULTS, SCORES, POINTWISE = "results.json", "scores.csv", "pointwise.parquet"
+
+_TABLES = ("scores", "edge_stability", "calibration", "curves")
+
+
+def result_files(results: Results) -> dict[str, bytes]:
+    """The content of each file that holds the results, by its path in the folder."""
+    paths = {
+        name: f"models/{stem}{network_suffix(model)}"
+        for stem, (name, model) in zip(file_stems(results.models), results.models.items(), strict=True)
+    }
+    tables = {name: getattr(results, name) for name in _TABLES} | {
+        "scores": results.scores.assign(margin=results.margins)
+    }
+    document = {
+        "format": FORMAT,
+        "version": FORMAT_VERSION,
+        "settings": results.settings,
+        "versions": results.versions,
+        "notes": results.notes,
+        "failures": results.failures,
+        "bayes_error": results.bayes_error,
+        "truth": None if results.truth is None else _graph_document(results.truth),
+        "models": paths,
+        "tables": {name: _table_document(table) for name, table in tables.items()},
+    }
+    pointwise = results.pointwise
+    if pointwise.index.dtype == object:
+        pointwise = pointwise.set_axis(pointwise.index.map(str))
+    return {
+        RESULTS: json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False).encode(),
+        SCORES: csv_bytes(results.scores),
+        POINTWISE: pointwise.to_parquet(compression="zstd"),
+    } | {path: network_bytes(results.models[name], Path(path).suffix) for name, path in paths.items()}
+
+
+def read_results(folder: PathLike) -> Results:
+    """The results in a folder, or in the folder of a given results.json."""
+    folder = Path(folder).parent if Path(folder).name == RESULTS else Path(folder)
+    finish_writing(folder)
+    if not (folder / RESULTS).is_file():
+        raise PgmStudyError(f"{folder} holds no {RESULTS}, so it is not the folder of a finished comparison.")
+    try:
+        return _from_document(json.loads((folder / RESULTS).read_bytes()), folder)
+    except PgmStudyError:
+        raise
+    except (ValueError, KeyError, TypeError) as error:
+        raise PgmStudyError(f"The results in {folder} are damaged ({type(error).__name__}: {error}).") from error
+
+
+def _from_document(document: dict[str, Any], folder: Path) -> Results:
+    if document["format"] != FORMAT:
+        raise PgmStudyError(f"{folder / RESULTS} does not hold a comparison.")
+    if document["version"] > FORMAT_VERSION:
+        raise PgmStudyError(
+            f"{folder / RESULTS} has format version {document['version']}. Upgrade pgmstudy to read it."
+        )
+    tables = {name: _table(document["tables"][name]) for name in _TABLES}
+    margins = tables["scores"].pop("margin")
+    return Results(
+        **tables,
+        **{key: document[key] for key in ("settings", "versions", "failures", "bayes_error")},
+        margins=margins,
+        notes=tuple(document["notes"]),
+        truth=None if document["truth"] is None else _graph(document["truth"]),
+        models={name: load_network(folder / "models" / Path(path).name) for name, path in document["models"].items()},
+        pointwise=pd.read_parquet(io.BytesIO((folder / POINTWISE).read_bytes())),
+    )
+
+
+def _table_document(table: pd.DataFrame) -> dict[str, Any]:
+    """JSON has no infinity and no NaN, so those are written as text in the columns listed under `floats`."""
+    rows = table.to_dict("tight")["data"]
+    return {
+        "columns": list(table.columns),
+        "floats": list(table.select_dtypes("float").columns),
+        "rows": [[str(x) if isinstance(x, float) and not math.isfinite(x) else x for x in row] for row in rows],
+    }
+
+
+def _table(document: dict[str, Any]) -> pd.DataFrame:
+    return pd.DataFrame(document["rows"], columns=document["columns"]).astype(dict.fromkeys(document["floats"], float))
+
+
+def _graph_document(structure: Any) -> dict[str, Any]:
+    graph = as_mixed(structure)
+    return {
+        "directed": structure.is_directed(),
+        "nodes": list(map(str, graph.names)),
+        "edges": [[str(source), str(target), bool(directed)] for source, target, directed in graph.edges()],
+    }
+
+
+def _graph(document: dict[str, Any]) -> Any:
+    from pgmpy.base import PDAG
+
+    arrows, lines = ([(a, b) for a, b, directed in document["edges"] if directed is kind] for kind in (True, False))
+    graph = (
+        PDAG(arrows, lines)
+        if document["directed"] and lines
+        else nx.DiGraph(arrows)
+        if document["directed"]
+        else nx.Graph(lines)
+    )
+    graph.add_nodes_from(document["nodes"])
+    return graph

@@ -1,0 +1,51 @@
+"""Which rows each fold holds out."""
+
+import numpy as np
+import pandas as pd
+
+from pgmstudy.errors import DataError, require_at_least
+
+
+def assign_folds(n_rows: int, n_folds: int, seed: int, strata: np.ndarray | None = None) -> np.ndarray:
+    """Each row's fold. Rows are dealt out stratum by stratum, so even a class of two rows lands in two folds."""
+    _require_enough(n_rows, n_folds, "rows")
+    order = np.random.default_rng(seed).permutation(n_rows)
+    if strata is not None:
+        order = order[np.argsort(strata[order], kind="stable")]
+    fold_of = np.empty(n_rows, dtype=np.int64)
+    fold_of[order] = np.arange(n_rows) % n_folds
+    return fold_of
+
+
+def assign_group_folds(group_of: np.ndarray, n_folds: int, seed: int, strata: np.ndarray | None = None) -> np.ndarray:
+    """Each row's fold, with every group whole in one. Groups go, largest first, where their commonest class is rarest."""
+    sizes = np.bincount(group_of)
+    _require_enough(len(sizes), n_folds, "groups")
+    strata = np.zeros(len(group_of), dtype=np.int64) if strata is None else pd.factorize(strata, sort=True)[0]
+    pairs = pd.DataFrame({"group": group_of, "stratum": strata}).value_counts(sort=False).sort_index()
+    commonest = pairs.sort_values(kind="stable").reset_index().groupby("group")["stratum"].last().to_numpy()
+    order = np.random.default_rng(seed).permutation(len(sizes))
+    filled = [[0] * n_folds for _ in range(strata.max() + 1)]
+    totals, fold_of_group = [0] * n_folds, np.empty(len(sizes), dtype=np.int64)
+    for group in order[np.argsort(-sizes[order], kind="stable")].tolist():
+        own = filled[commonest[group]]
+        fold = min(zip(own, totals, range(n_folds), strict=True))[2]
+        fold_of_group[group] = fold
+        own[fold] += sizes[group]
+        totals[fold] += sizes[group]
+    return fold_of_group[group_of]
+
+
+def group_codes(column: pd.Series) -> np.ndarray:
+    if column.isna().any():
+        raise DataError(
+            f"The group column {str(column.name)!r} is missing in {column.isna().sum():,} rows, "
+            f"first in row {column.index[column.isna()][0]}. Give every row its group."
+        )
+    return pd.factorize(column)[0]
+
+
+def _require_enough(amount: int, n_folds: int, what: str) -> None:
+    require_at_least("The number of folds", n_folds, 2)
+    if amount < n_folds:
+        raise DataError(f"{n_folds} folds need at least {n_folds} {what}, but the table has {amount}.")
