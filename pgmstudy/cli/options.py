@@ -17,3 +17,12 @@ Jobs = Annotated[int, typer.Option(help="Number of worker processes; -1 for ever
 OutFolder = Annotated[Path, typer.Option("--out", help="Folder for the results.")]
 ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help="A model file, or a bnlearn network's name.")]
 DataArgument = Annotated[Path, typer.Argument(metavar="DATA", help="A table: CSV, TSV, text, xlsx or Parquet.")]
+Encoding = Annotated[
+    str | None, typer.Option(help="Of text that is not UTF-8, UTF-16 or Windows-1252, such as cp1251.")
+]
+Ignore = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="A column to leave out. Repeatable.")]
+Categorical = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN", help="A column whose values are states. Repeatable.")
+]
+Bins = Annotated[int, typer.Option(min=2, max=100, help="Number of bins for a continuous column.")]
+Score = Annotated[str, typer.Option(help="What order and hill_climb maximise: bic, aic, bdeu or k2.")]

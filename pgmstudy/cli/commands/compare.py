@@ -1,0 +1,208 @@
+"""`pgmstudy compare`, and the commands that show its work: `demo` and `report`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from pgmstudy.cli import options
+from pgmstudy.cli.console import note, progress_bar, say, show_table
+from pgmstudy.cli.constraints import Forbid, MaxParents, Require, Tier, column_named, columns_named, constraints
+from pgmstudy.cli.pairs import named_values
+from pgmstudy.cli.running import Resume, Scheduler, long_run
+from pgmstudy.storage import require_writable
+
+if TYPE_CHECKING:
+    from pgmstudy.study import Comparison
+
+_MAIN_FILES = ("report.html", "scores.csv", "results.json", "pointwise.parquet")
+_MARKS = {"best": " *", "cannot be told apart": " ~", "worse": "  "}
+_DEMO_ROWS = 2_000
+
+
+def register(app: typer.Typer) -> None:
+    for command in (compare, demo, report):
+        app.command()(command)
+
+
+def compare(
+    context: typer.Context,
+    data: options.DataArgument,
+    target: Annotated[str | None, typer.Option(metavar="COLUMN", help="The column to predict.")] = None,
+    out: options.OutFolder = Path("results"),
+    learners: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--learners",
+            "--learner",
+            metavar="NAMES",
+            help="Built-in learners in place of the default ones, with commas.",
+        ),
+    ] = None,
+    graph: Annotated[
+        list[str] | None, typer.Option(metavar="FILE", help="Add your own graph, fitted in each fold. Repeatable.")
+    ] = None,
+    model: Annotated[
+        list[str] | None, typer.Option(metavar="FILE", help="Add a finished model, scored as it is. Repeatable.")
+    ] = None,
+    truth: Annotated[
+        str | None, typer.Option(metavar="FILE", help="The true model or graph, or a bnlearn network's name.")
+    ] = None,
+    folds: Annotated[int, typer.Option(min=2, help="Number of folds.")] = 5,
+    test: Annotated[Path | None, typer.Option(metavar="FILE", help="Score on this table in place of folds.")] = None,
+    groups: Annotated[
+        str | None,
+        typer.Option("--groups", "--group", metavar="COLUMN", help="Keep rows that share this value in one fold."),
+    ] = None,
+    text: Annotated[str | None, typer.Option(metavar="COLUMN", help="Compare text classifiers on this column.")] = None,
+    ignore: options.Ignore = None,
+    categorical: options.Categorical = None,
+    states: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN=A,B", help="Declare all of a column's states. Repeatable.")
+    ] = None,
+    bins: options.Bins = 4,
+    score: options.Score = "bic",
+    pseudo_count: Annotated[float, typer.Option(min=0, help="Added to every cell of every table.")] = 1.0,
+    require: Require = None,
+    forbid: Forbid = None,
+    tier: Tier = None,
+    max_parents: MaxParents = None,
+    curves: Annotated[bool, typer.Option(help="Draw learning curves, which takes more fits.")] = True,
+    no_header: options.NoHeader = False,
+    missing: options.Missing = None,
+    decimal: options.Decimal = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = 1,
+    scheduler: Scheduler = None,
+    resume: Resume = False,
+) -> None:
+    """Say which model of a table is best for each goal, and whether the difference is more than noise."""
+    require_writable(out, _MAIN_FILES)
+
+    from pgmstudy import study
+    from pgmstudy.comparison.learners import has_tables
+    from pgmstudy.networks.edge_lists import load_structure
+    from pgmstudy.tables.reading import read_table
+    from pgmstudy.tables.states import as_number, plain
+
+    true_structure = None if truth is None else load_structure(truth)
+    own = _own_learners(graph or [], model or [])
+    reading: dict[str, Any] = {"missing": missing, "decimal": decimal, "sheet": sheet, "encoding": encoding}
+    reading |= {
+        "model": [given for given in (true_structure, *own.values()) if has_tables(given)],
+        "text": text or False,
+    }
+    table = read_table(data, header=not no_header, **reading)
+    roles = {"target": target, "groups": groups, "text": text}
+    settings: dict[str, Any] = {
+        role: column_named(name, table.columns) for role, name in roles.items() if name is not None
+    }
+    settings["states"] = {
+        column: [
+            plain(number) if (number := as_number(state)) is not None else state.strip() for state in listed.split(",")
+        ]
+        for column, listed in named_values("--states", states, table.columns).items()
+    }
+    with long_run(context, out, scheduler, resume):
+        with progress_bar("Fitting") as progress:
+            result = study.compare(
+                table,
+                learners=learners and [name.strip() for listed in learners for name in listed.split(",")],
+                truth=true_structure,
+                folds=folds,
+                seed=seed,
+                n_jobs=jobs,
+                extra_learners=own,
+                test=None if test is None else read_table(test, header=not no_header, **reading),
+                ignore=columns_named(ignore, table.columns),
+                categorical=columns_named(categorical, table.columns),
+                bins=bins,
+                score=score,
+                pseudo_count=pseudo_count,
+                curves=curves,
+                name=data.name,
+                progress=progress,
+                **settings,
+                **constraints(table.columns, require, forbid, tier, max_parents),
+            )
+        _show_and_save(result, out)
+
+
+def demo(out: options.OutFolder = Path("results/demo"), jobs: options.Jobs = 1) -> None:
+    """Compare models of real breast-cancer records, and of a sample of the alarm network, whose truth is known."""
+    for folder in ("breast_cancer", "alarm"):
+        require_writable(out / folder, _MAIN_FILES)
+
+    from pgmstudy import study
+    from pgmstudy.datasets.tabular import load_wisconsin
+    from pgmstudy.infer.queries import sample
+    from pgmstudy.networks.files import load_network
+
+    note("The first run after installing compiles the numerical code, which takes some seconds.")
+    with progress_bar("Breast cancer") as progress:
+        name = "Wisconsin breast-cancer records"
+        result = study.compare(load_wisconsin(), "diagnosis", n_jobs=jobs, curves=True, name=name, progress=progress)
+    _show_and_save(result, out / "breast_cancer")
+    say()
+    with progress_bar("Alarm") as progress:
+        alarm, name = load_network("alarm"), "A sample of the alarm network"
+        result = study.compare(
+            sample(alarm, _DEMO_ROWS), "HYPOVOLEMIA", truth=alarm, n_jobs=jobs, name=name, progress=progress
+        )
+    _show_and_save(result, out / "alarm")
+
+
+def report(
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="The folder of a finished comparison.")],
+    out: Annotated[Path | None, typer.Option(help="Write here, in place of the same folder.")] = None,
+) -> None:
+    """Draw a saved comparison's figures and report again, without refitting."""
+    from pgmstudy.study import load_comparison
+
+    _show_and_save(load_comparison(folder), out or (folder if folder.is_dir() else folder.parent))
+
+
+def _own_learners(graphs: list[str], models: list[str]) -> dict[str, Any]:
+    from pgmstudy.comparison.learners import BUILT_IN, has_tables
+    from pgmstudy.networks.edge_lists import load_structure
+    from pgmstudy.networks.files import load_network
+    from pgmstudy.networks.mixed import as_mixed
+
+    own: dict[str, Any] = {}
+    for kind, path in [("graph", path) for path in graphs] + [("model", path) for path in models]:
+        learner = load_network(path) if kind == "model" else load_structure(path)
+        if kind == "graph" and has_tables(learner):
+            learner = list(learner.edges()) if learner.is_directed() else as_mixed(learner).to_pdag().to_undirected()
+        name = Path(path).name.split(".")[0] or kind
+        while name in own or name in BUILT_IN:
+            name += f"_{kind}"
+        own[name] = learner
+    return own
+
+
+def _show_and_save(result: Comparison, out: Path) -> None:
+    import textwrap
+
+    from pgmstudy.report.cells import cell_text
+    from pgmstudy.report.comparison import describe_design
+
+    for line in result.notes:
+        note(line)
+    say(f"{describe_design(result)}\n")
+    scores = result.scores[result.scores["metric"] != "seconds"]
+    marks = scores["verdict"].map(_MARKS).where(scores["goal"] != "cost", "")
+    cells = scores.assign(cell=scores["value"].map(cell_text) + marks).pivot(
+        index="learner", columns="metric", values="cell"
+    )
+    cells = cells.reindex(index=scores["learner"].unique(), columns=scores["metric"].unique()).fillna("")
+    short = {"log_likelihood": "log-lik", "kl_divergence": "KL", "shd": "SHD", "classification_error": "error"}
+    aligned = cells.apply(lambda column: column.str.rjust(column.str.len().max()))
+    show_table(aligned.rename(columns={**short, "conditional_log_likelihood": "cond. log-lik"}).rename_axis("learner"))
+    say("* best   ~ cannot be told apart from the best\n")
+    for paragraph in repr(result).splitlines():
+        say(textwrap.fill(paragraph, 100) + "\n")
+    say(f"Report: {result.save(out)}")

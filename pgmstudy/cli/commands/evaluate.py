@@ -1,0 +1,67 @@
+"""`pgmstudy evaluate`: score a saved model on a table."""
+
+from typing import Annotated
+
+import typer
+
+from pgmstudy.cli import options
+from pgmstudy.cli.console import note, show_table
+from pgmstudy.cli.constraints import columns_named
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(evaluate)
+
+
+def evaluate(
+    model: options.ModelArgument,
+    data: options.DataArgument,
+    target: Annotated[
+        list[str] | None, typer.Option(metavar="VARIABLE", help="Score its prediction. Repeatable.")
+    ] = None,
+    truth: Annotated[str | None, typer.Option(metavar="FILE", help="The true model or graph, for KL and SHD.")] = None,
+    bits: Annotated[bool, typer.Option("--bits", help="Use logarithms to base 2.")] = False,
+    no_header: options.NoHeader = False,
+    missing: options.Missing = None,
+    decimal: options.Decimal = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    seed: options.Seed = 0,
+) -> None:
+    """Score a model on a table. Raw numbers fall into the model's own bins."""
+    import pandas as pd
+
+    from pgmstudy import evaluate as scores
+    from pgmstudy.comparison.learners import has_tables
+    from pgmstudy.estimate import Estimate
+    from pgmstudy.networks.edge_lists import load_structure
+    from pgmstudy.networks.files import load_network
+    from pgmstudy.tables.reading import read_table
+
+    network, base = load_network(model), 2 if bits else None
+    targets = columns_named(target, network.nodes)
+    true_structure = None if truth is None else load_structure(truth)
+    table = read_table(
+        data, header=not no_header, missing=missing, decimal=decimal, sheet=sheet, encoding=encoding, model=network
+    )
+    found = {"log_likelihood": scores.log_likelihood(network, table, base=base, seed=seed)}
+    if targets:
+        found["conditional_log_likelihood"] = scores.conditional_log_likelihood(
+            network, table, targets, base=base, seed=seed
+        )
+        found["classification_error"] = scores.classification_error(network, table, targets)
+    if len(targets) > 1:
+        found["hamming_loss"] = scores.hamming_loss(network, table, targets)
+    if has_tables(true_structure):
+        found["kl_divergence"] = scores.kl_divergence(true_structure, network, base=base, seed=seed)
+    if true_structure is not None:
+        distance = scores.compare_structures(true_structure, network)
+        found["shd"] = Estimate(distance.shd, unit="edges", note=distance.note)
+    for measure in (scores.aic, scores.bic):
+        found[measure.__name__] = Estimate(measure(network, table), unit="")
+    found["parameters"] = Estimate(scores.free_parameters(network), unit="")
+
+    for line in dict.fromkeys(estimate.note for estimate in found.values() if estimate.note):
+        note(line)
+    rows = [(metric, float(score), score.stderr or float("nan"), score.unit) for metric, score in found.items()]
+    show_table(pd.DataFrame(rows, columns=["metric", "value", "stderr", "unit"]), f"{len(table):,} rows")

@@ -1,0 +1,109 @@
+"""`pgmstudy query`: put questions to a model."""
+
+from collections.abc import Hashable
+from typing import Annotated, Any
+
+import typer
+
+from pgmstudy.cli import options
+from pgmstudy.cli.console import say, show_table
+from pgmstudy.cli.constraints import columns_named
+from pgmstudy.cli.pairs import named_values
+from pgmstudy.errors import PgmStudyError
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(query)
+
+
+def query(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="A model file, a bnlearn network's name, or sinus.")],
+    given: Annotated[
+        list[str] | None, typer.Option(metavar="VARIABLE=STATE", help="An observation. Repeatable.")
+    ] = None,
+    target: Annotated[
+        list[str] | None,
+        typer.Option(metavar="VARIABLE", help="Ask about this variable; repeat for a joint posterior."),
+    ] = None,
+    explain: Annotated[
+        int | None, typer.Option(min=1, metavar="K", help="The K most probable explanations; of the targets, if any.")
+    ] = None,
+    next_observation: Annotated[
+        bool, typer.Option("--next", help="Rank what to observe next about the target.")
+    ] = False,
+    cost: Annotated[
+        list[str] | None,
+        typer.Option(metavar="VARIABLE=COST", help="The cost of an observation, for --next. Repeatable."),
+    ] = None,
+    independent: Annotated[
+        tuple[str, str] | None, typer.Option(metavar="X Y", help="Is X independent of Y, given the --given variables?")
+    ] = None,
+    plan: Annotated[
+        bool, typer.Option("--plan", help="Show what the target's posterior costs, without running it.")
+    ] = False,
+    describe: Annotated[
+        bool, typer.Option("--describe", help="Show the factorisation, size and independences.")
+    ] = False,
+    seed: options.Seed = 0,
+) -> None:
+    """Ask a model a question. With none, show every variable's posterior and the probability of the evidence."""
+    if (next_observation or plan) and not target:
+        raise PgmStudyError(f"{'--plan' if plan else '--next'} needs a --target.")
+    if cost and not next_observation:
+        raise PgmStudyError("--cost goes with --next.")
+
+    from pgmstudy import infer
+
+    network = _load(model)
+    targets = columns_named(target, network.nodes)
+    # Independence is about which variables are observed, so there a bare name will do.
+    bare = [text for text in given or () if independent and "=" not in text]
+    evidence = named_values("--given", [text for text in given or () if text not in bare], network.nodes)
+    if describe:
+        say(f"{infer.factorisation(network)}\n{infer.parameter_count(network)}")
+        say("\n".join(infer.local_markov(network)["statement"]))
+    if independent:
+        x, y = (columns_named([name], network.nodes) for name in independent)
+        say(str(infer.independence(network, x, y, [*evidence, *columns_named(bare, network.nodes)])))
+    if plan:
+        planned = infer.query_cost(network, targets, evidence)
+        say(f"{planned}\nElimination order: {', '.join(map(str, planned.order))}")
+    if explain:
+        ranked = (
+            infer.marginal_map(network, targets, evidence, explain, seed=seed)
+            if targets
+            else infer.explain(network, evidence, explain, seed=seed).drop(columns=list(evidence))
+        )
+        by_variable = ranked.astype(object).set_axis(range(1, len(ranked) + 1)).T.rename_axis("variable")
+        show_table(by_variable, "The most probable explanations")
+    if next_observation:
+        gains = infer.next_observation(network, targets, evidence, costs=_costs(cost, network))
+        show_table(gains, "What to observe next, by expected bits of information")
+    if describe or independent or plan or explain or next_observation:
+        return
+    if targets:
+        show_table(infer.posterior(network, targets, evidence).to_frame())
+    else:
+        show_table(infer.marginals(network, evidence).drop(list(evidence), level="variable").to_frame())
+    if evidence:
+        say(f"\nProbability of the evidence: {infer.evidence_probability(network, evidence, seed=seed)}")
+
+
+def _load(model: str) -> Any:
+    from pathlib import Path
+
+    from pgmstudy.models.teaching import sinus_network
+    from pgmstudy.networks.files import load_network
+
+    return sinus_network() if model == "sinus" and not Path(model).is_file() else load_network(model)
+
+
+def _costs(texts: list[str] | None, network: Any) -> dict[Hashable, float] | None:
+    from pgmstudy.tables.states import as_number
+
+    costs = {}
+    for name, text in named_values("--cost", texts, network.nodes).items():
+        if (number := as_number(text)) is None:
+            raise PgmStudyError(f"The cost of {str(name)!r} must be a number, not {text!r}.")
+        costs[name] = number
+    return costs or None
