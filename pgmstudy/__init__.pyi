@@ -8,5 +8,10 @@ from .estimate import Estimate as Estimate
 from .networks.edge_lists import load_structure as load_structure
 from .networks.files import load_network as load_network
 from .networks.files import save_network as save_network
+from .parallel import on_cluster as on_cluster
+from .study import Comparison as Comparison
+from .study import compare as compare
+from .study import learning_curve as learning_curve
+from .study import load_comparison as load_comparison
 from .tables.dates import parse_dates as parse_dates
 from .tables.reading import read_table as read_table

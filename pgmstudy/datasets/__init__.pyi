@@ -1,7 +1,10 @@
 from .letters import load_letters as load_letters
+from .msrc import LabelledImages as LabelledImages
+from .msrc import load_msrc as load_msrc
 from .pedigrees import load_pedigree as load_pedigree
 from .sachs import load_sachs as load_sachs
 from .sachs import load_sachs_graph as load_sachs_graph
+from .scenes import generate_scenes as generate_scenes
 from .tabular import load_density as load_density
 from .tabular import load_uci as load_uci
 from .tabular import load_wisconsin as load_wisconsin

@@ -1,3 +1,7 @@
+from .averaging import ModelAverage as ModelAverage
+from .averaging import average_models as average_models
+from .confidence import consensus_graph as consensus_graph
+from .confidence import edge_confidence as edge_confidence
 from .credible import query_interval as query_interval
 from .credible import table_intervals as table_intervals
 from .discriminative import fit_discriminative as fit_discriminative
@@ -6,4 +10,7 @@ from .markov_structure import learn_markov_structure as learn_markov_structure
 from .parameters import fit_em as fit_em
 from .parameters import fit_parameters as fit_parameters
 from .parameters import update_parameters as update_parameters
+from .posterior import GraphPosterior as GraphPosterior
+from .posterior import edge_posterior as edge_posterior
+from .posterior import graph_posterior as graph_posterior
 from .structure import learn_structure as learn_structure

@@ -3,6 +3,7 @@ from .chain import ChainScores as ChainScores
 from .labelled_tables import network_from_tables as network_from_tables
 from .labelled_tables import probability_table as probability_table
 from .naive_bayes import NaiveBayes as NaiveBayes
+from .segmentation import Segmenter as Segmenter
 from .sentiment import lagged_correlation as lagged_correlation
 from .sentiment import sentiment_index as sentiment_index
 from .teaching import sinus_network as sinus_network

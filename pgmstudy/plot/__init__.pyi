@@ -1,4 +1,6 @@
 from .calibration import plot_calibration as plot_calibration
+from .comparison import plot_learning_curve as plot_learning_curve
+from .comparison import plot_scores as plot_scores
 from .curves import plot_curves as plot_curves
 from .discovery import plot_associations as plot_associations
 from .discovery import plot_confidence_calibration as plot_confidence_calibration
@@ -8,6 +10,9 @@ from .networks import plot_network as plot_network
 from .networks import plot_structure_comparison as plot_structure_comparison
 from .pedigree import plot_pedigree as plot_pedigree
 from .pedigree_estimates import plot_trait_estimates as plot_trait_estimates
+from .segmentation import plot_class_table as plot_class_table
+from .segmentation import plot_penalty_search as plot_penalty_search
+from .segmentation import plot_segmentations as plot_segmentations
 from .sentiment import plot_lagged_correlation as plot_lagged_correlation
 from .sentiment import plot_sentiment_index as plot_sentiment_index
 from .words import plot_words as plot_words
