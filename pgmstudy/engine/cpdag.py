@@ -76,7 +76,8 @@ def consistent_extension(adjacency: np.ndarray) -> np.ndarray | None:
 
 def v_structures(adjacency: np.ndarray) -> set[tuple[int, int, int]]:
     """Every a -> child <- b with a and b not adjacent, as (a, child, b) with a < b."""
-    directed, found = adjacency & ~adjacency.T, set()
+    directed = adjacency & ~adjacency.T
+    found: set[tuple[int, int, int]] = set()
     for child in np.flatnonzero(directed.sum(axis=0) > 1).tolist():
         parents = np.flatnonzero(directed[:, child]).tolist()
         found.update(

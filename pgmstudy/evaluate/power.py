@@ -38,7 +38,7 @@ class Dependence:
     def power(self, n_rows: float) -> float:
         if not self.degrees:
             return 0.0
-        threshold = self._threshold(n_rows)
+        threshold = self.threshold(n_rows)
         zxy, zx, zy, z = (_excess(n_rows * table).sum() for table in (self.zxy, self.zx, self.zy, self.z))
         bias = 2 * (zxy - zx - zy + z)
         mean, degrees = 2 * n_rows * self.strength + bias, max(bias, 1e-3)
@@ -67,7 +67,7 @@ class Dependence:
             too_few, enough = (too_few, middle) if self.power(middle) >= power else (middle, enough)
         return float(enough)
 
-    def _threshold(self, n_rows: float) -> float:
+    def threshold(self, n_rows: float) -> float:
         if self.criterion == "g_test":
             return float(chdtri(self.degrees, self.alpha))
         return self.parameters * (math.log(n_rows) if self.criterion == "bic" else 2)

@@ -18,7 +18,7 @@ from pgmstudy.tables.states import sort_key
 if TYPE_CHECKING:
     from pgmpy.base import PDAG
 
-Interventions: TypeAlias = Iterable[Hashable | Iterable[Hashable]]
+Interventions: TypeAlias = Iterable[Hashable | Sequence[Hashable]]
 """One entry per experiment: the variable that it sets, or a list of those that it sets together."""
 
 

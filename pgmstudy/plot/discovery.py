@@ -1,6 +1,7 @@
 """Plots of what can be discovered, and of how far confidence in it can be trusted."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -55,7 +56,7 @@ def plot_associations(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
         pairs = table[table["verdict"] == verdict]
         heights = place + 0.6 * ((np.arange(len(pairs)) * 0.618034 + 0.5) % 1 - 0.5)  # spread evenly, not at random
         found, strength = pairs["associated"].to_numpy(np.bool_), pairs["cramers_v"].to_numpy()
-        style = {"linestyle": "", "markersize": 4, "alpha": 0.7, "rasterized": len(table) > 5000}
+        style: dict[str, Any] = {"linestyle": "", "markersize": 4, "alpha": 0.7, "rasterized": len(table) > 5000}
         ax.plot(strength[~found], heights[~found], marker="x", color=GREY, **style)
         ax.plot(strength[found], heights[found], marker="o", color=BLUE, markeredgewidth=0, **style)
         labels.append(f"{verdict}\n{found.sum():,} of {len(pairs):,} associated")
@@ -82,7 +83,7 @@ def plot_confidence_calibration(
         bins = table[table["claim"] == claim]
         if len(bins):
             errors = [bins["observed"] - bins["lower"], bins["upper"] - bins["observed"]]
-            style = {**series_style(position), "elinewidth": 0.8, "capsize": 2}
+            style: dict[str, Any] = {**series_style(position), "elinewidth": 0.8, "capsize": 2}
             ax.errorbar(bins["confidence"], bins["observed"], errors, label=literal(name), **style)
     xlabel, ylabel = _CALIBRATION_LABELS[claim]
     ax.set(xlim=(lowest - 0.02, 1.02), ylim=(-0.02, 1.02), xlabel=xlabel, ylabel=ylabel)

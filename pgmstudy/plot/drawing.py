@@ -79,8 +79,8 @@ def draw_graph(
         chosen = [(path, line[2]) for path, line in zip(paths, lines, strict=True) if line[3] == stroke]
         scaler.lines.append(_draw_edges(ax, chosen, stroke, 1 if labelled else 0.55))
     boxes = [
-        FancyBboxPatch(centre - size / 2, *size, boxstyle=f"round,pad=0,rounding_size={min(0.05, size[1] / 2)}")
-        for centre, size in zip(centres[:n], sizes[:n], strict=True)
+        FancyBboxPatch(corner, width, height, f"round,pad=0,rounding_size={min(0.05, height / 2)}")
+        for corner, (width, height) in zip((centres - sizes / 2)[:n], sizes[:n], strict=True)
     ]
     fills = [YELLOW if node in highlight else "#f4f4f4" if labelled else INK for node in range(n)]
     ax.add_collection(PatchCollection(boxes, facecolors=fills, edgecolors="#555555", linewidths=0.6, zorder=3))
@@ -142,7 +142,7 @@ def _canvas(ax: Axes | None, low: np.ndarray, high: np.ndarray, n_legend: int) -
 
 
 def _inches(ax: Axes) -> np.ndarray:
-    return ax.bbox.size / ax.figure.dpi
+    return np.asarray(ax.bbox.size) / ax.figure.dpi
 
 
 def _legend_columns(width: float) -> int:

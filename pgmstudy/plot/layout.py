@@ -21,7 +21,7 @@ _CROSSING, _THROUGH_LABEL, _UPWARD, _LEVEL, _OFF_CENTRE = 1.5, 3.0, 1.8, 0.7, 0.
 
 def label_positions(adjacency: np.ndarray, label_size: np.ndarray) -> np.ndarray:
     """The centre of each node, for labels of at most `label_size`. Isolated nodes go in rows at the bottom."""
-    cell = np.maximum(label_size + GAP, [0.9, 0.6 if len(adjacency) <= 20 else 0])
+    cell = np.maximum(label_size + GAP, [1.05, 0.68] if len(adjacency) <= 20 else [0.9, 0])
     joined = adjacency | adjacency.T
     linked = joined.any(axis=0)
     core = adjacency[np.ix_(linked, linked)]

@@ -37,7 +37,7 @@ def plot_network(
     ax: Axes | None = None,
     *,
     like: "Structure | None" = None,
-    highlight: Hashable | Iterable[Hashable] = (),
+    highlight: Hashable | Sequence[Hashable] = (),
     labels: bool | None = None,
 ) -> Axes:
     """Draw a DAG, PDAG, Bayesian or Markov network, or list of edges.

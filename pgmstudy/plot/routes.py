@@ -59,7 +59,7 @@ class _Router:
         """Whether each path leaves its source once, enters its target once, and meets nothing in between."""
         owner = self.owner[self._cells(paths)]
         stage = np.select([owner == source, owner == -1, owner == target], [0, 1, 2], 3)
-        return (np.diff(stage, axis=-1) >= 0).all(axis=-1)
+        return np.asarray((np.diff(stage, axis=-1) >= 0).all(axis=-1))
 
     def _curve(self, source: int, target: int, bends: np.ndarray, most_shared: float = 1.0) -> np.ndarray | None:
         """The cheapest clear cubic curve, its two control points moved sideways by each row of `bends`."""

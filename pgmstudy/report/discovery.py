@@ -80,16 +80,16 @@ def discovery_report(found: Findings, source: str, settings: Mapping[str, object
         found.edges,
         "edges",
         "Adjacency is the share of resamples that join the pair, and direction the share of those that point from "
-        f"source to target, a reversible edge counting half. An edge is believed from {advice.SURE_EDGE:.0%}, unless it "
-        "is too weak for this many rows. The sign is that of the pair's rank correlation.",
+        f"source to target, a reversible edge counting half. An edge is believed from {advice.SURE_EDGE:.0%}, unless "
+        "it is too weak for this many rows. The sign is that of the pair's rank correlation.",
     )
 
     report.heading("What these rows can identify")
     if found.equivalents.size > 1:
         size = found.equivalents.size
         report.text(
-            f"{f'{size:,}' if size < 10**15 else 'More than 10^15'} graphs fit such data equally well, however many rows "
-            f"there are. They differ in the direction of {_counted(len(found.equivalents.reversible), 'edge')}."
+            f"{f'{size:,}' if size < 10**15 else 'More than 10^15'} graphs fit such data equally well, however many "
+            f"rows there are. They differ in the direction of {_counted(len(found.equivalents.reversible), 'edge')}."
         )
     if drawable and len(found.verdicts):
         ax = plot_network(found.equivalents.cpdag, like=layout)

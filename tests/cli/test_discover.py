@@ -105,3 +105,18 @@ def test_someone_elses_file_stops_the_run_before_it_starts(cli, tmp_path):
     code, _, err = cli("discover", tmp_path / "absent.csv", "--out", tmp_path)
     assert (code, (tmp_path / "report.html").read_text()) == (1, "mine")
     assert "did not write" in err
+
+
+def test_an_interrupted_run_resumes_to_the_same_result(cli, tmp_path, monkeypatch):
+    sample(TRUTH, 60).to_csv(tmp_path / "t.csv", index=False)
+    command = ["discover", tmp_path / "t.csv", "--resamples", 10, "--out"]
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("pgmstudy.report.discovery.discovery_report", interrupt)
+        assert cli(*command, tmp_path / "resumed")[0] == 130
+    assert "Going on from the finished tasks" in cli(*command, tmp_path / "resumed", "--resume")[2]
+    cli(*command, tmp_path / "whole")
+    assert (tmp_path / "resumed/tables/edges.csv").read_bytes() == (tmp_path / "whole/tables/edges.csv").read_bytes()

@@ -8,6 +8,7 @@ import typer
 from pgmstudy.cli import options
 from pgmstudy.cli.console import note, progress_bar, say
 from pgmstudy.cli.constraints import Forbid, MaxParents, Require, Tier, column_named, columns_named, constraints
+from pgmstudy.cli.running import Resume, Scheduler, long_run
 from pgmstudy.errors import PgmStudyError, require_choice
 
 METHODS = ("order", "hill_climb", "pc", "chow_liu")
@@ -18,6 +19,7 @@ def register(app: typer.Typer) -> None:
 
 
 def discover(
+    context: typer.Context,
     data: options.DataArgument,
     out: options.OutFolder = Path("discovery"),
     method: Annotated[str, typer.Option(help="order, hill_climb, pc or chow_liu.")] = "order",
@@ -43,6 +45,8 @@ def discover(
     sheet: options.Sheet = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = 1,
+    scheduler: Scheduler = None,
+    resume: Resume = False,
 ) -> None:
     """Learn a table's graph, and say which edges to believe, which need more data and which an experiment."""
     require_choice("method", method, METHODS)
@@ -70,11 +74,12 @@ def discover(
     for column in regimes:
         table[column], knowledge["interventions"] = raw[column], column
 
-    with progress_bar("Resampling") as progress:
-        found = find_graph(table, knowledge, method, score, resamples, seed, jobs, progress)
     settings = {"method": method, "score": score, "resamples": resamples, "bins": bins, "seed": seed, **knowledge}
     settings["pgmstudy"] = version("pgmstudy")
-    page = discovery_report(found, data.name, settings, prepared.notes).save(out)
+    with long_run(context, out, scheduler, resume):
+        with progress_bar("Resampling") as progress:
+            found = find_graph(table, knowledge, method, score, resamples, seed, jobs, progress)
+        page = discovery_report(found, data.name, settings, prepared.notes).save(out)
     for line in summary(found):
         say(line)
     say(f"Report: {page}")
