@@ -35,5 +35,5 @@ def _layout(rng: np.random.Generator) -> np.ndarray:
 
 def _picture(mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     blotches = gaussian_filter(rng.normal(size=(*mask.shape, 3)), (2, 2, 0))
-    pixels = _COLOURS[mask] + rng.normal(0, 8, 3) + 22 * blotches / blotches.std() + rng.normal(0, 6, blotches.shape)
+    pixels = _COLOURS[mask] + rng.normal(0, 8, 3) + 15 * blotches / blotches.std() + rng.normal(0, 6, blotches.shape)
     return np.clip(pixels, 0, 255).astype(np.uint8)

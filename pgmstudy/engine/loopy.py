@@ -106,7 +106,9 @@ def _propagate(
             if last - first == 1 and sweep > 0:
                 continue
             _gather(graph, m, factor)
-            if maximise or last - first != 2 or not _pair_messages(m, scaled, graph.table_start[factor], first):
+            if last - first == 2 and maximise:
+                _pair_maxima(m, graph.log_values, graph.table_start[factor], first)
+            elif last - first != 2 or not _pair_sums(m, scaled, graph.table_start[factor], first):
                 _factor_messages(graph, m, factor, maximise)
             for link in range(first, last):
                 change = max(change, _send(m, link, graph.scope_vars[link], damping if sweep > 0 else 0.0))
@@ -217,7 +219,22 @@ def _factor_messages(graph: FactorGraph, m: _Messages, factor: int, maximise: bo
 
 
 @inner
-def _pair_messages(m: _Messages, scaled: np.ndarray, cell: int, link: int) -> bool:
+def _pair_maxima(m: _Messages, log_values: np.ndarray, cell: int, link: int) -> None:
+    """`_factor_messages` made quick for maximising over a factor of two variables."""
+    start, middle, end = m.link_start[link], m.link_start[link + 1], m.link_start[link + 2]
+    heard, fresh = m.cavity[middle:end], m.fresh[middle:end]
+    for right in range(len(fresh)):
+        fresh[right] = -np.inf
+    for left in range(start, middle):
+        best, weight, row = -np.inf, m.cavity[left], log_values[cell : cell + len(fresh)]
+        for right in range(len(fresh)):
+            best = max(best, row[right] + heard[right])
+            fresh[right] = max(fresh[right], row[right] + weight)
+        m.fresh[left], cell = best, cell + len(fresh)
+
+
+@inner
+def _pair_sums(m: _Messages, scaled: np.ndarray, cell: int, link: int) -> bool:
     """Set `fresh` for a factor of two variables by plain products. False if they may have underflowed."""
     start, middle, end = m.link_start[link], m.link_start[link + 1], m.link_start[link + 2]
     heard, fresh = m.work, m.fresh

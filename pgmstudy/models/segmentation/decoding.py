@@ -62,7 +62,8 @@ def decode(energy: Energy) -> np.ndarray:
     if method == EXPANSION:
         return _expand(energy, alone)
     passed = loopy_beliefs(energy.graph(), maximise=True, damping=0.5, max_sweeps=40, tolerance=1e-2).states
-    return min(passed.astype(alone.dtype), alone, key=energy.of)
+    # Messages may not settle on loops. With this table a cut can miss a good expansion, but only gains are kept.
+    return _expand(energy, min(passed.astype(alone.dtype), alone, key=energy.of))
 
 
 def _expand(energy: Energy, labels: np.ndarray) -> np.ndarray:

@@ -21,8 +21,8 @@ PAIR_TABLES = ("metric", "free", "potts")
 _PENALTIES = (0.0, 0.25, 0.5, 1.0, 2.0, 3.0, 4.0, 6.0, 8.0, 16.0)
 _CONTRASTS = (0.0, 0.7, 0.95)
 _TEMPERATURES = (0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 9.0)
-_MOST_IMAGES, _MOST_IMAGES_FOR_TEMPERATURE = 500, 60
-_PULL_TO_POTTS = 0.5  # the ridge penalty on each pair's departure from the common cost
+_MOST_IMAGES, _MOST_IMAGES_FOR_MESSAGES = 500, 60  # passing messages takes far longer than cutting graphs
+_RIDGE = 2.0
 
 
 class Example(NamedTuple):
@@ -47,13 +47,19 @@ def learn_edges(
         with threadpool_limits(1):
             table = _pair_costs(examples, contrasts[-1], pair_table == "metric")
     candidates = [EdgeModel(table, penalty, share) for penalty in _PENALTIES for share in contrasts]
-    mistakes = np.sum(run_tasks(_mistakes, candidates, examples, n_jobs, progress), axis=0)
+    few = _spread(examples, _MOST_IMAGES_FOR_MESSAGES)
+    decoded = few if pair_table == "free" else examples
+    mistakes = np.sum(run_tasks(_mistakes, candidates, decoded, n_jobs, stage(progress, 0, 70)), axis=0)
     search = pd.DataFrame([(model.penalty, model.contrast) for model in candidates], columns=["penalty", "contrast"])
-    search["hamming_loss"] = mistakes / sum(example.counts.sum() for example in examples)
-    best = candidates[mistakes.argmin()]
-    candidates = [replace(best, temperature=temperature) for temperature in _TEMPERATURES]
-    losses = np.sum(run_tasks(_log_losses, candidates, _spread(examples, _MOST_IMAGES_FOR_TEMPERATURE), n_jobs), axis=0)
+    search["hamming_loss"] = mistakes / sum(example.counts.sum() for example in decoded)
+    candidates = [replace(candidates[mistakes.argmin()], temperature=temperature) for temperature in _TEMPERATURES]
+    losses = np.sum(run_tasks(_log_losses, candidates, few, n_jobs, stage(progress, 70, 100)), axis=0)
     return candidates[losses.argmin()], search
+
+
+def stage(progress: Progress | None, start: int, end: int) -> Progress | None:
+    """Report a stage's tasks as the part of the whole from `start` to `end` per cent."""
+    return None if progress is None else lambda done, total: progress(start + (end - start) * done // total, 100)
 
 
 def _spread(examples: Sequence[Example], most: int) -> list[Example]:
@@ -76,27 +82,40 @@ def _pair_costs(examples: Sequence[Example], contrast: float, metric: bool) -> n
     """A symmetric table with a zero diagonal and a mean of one elsewhere."""
     costs, borders, truth = map(np.concatenate, zip(*(_neighbourhoods(one, contrast) for one in examples), strict=True))
     n, rows = costs.shape[1], np.arange(len(truth))
-    differ, borders = 1 - np.eye(n), sparse.csr_array(borders)
+    differ, rarity, borders = 1 - np.eye(n), _rarity(borders, truth), sparse.csr_array(borders)
 
     def table_of(parameters: np.ndarray) -> np.ndarray:
         departures = parameters[2:].reshape(n, n)
-        return (parameters[1] + (departures + departures.T) / 2) * differ
+        return (parameters[1] * rarity + (departures + departures.T) / 2) * differ
 
-    # The parameters: how far the node costs are trusted, the common cost of a boundary, and each pair's departure.
+    # The parameters: how far the node costs are trusted, how much rarity counts, and each pair's departure from it.
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         log_shares = log_softmax(-parameters[0] * costs - borders @ table_of(parameters), axis=1)
         surprise = -np.exp(log_shares)
         surprise[rows, truth] += 1
         slopes = (borders.T @ surprise) * differ
-        gradient = np.concatenate([[(surprise * costs).sum(), slopes.sum()], ((slopes + slopes.T) / 2).ravel()])
+        gradient = np.concatenate(
+            [[(surprise * costs).sum(), (slopes * rarity).sum()], ((slopes + slopes.T) / 2).ravel()]
+        )
         away = parameters - start
-        return _PULL_TO_POTTS * away @ away - log_shares[rows, truth].sum(), gradient + 2 * _PULL_TO_POTTS * away
+        return _RIDGE * away @ away - log_shares[rows, truth].sum(), gradient + 2 * _RIDGE * away
 
     start = np.concatenate([[1.0, 1.0], np.zeros(n * n)])
     table = np.maximum(table_of(minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 150}).x), 0)
     if metric:
         for between in range(n):
             table = np.minimum(table, table[:, between, None] + table[between])
+    return _with_mean_one(table)
+
+
+def _rarity(borders: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """How seldom two classes meet, given how often each meets itself. It decides where node potentials never err."""
+    meetings = np.log(1 + np.eye(borders.shape[1])[truth].T @ borders)
+    return _with_mean_one(np.maximum(np.add.outer(meetings.diagonal(), meetings.diagonal()) / 2 - meetings, 0))
+
+
+def _with_mean_one(table: np.ndarray) -> np.ndarray:
+    differ = 1 - np.eye(len(table))
     return table * differ.sum() / table.sum() if table.any() else differ
 
 

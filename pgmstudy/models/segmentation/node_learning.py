@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from pgmstudy.models.segmentation.features import Appearance
-from pgmstudy.models.segmentation.perceptron import TRAINING_FOR_CONTEXT, Perceptron, fit_perceptron
+from pgmstudy.models.segmentation.perceptron import TRAINING_FOR_CONTEXT, Perceptron, averaged, fit_perceptron
 from pgmstudy.parallel import Progress, run_tasks
 
 _MOST_ROWS = 150_000  # under 1 GB of features in each worker
@@ -29,7 +30,11 @@ def learn_nodes(data: NodeData, folds: int, n_jobs: int, progress: Progress | No
     folds = min(folds, n_images)
     fold_of = np.random.default_rng(data.seed).permutation(n_images) % folds
     held_out = [np.flatnonzero(fold_of == fold).tolist() for fold in range(folds)]
-    classifier, *predicted = run_tasks(_fit_without, data, [[], *held_out], n_jobs, progress)
+    fits = run_tasks(_fit_without, data, list(enumerate([[], *held_out])), n_jobs, progress)
+    classifiers, predicted = zip(*fits, strict=True)
+    # The folds' networks are paid for already, and their average with the whole one errs less than it does alone.
+    with threadpool_limits(1):
+        classifier = averaged(classifiers) if data.classifier is None else classifiers[0]
     by_image = {image: found for fold in predicted for image, found in fold.items()}
     return classifier, [by_image[image] for image in range(n_images)]
 
@@ -43,20 +48,20 @@ def class_probabilities(classifier: Any, features: np.ndarray, n_classes: int) -
     return probabilities
 
 
-def _fit_without(data: NodeData, held_out: list[int]) -> Any:
-    """The held-out images' probabilities; or, if none is held out, the classifier."""
+def _fit_without(data: NodeData, task: tuple[int, list[int]]) -> tuple[Any, dict[int, np.ndarray]]:
+    """The classifier, if it will be of further use, and its probabilities for the held-out images."""
+    seed, held_out = data.seed + task[0], task[1]
     features, counts = _training_rows(data, sorted(set(range(len(data.looks))) - set(held_out)))
     if data.classifier is None:
         shares = (counts / counts.sum(axis=1, keepdims=True)).astype(np.float32)
-        classifier = fit_perceptron(features, shares, TRAINING_FOR_CONTEXT[data.context], data.seed)
+        classifier = fit_perceptron(features, shares, TRAINING_FOR_CONTEXT[data.context], seed)
     else:
-        classifier = _fit_estimator(data.classifier, features, counts.argmax(axis=1), data.seed)
-    if not held_out:
-        return classifier
-    return {
+        classifier = _fit_estimator(data.classifier, features, counts.argmax(axis=1), seed)
+    predicted = {
         image: class_probabilities(classifier, data.looks[image].features(data.context), counts.shape[1])
         for image in held_out
     }
+    return classifier if data.classifier is None or not held_out else None, predicted
 
 
 def _training_rows(data: NodeData, images: list[int]) -> tuple[np.ndarray, np.ndarray]:

@@ -4,6 +4,7 @@ Superpixels of one image share their context, so without dropout a network learn
 scikit-learn's perceptron has none.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -64,6 +65,19 @@ def fit_perceptron(features: np.ndarray, shares: np.ndarray, training: Training,
             part *= 1 - rate * _WEIGHT_DECAY
             part -= rate * momentum / (np.sqrt(square) + 1e-8)
     return Perceptron(mean, spread, *weights)
+
+
+def averaged(members: Sequence[Perceptron]) -> Perceptron:
+    """One wide network whose logits are the mean of the members' logits."""
+    mean, spread = members[0].mean, members[0].spread
+    return Perceptron(
+        mean,
+        spread,
+        np.hstack([one.hidden_weights * (spread / one.spread)[:, None] for one in members]),
+        np.hstack([one.hidden_bias + (mean - one.mean) / one.spread @ one.hidden_weights for one in members]),
+        np.vstack([one.output_weights for one in members]) / len(members),
+        np.mean([one.output_bias for one in members], axis=0),
+    )
 
 
 def _gradients(

@@ -81,6 +81,8 @@ def as_list(items: Any, name: str, length: int | None = None, dimensions: int = 
     listed = list(items)
     if length is not None and len(listed) != length:
         raise DataError(f"There are {length} images but {len(listed)} {name}.")
+    if absent := [place for place, item in enumerate(listed) if item is None]:
+        raise DataError(f"{name}[{absent[0]}] is None, not an array.")
     return listed
 
 

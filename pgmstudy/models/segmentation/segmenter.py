@@ -13,7 +13,7 @@ import pandas as pd
 
 from pgmstudy.errors import DataError, ModelError, PgmStudyWarning, listing
 from pgmstudy.limits import require_within
-from pgmstudy.models.segmentation.edge_learning import Example, learn_edges
+from pgmstudy.models.segmentation.edge_learning import Example, learn_edges, stage
 from pgmstudy.models.segmentation.extra import vision_module
 from pgmstudy.models.segmentation.field import ImageField
 from pgmstudy.models.segmentation.fitted import Fitted, load_fitted, require_classes, save_fitted
@@ -79,8 +79,10 @@ class Segmenter:
         vision_module("maxflow")
         if probabilities is not None and self._classifier is not None:
             raise ModelError("Give either a classifier or probabilities, not both.")
+        if masks is None:
+            raise DataError("masks must be a list with one item for each image.")
         samples, settings = samples_of(images, masks, probabilities), self._settings
-        described = run_tasks(describe, settings, samples, self.n_jobs, _stage(progress, 0, 35))
+        described = run_tasks(describe, settings, samples, self.n_jobs, stage(progress, 0, 30))
         classes = _classes_of(described)
         named = pd.Series(names_of(classes, class_names), classes)
         described = [image for image in described if len(image.classes)]
@@ -90,12 +92,12 @@ class Segmenter:
             _check_learnable(named, counts, labelled)
             looks = [image.looks for image in described]
             data = NodeData(looks, counts, labelled, self._classifier, settings.context, settings.seed)
-            classifier, predicted = learn_nodes(data, settings.folds, self.n_jobs, _stage(progress, 35, 75))
+            classifier, predicted = learn_nodes(data, settings.folds, self.n_jobs, stage(progress, 30, 65))
         else:
             classifier, predicted = None, [image.probabilities for image in described]
         examples = list(map(Example, (image.superpixels for image in described), predicted, counts, labelled))
         edges, search = learn_edges(
-            examples, settings.pair_table, settings.contrast, self.n_jobs, _stage(progress, 75, 100)
+            examples, settings.pair_table, settings.contrast, self.n_jobs, stage(progress, 65, 100)
         )
         legend = samples[0].mask.legend if isinstance(samples[0].mask, MaskFile) else Legend()
         self._state = Fitted(settings, named, classifier, edges, search, legend)
@@ -182,11 +184,6 @@ def _field(fitted: Fitted, sample: Sample) -> ImageField:
 
 def _segmentation(fitted: Fitted, sample: Sample) -> np.ndarray:
     return fitted.field(sample).segmentation()
-
-
-def _stage(progress: Progress | None, start: int, end: int) -> Progress | None:
-    """Report a stage's tasks as the part of the whole from `start` to `end` per cent."""
-    return None if progress is None else lambda done, total: progress(start + (end - start) * done // total, 100)
 
 
 def _classes_of(described: list[Described]) -> np.ndarray:

@@ -1,0 +1,73 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from pgmstudy.datasets import generate_scenes
+
+STORED = Path(__file__).parents[1] / "stored" / "segmenter_v1"
+COLOURS = np.array([[9, 9, 255], [0, 128, 0], [0, 0, 128], [128, 0, 0], [128, 128, 0], [0, 0, 0]], np.uint8)
+NAMES = ["=SUM(A1)", "<script>", "$x^$", "é b.c", "grey", "turned"]
+
+
+@pytest.fixture
+def folders(tmp_path):
+    """Images as people have them, with colour masks whose top row is unlabelled."""
+    scenes, exif = generate_scenes(len(NAMES)), Image.Exif()
+    exif[0x0112] = 6
+    for folder in ("images", "masks"):
+        (tmp_path / folder).mkdir()
+    for number, (name, image, mask) in enumerate(zip(NAMES, scenes.images, scenes.masks, strict=True)):
+        image, mask = image[: 60 - number], mask[: 60 - number]
+        mask[0] = -1
+        Image.fromarray(COLOURS[mask]).save(tmp_path / "masks" / f"{name}_GT.png")
+        if name == "turned":
+            Image.fromarray(np.rot90(image)).save(tmp_path / "images" / "turned.JPG", exif=exif, quality=95)
+        else:
+            Image.fromarray(image).convert("L" if name == "grey" else "RGBA").save(tmp_path / "images" / f"{name}.png")
+    return tmp_path / "images", tmp_path / "masks"
+
+
+def test_fit_then_predict_on_folders(cli, folders, tmp_path):
+    (images, masks), model, out = folders, tmp_path / "model.npz", tmp_path / "out"
+    settings = ["--superpixels", 80, "--context", "none", "--unlabelled", "black", "--name", "0,128,0==grass"]
+    code, printed, _ = cli("segment", "fit", images, masks, "--out", model, *settings)
+    assert code == 0 and "Learned from 6 images" in printed and "=grass" in printed and "#000000" not in printed
+    code, printed, _ = cli("segment", "predict", model, images, "--out", out, "--truth", masks, "--uncertainty")
+    assert code == 0 and "pixel_accuracy" in printed
+    right = []
+    for name in NAMES:
+        predicted, true = np.array(Image.open(out / "masks" / f"{name}.png")), Image.open(masks / f"{name}_GT.png")
+        right += (predicted == np.array(true)).all(axis=2)[1:].ravel().tolist()
+        assert Image.open(out / "uncertainty" / f"{name}.png").size == true.size
+        assert Image.open(out / "previews" / f"{name}.png").width == 2 * true.width
+    assert np.mean(right) > 0.9
+    assert pd.read_csv(out / "scores.csv", index_col=0)["value"]["pixel_accuracy"] == pytest.approx(np.mean(right))
+    assert "'=SUM(A1).png" in pd.read_csv(out / "image_scores.csv")["image"].tolist()
+    assert "'=grass" in pd.read_csv(out / "confusion.csv").columns
+
+
+def test_a_wrong_mask_or_a_broken_image_is_named_and_nothing_is_written(cli, folders, tmp_path):
+    (images, masks), model = folders, tmp_path / "model.npz"
+    Image.new("RGB", (10, 12), "red").save(masks / "grey_GT.png")
+    code, _, error = cli("segment", "fit", images, masks, "--out", model)
+    assert code == 1 and "grey_GT.png is 10 x 12 pixels, but" in error and "grey.png is 80 x 56" in error
+    (images / "grey.png").write_bytes((images / "grey.png").read_bytes()[:300])
+    for command in (["fit", images, masks], ["predict", STORED / "segmenter.npz", images]):
+        code, _, error = cli("segment", *command, "--out", model)
+        assert code == 1 and "grey.png is a broken image" in error and not model.exists()
+
+
+def test_users_files_are_never_replaced(cli, folders, tmp_path):
+    (images, masks), model = folders, STORED / "segmenter.npz"
+    mine = Path(shutil.copy(masks / "grey_GT.png", masks / "grey.png"))
+    before = mine.read_bytes()
+    for command in (["predict", model, images, "--out", tmp_path], ["fit", images, masks, "--out", mine]):
+        code, _, error = cli("segment", *command)
+        assert code == 1 and "Nothing was replaced" in error and mine.read_bytes() == before
+    for _ in range(2):
+        assert cli("segment", "predict", model, images / "turned.JPG", "--out", tmp_path)[0] == 0
+    assert mine.read_bytes() == before and np.array(Image.open(masks / "turned.png")).shape == (55, 80)
