@@ -47,6 +47,9 @@ def to_model(contents: Contents, numbered: bool = False) -> Model:
     place = {text: position for position, text in enumerate(contents.states)}
     scopes = [[place[text] for text in scope] for scope, _ in contents.tables]
     tables = [table for _, table in contents.tables]
+    for scope, table in contents.tables:
+        if table.min() < 0:  # which pgmpy refuses without saying where
+            raise ModelError(f"The table over {listing(scope)} holds {table.min()}.")
     if contents.directed:
         _require_one_table_each(contents)
         model = bayesian_network(variables, scopes, tables)

@@ -29,7 +29,7 @@ MAX_EDGES = 1_000_000
 _MODEL_SUFFIXES = {".bif", ".xml", ".xmlbif", ".bifxml", ".net", ".xdsl", ".uai"}
 _ARROW = r"<-{1,3}>|↔|<-o(?!\S)|(?<!\S)o-[>o](?!\S)|[-–—=]{1,3}>|→|<[-–—]{1,3}|←|-{2,3}|—|(?<!\S)[-–](?!\S)"
 _TOKEN = re.compile(
-    rf'(?P<quoted>"[^"]*")|(?P<ignored>(?<!\S)(?:#|//).*|(?<!\S)\[[^\[\]]*=[^\[\]]*\])|(?P<arrow>{_ARROW})|(?P<end>[;,])'
+    rf'(?P<quoted>"[^"]*")|(?P<ignored>(?<!\S)(?:#|//).*|(?<!\S)\[[^\[\]=]*=[^\[\]]*\])|(?P<arrow>{_ARROW})|(?P<end>[;,])'
 )
 _NUMBERING = re.compile(r"^\s*(?:\d+[.)]|[-*•])\s+")
 _WRAPPING = re.compile(r"^\s*(?:(?:strict )?(?:digraph|graph|p?dag)\b[^{]*\{|```.*|Graph (?:Nodes|Edges):)|\}\s*$")
@@ -54,11 +54,12 @@ def load_structure(name_or_path: PathLike) -> Model | DAG | PDAG:
     require_within(str(path), len(content), MAX_GRAPH_BYTES, "bytes")
     typed = "Graph Nodes:" in text or _has_arrows(text)
     model_string = _MODEL_STRING.fullmatch(text)
-    table = None if typed or model_string else _from_table(path)
+    graph = None if typed or model_string else _from_table(path)
     with naming(str(path)):
-        graph = (
-            table if table is not None else _from_model_string(model_string[1]) if model_string else _from_arrows(text)
-        )
+        if graph is None:
+            graph = _from_model_string(model_string[1]) if model_string else _from_arrows(text)
+        if not graph:
+            raise ModelError("The graph has no variables.")
         require_within("The graph", len(graph), MAX_COLUMNS, "variables")
         undirected = [(a, b) for a, b, is_undirected in graph.edges(data="undirected") if is_undirected]
         graph.remove_edges_from(undirected)
@@ -122,8 +123,6 @@ def _from_arrows(text: str) -> nx.DiGraph:
                     raise ModelError(f"Line {number} has the edge mark {arrow!r}. Only -> and -- can be read.")
                 for a, b in product(left, right):
                     _add_edge(graph, a, b, arrow, number)
-    if not graph:
-        raise ModelError("The graph has no variables.")
     return graph
 
 

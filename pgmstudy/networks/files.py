@@ -15,7 +15,7 @@ from pgmstudy.networks.arrays import Model
 from pgmstudy.networks.conversion import to_contents, to_model
 from pgmstudy.networks.formats import bif, markup, net, uai, xdsl, xmlbif
 from pgmstudy.storage import PathLike, write_file
-from pgmstudy.tables.sources import as_text, read_bytes, unpacked
+from pgmstudy.tables.sources import as_utf8, read_bytes, unpacked
 
 _WRITERS = {
     ".xml": xmlbif.write,
@@ -75,20 +75,19 @@ def network_bytes(model: Model, suffix: str) -> bytes:
 
 def network_from_bytes(content: bytes, name: str = "The model file") -> Model:
     """The model in a file's content, whose format is told from the content. `name` is for messages."""
-    content = unpacked(content, name, MAX_MODEL_BYTES, ModelError)
-    text = model_text(content, name)
+    text = model_text(unpacked(content, name, MAX_MODEL_BYTES, ModelError), name)
     kind = model_format(text)
     if kind is None:
         raise ModelError(f"{name} is not a BIF, XMLBIF, NET, XDSL or UAI model: it starts with {text.strip()[:40]!r}.")
     with naming(name):
         if kind == "xml":
-            root = markup.parse(content)
+            root = markup.parse(text)
             return to_model(xdsl.read(root) if root.tag == "smile" else xmlbif.read(root))
         return to_model({"bif": bif, "net": net, "uai": uai}[kind].read(text), numbered=kind == "uai")
 
 
 def model_text(content: bytes, name: str) -> str:
-    return as_text(content, name, ModelError).replace("\r\n", "\n").replace("\r", "\n")
+    return as_utf8(content, name, ModelError).decode().replace("\r\n", "\n").replace("\r", "\n")
 
 
 def model_format(text: str) -> str | None:

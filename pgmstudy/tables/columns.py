@@ -31,8 +31,10 @@ class Conventions:
     states: Mapping[str, Collection[str]]
 
 
-def interpret(columns: Mapping[str, Cells], conventions: Conventions, notes: list[str]) -> pd.DataFrame:
-    columns = {name: _with_gaps(name, cells, conventions, notes) for name, cells in columns.items()}
+def interpret(columns: dict[str, Cells], conventions: Conventions, notes: list[str]) -> pd.DataFrame:
+    """`columns` is emptied on the way, so that a large table is not held twice."""
+    for name in columns:
+        columns[name] = _with_gaps(name, columns[name], conventions, notes)
     readings = {
         name: read_numbers(cells.texts, cells.typed)
         for name, cells in columns.items()
@@ -50,6 +52,7 @@ def interpret(columns: Mapping[str, Cells], conventions: Conventions, notes: lis
         else:
             verbatim = name in conventions.verbatim
             arrays[name] = _text_column(name, cells if verbatim else _as_states(name, cells, conventions, notes))
+        pa.default_memory_pool().release_unused()
     return pd.DataFrame(arrays, copy=False)
 
 
@@ -80,7 +83,7 @@ def _spells_states_its_own_way(cells: Cells, states: Collection[str]) -> bool:
 def _number_column(cells: Cells, numbers: np.ndarray, missing: Collection[str]) -> np.ndarray | pd.arrays.IntegerArray:
     # The mark -99 also stands for -99.0.
     marks = [number for mark in missing if (number := as_number(mark)) is not None]
-    numbers = np.where(np.isin(numbers, marks), np.nan, numbers)
+    numbers = np.where(np.isin(numbers, marks), np.nan, numbers) if marks else numbers
     gaps = np.isnan(numbers)
     whole = None if gaps.all() else whole_numbers(cells.texts, numbers)
     if whole is None:

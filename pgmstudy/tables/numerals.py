@@ -74,6 +74,8 @@ def choose_numbers(
 
 def whole_numbers(texts: pa.Array, numbers: np.ndarray) -> np.ndarray | None:
     """The numbers as integers, with 0 for missing ones, if all are whole."""
+    if (np.modf(numbers[:_SAMPLE])[0] > 0).any():
+        return None
     known = np.where(np.isnan(numbers), 0, numbers)
     if not np.array_equal(known, np.trunc(known)):
         return None

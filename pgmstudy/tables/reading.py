@@ -20,7 +20,7 @@ from pgmstudy.tables.formats.grid import Cells, Grid
 from pgmstudy.tables.formats.parquet import read_parquet
 from pgmstudy.tables.formats.workbook import read_workbook
 from pgmstudy.tables.margins import named_columns
-from pgmstudy.tables.sources import as_text, read_bytes
+from pgmstudy.tables.sources import as_utf8, read_bytes
 
 if TYPE_CHECKING:
     from pgmstudy.networks.arrays import Model
@@ -77,7 +77,7 @@ def _read_grid(path: Path, header: bool, sheet: str | None, encoding: str | None
         raise DataError(f"{name} is an old or password-protected Excel workbook. Save it as xlsx or CSV.")
     if content.startswith((b"PAR1\x15", b"PAR1\x19")) or content[:4] == content[-4:] == b"PAR1":
         return read_parquet(content, name)
-    content = as_text(content, name, DataError, encoding).encode()
+    content = as_utf8(content, name, DataError, encoding)
     return read_delimited(content, name, header)
 
 

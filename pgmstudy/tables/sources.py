@@ -1,5 +1,6 @@
 """A file's bytes, unpacked within a limit, and their text."""
 
+import codecs
 import gzip
 import io
 import math
@@ -52,12 +53,13 @@ def unpacked(content: bytes, name: str, limit: int, error: type[PgmStudyError]) 
     return content
 
 
-def as_text(content: bytes, name: str, error: type[PgmStudyError], encoding: str | None = None) -> str:
+def as_utf8(content: bytes, name: str, error: type[PgmStudyError], encoding: str | None = None) -> bytes:
     ranked = [iana_name(encoding, strict=False)] if encoding else _ENCODINGS
     matches = from_bytes(content, cp_isolation=ranked, threshold=math.inf, preemptive_behaviour=False)
     if not matches:
         raise error(f"{name} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Save it as UTF-8.")
-    return str(min(matches, key=lambda match: ranked.index(match.encoding))).removeprefix("\ufeff")
+    match = min(matches, key=lambda match: ranked.index(match.encoding))
+    return (content if match.encoding == "utf_8" else str(match).encode()).removeprefix(codecs.BOM_UTF8)
 
 
 def _require_size(name: str, size: int, limit: int) -> None:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from itertools import product
 
 import numpy as np
@@ -68,20 +69,17 @@ def read(text: str) -> Contents:
                 raise ModelError(f"The table of {family[0]!r} has {statement[:60]!r} where a row should be.")
             label = match[3].lower() if match[3] else tuple(names(match[1], len(family) - 1))
             if label != "property":
-                rows.append((label, (match[2] or match[4] or "").replace(",", " ").split()))
+                rows.append((label, (match[2] or match[4] or "").replace(",", " ")))
         scope = (*family[1:], family[0])
         contents.tables.append((scope, _table(contents, scope, rows)))
     return contents
 
 
-def _table(
-    contents: Contents, scope: tuple[str, ...], rows: list[tuple[str | tuple[str, ...], list[str]]]
-) -> np.ndarray:
+def _table(contents: Contents, scope: tuple[str, ...], rows: list[tuple[str | tuple[str, ...], str]]) -> np.ndarray:
     shape, what = contents.reserve(scope), f"The table of {scope[-1]!r}"
     by_label = dict(rows)
     if len(by_label) < len(rows):
-        seen: set[object] = set()
-        twice = next(label for label, _ in rows if label in seen or seen.add(label))  # type: ignore[func-returns-value]
+        [(twice, _)] = Counter(label for label, _ in rows).most_common(1)
         raise ModelError(f"{what} has two rows for {_shown(twice)}.")
     whole, default = by_label.pop("table", None), by_label.pop("default", None)
     table, given = np.zeros(shape), np.full(shape[:-1], whole is not None or default is not None)
@@ -90,7 +88,7 @@ def _table(
     elif default is not None:
         table[...] = parse_numbers(default, shape[-1], f"The default row of {scope[-1]!r}")
     places = [{state: place for place, state in enumerate(contents.states[parent])} for parent in scope[:-1]]
-    for label, words in by_label.items():
+    for label, numbers in by_label.items():
         if len(label) != len(places):
             raise ModelError(f"{what} has the row {_shown(label)}, but {len(places)} parents.")
         for parent, known, state in zip(scope, places, label, strict=False):
@@ -99,7 +97,7 @@ def _table(
                     f"{what} has a row for {state!r}, which is no state of {parent!r}. {suggestion(state, known)}"
                 )
         index = tuple(known[state] for known, state in zip(places, label, strict=True))
-        table[index], given[index] = parse_numbers(words, shape[-1], f"{what}, in the row {_shown(label)},"), True
+        table[index], given[index] = parse_numbers(numbers, shape[-1], f"{what}, in the row {_shown(label)},"), True
     if not given.all():
         lacking = np.unravel_index(given.argmin(), given.shape)
         label = tuple(contents.states[parent][place] for parent, place in zip(scope, lacking, strict=False))

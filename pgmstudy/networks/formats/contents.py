@@ -50,16 +50,18 @@ class Contents:
         require_within("The model", self._n_cells, MAX_MODEL_CELLS, "table entries")
         return shape
 
-    def add(self, scope: Sequence[str], numbers: Sequence[str]) -> None:
+    def add(self, scope: Sequence[str], numbers: str) -> None:
         """Add a table in which the last variable changes fastest."""
         shape = self.reserve(scope)
         what = f"The table of {scope[-1]!r}" if self.directed else f"The table over {listing(scope)}"
         self.tables.append((tuple(scope), parse_numbers(numbers, math.prod(shape), what).reshape(shape)))
 
 
-def parse_numbers(words: Sequence[str], expected: int, what: str) -> np.ndarray:
+def parse_numbers(text: str, expected: int, what: str) -> np.ndarray:
+    words = text.split(maxsplit=expected)
     if len(words) != expected:
-        raise ModelError(f"{what} has {len(words):,} numbers where {expected:,} are needed.")
+        found = f"more than {expected:,}" if len(words) > expected else f"{len(words):,}"
+        raise ModelError(f"{what} has {found} numbers where {expected:,} are needed.")
     try:
         return np.array(words, dtype=np.float64)
     except ValueError as error:

@@ -6,7 +6,7 @@ from xml.parsers import expat
 from pgmstudy.errors import ModelError
 
 
-def parse(content: bytes) -> ElementTree.Element:
+def parse(text: str) -> ElementTree.Element:
     """The root element, with all tag and attribute names in lower case."""
     builder, parser = ElementTree.TreeBuilder(), expat.ParserCreate()
     parser.buffer_text = True
@@ -15,10 +15,8 @@ def parse(content: bytes) -> ElementTree.Element:
     parser.CharacterDataHandler = builder.data
     parser.EntityDeclHandler = _refuse_entity
     try:
-        parser.Parse(content.lstrip(b" \t\r\n"), True)
-    except ModelError:
-        raise
-    except (expat.ExpatError, LookupError, ValueError) as error:
+        parser.Parse(text.lstrip(), True)
+    except expat.ExpatError as error:
         raise ModelError(f"The XML is damaged or cut short: {error}.") from error
     return builder.close()
 

@@ -30,7 +30,7 @@ def shown_names(variables: Variables) -> dict[str, tuple[str, ...]]:
 def annotate(variables: Variables, shown: dict[str, tuple[str, ...]], edges: list[tuple[str, str]]) -> str:
     """The line that leads from `shown` back to `variables`. `edges` are those that no table implies."""
     names = {
-        text: [_encode(name), dict(zip(texts, map(_encode, states), strict=True))]
+        text: [_encode(name), {t: _encode(state) for t, state in zip(texts, states, strict=True) if state != t}]
         for (text, texts), name, states in zip(shown.items(), variables.names, variables.states, strict=True)
         if (name, states) != (text, texts)
     }

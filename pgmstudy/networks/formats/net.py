@@ -38,7 +38,7 @@ def read(text: str) -> Contents:
             raise ModelError(
                 f"The potential of {child!r} has no data. Expressions are not read: save it with its table."
             )
-        contents.add([*parents, child], re.sub(r"[(),]", " ", attributes["data"]).split())
+        contents.add([*parents, child], re.sub(r"[(),]", " ", attributes["data"]))
     return contents
 
 

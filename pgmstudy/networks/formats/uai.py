@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from pgmstudy.errors import ModelError
 from pgmstudy.limits import MAX_MODEL_CELLS, MAX_STATES, require_within
-from pgmstudy.networks.formats.contents import Contents, number_rows
+from pgmstudy.networks.formats.contents import MOST_IN_SCOPE, Contents, number_rows
 from pgmstudy.networks.formats.names import find_annotation
+
+_PIECE = re.compile(r".{1,100000}\S*", re.DOTALL)  # split in pieces, so that a model past a limit is refused early
 
 
 def read(text: str) -> Contents:
     """Variables and states have no names in this format, only numbers from 0."""
-    words = iter(re.sub(r"#[^\n]*", "", text).split())
+    words = chain.from_iterable(piece[0].split() for piece in _PIECE.finditer(re.sub(r"#[^\n]*", "", text)))
     contents = Contents(directed=next(words).upper() == "BAYES", annotation=find_annotation(text, "#"))
     numbers, n_states = [str(state) for state in range(MAX_STATES)], 0
     for variable in range(_count(words, "the number of variables")):
@@ -24,11 +26,14 @@ def read(text: str) -> Contents:
     scopes = []
     for table in range(_count(words, "the number of tables")):
         size = _count(words, f"the number of variables in table {table}")
+        require_within(f"Table {table}", size, MOST_IN_SCOPE, "variables")
         scopes.append([str(_count(words, f"a variable of table {table}")) for _ in range(size)])
     if contents.directed and not all(scopes):
         raise ModelError(f"Table {scopes.index([])} has no variable.")
     for table, scope in enumerate(scopes):
-        contents.add(scope, list(islice(words, _count(words, f"the number of entries in table {table}"))))
+        size = _count(words, f"the number of entries in table {table}")
+        require_within(f"Table {table}", size, MAX_MODEL_CELLS, "entries")
+        contents.add(scope, " ".join(islice(words, size)))
     if (extra := next(words, None)) is not None:
         raise ModelError(f"The file goes on after its last table, with {extra[:60]!r}.")
     if not contents.directed:
@@ -41,7 +46,7 @@ def _complete(contents: Contents) -> None:
     covered = {name for scope, _ in contents.tables for name in scope}
     for name, states in contents.states.items():
         if name not in covered:
-            contents.add([name], ["1"] * len(states))
+            contents.add([name], "1 " * len(states))
     constants = [table for scope, table in contents.tables if not scope]
     contents.tables = [(scope, table) for scope, table in contents.tables if scope]
     for constant in constants if contents.tables else ():

@@ -26,7 +26,7 @@ def read(root: Element) -> Contents:
     for node in nodes:
         scope = (*words(node, "parents"), node.get("id", ""))
         if node.tag == "cpt":
-            contents.add(scope, words(node, "probabilities"))
+            contents.add(scope, " ".join(texts(node, "probabilities")))
         else:
             contents.tables.append((scope, _certainties(contents, scope, words(node, "resultingstates"))))
     return contents

@@ -5,7 +5,7 @@ from xml.sax.saxutils import escape
 
 from pgmstudy.errors import ModelError
 from pgmstudy.networks.formats.contents import Contents, number_rows
-from pgmstudy.networks.formats.markup import texts, words
+from pgmstudy.networks.formats.markup import texts
 
 
 def read(root: Element) -> Contents:
@@ -20,7 +20,9 @@ def read(root: Element) -> Contents:
             raise ModelError(f"{name!r} is a {kind} node. Only discrete chance nodes can be read.")
         contents.declare(name, texts(variable, "outcome") or texts(variable, "value"))
     for definition in network.findall("definition") + network.findall("probability"):
-        contents.add([*texts(definition, "given"), "".join(texts(definition, "for"))], words(definition, "table"))
+        contents.add(
+            [*texts(definition, "given"), "".join(texts(definition, "for"))], " ".join(texts(definition, "table"))
+        )
     return contents
 
 

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -22,6 +23,7 @@ from pgmstudy.tables.formats.grid import (
     header_position,
     require_size,
     skipped_note,
+    trimmed,
     without_footnotes,
 )
 from pgmstudy.tables.states import as_number
@@ -32,6 +34,7 @@ _SEPARATORS = "\t;,| "  # on a tie the first wins: a semicolon file's commas are
 _HEAD_CHARACTERS = 2**20
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\s*')
 _BINARY = re.compile(rb"\A.?\0|[\x01-\x08].*\0|\0.*[\x01-\x08]", re.DOTALL)
+_COMMENT = re.compile(r"#[ #a-z]")
 _ONE_NUMBER = re.compile(r"[+-]?\d+(,\d+)?")
 
 
@@ -51,7 +54,9 @@ def read_delimited(content: bytes, name: str, header: bool) -> Grid:
         grid.names, width = ["", *grid.names], width + 1
     skipped = head[start][0] if header else head[start - 1][0] if start else 0
     require_size(name, content.count(b"\n") - skipped, width)
-    columns = _regular_columns(content, separator, skipped, width)
+    columns = None
+    if width == 1 or not _ends_with_remark(content, separator):
+        columns = _regular_columns(content, separator, skipped, _varied(head[start + header :], width))
     if columns is None:
         rows = without_footnotes(_rows(_lines(content, name), separator, name, skipped), width, grid.notes)
         least = max(filled_cells(grid.names), default=0) + 1 if grid.names else width
@@ -76,8 +81,10 @@ def _rows(lines: Iterable[str], separator: str, name: str, skipped: int = 0) -> 
 
     def feed() -> Iterator[str]:
         for line in islice(lines, skipped, None):
-            record.append(line.replace("\t", " ").strip() + "\n" if separator == " " else line)
-            yield record[-1]
+            if separator == " ":
+                line = "\n" if line.startswith("# ") and not record else line.replace("\t", " ").strip() + "\n"
+            record.append(line)
+            yield line
 
     reader = csv.reader(feed(), delimiter=separator, skipinitialspace=True)
     try:
@@ -125,8 +132,8 @@ def _choose_separator(content: bytes, name: str) -> str:
             refusals[separator] = refusal
         else:
             agreeing[separator] = _agreement(rows, separator, name)
-    if name.lower().removesuffix(".gz").endswith((".csv", ".tsv")) and any(agreeing.get(s) for s in _SEPARATORS[:-1]):
-        agreeing.pop(" ", None)
+    if _promises_separator(name) and agreeing.get(" "):
+        agreeing[" "] -= 1  # a title of the right number of words must not tip the scale
     if any(agreeing.values()):
         return max(agreeing, key=agreeing.__getitem__)
     if refusals:
@@ -149,10 +156,14 @@ def _agreement(rows: list[list[str]], separator: str, name: str) -> int:
         return 0  # one column with decimal commas
     if separator == " ":
         only_words = not any(as_number(cell) is not None for cells in rows for cell in cells)
-        doubtful = name.lower().endswith((".csv", ".tsv")) or (only_words and width == 2)
+        doubtful = _promises_separator(name) or (only_words and width == 2)
         if rows[first][0].endswith((",", ";")) or (doubtful and count < len(rows)):
             return 0
     return count
+
+
+def _promises_separator(name: str) -> bool:
+    return name.lower().removesuffix(".gz").endswith((".csv", ".tsv"))
 
 
 def _first_data_row(head: list[Row]) -> int:
@@ -173,31 +184,55 @@ def _has_row_labels(body: list[Row], width: int) -> bool:
     return longer and len({cells[0] for cells in rows}) == len(rows)
 
 
-def _regular_columns(content: bytes, separator: str, skipped: int, width: int) -> list[Cells] | None:
+def _varied(body: list[Row], width: int) -> list[bool]:
+    """For each column, whether its texts repeat so little that looking for repeats would be wasted."""
+    rows = [cells for _, cells in body if len(cells) == width]
+    return [len({cells[position] for cells in rows}) > 0.7 * HEAD_ROWS for position in range(width)]
+
+
+def _regular_columns(content: bytes, separator: str, skipped: int, varied: list[bool]) -> list[Cells] | None:
     """The columns by Arrow's fast parser, or None if the file needs the careful one."""
-    names = [str(position) for position in range(width)]
+    repeating = pa.dictionary(pa.int32(), pa.string())
+    types = {str(position): pa.string() if is_varied else repeating for position, is_varied in enumerate(varied)}
     try:
-        table = pyarrow.csv.read_csv(
+        columns = pyarrow.csv.read_csv(
             pa.BufferReader(content),
-            pyarrow.csv.ReadOptions(column_names=names, skip_rows=skipped, block_size=2**23, use_threads=False),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.dictionary(pa.int32(), pa.string()))),
-        )
-    except (pa.ArrowInvalid, ValueError):
+            pyarrow.csv.ReadOptions(column_names=list(types), skip_rows=skipped, block_size=2**22, use_threads=False),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in content),
+            pyarrow.csv.ConvertOptions(column_types=types),
+        ).columns
+    except ValueError:
         return None
-    chunks = [column.chunks for column in table.columns]
-    del table
-    suspect = ([r'^ +"|[\r\n]'] if b'"' in content else []) + (["^$|\t"] if separator == " " else [])
-    for column in chunks if suspect else ():
-        if any(pc.any(pc.match_substring_regex(chunk.dictionary, "|".join(suspect))).as_py() for chunk in column):
+    every_row, found = np.arange(len(columns[0]), dtype=np.int32), []
+    for is_varied in varied:
+        column = columns.pop(0)
+        texts = [column.combine_chunks()] if is_varied else [chunk.dictionary for chunk in column.chunks]
+        if any(_needs_care(part, separator) for part in texts):
             return None
-    return [Cells.from_chunks(chunks.pop(0)) for _ in names]
+        found.append(Cells(trimmed(texts[0]), every_row) if is_varied else Cells.from_chunks(column.chunks))
+        pa.default_memory_pool().release_unused()
+    return found
+
+
+def _needs_care(texts: pa.Array, separator: str) -> bool:
+    """Signs that Arrow may have split wrongly: a stray or indented quotation mark, or spaces that align columns."""
+    raw = bytes(texts.buffers()[2] or b"")
+    if b"\n" in raw or b"\r" in raw:
+        return True
+    if separator == " ":
+        return b"\t" in raw or pc.any(pc.is_in(texts, pa.array(["", "#"]))).as_py()
+    return b'"' in raw and pc.any(pc.match_substring_regex(texts, '^ +"')).as_py()
+
+
+def _ends_with_remark(content: bytes, separator: str) -> bool:
+    lines = content[-4096:].decode(errors="ignore").rstrip("\r\n " + separator).splitlines()
+    return len(next(csv.reader(lines[-1:], delimiter=separator), ())) == 1
 
 
 def _fitting(rows: Iterable[Row], least: int, width: int, name: str) -> Iterator[list[str]]:
     for line, cells in rows:
         if len(cells) < least or (len(cells) > width and "".join(cells[width:]).strip()):
-            if cells[0].startswith("# "):
+            if _COMMENT.match(cells[0]):
                 continue
             advice = (
                 "The file may be cut short; a missing value needs an empty cell."

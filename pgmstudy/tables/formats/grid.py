@@ -36,7 +36,7 @@ class Cells:
         ]
         joined = pa.concat_arrays([*texts, pa.array([""], pa.large_string())]).fill_null("")
         narrow = np.concatenate([np.zeros(0, np.int32), *codes]).astype(np.min_scalar_type(len(joined)))
-        return cls(pc.utf8_trim_whitespace(joined), narrow)
+        return cls(trimmed(joined), narrow)
 
     def rows(self, keep: np.ndarray | slice) -> "Cells":
         """Only these rows, and only the texts that they use."""
@@ -63,6 +63,13 @@ class Grid:
 
 def flags(mask: pa.Array) -> np.ndarray:
     return mask.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def trimmed(texts: pa.Array) -> pa.Array:
+    # As signed bytes, only printable ASCII is above the space. Numbers pass this test, which is far quicker than a trim.
+    if np.frombuffer(texts.buffers()[2] or b"", np.int8).min(initial=127) > ord(" "):
+        return texts
+    return pc.utf8_trim_whitespace(texts)
 
 
 def require_size(name: str, rows: int, columns: int) -> None:
@@ -100,7 +107,7 @@ def without_footnotes(rows: Iterable[Row], width: int, notes: list[str]) -> Iter
         text = "".join(row[1]).strip()
         if not text:
             after_gap = True
-        elif len(row[1]) == 1 < width and (held or text.startswith("```") or (after_gap and " " in text)):
+        elif (held or text.startswith("```") or (after_gap and " " in text)) and _is_lone(row[1], width):
             held.append(row)
         else:
             yield from held
@@ -124,6 +131,10 @@ def gather(rows: Iterable[list[str]], width: int, name: str) -> list[Cells]:
     return [Cells.from_chunks(column) for column in chunks]
 
 
+def _is_lone(cells: list[str], width: int) -> bool:
+    return len(cells) == 1 < width or (width > 2 and filled_cells(cells).keys() == {0})
+
+
 def _is_title(row: dict[int, str], below: Sequence[dict[int, str]]) -> bool:
     fuller = next((i for i, other in enumerate(below) if len(other) > len(row)), None)
     if fuller is None:
@@ -143,4 +154,9 @@ def _is_title(row: dict[int, str], below: Sequence[dict[int, str]]) -> bool:
 def _could_be_names(row: dict[int, str], below: Sequence[dict[int, str]]) -> bool:
     if len(set(row.values())) < len(row) or any(as_number(text.replace(",", ".")) is not None for text in row.values()):
         return False
-    return any(below) and not any(other.get(column) == text for other in below for column, text in row.items())
+    headed = row.keys() & set().union(*below)
+    return (
+        2 * len(headed) > len(row)
+        and max(row) in headed
+        and not any(other.get(column) == text for other in below for column, text in row.items())
+    )
