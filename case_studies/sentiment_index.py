@@ -29,9 +29,11 @@ parser.add_argument("texts", nargs="?", help="a table of dated texts, some of th
 parser.add_argument("--date", default="date", help="the column of dates (default: date)")
 parser.add_argument("--text", default="text", help="the column of texts (default: text)")
 parser.add_argument("--label", default="label", help="the column of labels (default: label)")
-parser.add_argument("--state", default="negative", help="the label whose share is the index (default: negative)")
+parser.add_argument(
+    "--state", type=str.lower, default="negative", help="the label whose share is the index (default: negative)"
+)
 parser.add_argument("--training", metavar="FILE", help="labelled texts to train on, in place of the earlier days")
-parser.add_argument("--start", help="the index's first day, as 2024-12-31 (default: halfway through the labelled days)")
+parser.add_argument("--start", help="the index's first day, as 2024-12-31 (default: after the labels end, or halfway)")
 parser.add_argument("--reference", metavar="FILE", help="a table of two columns, dates and values, such as a poll")
 parser.add_argument("--changes", action="store_true", help="correlate changes, not levels; use this for a price")
 parser.add_argument("--period", help="hour, day, week, month or a length such as 6h (default: day; 3h for the tweets)")
@@ -60,14 +62,12 @@ def generated_posts(n=5000):
     )
 
 
-def read_columns(path, options, needed):
-    """The file's date, text and label columns under those names. One that is not `needed` may be absent."""
-    table = read_table(path, text=True)
+def read_columns(path, options, as_written):
+    """The file's date, text and label columns under those names. Only those to keep `as_written` must be there."""
     columns = {role: getattr(options, role) for role in ("date", "text", "label")}
-    for role in needed:
-        if columns[role] not in table:
-            raise DataError(f"{path} has no column {columns[role]!r}. Give --{role} one of: {', '.join(table)}.")
-    return table.reindex(columns=list(columns.values())).set_axis(list(columns), axis=1)
+    table = read_table(path, text=[columns[role] for role in as_written])
+    found = table.reindex(columns=list(columns.values())).set_axis(list(columns), axis=1)
+    return found.assign(label=found.label.astype(object).map(lambda label: str(label).lower(), na_action="ignore"))
 
 
 def read_reference(path):
@@ -80,7 +80,7 @@ def read_reference(path):
 def split(texts, options):
     """The labelled texts to train on, and the later ones to index."""
     if options.training:
-        earlier = read_columns(options.training, options, ["text", "label"])
+        earlier = read_columns(options.training, options, ["text"])
         later = texts[texts.date >= first_day(texts, options.start)] if options.start else texts
     else:
         start = first_day(texts, options.start)
@@ -89,7 +89,7 @@ def split(texts, options):
     earlier = earlier.dropna(subset="label").drop_duplicates("text")
     if len(earlier) < 20 or later.empty:
         raise DataError(
-            f"There are {len(earlier)} texts to train on and {len(later)} to index. Set --start or --training."
+            f"There are {len(earlier)} texts to train on and {len(later)} to index. See --label, --start, --training."
         )
     if options.state not in set(earlier.label):
         labels = ", ".join(sorted(set(earlier.label))[:10])

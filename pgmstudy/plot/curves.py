@@ -1,5 +1,7 @@
 """Several series against one quantity, such as a loss against the number of rows."""
 
+from typing import Any
+
 import pandas as pd
 from matplotlib.axes import Axes
 
@@ -12,7 +14,7 @@ def plot_curves(
     """A line of column `y` against `x` for each value of `by`, with a band of twice any `stderr` column."""
     ax = axes(ax)
     for position, (name, own) in enumerate(runs.groupby(by, sort=False)):
-        style = series_style(position)
+        style: dict[str, Any] = series_style(position)
         ax.plot(own[x], own[y], label=literal(name), linewidth=1.4, **style)
         if "stderr" in own:
             reach = 2 * own["stderr"]

@@ -13,8 +13,10 @@ def plot_words(words: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax = axes(ax, (6.4, 1.2 + 0.22 * len(words)))
     words = words.reset_index(drop=True)
     for position, (label, own) in enumerate(words.groupby("label")):
-        style = {"color": COLOURS[position % len(COLOURS)], "hatch": _HATCHES[position % len(_HATCHES)]}
-        ax.barh(own.index, own["weight"], edgecolor="white", linewidth=0, label=f"favours {literal(label)}", **style)
+        colour, hatch = COLOURS[position % len(COLOURS)], _HATCHES[position % len(_HATCHES)]
+        ax.barh(
+            own.index, own["weight"], color=colour, hatch=hatch, ec="white", lw=0, label=f"favours {literal(label)}"
+        )
     ax.set_yticks(words.index, [literal(word) for word in words["word"]])
     ax.set(xlabel="Added to the log-odds (nats)", ylim=(len(words) - 0.4, -0.6))
     ax.tick_params(axis="y", length=0)
