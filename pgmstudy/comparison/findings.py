@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from pgmpy.base import DAG
 
 SURE_EDGE, WORTH_LISTING = 0.8, 0.2  # shares of the resamples
+_PC_LEVEL = 0.01
 
 BELIEVE = "believe"
 ASSUMED = "required by you"
@@ -68,12 +69,21 @@ def find_graph(
     names = posed.variables.names
     if len(names) < 2 or len(data) < 2:
         raise DataError(f"Finding edges takes at least 2 usable columns and 2 rows, not {len(names)} and {len(data)}.")
-    graph = learn_structure(data, method, score, seed, **knowledge)
+    graph = learn_structure(data, method, score, seed, significance_level=_PC_LEVEL, **knowledge)
     confidence = edge_confidence(
-        data, n_resamples, method, seed, score=score, n_jobs=n_jobs, progress=progress, **knowledge
+        data,
+        n_resamples,
+        method,
+        seed,
+        score=score,
+        significance_level=_PC_LEVEL,
+        n_jobs=n_jobs,
+        progress=progress,
+        **knowledge,
     )
     experiments = [[names[variable] for variable in targets] for targets in posed.experiments if targets]
-    verdicts = _verdicts(posed, graph, experiments, "aic" if score == "aic" else "bic")
+    criterion = "g_test" if method == "pc" else "aic" if score == "aic" else "bic"
+    verdicts = _verdicts(posed, graph, experiments, criterion)
 
     notes, pairs, observed = [], None, data[list(posed.columns)]
     if posed.problem.intervened is not None and experiments:
@@ -101,7 +111,7 @@ def _verdicts(posed: Posed, graph: DAG, experiments: list[list[Name]], criterion
             counts.append(count(problem.columns.T, problem.cards, family, natural))
     n_rows = [int(table.sum()) for table in counts]
     joints = [table / max(n, 1) for table, n in zip(counts, n_rows, strict=True)]
-    verdicts = judge_edges(variables.names, families, joints, n_rows, experiments, criterion)
+    verdicts = judge_edges(variables.names, families, joints, n_rows, experiments, criterion, _PC_LEVEL)
     # The graph's reversible directions are arbitrary, and only an edge's two ends settle it whichever way they go.
     return verdicts.assign(interventions=[names[:2] for names in verdicts["interventions"]])
 

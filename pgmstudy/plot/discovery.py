@@ -24,7 +24,7 @@ def plot_identifiability(table: pd.DataFrame, ax: Axes | None = None, *, most_ed
     require_at_least("most_edges", most_edges, 1)
     shown = table.sort_values("rows_needed", ascending=False, kind="stable").head(most_edges).reset_index(drop=True)
     ax = axes(ax, (7.0, 1.7 + 0.19 * len(shown)))
-    needed, at_hand = shown["rows_needed"].to_numpy(np.float64), shown["n_rows"].to_numpy(np.float64)
+    needed, at_hand = shown["rows_needed"].to_numpy(np.float64), shown["n_rows"].clip(lower=1).to_numpy(np.float64)
     finite = np.append(needed[np.isfinite(needed)], at_hand if len(shown) else [1])
     never = finite.max() * 2
     for verdict, (colour, marker) in _VERDICT_MARKS.items():

@@ -51,7 +51,9 @@ def summary(found: Findings) -> list[str]:
         edges = found.edges[found.edges["advice"] == kind]
         if len(edges):
             named = [f"{row.source} {arrow} {row.target}" for row in edges.itertuples()]
-            lines.append(f"{heading} ({_counted(len(edges), 'edge')}): {_first(named, 4)}.")
+            rivals = (~edges["in_graph"]).sum()
+            outside = f", {rivals:,} of them outside the best graph" if rivals else ""
+            lines.append(f"{heading} ({_counted(len(edges), 'edge')}{outside}): {_first(named, 4)}.")
     waiting = found.edges[found.edges["advice"] == advice.NEEDS_EXPERIMENT]
     for name, number in Counter([*waiting["source"], *waiting["target"]]).most_common(1):
         lines.append(

@@ -120,3 +120,12 @@ def test_an_interrupted_run_resumes_to_the_same_result(cli, tmp_path, monkeypatc
     assert "Going on from the finished tasks" in cli(*command, tmp_path / "resumed", "--resume")[2]
     cli(*command, tmp_path / "whole")
     assert (tmp_path / "resumed/tables/edges.csv").read_bytes() == (tmp_path / "whole/tables/edges.csv").read_bytes()
+
+
+def test_targets_by_position_are_refused_once_columns_shift(cli, tmp_path):
+    with_experiment().replace({"set": {"E": "5"}}).to_csv(tmp_path / "t.csv", index=False)
+    code, _, err = cli(
+        "discover", tmp_path / "t.csv", "--out", tmp_path / "out", "--interventions", "set", "--ignore", "A"
+    )
+    assert code == 1
+    assert "unclear which is meant" in err

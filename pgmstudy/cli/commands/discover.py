@@ -1,7 +1,7 @@
 """`pgmstudy discover`: a table's graph, with how far each edge can be believed."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,6 +10,9 @@ from pgmstudy.cli.console import note, progress_bar, say
 from pgmstudy.cli.constraints import Forbid, MaxParents, Require, Tier, column_named, columns_named, constraints
 from pgmstudy.cli.running import Resume, Scheduler, long_run
 from pgmstudy.errors import PgmStudyError, require_choice
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 METHODS = ("order", "hill_climb", "pc", "chow_liu")
 
@@ -23,7 +26,7 @@ def discover(
     data: options.DataArgument,
     out: options.OutFolder = Path("discovery"),
     method: Annotated[str, typer.Option(help="order, hill_climb, pc or chow_liu.")] = "order",
-    score: Annotated[str, typer.Option(help="What order and hill_climb maximise: bic, aic, bdeu or k2.")] = "bic",
+    score: options.Score = "bic",
     resamples: Annotated[int, typer.Option(min=10, max=100_000, help="Number of bootstrap resamples.")] = 200,
     require: Require = None,
     forbid: Forbid = None,
@@ -32,17 +35,14 @@ def discover(
     interventions: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The column that names what an experiment set in each row.")
     ] = None,
-    ignore: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="A column to leave out. Repeatable.")
-    ] = None,
-    categorical: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="A column whose values are states. Repeatable.")
-    ] = None,
-    bins: Annotated[int, typer.Option(min=2, max=100, help="Number of bins for a continuous column.")] = 4,
+    ignore: options.Ignore = None,
+    categorical: options.Categorical = None,
+    bins: options.Bins = 4,
     no_header: options.NoHeader = False,
     missing: options.Missing = None,
     decimal: options.Decimal = None,
     sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = 1,
     scheduler: Scheduler = None,
@@ -60,7 +60,7 @@ def discover(
     from pgmstudy.tables.reading import read_table
 
     require_writable(out, FILES)
-    raw = read_table(data, header=not no_header, missing=missing, decimal=decimal, sheet=sheet)
+    raw = read_table(data, header=not no_header, missing=missing, decimal=decimal, sheet=sheet, encoding=encoding)
     regimes = [] if interventions is None else [column_named(interventions, raw.columns)]
     knowledge = constraints(raw.columns, require, forbid, tier, max_parents)
     named = [name for kind in ("required", "forbidden", "tiers") for group in knowledge.get(kind, ()) for name in group]
@@ -72,6 +72,7 @@ def discover(
         note(line)
     table = prepared.binned(bins)
     for column in regimes:
+        _require_named_targets(raw[column], raw.columns.drop(column), table.columns)
         table[column], knowledge["interventions"] = raw[column], column
 
     settings = {"method": method, "score": score, "resamples": resamples, "bins": bins, "seed": seed, **knowledge}
@@ -83,3 +84,17 @@ def discover(
     for line in summary(found):
         say(line)
     say(f"Report: {page}")
+
+
+def _require_named_targets(cells: "pd.Series", read: "pd.Index", kept: "pd.Index") -> None:
+    """A target may be given by its column's position, which is in doubt once an earlier column is left out."""
+    from pgmstudy.tables.states import as_number, plain
+
+    if list(read[: len(kept)]) != list(kept):
+        names = set(map(str, read))
+        for cell in cells.dropna().unique():
+            if as_number(cell) and str(plain(cell)) not in names:
+                raise PgmStudyError(
+                    f"Column {str(cells.name)!r} gives a target as the position {plain(cell)}, but columns were left "
+                    "out, so it is unclear which is meant. Write the targets' names, or remove those columns."
+                )
