@@ -1,7 +1,10 @@
 """ABO blood types: allele frequencies from a sample of people, and the laws of inheritance from simulated families."""
 
+import warnings
+
 import pandas as pd
 
+from pgmstudy import PgmStudyWarning
 from pgmstudy.models.pedigree import abo, read_pedigree, regular_families, single_locus
 from pgmstudy.plot import plot_pedigree, plot_trait_estimates
 from pgmstudy.report import Report, run_case_study
@@ -21,7 +24,8 @@ def study(options) -> Report:
     shapes = regular_families(60 if options.quick else 1000)
     families = clarke.simulate(shapes, typed=TYPED, seed=1)
     ignorant = single_locus(dict.fromkeys("ABO", 1 / 3), clarke.penetrance * 0 + 1 / 4)
-    learned = ignorant.fit(families, learn=["frequencies", "penetrance", "transmission"], restarts=2)
+    with warnings.catch_warnings(action="ignore", category=PgmStudyWarning):  # the report shows the fit's doubts
+        learned = ignorant.fit(families, learn=["frequencies", "penetrance", "transmission"], restarts=2)
     truth = pd.Series(named_values(clarke))
     estimates = learned.estimates.assign(truth=truth)
     covered = estimates["truth"].between(estimates["lower"] - 1e-6, estimates["upper"] + 1e-6)
@@ -37,10 +41,9 @@ def study(options) -> Report:
         f"The {len(types)} blood types of Clarke et al. give the allele frequencies "
         + ", ".join(f"{allele} {share:.4f}" for allele, share in clarke.frequencies.items())
         + ".",
-        f"From {len(families):,} simulated people in {len(families.families):,} families, {TYPED:.0%} of them genotyped, "
-        f"all three tables are learned together. The median error of their {len(miss)} entries is "
-        f"{miss.median():.4f}; the largest is {miss.max():.3f}, for {miss.idxmax()}. {covered.sum()} of the 95% "
-        "intervals hold the truth.",
+        f"From {len(families):,} simulated people in {len(families.families):,} families, {TYPED:.0%} of them "
+        f"genotyped, all three tables are learned together. Among their {len(miss)} entries the largest error "
+        f"is {miss.max():.3f}, for {miss.idxmax()}, and {covered.sum()} of the 95% intervals hold the truth.",
         f"For simulated people of type A or B, the true genotype gets on average {right['alone']:.0%} of the posterior "
         f"from their own type, and {right['family']:.0%} with their relatives' types.",
     )
@@ -54,12 +57,13 @@ def study(options) -> Report:
         "that says nothing, and is free to leave Mendel's transmission. Rare genotypes have wide intervals. Without "
         "some genotyped people, nothing would fix which allele is called A."
     )
-    report.figure(plot_trait_estimates(learned.estimates, truth), "learned tables")
+    report.figure(plot_trait_estimates(learned.estimates, truth), "learned tables", " ".join(learned.doubts))
     report.table(estimates, "learned tables", "Every entry", folded=True)
     report.heading("One simulated family")
-    family = untyped.select(untyped.phenotypes.groupby("family").nunique().idxmax())
-    shading = clarke.carriers(family, allele="O")
-    report.figure(plot_pedigree(family, shading), "family", "Blood types, shaded by the chance of carrying O.")
+    carries = clarke.carriers(untyped, allele="O")
+    least_certain = (carries * (1 - carries)).groupby("family").sum().idxmax()
+    drawing = plot_pedigree(untyped, carries, family=least_certain)
+    report.figure(drawing, "family", "Blood types, shaded by the chance of carrying O.")
     report.heading("What this cannot show")
     report.text(
         "The simulated families obey the model by construction, so they test the method and not the biology. Real "

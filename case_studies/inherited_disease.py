@@ -82,9 +82,9 @@ def study(options) -> Report:
         [
             "That one gene is at work. Many small genes, a shared home or better recall in affected families also make "
             "relatives alike, and no model here allows for them. Nobody was genotyped.",
-            f"That a gene is recessive. That model gains whenever sisters ({rates.loc['sisters', 'share']:.1%} affected) "
-            f"are more alike than mothers ({rates.loc['mothers', 'share']:.1%}) and daughters "
-            f"({rates.loc['daughters', 'share']:.1%}), which differences between generations can also cause.",
+            "That a gene is recessive. That model gains wherever siblings are more alike than parents and children, "
+            "which differences between generations, or in how well they are recorded, can also cause. Of "
+            f"{len(families.families)} probands, {rates.loc['mothers', 'women']} have a mother with a usable record.",
             "Anyone's lifetime risk. A diagnosis ends a woman's follow-up, so her class depends on her outcome. A "
             "class's penetrance is the affected share of those whose record ends at that age.",
             "Whether the correction fits how the families were found. It is exact if a family's chance of entering the "

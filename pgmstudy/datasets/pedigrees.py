@@ -41,6 +41,6 @@ def _minnesota() -> Pedigree:
     study = read_pedigree(path, columns={"phenotype": "cancer"}, affected=1)
     require_counts(path, people=(len(study), 28_081), families=(len(study.families), 426))
     table = study.table
-    breast = table["phenotype"].where(table["sex"] == "female", None)
+    breast = study.phenotypes.set_axis(table.index).where(table["sex"] == "female", None)
     ages = table["endage"].astype(float)
-    return Pedigree(table.assign(phenotype=breast, cancer=table["phenotype"], endage=ages), study.status_codes)
+    return Pedigree(table.assign(phenotype=breast, cancer=table["phenotype"], endage=ages))

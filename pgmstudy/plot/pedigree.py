@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -42,15 +43,16 @@ def plot_pedigree(
     lanes = _lanes(layout)
     y, depth = _heights(layout, labels, lanes)
     left, right, top, bottom = -0.75, layout.x.max() + 0.75, 0.75, y.min() - depth
-    size = (max((right - left) * _INCHES, 4.5) + 0.2, (top - bottom) * _INCHES + (0.5 if carriers is None else 1.15))
-    ax = axes(ax, size)
+    inbred = np.pad(pedigree.inbreeding().to_numpy() > 0, (0, len(shade) - len(pedigree)))
+    key = _key(pedigree, related=bool(inbred.any()), repeated=len(layout.person) > len(shade))
+    width = max((right - left) * _INCHES, 1.2 * len(key), 2.5)
+    ax = axes(ax, (width + 0.2, (top - bottom) * _INCHES + 0.15 + 0.3 * bool(key) + 0.7 * (carriers is not None)))
     ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
     ax.set_axis_off()
-    inbred = np.pad(pedigree.inbreeding().to_numpy() > 0, (0, len(shade) - len(pedigree)))
     for couple, lane in zip(layout.couples, lanes, strict=True):
         _draw_couple(ax, layout.x, y, couple, lane, inbred[couple.children[0]])
     _draw_people(ax, pedigree, layout, y, shade, labels)
-    _draw_key(ax, pedigree, carriers, related=inbred.any(), repeated=len(layout.person) > len(shade))
+    _draw_key(ax, key, carriers)
     return ax
 
 
@@ -102,7 +104,8 @@ def _heights(layout: Layout, labels: list[str], lanes: list[int]) -> tuple[np.nd
 
 
 def _draw_couple(ax: Axes, x: np.ndarray, y: np.ndarray, couple: Couple, lane: int, related: bool) -> None:
-    pair, pen = [couple.father, couple.mother], {"color": INK, "linewidth": 0.9, "zorder": 1}
+    pair = [couple.father, couple.mother]
+    pen: dict[str, Any] = {"color": INK, "linewidth": 0.9, "zorder": 1}
     for offset in (-0.04, 0.04) if related else (0,):
         ax.plot(x[pair], y[pair] + offset, **pen)
     drop, ends, foot = x[pair].mean(), x[couple.children], y[couple.children[0]]
@@ -160,9 +163,9 @@ def _percent(chance: float) -> str:
     return ">99" if 0.995 <= chance < 1 - 1e-12 else f"{100 * chance:.0f}"
 
 
-def _draw_key(ax: Axes, pedigree: Pedigree, carriers: pd.Series | None, related: bool, repeated: bool) -> None:
+def _key(pedigree: Pedigree, related: bool, repeated: bool) -> list[Line2D]:
     phenotypes, probands = pedigree.phenotypes, pedigree.table.get("proband")
-    entries = {
+    entries: dict[str, tuple[Any, dict[str, Any]]] = {
         "affected": ((phenotypes == AFFECTED).any(), {"marker": "s", "markersize": 8}),
         "phenotype unknown": (
             phenotypes.isna().any() and phenotypes.notna().any(),
@@ -172,8 +175,11 @@ def _draw_key(ax: Axes, pedigree: Pedigree, carriers: pd.Series | None, related:
         "related parents": (related, {"marker": "$=$", "markersize": 11, "markeredgewidth": 0}),
         "same person": (repeated, {"linestyle": "--", "color": GREY}),
     }
-    plain = {"color": INK, "linestyle": ""}
-    handles = [Line2D([], [], label=name, **{**plain, **style}) for name, (shown, style) in entries.items() if shown]
+    plain: dict[str, Any] = {"color": INK, "linestyle": ""}
+    return [Line2D([], [], label=name, **{**plain, **style}) for name, (shown, style) in entries.items() if shown]
+
+
+def _draw_key(ax: Axes, handles: list[Line2D], carriers: pd.Series | None) -> None:
     if handles:
         ax.legend(handles=handles, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=len(handles), frameon=False,
                   fontsize=8, borderpad=0, handletextpad=0.3, columnspacing=1)  # fmt: skip

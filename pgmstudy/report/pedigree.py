@@ -60,10 +60,10 @@ class PedigreeFindings:
         self.sentences.append(f"{sentence}.")
         if others and "held_out" in table:
             first, second = table.sort_values("held_out", ascending=False).iloc[:2].itertuples()
-            clear = not -second.delta_held_out <= 2 * second.delta_stderr
+            noise = ", which is within the noise" if -second.delta_held_out <= 2 * second.delta_stderr else ""
             self.sentences.append(
                 f"On held-out families {first.Index} does best, {abs(second.delta_held_out):.1f} ± "
-                f"{second.delta_stderr:.1f} nats ahead of {second.Index}{'' if clear else ', which is within the noise'}."
+                f"{second.delta_stderr:.1f} nats ahead of {second.Index}{noise}."
             )
 
     def add_trait(self, trait: Trait, allele: str | None) -> None:
@@ -83,7 +83,7 @@ class PedigreeFindings:
             if not given_proband and (self.pedigree.phenotypes == AFFECTED).any():
                 self.sentences.append(
                     "No proband correction was made. If the families were found through an affected person, the "
-                    "estimates are too high: mark those people in a column 'proband'."
+                    "estimates are biased: mark those people in a column 'proband'."
                 )
 
     def add_child(self, father: Hashable | None, mother: Hashable | None, risks: pd.DataFrame) -> None:

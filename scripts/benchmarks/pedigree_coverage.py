@@ -11,7 +11,7 @@ from pgmstudy.models.pedigree import Pedigree, biallelic, read_pedigree, regular
 from .measure import show
 
 FAMILIES = 150
-POPULATION = 3_000
+POPULATION = 50_000  # families; a small one would add its own chance to every study
 # The allele frequency, the baseline risk and the raised risk.
 TRUTHS = {"dominant": (0.05, 0.03, 0.7), "recessive": (0.2, 0.01, 0.8)}
 
@@ -26,13 +26,14 @@ def found_through_cases(population: Pedigree, n: int, seed: int) -> Pedigree:
 
 
 def run(quick: bool) -> None:
-    studies = 3 if quick else 200
-    at_random, everyone, rows = regular_families(FAMILIES), regular_families(POPULATION), []
+    studies = 3 if quick else 150
+    at_random, everyone, rows = regular_families(FAMILIES), regular_families(1_000 if quick else POPULATION), []
     for mode, (frequency, low, high) in TRUTHS.items():
         truth = biallelic(frequency, (low, high if mode == "dominant" else low, high))
         fits: dict[str, list[pd.DataFrame]] = {}
+        visits = found_through_cases(truth.simulate(everyone, seed=studies), FAMILIES * studies, 0).table
         for seed in range(studies):
-            found = found_through_cases(truth.simulate(everyone, seed=seed), FAMILIES, seed)
+            found = read_pedigree(visits.iloc[seed * len(at_random) : (seed + 1) * len(at_random)])
             designs = {"at random": (truth.simulate(at_random, seed=seed), False), "through a case": (found, True)}
             if seed < studies / 10:
                 designs["through a case, uncorrected"] = (found, False)
@@ -46,6 +47,8 @@ def run(quick: bool) -> None:
             )
             for name, value, (estimate, lower, upper) in by_parameter:
                 covered = np.mean((lower <= value) & (value <= upper))
-                rows.append((mode, design, len(tables), name, value, np.median(estimate), covered))
+                rows.append(
+                    (mode, design, len(tables), name.replace("|", "given"), value, np.median(estimate), covered)
+                )
     columns = ["mode", "families found", "studies", "parameter", "truth", "median estimate", "coverage"]
     show(f"Simulated studies of {FAMILIES} families of 17", pd.DataFrame(rows, columns=columns))

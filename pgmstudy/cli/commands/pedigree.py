@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,6 +10,7 @@ import typer
 
 from pgmstudy.cli.console import progress_bar, say, show_table
 from pgmstudy.cli.options import Jobs, Seed, Sheet
+from pgmstudy.cli.running import Resume, Scheduler, long_run
 from pgmstudy.errors import PgmStudyError, require_choice
 
 if TYPE_CHECKING:
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 
     from pgmstudy.models.pedigree.families import Pedigree
     from pgmstudy.models.pedigree.trait import Trait
+    from pgmstudy.report.pedigree import PedigreeFindings
 
 _MODES = ("dominant", "recessive", "free", "sporadic")
 _MOST_PEOPLE_SHOWN = 60
@@ -26,6 +29,7 @@ def _text(help: str, metavar: str, *names: str) -> Any:
 
 
 def pedigree(
+    context: typer.Context,
     file: Annotated[
         Path, typer.Argument(metavar="FILE", help="PLINK .fam or .ped, LINKAGE, or a table with a header.")
     ],
@@ -62,6 +66,8 @@ def pedigree(
     encoding: Annotated[str | None, _text("Of a file that is not in UTF-8, UTF-16 or Windows-1252.", "NAME")] = None,
     seed: Seed = 0,
     jobs: Jobs = 1,
+    scheduler: Scheduler = None,
+    resume: Resume = False,
     out: Annotated[Path | None, typer.Option("--out", help="Folder for a report with drawings and tables.")] = None,
 ) -> None:
     """Check and draw families; with a trait, give genotypes and risks, or learn it. Not for clinical use."""
@@ -78,43 +84,48 @@ def pedigree(
         raise PgmStudyError("Say which trait is meant, as in --trait recessive --frequency 0.01, or use --rank.")
     if out is not None:
         require_writable(out, ["report.html"])
+    elif scheduler or resume:
+        raise PgmStudyError("--scheduler and --resume need --out, the folder that keeps the finished tasks.")
     columns = dict(_pair(text, "--column", "phenotype=cancer") for text in column or ())
     families = read_pedigree(file, columns=columns, affected=affected, marker=marker, sheet=sheet, encoding=encoding)
     families = _with_classes(families, liability) if liability else families
     if draw:
         families.select(draw)  # a mistyped name should not wait for the fit
-    findings, fitting = PedigreeFindings.describe(families), {"seed": seed, "n_jobs": jobs}
-    given_proband = False if ignore_probands else None
+    findings = PedigreeFindings.describe(families)
+    fitting: dict[str, Any] = {"given_proband": False if ignore_probands else None, "seed": seed, "n_jobs": jobs}
     model = _trait(trait, frequency, penetrance, x_linked, fit, rates) if described else None
-    if rank:
-        names = ["sporadic", "dominant", "recessive", *(["X-linked dominant", "X-linked recessive"] * x_linked)]
-        modes = {name: starting_trait(name, families, **rates) for name in names}
-        with progress_bar("Fitting") as progress:
-            ranking = compare_modes(families, modes, given_proband=given_proband, progress=progress, **fitting)
-        findings.add_modes(ranking)
-        model = ranking.fits[ranking.table.index[0]]
-    elif model is not None and fit:
-        model = model.fit(families, learn=learn or None, given_proband=given_proband, **fitting)
-    elif model is not None and len(conflicts := model.conflicts(families)) > 1:
-        show_table(conflicts[["conflict"]], "Mendelian inconsistencies")
-    if model is not None:
-        findings.add_trait(model, allele)
-        if child:
-            father, mother = (None if name == "0" else name for name in child)
-            findings.add_child(father, mother, _child_risks(model, families, father, mother, family, x_linked))
+    with nullcontext() if out is None else long_run(context, out, scheduler, resume):
+        if rank:
+            names = ["sporadic", "dominant", "recessive", *(["X-linked dominant", "X-linked recessive"] * x_linked)]
+            modes = {name: starting_trait(name, families, **rates) for name in names}
+            with progress_bar("Fitting") as progress:
+                ranking = compare_modes(families, modes, progress=progress, **fitting)
+            findings.add_modes(ranking)
+            model = ranking.fits[ranking.table.index[0]]
+        elif model is not None and fit:
+            model = model.fit(families, learn=learn or None, **fitting)
+        elif model is not None and len(conflicts := model.conflicts(families)) > 1:
+            show_table(conflicts[["conflict"]], "Mendelian inconsistencies")
+        if model is not None:
+            findings.add_trait(model, allele)
+            if child:
+                father, mother = (None if name == "0" else name for name in child)
+                findings.add_child(father, mother, _child_risks(model, families, father, mother, family, x_linked))
+        page = None if out is None else pedigree_report(findings, file.name, draw or ()).save(out)
+    _show(findings, page)
+
+
+def _show(findings: PedigreeFindings, page: Path | None) -> None:
     say("\n".join(findings.sentences))
     for title, table in findings.tables.items():
         show_table(table, f"\n{title}")
-    if len(families) <= _MOST_PEOPLE_SHOWN:
+    if len(findings.people) <= _MOST_PEOPLE_SHOWN:
         show_table(findings.people.round(6), "\nPeople")
-    if out is None:
-        say("\nAdd --out FOLDER for drawings and a table of everyone.")
-    else:
-        say(f"\nReport: {pedigree_report(findings, file.name, draw or ()).save(out)}")
+    say(f"\nReport: {page}" if page else "\nAdd --out FOLDER for drawings and a table of everyone.")
 
 
 def _trait(
-    name: str | None, frequency: str | None, penetrance: str | None, x_linked: bool, fit: bool, rates: dict[str, float]
+    name: str | None, frequency: str | None, penetrance: str | None, x_linked: bool, fit: bool, rates: dict[str, Any]
 ) -> Trait:
     from pgmstudy.models.pedigree.ready_made import abo, biallelic, single_locus
 

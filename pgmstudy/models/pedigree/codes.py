@@ -1,6 +1,7 @@
 """What the cells of a pedigree file mean."""
 
 import re
+import unicodedata
 import warnings
 from collections.abc import Callable, Hashable
 
@@ -31,8 +32,9 @@ _LINKAGE_NAMES = ("aff", "affection", "affectionstatus", "pheno", "pheno1", "phe
 
 
 def code_key(value: object) -> str:
-    number = as_number(value)
-    return name_key(value).casefold() if number is None else f"{number:g}"
+    text = unicodedata.normalize("NFKC", name_key(value)).casefold()
+    number = as_number(text)
+    return text if number is None else f"{number:g}"
 
 
 def translated(column: pd.Series, meaning: Callable[[Hashable], object]) -> pd.Series:

@@ -60,8 +60,8 @@ def positional_columns(table: pd.DataFrame, marker: int | None) -> pd.DataFrame:
     """Family, id, father, mother, sex and phenotype; then a liability class if there is one; then the markers."""
     if table.shape[1] < 5:
         raise DataError(
-            f"The pedigree has {table.shape[1]} columns and no header that names id, father and mother. Without a "
-            "header the columns are family, id, father, mother, sex and phenotype, as in PLINK and LINKAGE files."
+            f"The pedigree has {table.shape[1]} column(s) and no header that names id, father and mother. Without "
+            "a header the columns are family, id, father, mother, sex and phenotype, as in PLINK and LINKAGE files."
         )
     named = table.iloc[:, :6].set_axis(ROLES[: min(table.shape[1], 6)], axis=1)
     rest = [table.iloc[:, position].astype("string") for position in range(6, table.shape[1])]

@@ -13,7 +13,7 @@ from pgmstudy.errors import DataError, listing, require_choice, suggestion
 from pgmstudy.limits import require_within
 from pgmstudy.models.pedigree.lineage import SEXES, trace_lineage
 from pgmstudy.models.pedigree.relatedness import inbreeding_coefficients, kinship_matrix
-from pgmstudy.tables.states import as_number, plain
+from pgmstudy.tables.states import as_number, plain, sort_key
 
 MAX_PEOPLE = 2_000_000
 AFFECTED, UNAFFECTED = "affected", "unaffected"
@@ -115,10 +115,12 @@ class Pedigree:
         for name in names:
             require_choice("column", name, self.table.columns)
         parts = [self.table[name].astype(object).map(name_key, na_action="ignore") for name in columns]
+        parts = [part.astype(pd.CategoricalDtype(sorted(part.dropna().unique(), key=sort_key))) for part in parts]
         parts += [_banded(self.table[name], edges) for name, edges in (bands or {}).items()]
-        parts = [part.astype(object).fillna(f"{name} unknown") for name, part in zip(names, parts, strict=True)]
-        classes = parts[0].str.cat(parts[1:], sep=", ") if len(parts) > 1 else parts[0]
-        return Pedigree(self.table.assign(liability=classes), self.status_codes)
+        first, *rest = (part.astype(object).fillna(f"{name} unknown") for name, part in zip(names, parts, strict=True))
+        labels = first.str.cat(rest, sep=", ") if rest else first
+        in_order = labels.iloc[np.lexsort([part.cat.codes for part in reversed(parts)])].unique()
+        return Pedigree(self.table.assign(liability=pd.Categorical(labels, in_order)), self.status_codes)
 
     def kinship(self, family: Hashable | None = None) -> pd.DataFrame:
         """Id x id kinship coefficients in one family: 1/4 for parent and child or siblings, 1/16 for first cousins."""

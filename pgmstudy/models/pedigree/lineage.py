@@ -90,7 +90,7 @@ def trace_lineage(table: pd.DataFrame) -> Lineage:
 
 
 def _several(table: pd.DataFrame, faulty: np.ndarray) -> str:
-    first, *others = np.flatnonzero(faulty)
+    first, *others = np.flatnonzero(faulty).tolist()
     return name_of(table, first) + (f" (and likewise {listing(table['id'].iloc[others])})" if others else "")
 
 

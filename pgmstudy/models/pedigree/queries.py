@@ -58,7 +58,7 @@ def genotype_posteriors(model: Inheritance, pedigree: Pedigree, people: np.ndarr
 def conflict_table(model: Inheritance, pedigree: Pedigree) -> pd.DataFrame:
     records = read_records(model, pedigree)
     families = np.flatnonzero(np.isneginf(peel(model, pedigree, records).log_likelihoods(model)))
-    sets = [conflicting_people(model, pedigree, records, family) for family in families]
+    sets = [conflicting_people(model, pedigree, records, family) for family in families.tolist()]
     rows = [
         (pedigree.table["id"].iloc[people].tolist(), describe_conflict(model, pedigree, records, people))
         for people in sets

@@ -1,30 +1,25 @@
 """A pedigree from a PLINK or LINKAGE file, a table with a header, or a DataFrame."""
 
-import re
-import unicodedata
+import os
 import warnings
 from collections.abc import Hashable, Mapping
 
-import numpy as np
 import pandas as pd
 
-from pgmstudy.errors import DataError, PgmStudyWarning, listing, suggestion
+from pgmstudy.errors import DataError
 from pgmstudy.limits import require_within
 from pgmstudy.models.pedigree.codes import (
-    GAPS,
     read_genotypes,
     read_probands,
     read_sex,
     status_codes,
-    translated,
     without_gaps,
 )
 from pgmstudy.models.pedigree.columns import ROLES, is_header, named_columns, positional_columns
-from pgmstudy.models.pedigree.families import MAX_PEOPLE, Pedigree, name_key
-from pgmstudy.models.pedigree.lineage import NOBODY, name_of, parent_rows
+from pgmstudy.models.pedigree.families import MAX_PEOPLE, Pedigree
+from pgmstudy.models.pedigree.names import with_absent_parents, with_tidy_names
 from pgmstudy.storage import PathLike
 from pgmstudy.tables.reading import read_table
-from pgmstudy.tables.states import plain
 
 
 def read_pedigree(
@@ -51,7 +46,7 @@ def read_pedigree(
     if isinstance(source, pd.DataFrame):
         raw, has_header = source.reset_index(drop=True), bool(chosen) or not isinstance(source.columns, pd.RangeIndex)
         raw = raw if source.index.names == [None] else source.reset_index(drop=source.index.name in source.columns)
-    elif isinstance(source, str | bytes) or hasattr(source, "__fspath__"):
+    elif isinstance(source, str | os.PathLike):
         raw, has_header = _read_cells(source, chosen, sheet, encoding)
     else:
         raise DataError(f"read_pedigree takes a path or a DataFrame, not {type(source).__name__}.")
@@ -61,8 +56,8 @@ def read_pedigree(
     if has_header and marker:
         raise DataError("marker= is for files without a header. Name the column with columns={'genotype': NAME}.")
     table, names = named_columns(raw, chosen) if has_header else (positional_columns(raw, marker), {})
-    table = _decoded(_with_names(table), has_header)
-    return Pedigree(_with_absent_parents(table), status_codes(table["phenotype"], names.get("phenotype"), affected))
+    table = _decoded(with_tidy_names(table), has_header)
+    return Pedigree(with_absent_parents(table), status_codes(table["phenotype"], names.get("phenotype"), affected))
 
 
 def _read_cells(
@@ -88,30 +83,6 @@ def _read_cells(
     return table, False
 
 
-def _name(value: Hashable) -> Hashable:
-    """One spelling of a name. A spreadsheet writes the id 7 as 7.0 in a column that has gaps."""
-    if not isinstance(value, str):
-        return plain(value)
-    return re.sub(r"^(\d+)\.0+$", r"\1", unicodedata.normalize("NFC", name_key(value))) or None
-
-
-def _with_names(table: pd.DataFrame) -> pd.DataFrame:
-    """Tidy the ids, and write each parent exactly as their own row does, or None if unknown."""
-    table = table.assign(**{role: translated(table[role], _name) for role in ROLES[:4] if role in table})
-    for role in ("id", "family"):
-        if role in table and (blank := table[role].isna()).any():
-            cells = listing(table.iloc[int(blank.argmax())].dropna(), 5)
-            raise DataError(f"Data row {blank.argmax() + 1} has no {role}: {cells}.")
-    spelled = {str(name): name for name in table["id"].unique()}
-    if "0" in spelled and not (table["father"].isna() | table["mother"].isna()).any():
-        raise DataError("Someone has the id 0, which also stands for an unknown parent. Give them another id.")
-
-    def parent(name: Hashable) -> Hashable:
-        return spelled.get(str(name), None if str(name).casefold() in {*GAPS, "0", "-1", "none"} else name)
-
-    return table.assign(**{role: translated(table[role], parent) for role in ROLES[1:4]})
-
-
 def _decoded(table: pd.DataFrame, has_header: bool) -> pd.DataFrame:
     """The other columns with their gaps and codes resolved, the standard ones first."""
     table = table.assign(**{role: None for role in ("sex", "phenotype") if role not in table})
@@ -126,25 +97,3 @@ def _decoded(table: pd.DataFrame, has_header: bool) -> pd.DataFrame:
     if "proband" in table:
         table["proband"] = read_probands(table)
     return table[[role for role in ROLES if role in table] + [name for name in table if name not in ROLES]]
-
-
-def _with_absent_parents(table: pd.DataFrame) -> pd.DataFrame:
-    """Add a founder for each parent who is named but has no row, as PLINK files allow."""
-    keys, parts, first = [role for role in ("family", "id") if role in table], [], None
-    for (role, sex), rows in zip((("father", "male"), ("mother", "female")), parent_rows(table), strict=True):
-        children = np.flatnonzero((rows == NOBODY) & table[role].notna())
-        parts.append(table.iloc[children][[*keys[:-1], role]].set_axis(keys, axis=1).assign(sex=sex))
-        first = first or ((int(children[0]), role) if len(children) else None)
-    if first is None:
-        return table
-    absent, (child, role) = pd.concat(parts).drop_duplicates(keys), first
-    relatives = table[table["family"] == table["family"].iloc[child]] if "family" in table else table
-    near = suggestion(table[role].iloc[child], relatives["id"].iloc[:2000])
-    warnings.warn(
-        f"These parents have no row in their family and were added as founders: {listing(absent['id'])}. The first is "
-        f"the {role} of {name_of(table, child)}.{f' {near}' if near.startswith('Did') else ''}",
-        PgmStudyWarning,
-        stacklevel=3,
-    )
-    blank = {"father": None, "mother": None, **({"proband": False} if "proband" in table else {})}
-    return pd.concat([table, absent.assign(**blank)])

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from pgmstudy.models.pedigree.weights import MODES, RAISED_RISK
 from pgmstudy.networks.arrays import SUM_TOLERANCE
 from pgmstudy.tables.states import as_number
 
-Frequencies = Mapping[Any, float] | pd.Series | Iterable[tuple[Any, float]]
+Frequencies: TypeAlias = Mapping[Any, float] | pd.Series | Iterable[tuple[Any, float]]
 
 _BLOOD_TYPES = {"AA": "A", "AB": "AB", "AO": "A", "BB": "B", "BO": "B", "OO": "O"}
 

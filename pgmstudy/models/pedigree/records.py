@@ -37,6 +37,8 @@ def read_records(model: Inheritance, pedigree: Pedigree) -> Records:
     table, locus = pedigree.table, model.locus
     is_disease = set(model.phenotypes) == {AFFECTED, UNAFFECTED}
     phenotypes = pedigree.phenotypes if is_disease else table["phenotype"]
+    if not is_disease and "genotype" in table and _only_disease_codes(pedigree, model.phenotypes):
+        phenotypes = pd.Series(None, table.index, dtype=object)
     phenotype = _codes(pedigree, phenotypes, "phenotype", model.phenotypes)
     typed = np.full(len(phenotype), MISSING)
     if "genotype" in table:
@@ -73,6 +75,8 @@ def classes_with_data(pedigree: Pedigree) -> tuple[Hashable, ...]:
     if "liability" not in pedigree.table:
         return ()
     classes = pedigree.table["liability"][pedigree.phenotypes.notna().to_numpy()]
+    if isinstance(classes.dtype, pd.CategoricalDtype):
+        return tuple(map(plain, classes.cat.remove_unused_categories().cat.categories))
     return tuple(sorted(map(plain, classes.dropna().unique()), key=sort_key))
 
 
@@ -84,6 +88,12 @@ def proband_mask(pedigree: Pedigree, records: Records) -> np.ndarray:
     if (blank := probands & (records.phenotype == MISSING)).any():
         raise DataError(f"The proband {name_of(table, int(blank.argmax()))} has no phenotype to condition on.")
     return probands
+
+
+def _only_disease_codes(pedigree: Pedigree, own: Sequence[Hashable]) -> bool:
+    """Whether the phenotypes are of some disease, as in a .ped file that is read for one of its markers."""
+    values = pedigree.table["phenotype"].dropna().unique()
+    return all(value in pedigree.status_codes for value in values) and set(match_states(values, own)) <= {None}
 
 
 def _codes(

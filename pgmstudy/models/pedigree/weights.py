@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pgmstudy.limits import require_within
 from pgmstudy.models.pedigree.families import AFFECTED
 from pgmstudy.models.pedigree.locus import Inheritance
 
@@ -15,6 +16,7 @@ LEARNABLE = ("frequencies", "penetrance", "transmission")
 # The genotypes AA, Aa and aa that are at raised risk. In the free mode each has a risk of its own.
 RAISED_RISK = {"sporadic": (0, 0, 0), "dominant": (0, 1, 1), "recessive": (0, 0, 1)}
 MODES = (*RAISED_RISK, "free")
+MAX_PARAMETERS = 500
 LEAST_WEIGHT = 1e-30  # at zero, a count says nothing about the slope
 
 
@@ -34,6 +36,8 @@ class Weights:
         self._model, self._fixed = model, model.vector()
         blocks = [_without_zeros(block) if keep_zeros else block for block in _blocks(model, mode, learn)]
         blocks = [block for block in blocks if len(block.start) > 1]
+        advice = "Use fewer liability classes, such as bands of age, or learn fewer tables."
+        require_within("The fit", sum(len(block.start) - 1 for block in blocks), MAX_PARAMETERS, "parameters", advice)
         width = max((len(block.start) for block in blocks), default=0)
         self.used = np.zeros((len(blocks), width), dtype=bool)
         self.start = np.zeros(self.used.shape)
@@ -140,7 +144,7 @@ def _blocks(model: Inheritance, mode: str | None, learn: Collection[str]) -> Ite
             yield plain(row, [f"P({pair} passes on {allele})" for allele in locus.alleles])
     if "penetrance" in learn:
         for number, table in enumerate(entries.penetrance):
-            within = [f"class {model.classes[number]}"] if model.classes else []
+            within = [str(c) if len(str(c)) > 2 else f"class {c}" for c in model.classes[number : number + 1]]
             if mode in RAISED_RISK:
                 yield _ordered_risks(table, vector, np.array(RAISED_RISK[mode], dtype=bool), locus.pair_names, within)
                 continue

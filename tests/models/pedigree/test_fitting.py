@@ -170,5 +170,7 @@ def test_a_fit_that_cannot_start_says_why():
         DOMINANT.fit(pedigree_of("a 0 0 M 2", "b 0 0 M", proband=[0, 1]))
     with pytest.raises(PgmStudyError, match="Did you mean 'frequencies'"):
         DOMINANT.fit(pedigree_of("a 0 0 M 2"), learn="frequency")
+    with pytest.raises(PgmStudyError, match=r"limit is 500\. Use fewer liability classes"):
+        DOMINANT.fit(unrelated({"affected": 300}).with_liability("id"))
     with pytest.raises(PgmStudyError, match="no free parameter"):
         DOMINANT.fit(pedigree_of("a 0 0 M 2"), learn=[])

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from pgmstudy import DataError, PgmStudyError, PgmStudyWarning, TooLargeError
-from pgmstudy.models.pedigree import biallelic, read_pedigree, regular_families
+from pgmstudy.models.pedigree import biallelic, read_pedigree, regular_families, single_locus
 from tests.models.pedigree.examples import pedigree_of, random_table
 
 pytestmark = pytest.mark.filterwarnings("error::pgmstudy.PgmStudyWarning")
@@ -105,6 +105,7 @@ def test_markers_and_liability_classes_of_linkage_files(read):
     assert table["liability"].tolist() == ["2", "1"] and table["genotype"].tolist() == ["1/2", None]
     trait = biallelic(0.5, {1: (0.1, 0.5, 0.9), 2: (0, 0, 1)}, alleles=["1", "2"])
     assert trait.genotypes(read(text, marker=1))["1/2"].tolist() == pytest.approx([1, 0.5])
+    assert single_locus({3: 0.5, 4: 0.5}).log_likelihood(read(text, marker=2)).value == pytest.approx(np.log(1 / 8))
     for plink in ("F 1 0 0 1 2 A a\nF 2 0 0 2 1 0 0\n", "F\t1\t0\t0\t1\t2\ta A\nF\t2\t0\t0\t2\t1\t0 0\n"):
         assert biallelic(0.5, (0.5, 0.5, 0.5)).genotypes(read(plink))["Aa"].tolist() == pytest.approx([1, 0.5])
 
@@ -131,6 +132,21 @@ def test_a_frame_keeps_its_ids_even_from_zero_and_is_not_changed():
     for source in (frame, frame.set_index("id")):
         assert read_pedigree(source).kinship().loc[0, 2] == 0.25
     assert frame.equals(before)
+
+
+@pytest.mark.parametrize(
+    ("own", "as_parent"), [("Ole Berg", "OLE BERG"), ("Jr.", "Jr"), ("1001", '"1,001"'), ("007", "7")]
+)
+def test_another_spelling_of_a_parent_is_the_same_person(read, own, as_parent):
+    with pytest.warns(PgmStudyWarning, match="Read the parents"):
+        family = read(f"id,father,mother\n{own},0E+00,0.0\nkid,{as_parent},0\n")
+    assert len(family) == 2 and family.kinship().loc[own, "kid"] == 0.25
+
+
+def test_families_that_differ_in_case_are_one_unless_they_share_an_id(read):
+    with pytest.warns(PgmStudyWarning, match="Read the families 'f' as 'F'"):
+        assert people(read("f dad 0 0 1 1\nF mum 0 0 2 -9\nF kid dad mum 0 2\n").select("F")) == TRIO
+    assert len(read("f 1 0 0 1 1\nF 1 0 0 2 2\n").families) == 2
 
 
 def test_a_parent_without_a_row_is_added_with_a_warning():
@@ -161,7 +177,7 @@ def test_an_impossible_pedigree_is_refused_by_name(rows, message):
     [
         ("id,papa,mother\na,0,0\n", "no column for 'father'"),
         ("id,father,father,mother\na,0,0,0\n", "more than one column"),
-        ("a 0 0\nb 0 0\n", "3 columns and no header"),
+        ("a 0 0\nb 0 0\n", "3 column.* no header"),
         ("id,father,mother\na,0,0\n,a,0\n", "row 2 has no id"),
         ("F a 0 0 1 1\nF b 0 0\nF c 0 0 1 1\n", "Line 2"),
     ],
