@@ -46,7 +46,8 @@ def learn_structure(
     """Learn a pgmpy DAG that holds every column. It depends on the seed, and not on the order of the columns.
 
     `method` is order, hill_climb, pc, chow_liu, tan, naive_bayes or independent. The first two maximise `score`: bic,
-    aic, bdeu (with `equivalent_sample_size`) or k2. pc tests at `significance_level`; tan and naive_bayes need `target`.
+    aic, bdeu (with `equivalent_sample_size`) or k2. pc tests at `significance_level`. tan and naive_bayes need a
+    `target`, which the others ignore.
 
     `required` and `forbidden` list edges. `tiers` lists groups of columns, and no edge goes back to an earlier group.
     `interventions` is a column that names what an experiment set in each row; it is not a node of the graph.

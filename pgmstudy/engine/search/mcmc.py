@@ -11,7 +11,8 @@ import numpy as np
 from pgmstudy.engine.search.bits import flat_inner, flat_kernel, random_below
 from pgmstudy.engine.search.parent_sets import ParentSets, graph_from
 
-_NEGLIGIBLE = 16.0  # nats below the best set that closes no cycle
+_FIRST_HEAT = 30.0
+_NEGLIGIBLE = 13.0  # nats below the best set that closes no cycle
 
 
 class Chain(NamedTuple):
@@ -52,11 +53,13 @@ def run_chain(sets: ParentSets, start: np.ndarray, n_draws: int, spacing: int, r
     # Steps favour the pairs that were joined during the warm-up. Their chances are fixed once draws are kept.
     joined, draws = np.zeros(len(pairs)), []
     for draw in range(-(n_draws // 2), n_draws):
+        # Most of the warm-up anneals, which frees a chain that began near a poor optimum.
+        heat = _FIRST_HEAT ** min(max(-2.5 * draw / n_draws - 0.25, 0), 1)
         if draw < 0:
             graph = graph_from(sets, chain.chosen)
             joined += graph[pairs[:, 0], pairs[:, 1]] | graph[pairs[:, 1], pairs[:, 0]]
             cumulative = np.cumsum(np.sqrt(joined) + 0.2 * np.sqrt(joined).mean() + 1e-9)
-        _step(chain, pairs[np.searchsorted(cumulative, rng.random(spacing) * cumulative[-1])])
+        _step(chain, pairs[np.searchsorted(cumulative, rng.random(spacing) * cumulative[-1])], 1 / heat)
         draws.append(chain.chosen.copy())
     return np.array(draws[-n_draws:])
 
@@ -69,7 +72,7 @@ def _nearest_sets(sets: ParentSets, graph: np.ndarray) -> np.ndarray:
 
 
 @flat_kernel
-def _step(chain: Chain, pairs: np.ndarray) -> None:
+def _step(chain: Chain, pairs: np.ndarray, power: float) -> None:
     picks, log_totals = chain.picks, chain.log_totals
     for pair in pairs:
         for side in range(2):
@@ -79,7 +82,7 @@ def _step(chain: Chain, pairs: np.ndarray) -> None:
         for side in range(2):
             _mark_descendants(chain, pair[side], 1 << side)
         for side in range(2):
-            _weigh(chain, pair[side], side)
+            _weigh(chain, pair[side], side, power)
         # At most one of the two may take a parent that lies below the other.
         neither = log_totals[0, 0] + log_totals[1, 0]
         first, second = log_totals[0, 1] + log_totals[1, 0], log_totals[0, 0] + log_totals[1, 1]
@@ -122,13 +125,13 @@ def _mark_descendants(chain: Chain, variable: int, bit: int) -> None:
 
 
 @flat_inner
-def _weigh(chain: Chain, child: int, side: int) -> None:
+def _weigh(chain: Chain, child: int, side: int, power: float) -> None:
     """Total, and draw one of, the child's sets with no parent below the pair; and those with one below the other."""
     sets, totals, picks = chain.sets, chain.log_totals[side], chain.picks[side]
     totals[0] = totals[1] = 0.0
     top_free = top_under = -math.inf
     for row in range(sets.start[child], sets.start[child + 1]):
-        log_weight, marks = sets.log_weights[np.uint64(row)], 0
+        log_weight, marks = power * sets.log_weights[np.uint64(row)], 0
         if log_weight < top_free - _NEGLIGIBLE:
             break
         for place in range(sets.parents.shape[1]):

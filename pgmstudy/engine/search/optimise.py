@@ -14,8 +14,7 @@ _LEAST_WORK, _MOST_WORK = 5e7, 5e9
 _WORK_PER_PAIR_AND_ROW = 20
 _KICKS_PER_VARIABLE = 10  # in a row and in vain, before the search gives up
 _FAMILIES_PER_VARIABLE, _MOST_FAMILIES = 500, 2_000_000
-_EM_WORK = 2e7  # cells redrawn, at about which structural EM makes do with its fewest rounds
-ROUNDS, SWEEPS, SHARE = 6, 3, 0.1
+_EM_CELLS = 10**7  # cells times rounds, between 4 and 9 rounds
 
 
 def optimise(
@@ -45,16 +44,17 @@ def completed(problem: Problem, score: Score, effort: float, rng: np.random.Gene
     filled, hidden = filled_at_random(problem, rng), problem.columns < 0
     if problem.columns.shape[1] > 2 * PILOT_ROWS:
         pilot, graph = completed(problem.rows(_pilot_rows(problem, rng)), score, effort, rng)
-        refill(filled, hidden, graph, SWEEPS, rng, pilot)
+        refill(filled, hidden, graph, 4, rng, pilot)
         return filled, graph
-    graph = problem.required
-    for _ in range(ROUNDS):
-        graph = optimise(filled, score, effort * SHARE, rng, graph if effort or WARM else None)
-        refill(filled, hidden, graph, SWEEPS, rng)
+    graph, n_rounds = problem.required, min(max(_EM_CELLS // hidden.size, 4), 9)
+    for left in range(n_rounds, 0, -1):
+        # Drawn cells bear out the graph that they came from. Graphs with edges to spare commit to less, early on.
+        is_early = left > n_rounds // 3 and score.name != "aic"
+        start = graph if effort else None
+        graph = optimise(filled, Score("lenient") if is_early else score, effort / (1.5 * n_rounds), rng, start)
+        for _ in range(2):
+            refill(filled, hidden, graph, 1, rng)
     return filled, graph
-
-
-WARM = True
 
 
 def _pilot_rows(problem: Problem, rng: np.random.Generator) -> np.ndarray:

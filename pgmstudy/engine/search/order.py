@@ -14,8 +14,8 @@ from pgmstudy.engine.search.families import CHILD, N_PARENTS, NONE, SCORE, START
 from pgmstudy.engine.search.scores import SCALE
 
 ORDER, PLACE, FAMILY = range(3)  # rows of a state
-FIRST_TEMPERATURE = 10.0  # nats that a kick may typically lose and still be kept; it cools to 0 as the work runs out
-MOST_FORCED = 3
+FIRST_TEMPERATURE = 20.0  # nats that a kick may typically lose and still be kept; it cools to 0 as the work runs out
+MOST_FORCED = 2
 _WORK_PER_KICK = 15_000
 _FILTER_WORDS = 4
 
@@ -32,7 +32,7 @@ class Search(NamedTuple):
 def search_orders(
     families: Families, current: np.ndarray, order: np.ndarray, rng: np.random.Generator, patience: int, work: int
 ) -> np.ndarray:
-    """Each variable's family in the best graph found, after `patience` fruitless kicks in a row or `work` more steps."""
+    """Each variable's family in the best graph, after `patience` fruitless kicks in a row or `work` more steps."""
     state = np.array([order, np.argsort(order), current])
     search = Search(
         state,

@@ -43,7 +43,7 @@ def best_candidates(problem: Problem, score: Score, graphs: list[np.ndarray], mo
 
 
 def list_parent_sets(problem: Problem, score: Score, candidates: np.ndarray, sparse: bool, prune: bool) -> ParentSets:
-    """The required parents with any few `candidates`. If `sparse`, each size of set has the same prior weight in all."""
+    """The required parents with any few `candidates`. If `sparse`, all sizes of set weigh the same a priori."""
     n = len(problem.cards)
     width = max(1, min(problem.max_parents, n - 1))
     prior = np.array([-math.log(math.comb(n - 1, size) or 1) * sparse for size in range(width + 1)])
@@ -77,7 +77,7 @@ def graph_from(sets: ParentSets, chosen: np.ndarray) -> np.ndarray:
 def _score_sets(
     problem: Problem, score: Score, child: int, required: np.ndarray, free: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Sets of `free` as sorted bit masks, and their scores. One sweep scores all that differ only in the last member."""
+    """Sets of `free` as sorted bit masks, and their scores. A sweep scores all that differ in the last member."""
     members = np.concatenate([free, required, [child]])
     scorer = problem.variables(members).scorer(score, problem.largest_searched_table)
     scores = np.empty(len(members), np.int64)

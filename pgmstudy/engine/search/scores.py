@@ -26,7 +26,7 @@ MOST_COUNTS = 2**21  # cells x lanes held at once
 
 @dataclass(frozen=True)
 class Score:
-    """One of bic, aic, bdeu, k2 and likelihood."""
+    """One of bic, aic, bdeu, k2, likelihood, and lenient, which is AIC with twice the penalty."""
 
     name: str = "bic"
     equivalent_sample_size: float = 1.0
@@ -70,7 +70,7 @@ def make_scorer(columns: np.ndarray, outcomes: np.ndarray, cards: np.ndarray, sc
         _terms(score.name == "k2", n_rows + most_states),
         score.name == "k2",
         float(score.equivalent_sample_size) if score.name == "bdeu" else 0.0,
-        round(SCALE * {"bic": math.log(max(n_rows, 2)) / 2, "aic": 1.0}.get(score.name, 0.0)),
+        round(SCALE * {"bic": math.log(n_rows) / 2, "aic": 1.0, "lenient": 2.0}.get(score.name, 0.0)),
         most_cells,
         np.empty(n_rows, np.uint32),
         np.zeros(most_cells + 1, np.uint32),

@@ -38,7 +38,7 @@ def best_branching(weights: np.ndarray) -> np.ndarray:
     Unlike a spanning tree, this respects edges that may point one way only. Minus infinity bars an edge.
     """
     n = len(weights)
-    into = np.column_stack([weights.T, _NO_PARENT - np.arange(n)])  # [child, parent]; parent n stands for none
+    into = np.column_stack([weights.T, np.full(n, _NO_PARENT)])  # [child, parent]; parent n stands for none
     edges = np.arange(into.size).reshape(into.shape)
     members = [[node] for node in range(n)]
     done = np.arange(n + 1) == n
