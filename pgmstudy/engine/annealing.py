@@ -12,7 +12,7 @@ from pgmstudy.errors import ImpossibleEvidenceError, TooLargeError, require_at_l
 
 N_CHAINS = 100
 _PILOT_STEPS, _FEWEST_STEPS, _MOST_STEPS = 32, 200, 10_000
-_WANTED_VARIANCE = 0.05  # of the log weights, which with 100 chains gives a standard error near 0.02
+_AIM = 0.02  # nats
 _WORK = 8e8  # table cells that a run may read, unless the fewest steps need more
 _MOST_CHAINS = 4_000
 _MOST_SWEEPS_APART = 50
@@ -47,8 +47,11 @@ def anneal(
     *,
     n_chains: int = N_CHAINS,
     n_steps: int | None = None,
+    aim: float = _AIM,
 ) -> Annealed:
-    """Estimate the log total given `row`. Without `n_steps`, a short trial run chooses it within a budget of work.
+    """Estimate the log total given `row`.
+
+    Without `n_steps`, a trial run chooses it for a standard error near `aim`, within a budget of work.
 
     The total is minus infinity only where single tables prove it. If no chain gets clear of the zeros, the total may
     or may not be zero, and a TooLargeError says so.
@@ -58,7 +61,7 @@ def anneal(
     path = make_path(graph, row)
     if path.log_start_total == -math.inf:
         return Annealed(-math.inf, 0.0, np.tile(np.maximum(row, 0), (n_chains, 1)), np.full(n_chains, -math.inf))
-    chains, log_weights = _run(path, n_chains, n_steps or _enough_steps(path, rng), rng)
+    chains, log_weights = _run(path, n_chains, n_steps or _enough_steps(path, n_chains, aim, rng), rng)
     return _summary(chains.rows(row), log_weights)
 
 
@@ -71,7 +74,7 @@ def gibbs_samples(graph: FactorGraph, row: np.ndarray, n: int, rng: np.random.Ge
     path = make_path(graph, row)
     if path.log_start_total == -math.inf:
         raise ImpossibleEvidenceError("Every assignment that agrees with the evidence has weight zero.")
-    n_steps = min(_enough_steps(path, rng), 2 * _FEWEST_STEPS)
+    n_steps = min(_enough_steps(path, N_CHAINS, _AIM, rng), 2 * _FEWEST_STEPS)
     n_chains = int(max(N_CHAINS, min(2 * n, _MOST_CHAINS, _WORK / (n_steps * max(path.work, 1)))))
     draws, n_drawn, apart = [np.empty((0, len(row)), dtype=CODE)], 0, 0
     while n_drawn < n:
@@ -100,12 +103,12 @@ def _run(path: Path, n_chains: int, n_steps: int, rng: np.random.Generator) -> t
     return chains, log_weights
 
 
-def _enough_steps(path: Path, rng: np.random.Generator) -> int:
+def _enough_steps(path: Path, n_chains: int, aim: float, rng: np.random.Generator) -> int:
     """The variance of the log weights falls in proportion to the number of steps."""
     _, log_weights = _run(path, N_CHAINS, _PILOT_STEPS, rng)
     variance = log_weights.var() if np.isfinite(log_weights).all() else math.inf
-    affordable = _WORK / (N_CHAINS * max(path.work, 1))
-    return int(max(_FEWEST_STEPS, min(_PILOT_STEPS * variance / _WANTED_VARIANCE, affordable, _MOST_STEPS)))
+    affordable = _WORK / (n_chains * max(path.work, 1))
+    return int(max(_FEWEST_STEPS, min(_PILOT_STEPS * variance / (n_chains * aim**2), affordable, _MOST_STEPS)))
 
 
 def _summary(states: np.ndarray, log_weights: np.ndarray) -> Annealed:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 import warnings
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
@@ -21,7 +23,8 @@ from pgmstudy.learn.markov_weights import Weights
 from pgmstudy.limits import MAX_MODEL_CELLS, MEMORY_BUDGET, require_within
 from pgmstudy.networks.arrays import markov_network
 from pgmstudy.networks.graphs import Structure
-from pgmstudy.tables.coding import code_table
+from pgmstudy.tables.coding import CodedTable, Name, Variables, code_table, require_table
+from pgmstudy.tables.states import State
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteMarkovNetwork
@@ -38,16 +41,17 @@ def fit_markov_network(
     structure: Structure,
     data: pd.DataFrame,
     *,
-    penalty: float = 0.5,
+    penalty: float = 0.1,
     method: str = "auto",
     tied: Ties = False,
+    states: Mapping[Name, Sequence[State]] | None = None,
     seed: int = 0,
     memory_budget: float = MEMORY_BUDGET,
 ) -> DiscreteMarkovNetwork:
-    """Fit a table for each column of `data` and each edge of `structure`.
+    """Fit a table for each node and each edge of a graph; for a list of edges, every column is a node.
 
-    `structure` is a graph or a list of edges. A longer tuple in the list, a factor of a Markov network or a family of
-    a DAG gets one table over all of its variables.
+    A longer tuple in the list, a factor of a Markov network or a family of a DAG gets one table over all of its
+    variables. `states` declares a variable's states, which may include some that the rows lack.
 
     `penalty` is the precision of a normal prior on the log weights; 0 gives the plain maximum. `method="auto"` is
     "likelihood" where exact inference is cheap, and otherwise "pseudo_likelihood" with a warning; the result's
@@ -58,7 +62,7 @@ def fit_markov_network(
     require_choice("method", method, METHODS)
     if not 0 <= penalty < math.inf:
         raise PgmStudyError(f"penalty must be a finite number, 0 or more, not {penalty}.")
-    scopes, groups, coded = factor_names(structure), tied_names(tied), code_table(data)
+    scopes, groups, coded = factor_names(structure), tied_names(tied), _coded(structure, data, states or {})
     tables = shared_tables(coded, scopes, groups, tied is True)
     variables = with_tied_states(coded, tables)
     cards = variables.cards.tolist()
@@ -94,6 +98,17 @@ def fit_markov_network(
     model = markov_network(variables, graph.scopes(), [np.exp(table - table.mean()) for table in log_tables])
     model.graph["method"] = method
     return model
+
+
+def _coded(structure: Structure, data: pd.DataFrame, states: Mapping[Name, Sequence[State]]) -> CodedTable:
+    """The structure's columns. A fitted model given as the structure keeps its states, unless a column declares any."""
+    require_table(data)
+    is_graph = isinstance(structure, nx.Graph)
+    Variables(tuple(data.columns), ()).positions([*(structure if is_graph else ()), *states], "column")
+    tables = [*getattr(structure, "factors", []), *getattr(structure, "cpds", [])]
+    declaring = set(data.select_dtypes("category").columns)
+    known = {name: own for table in tables for name, own in table.state_names.items() if name not in declaring}
+    return code_table(data.loc[:, [not is_graph or name in structure for name in data.columns]], known | dict(states))
 
 
 def _is_tractable(whole: Contraction, codes: np.ndarray, n_cells: int) -> bool:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from pgmstudy.engine.compiled import kernel
 from pgmstudy.limits import require_within
@@ -11,6 +12,7 @@ _RIDGE = 0.05  # keeps the weights finite where one column decides another
 _ENOUGH = 0.02  # nats over all rows; a parameter costs a hundred times that
 _MOST_STEPS, _MOST_PASSES, _MOST_HALVINGS = 50, 100, 20
 _MOST_CELLS = 50_000_000
+_NARROW = 4  # features for each predictor
 
 
 class Fit(NamedTuple):
@@ -41,7 +43,10 @@ class Regression:
         require_within("A column's regression", cells, _MOST_CELLS, "cells", "Raise the penalty, or group rare states.")
         examples = np.empty(n_patterns, dtype=np.int64)
         examples[self.pattern] = np.arange(len(codes))
-        self.design = np.vstack([np.ones(n_patterns), *(features[v][codes[examples, v]].T for v in predictors)])
+        self._blocks = [np.ones((1, 1)), *(features[v] for v in predictors)]
+        states = [np.zeros(n_patterns, np.int64), *(codes[examples, v] % len(features[v]) for v in predictors)]
+        self.design = np.vstack([block.T.take(own, axis=1) for block, own in zip(self._blocks, states, strict=True)])
+        self._cells = np.column_stack(states) + np.cumsum([0, *map(len, self._blocks[:-1])])
         cell = (codes[:, response].astype(np.int64) + 1) * n_patterns + self.pattern
         self.counts = np.bincount(cell, repeats, (n_states + 1) * n_patterns).reshape(-1, n_patterns)[1:]
         self.totals = self.counts.sum(axis=0)
@@ -60,8 +65,7 @@ class Regression:
             shares = np.exp(log_shares)
             gradient = (self.counts - self.totals * shares) @ self.design.T - _RIDGE * point
             spread = inflation * self.totals * shares * (1 - shares)
-            grams = [(self.design * row) @ self.design.T for row in spread[: 1 if len(point) == 2 else None]]
-            curvature = np.array(grams * (len(point) // len(grams))) + _RIDGE * np.eye(len(self.design))
+            curvature = self._grams(spread) + _RIDGE * np.eye(len(self.design))
             target = _minimise_quadratic(point, gradient, curvature, self.starts, costs)
             for _ in range(_MOST_HALVINGS):
                 new_log_shares, new_value = self._value(target, costs)
@@ -81,6 +85,20 @@ class Regression:
     def shares(self, fit: Fit) -> np.ndarray:
         """States x rows of the table: the fitted probabilities."""
         return np.exp(self._log_shares(self._packed(fit))).astype(np.float32).take(self.pattern, axis=1)
+
+    def _grams(self, spread: np.ndarray) -> np.ndarray:
+        """For each state, the design times its transpose, with the patterns weighted by that state's `spread`."""
+        if len(spread) == 2:
+            spread = spread[:1]  # both rows are the same
+        if len(self.design) <= _NARROW * len(self._blocks):
+            grams = np.array([scaled @ scaled.T for row in np.sqrt(spread) for scaled in [self.design * row]])
+        else:
+            # With many states it is far cheaper to add up the weight of each pair of them, and then change basis.
+            basis = block_diag(*self._blocks)
+            sums = np.zeros((len(basis), len(basis), len(spread)))
+            _add_pairs(self._cells, np.ascontiguousarray(spread.T), sums)
+            grams = basis.T @ np.ascontiguousarray((sums + sums.transpose(1, 0, 2)).T) @ basis
+        return np.repeat(grams, len(self.counts) // len(grams), axis=0)
 
     def _renumber(self) -> int:
         distinct, self.pattern = np.unique(self.pattern, return_inverse=True)
@@ -115,6 +133,17 @@ def _minimise_quadratic(
     _descend(target, gradient - pull * gradient[:, :1], centred, starts, costs)
     target[:, 0] += gradient[:, 0] / curvature[:, 0, 0] - ((target - point) * pull).sum(axis=1)
     return target - target.mean(axis=0)
+
+
+@kernel
+def _add_pairs(cells: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
+    """Add each row's weights at every pair of its cells, in the lower triangle and by half on the diagonal."""
+    for row in range(len(cells)):
+        for i in range(cells.shape[1]):
+            for j in range(i + 1):
+                a, b, share = cells[row, i], cells[row, j], 0.5 if i == j else 1.0
+                for state in range(weights.shape[1]):
+                    sums[a, b, state] += share * weights[row, state]
 
 
 @kernel

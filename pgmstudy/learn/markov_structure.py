@@ -1,25 +1,22 @@
 """The graph of a Markov network by L1 neighbourhood selection (Ravikumar, Wainwright and Lafferty 2010)."""
 
-import math
-
 import networkx as nx
 import numpy as np
 import pandas as pd
 
-from pgmstudy.engine.counts import count, distinct_rows
-from pgmstudy.engine.factor_graph import CODE, MISSING
+from pgmstudy.engine.counts import distinct_rows
+from pgmstudy.engine.gibbs import redraw
 from pgmstudy.errors import PgmStudyError, require_at_least, require_choice
-from pgmstudy.learn.markov_lasso import Fit, Regression
-from pgmstudy.learn.markov_weights import contrasts
-from pgmstudy.limits import require_within
+from pgmstudy.learn.markov import fit_markov_network
+from pgmstudy.learn.markov_neighbours import Columns, neighbourhoods
+from pgmstudy.networks.arrays import as_network
 from pgmstudy.parallel import Progress, run_tasks
-from pgmstudy.tables.coding import code_table
+from pgmstudy.tables.coding import Variables, code_table
 
-_SHRINK = 0.6  # from one penalty of the path to the next
-_PATIENCE = 2  # neighbourhoods in a row that score worse end a column's path
-_ENTRANTS = 8  # predictors that join a regression before it is solved again
+Pair = tuple[int, int]
+
 _BATCH = 32  # columns whose gradients come from one matrix product
-_MOST_FEATURE_CELLS = 250_000_000
+_SWEEPS = 20
 
 
 def learn_markov_structure(
@@ -37,7 +34,7 @@ def learn_markov_structure(
     `penalty` is the correlation with a column's residuals that another needs to become its neighbour, so 1 gives no
     edges and 0.01 many. Without it, each column gets the penalty whose neighbourhood has the best extended BIC. An
     edge needs either of its ends to choose the other (`rule="or"`), or both (`"and"`). Of a longer table, `max_rows`
-    rows drawn with `seed` are used.
+    rows are used. `seed` picks them, and fills missing cells.
     """
     require_choice("rule", rule, ("or", "and"))
     require_at_least("max_rows", max_rows, 1)
@@ -47,117 +44,30 @@ def learn_markov_structure(
     codes = coded.codes
     if len(codes) > max_rows:
         codes = codes[np.random.default_rng(seed).choice(len(codes), int(max_rows), replace=False)]
-    table = _Table(codes, coded.cards)
-    batches = [table.varying[at : at + _BATCH] for at in range(0, len(table.varying), _BATCH)]
-    found = run_tasks(_neighbourhoods, (table, penalty), batches, n_jobs, progress)
-    chosen = {(v, other) for batch in found for v, others in batch.items() for other in others}
-    edges = {(min(pair), max(pair)) for pair in chosen if rule == "or" or pair[::-1] in chosen}
+    codes, repeats = distinct_rows(codes)
+    edges = _edges(Columns(codes, repeats, coded.cards), penalty, rule, n_jobs, progress)
+    if (codes[:, sorted({v for edge in edges for v in edge})] < 0).any():
+        # Where a column is missing, its neighbours stand in for it and look linked. Filling the gaps undoes that.
+        codes = np.repeat(codes, repeats.astype(np.int64), axis=0)
+        filled = _filled(coded, codes, edges, seed)
+        edges = _edges(Columns(*distinct_rows(filled), coded.cards, codes >= 0), penalty, rule, n_jobs, progress)
     graph = nx.Graph()
     graph.add_nodes_from(coded.names)
-    graph.add_edges_from((coded.names[a], coded.names[b]) for a, b in sorted(edges))
+    graph.add_edges_from((coded.names[a], coded.names[b]) for a, b in edges)
     return graph
 
 
-class _Table:
-    """Distinct rows, coded by the states that occur. As predictors, columns are standardised and a gap is 0."""
-
-    def __init__(self, codes: np.ndarray, cards: np.ndarray) -> None:
-        codes, self.repeats = distinct_rows(codes)
-        self.codes = np.asfortranarray(codes)
-        self.counts, self.features = [], []
-        for v in range(len(cards)):
-            counts = count(self.codes, cards, [v], self.repeats)
-            self.codes[:, v] = np.append(np.cumsum(counts > 0) - 1, MISSING).astype(CODE)[self.codes[:, v]]
-            counts = counts[counts > 0] if counts.any() else np.ones(1)
-            self.counts.append(counts)
-            self.features.append(np.pad(contrasts(counts / counts.sum()), [(0, 1), (0, 0)]))
-        self.varying = [v for v, counts in enumerate(self.counts) if len(counts) > 1]
-        self.widths = np.array([len(counts) - 1 for counts in self.counts])
-        self.entropies = np.array([counts @ np.log(counts.sum() / counts) for counts in self.counts])
-        cells = len(codes) * self.widths.sum()
-        require_within("The table", cells, _MOST_FEATURE_CELLS, "rows x states", "Lower max_rows.")
-        self.design = np.empty((self.widths.sum(), len(codes)), dtype=np.float32)
-        self.starts = np.cumsum(self.widths) - self.widths
-        for v in self.varying:
-            self.design[self.starts[v] : self.starts[v] + self.widths[v]] = self.features[v][self.codes[:, v]].T
+def _edges(table: Columns, penalty: float | None, rule: str, n_jobs: int, progress: Progress | None) -> list[Pair]:
+    batches = [table.varying[at : at + _BATCH] for at in range(0, len(table.varying), _BATCH)]
+    found = run_tasks(neighbourhoods, (table, penalty), batches, n_jobs, progress)
+    chosen = {(v, other) for batch in found for v, others in batch.items() for other in others}
+    return sorted({(min(pair), max(pair)) for pair in chosen if rule == "or" or pair[::-1] in chosen})
 
 
-class _Column:
-    """One column's walk down the path of penalties, on a working set of predictors that grows as needed."""
-
-    def __init__(self, table: _Table, v: int, penalty: float | None) -> None:
-        self.table, self.v, self.fixed = table, v, penalty
-        counts = table.counts[v]
-        n_rows, shares = counts.sum(), counts / counts.sum()
-        self.unit = n_rows * math.sqrt(shares @ (1 - shares))  # the gradient's norm at a correlation of 1
-        self.last = penalty or 0.2 / math.sqrt(n_rows)
-        self.prices = table.widths * table.widths[v] * math.log(n_rows) / 2 + math.log(len(table.varying)) / 2
-        # A predictor cannot repay more than either column's entropy, nor have more weights than there are rows.
-        affordable = table.widths * table.widths[v] <= n_rows
-        self.eligible = (table.widths > 0) & affordable & (np.arange(len(affordable)) != v)
-        if penalty is None:
-            self.eligible &= self.prices < np.minimum(table.entropies, table.entropies[v])
-        self.fit = Fit(np.log(shares) - np.log(shares).mean(), {}, -table.entropies[v])
-        self.best = self.refit = self.fit
-        self.regression = self._regression([])
-        self.penalty, self.misses, self.done = 1.0, 0, False
-
-    def residuals(self) -> np.ndarray:
-        seen, shares = self.table.codes[:, self.v], self.regression.shares(self.fit)
-        weights = np.where(seen >= 0, self.table.repeats, 0).astype(np.float32)
-        return ((seen == np.arange(len(shares))[:, None]) - shares) * weights
-
-    def advance(self, gradient: np.ndarray) -> None:
-        """Let in the predictors that this penalty cannot keep out; if there are none, go on to the next penalty."""
-        table, correlations = self.table, np.zeros(len(self.eligible))
-        squares = np.add.reduceat(np.square(gradient, dtype=np.float64).sum(axis=0), table.starts[table.varying])
-        correlations[table.varying] = np.sqrt(squares / table.widths[table.varying]) / self.unit
-        correlations[~self.eligible] = 0
-        correlations[self.regression.predictors] = 0
-        kept = self.regression.predictors
-        if correlations.max() <= self.penalty * 1.001:
-            if self.fixed is None:
-                self._judge()
-            self.done = self.penalty <= self.last or self.misses >= _PATIENCE
-            if self.done:
-                return
-            self.penalty, kept = max(self.penalty * _SHRINK, self.last), list(self.fit.weights)
-        strongest = np.argsort(-correlations, kind="stable")[: max(_ENTRANTS, len(kept))]
-        predictors = sorted({*kept, *strongest[correlations[strongest] > self.penalty].tolist()})
-        if not set(predictors) <= set(self.regression.predictors):
-            self.regression = self._regression(predictors)
-        self.fit = self.regression.solve(self.fit, self.penalty * self.unit)
-
-    def neighbours(self) -> list[int]:
-        if self.fixed is not None:
-            return list(self.fit.weights)
-        # The lasso lets in stand-ins for the shrunken true neighbours. Without the shrinkage they earn nothing.
-        best = self.best
-        regression = self._regression(list(best.weights))
-        for weakest in sorted(best.weights, key=lambda v: np.square(self.best.weights[v]).sum()):
-            without = regression.solve(best, 0.0, [v for v in best.weights if v != weakest])
-            best = max(best, without, key=self._score)
-        return list(best.weights)
-
-    def _judge(self) -> None:
-        if self.fit.weights.keys() != self.refit.weights.keys():
-            self.refit = self.regression.solve(self.refit, 0.0, list(self.fit.weights))
-            self.best = max(self.best, self.refit, key=self._score)
-            self.misses = 0 if self.best is self.refit else self.misses + 1
-
-    def _score(self, fit: Fit) -> float:
-        return float(fit.log_likelihood - self.prices[list(fit.weights)].sum())
-
-    def _regression(self, predictors: list[int]) -> Regression:
-        return Regression(self.table.codes, self.table.repeats, self.table.features, self.v, predictors)
-
-
-def _neighbourhoods(shared: tuple[_Table, float | None], batch: list[int]) -> dict[int, list[int]]:
-    table, penalty = shared
-    columns = [_Column(table, v, penalty) for v in batch]
-    while walking := [column for column in columns if not column.done]:
-        residuals = [column.residuals() for column in walking]
-        gradients = np.split(np.vstack(residuals) @ table.design.T, np.cumsum(list(map(len, residuals)))[:-1])
-        for column, gradient in zip(walking, gradients, strict=True):
-            column.advance(gradient)
-    return {column.v: column.neighbours() for column in columns}
+def _filled(variables: Variables, codes: np.ndarray, edges: list[Pair], seed: int) -> np.ndarray:
+    """The rows with their gaps drawn from a network with these edges."""
+    named = [(variables.names[a], variables.names[b]) for a, b in edges]
+    model = fit_markov_network(named, variables.decode(codes), method="pseudo_likelihood", seed=seed)
+    states = np.ascontiguousarray(np.maximum(codes, 0).T)
+    redraw(as_network(model).graph, states, codes.T < 0, _SWEEPS, np.random.default_rng(seed))
+    return states.T

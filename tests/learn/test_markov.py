@@ -157,10 +157,19 @@ def test_declared_states_and_unlinked_columns_are_kept():
     assert joint(fit_markov_network([], data[["D"]])).tolist() == [1.0]
 
 
+def test_a_graph_takes_only_its_own_columns_and_a_model_keeps_its_states():
+    data = agreeing().assign(identifier=range(100))
+    model = fit_markov_network(nx.Graph([("A", "B")]), data, states={"A": [2, 1, 0]})
+    assert list(model) == ["A", "B"]
+    assert len(joint(fit_markov_network(model, data[:5]))) == 6
+
+
 @pytest.mark.parametrize(
     ("structure", "options", "message"),
     [
         ([("A", "b")], {}, "Did you mean 'B'"),
+        (nx.Graph([("a", "b")]), {}, "Did you mean 'A'"),
+        ([], {"states": {"c": [0]}}, "Did you mean 'C'"),
         ([("A", "A")], {}, "different variables"),
         (["AB"], {}, "tuple"),
         ("AB", {}, "list of edges"),

@@ -5,6 +5,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from pgmstudy.errors import PgmStudyError
+from pgmstudy.learn import markov_lasso
 from pgmstudy.learn.markov_lasso import Fit, Regression
 from pgmstudy.learn.markov_structure import learn_markov_structure
 from pgmstudy.learn.markov_weights import contrasts
@@ -32,9 +33,17 @@ def test_recovers_the_graph(n_states, rule):
     assert edge_set(graph.edges) == edge_set(EDGES)
 
 
-def test_a_few_missing_cells_do_no_harm():
-    data = ring_rows(3, 1500, missing=0.1)
-    assert edge_set(learn_markov_structure(data).edges) == edge_set(EDGES)
+def test_gaps_in_the_middle_of_a_chain_do_not_link_its_ends():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(np.cumsum(rng.random((3000, 4)) < [0.5, 0.15, 0.15, 0.15], axis=1) % 2)
+    graph = learn_markov_structure(data.mask(rng.random(data.shape) < 0.25))
+    assert sorted(graph.edges) == [(0, 1), (1, 2), (2, 3)]
+
+
+def test_many_states():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(np.cumsum(rng.integers(0, [9, 3, 3, 9], (3000, 4)), axis=1) % 9)
+    assert sorted(learn_markov_structure(data).edges) == [(0, 1), (1, 2)]
 
 
 def test_noise_gets_almost_no_edges_whatever_the_workers():
@@ -66,7 +75,9 @@ def test_binary_neighbourhoods_match_scikit_learn(penalty):
     assert edge_set(learn_markov_structure(data, penalty=penalty).edges) == edge_set(chosen)
 
 
-def test_group_lasso_meets_its_optimality_conditions():
+@pytest.mark.parametrize("narrow", [0, 100])
+def test_group_lasso_meets_its_optimality_conditions(monkeypatch, narrow):
+    monkeypatch.setattr(markov_lasso, "_NARROW", narrow)
     codes = np.column_stack([pd.factorize(column)[0] for _, column in ring_rows(3, 3000).items()])
     features = [np.pad(contrasts(np.bincount(column) / 3000), [(0, 1), (0, 0)]) for column in codes.T]
     regression = Regression(codes, np.ones(3000), features, 0, [1, 2, 3, 4, 5])
