@@ -27,7 +27,7 @@ def curve_trials(
     if wrong := [size for size in sizes if not 1 <= size <= available or size != int(size)]:
         raise PgmStudyError(f"A size must be a whole number of rows from 1 to {available:,}, not {wrong[0]}.")
     distinct = sorted(set(map(int, sizes)))
-    return [Trial(name, fold, size) for name in design.learners for size in distinct for fold in folds]
+    return [Trial(name, fold, size) for size in distinct for fold in folds for name in design.learners]
 
 
 def curve_table(outcomes: Mapping[Trial, Outcome]) -> pd.DataFrame:
@@ -44,7 +44,8 @@ def curve_table(outcomes: Mapping[Trial, Outcome]) -> pd.DataFrame:
             rows.append(
                 (name, metric, split, size, value, spread.stderr, value - spread.margin(), value + spread.margin())
             )
-    return pd.DataFrame(rows, columns=COLUMNS)
+    listed = list(dict.fromkeys(trial.learner for trial in outcomes))
+    return pd.DataFrame(sorted(rows, key=lambda row: (listed.index(row[0]), row[1:4])), columns=COLUMNS)
 
 
 def _summaries(by_fold: list[Outcome]) -> dict[tuple[str, str], tuple[float, Spread]]:

@@ -1,7 +1,7 @@
 """A comparison's inputs, checked and laid out before any learner runs."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import networkx as nx
@@ -18,7 +18,7 @@ from pgmstudy.comparison.learners import (
     require_known_nodes,
 )
 from pgmstudy.comparison.splits import assign_folds, assign_group_folds, group_codes
-from pgmstudy.errors import DataError, PgmStudyError, listing, require_at_least, require_choice
+from pgmstudy.errors import DataError, PgmStudyError, listing, require_at_least, require_choice, suggestion
 from pgmstudy.learn.structure import SCORES, learn_structure
 from pgmstudy.networks.arrays import as_network
 from pgmstudy.networks.mixed import as_mixed
@@ -43,6 +43,7 @@ class Design:
     n_bins: int
     seed: int
     notes: tuple[str, ...]
+    _last_split: dict[object, tuple[pd.DataFrame, pd.DataFrame]] = field(default_factory=dict)
 
     @property
     def n_folds(self) -> int:
@@ -50,6 +51,12 @@ class Design:
 
     def split(self, fold: int | None, n_train: int | None = None) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Training and held-out rows, binned by the training rows alone. Fold None holds nothing out."""
+        if (fold, n_train) not in self._last_split:  # the learners of one split run one after another
+            self._last_split.clear()
+            self._last_split[fold, n_train] = self._new_split(fold, n_train)
+        return self._last_split[fold, n_train]
+
+    def _new_split(self, fold: int | None, n_train: int | None) -> tuple[pd.DataFrame, pd.DataFrame]:
         held_out = np.zeros(len(self.fold_of), dtype=np.bool_) if fold is None else self.fold_of == fold
         rows = np.flatnonzero(~held_out)
         if n_train is not None:
@@ -91,7 +98,8 @@ def lay_out(
         aside = [name for name in data.columns if name != options.target]
         notes.append(f"Only the text in {str(options.text)!r} is used to predict {str(options.target)!r}.")
     elif has_tables(truth) and (spare := [name for name in data.columns if name not in truth and name not in aside]):
-        require_columns(data[list(truth)], [] if options.target is None else [options.target], "variable of the truth")
+        if options.target in spare:
+            raise DataError(f"The truth has no variable {str(options.target)!r}. {suggestion(options.target, truth)}")
         notes.append(f"Left out because the truth does not have them: {listing(spare)}.")
         aside += spare
     declared = _states_of_models(data, fixed, truth, notes) | dict(states or {})

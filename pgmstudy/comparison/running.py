@@ -27,7 +27,7 @@ def run_comparison(
     design: Design, settings: Mapping[str, Any], curves: bool, n_jobs: int, progress: Progress | None
 ) -> Results:
     notes, folds = list(design.notes), range(design.n_folds)
-    trials = [Trial(name, fold) for name in design.learners for fold in folds]
+    trials = [Trial(name, fold) for fold in folds for name in design.learners]
     if design.n_folds > 1:
         trials += [Trial(name, None) for name, learner in design.learners.items() if learner.gives_network]
     if curves and _too_large_for_curves(design):
@@ -116,7 +116,7 @@ def _edge_stability(design: Design, records: Mapping[str, Record]) -> pd.DataFra
 
 def _calibration(records: Mapping[str, Record]) -> pd.DataFrame:
     curves = {
-        name: pooled_calibration(tables)
+        name: pooled_calibration(tables, 10 if sum(table["rows"].sum() for table in tables) >= 1000 else 5)
         for name, record in records.items()
         if (tables := [outcome.calibration for outcome in record.folds if outcome.calibration is not None])
     }

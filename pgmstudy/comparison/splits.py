@@ -18,7 +18,7 @@ def assign_folds(n_rows: int, n_folds: int, seed: int, strata: np.ndarray | None
 
 
 def assign_group_folds(group_of: np.ndarray, n_folds: int, seed: int, strata: np.ndarray | None = None) -> np.ndarray:
-    """Each row's fold, with every group whole in one. Groups go, largest first, where their commonest class is rarest."""
+    """Each row's fold. Groups go whole, largest first, to the fold where their commonest class is rarest."""
     sizes = np.bincount(group_of)
     _require_enough(len(sizes), n_folds, "groups")
     strata = np.zeros(len(group_of), dtype=np.int64) if strata is None else pd.factorize(strata, sort=True)[0]

@@ -33,7 +33,8 @@ def _standing(results: Results, metric: str, score: str) -> str:
     if len(ranking) == 1:
         return f"{best} is the only learner scored ({score})."
     if not close:
-        return f"{best} is best ({score}), and its lead over {'each of the others' if len(worse) > 1 else worse[0]} is more than noise."
+        others = "each of the others" if len(worse) > 1 else worse[0]
+        return f"{best} is best ({score}), and its lead over {others} is more than noise."
     if not worse:
         return f"{best} scores best ({score}), but on this data no learner can be told apart from it."
     rest = f"{worse[0]} is" if len(worse) == 1 else f"The other {len(worse)} are"
@@ -54,7 +55,7 @@ def _prediction(results: Results) -> str:
     errors = results.ranking("classification_error")["value"]
     if errors.empty:
         return ""
-    standing = _standing(results, "conditional_log_likelihood", "conditional log-likelihood {:.3g} per row")
+    standing = _standing(results, "conditional_log_likelihood", "conditional log-likelihood {:#.3g} per row")
     text = f"{GOAL_NAMES['prediction']} of {results.settings['target']}: {standing}"
     leader = winners(results).get("prediction")
     if leader is None:
@@ -89,6 +90,7 @@ def _discovery(results: Results) -> str:
 def stability_example(results: Results) -> str | None:
     """Of the learners that search for edges, the one that fits the data best."""
     searching = set(results.edge_stability["learner"])
+    searching = searching - {"tan"} or searching  # half of its edges are fixed beforehand
     return next((name for name in results.ranking("log_likelihood").index if name in searching), None)
 
 

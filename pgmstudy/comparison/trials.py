@@ -82,12 +82,12 @@ def _fit_and_score(design: Design, trial: Trial, outcome: Outcome) -> None:
     elif getattr(fitted, "n_parameters", None) is not None:
         outcome.values["parameters"] = fitted.n_parameters
     if trial.n_train is not None:
-        train, test = (rows.sample(min(len(rows), _MOST_CURVE_ROWS), random_state=0) for rows in (train, test))
+        train, test = (rows.iloc[:: len(rows) // _MOST_CURVE_ROWS + 1] for rows in (train, test))
         on_training = Outcome()
         _score_rows(fitted, train, design.options.target, on_training)
         outcome.training_means = {metric: pd.Series(values).mean() for metric, values in on_training.rows.items()}
     if len(test):
-        _score_rows(fitted, test, design.options.target, outcome)
+        _score_rows(fitted, test, design.options.target, outcome, calibrate=trial.n_train is None)
 
 
 def _score_network(design: Design, model: Any, outcome: Outcome) -> None:
@@ -119,7 +119,9 @@ def truth_over(truth: Any, columns: pd.Index) -> Any:
     return whole
 
 
-def _score_rows(fitted: Any, rows: pd.DataFrame, target: Name | None, outcome: Outcome) -> None:
+def _score_rows(
+    fitted: Any, rows: pd.DataFrame, target: Name | None, outcome: Outcome, calibrate: bool = False
+) -> None:
     if isinstance(fitted, nx.Graph) and (lacking := [name for name in rows.columns if name not in fitted]):
         if target is None or target in lacking:
             raise ModelError(f"The model does not have {listing(lacking)}.")
@@ -135,7 +137,7 @@ def _score_rows(fitted: Any, rows: pd.DataFrame, target: Name | None, outcome: O
         )
         return
     try:
-        _score_predictions(_log_probabilities(fitted, rows, target), rows[target], outcome)
+        _score_predictions(_log_probabilities(fitted, rows, target), rows[target], outcome, calibrate)
         underflow = np.isinf(outcome.rows["conditional_log_likelihood"]).any()
     except ImpossibleEvidenceError:
         underflow = True
@@ -154,13 +156,14 @@ def _log_probabilities(fitted: Any, rows: pd.DataFrame, target: Name) -> pd.Data
     return pd.DataFrame(log_of(table.to_numpy()), columns=table.columns)
 
 
-def _score_predictions(logs: pd.DataFrame, column: pd.Series, outcome: Outcome) -> None:
+def _score_predictions(logs: pd.DataFrame, column: pd.Series, outcome: Outcome, calibrate: bool) -> None:
     states = sorted(logs.columns, key=sort_key)
     table, truth = logs[states].to_numpy(), encode_column(column, states)
     probabilities = np.exp(table)
     outcome.rows["conditional_log_likelihood"] = np.where(truth < 0, np.nan, table[np.arange(len(truth)), truth])
     outcome.rows["classification_error"] = np.where(truth < 0, np.nan, most_probable_column(probabilities) != truth)
-    outcome.calibration = calibration_table(pd.DataFrame(probabilities, columns=state_index(states)), column)
+    if calibrate:
+        outcome.calibration = calibration_table(pd.DataFrame(probabilities, columns=state_index(states)), column)
 
 
 def _record(metric: str, score: Estimate, outcome: Outcome) -> None:

@@ -33,24 +33,21 @@ def plot_scores(scores: Results | pd.DataFrame, metric: str | None = None, ax: A
     table = table[table["metric"] == metric]
     ax = axes(ax, (7.0, 1.45 + 0.3 * len(table)))
     ax.axvline(0, color=GREY, linewidth=0.8, linestyle=":")
+    reach = _reach(table)
     for place, row in enumerate(table.itertuples()):
         style = _VERDICT_STYLES[row.verdict]
-        if np.isfinite(row.delta):
+        if abs(row.delta) <= reach:
             ax.hlines(place, row.delta - row.margin, row.delta + row.margin, color=style["color"], linewidth=1.4)
             ax.plot(row.delta, place, linestyle="", markersize=6, **style)
         else:
-            edge, marker = (0.01, "<") if row.delta < 0 else (0.99, ">")
-            ax.plot(edge, place, marker=marker, color=VERMILION, transform=ax.get_yaxis_transform())
-    stretched = _stretch_near_zero(ax, table)
+            _mark_off_scale(ax, place, row.delta)
     ax.set_yticks(range(len(table)), [literal(name, 28) for name in table["learner"]])
     ax.set_ylim(len(table) - 0.5, -0.5)
     values = ax.secondary_yaxis("right")
     values.set_yticks(range(len(table)), [_short(value) for value in table["value"]])
     values.tick_params(length=0)
     values.spines["right"].set_visible(False)
-    ax.set_xlabel(
-        f"Difference from the best ({bars}{'; log scale away from 0' if stretched else ''})", fontsize="small"
-    )
+    ax.set_xlabel(f"Difference from the best ({bars})")
     better = "higher" if METRICS[metric].higher_is_better else "lower"
     ax.set_title(f"{_label(metric)}, {better} is better", fontsize="medium", pad=22)
     present = [verdict for verdict in _VERDICT_STYLES if verdict in table["verdict"].values]
@@ -107,14 +104,27 @@ def _chosen(table: pd.DataFrame, metric: str | None) -> str:
     return str(metric)
 
 
-def _stretch_near_zero(ax: Axes, table: pd.DataFrame) -> bool:
-    """One hopeless learner would squeeze the close ones, which matter, into a point."""
-    reach = (table["delta"].abs() + table["margin"].fillna(0)).replace([0, np.inf], np.nan).dropna()
-    if reach.empty or reach.max() < 25 * reach.min():
-        return False
-    ax.set_xscale("symlog", linthresh=10 ** np.ceil(np.log10(max(reach.min(), reach.max() / 1e4))))
-    ax.xaxis.set_major_formatter(_PLAIN)
-    return True
+def _reach(table: pd.DataFrame) -> float:
+    """How far from the best the axis may go. A hopeless learner would squeeze the close ones, which matter, to a point."""
+    finite = table[np.isfinite(table["delta"])]
+    ends, worse = finite["delta"].abs() + finite["margin"].fillna(0), finite["verdict"] == WORSE
+    return 10 * float(np.nanmax([0, ends[~worse].max(), ends[worse].min()]))
+
+
+def _mark_off_scale(ax: Axes, place: int, delta: float) -> None:
+    edge, marker, shift = (0.015, "<", 7) if delta < 0 else (0.985, ">", -7)
+    ax.plot(edge, place, marker=marker, color=VERMILION, transform=ax.get_yaxis_transform())
+    ax.annotate(
+        f"{_short(delta)}, off the scale",
+        (edge, place),
+        (shift, 0),
+        xycoords=ax.get_yaxis_transform(),
+        textcoords="offset points",
+        ha="left" if delta < 0 else "right",
+        va="center",
+        fontsize="small",
+        color=VERMILION,
+    )
 
 
 def _label(metric: str) -> str:

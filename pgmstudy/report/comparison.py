@@ -16,10 +16,10 @@ _HEADINGS = {"stderr": "standard error", "delta": "difference from best", "delta
 _QUESTIONS = {
     "density": "How well does each model describe whole rows that it has not seen? This matters for simulating data, "
     "filling in gaps, spotting unusual rows and answering questions that are not known in advance.",
-    "prediction": "How well does each model predict the target from the other columns? Conditional log-likelihood names "
-    "the winner, because it also judges how sure the model was; classification error counts only wrong labels.",
-    "discovery": "Does the graph show which variables really depend on each other directly? Graphs that no observational "
-    "data could separate count as the same.",
+    "prediction": "How well does each model predict the target from the other columns? Conditional log-likelihood "
+    "names the winner, because it also judges how sure the model was; classification error counts only wrong labels.",
+    "discovery": "Does the graph show which variables really depend on each other directly? Graphs that no "
+    "observational data could separate count as the same.",
 }
 
 
@@ -40,11 +40,7 @@ def comparison_report(results: Results) -> Report:
                 results.ranking(metric).rename(columns=_HEADINGS), caption=f"The numbers: {metric}", folded=True
             )
         if DECIDING[goal] in results.curves["metric"].values:
-            figure = plot_learning_curve(results.curves, DECIDING[goal])
-            caption = (
-                "Learning curves with 95% bands. A line that is still improving on the right would gain from more rows."
-            )
-            report.figure(figure, f"learning_curve_{goal}", caption)
+            _learning_curves(report, results, goal)
         if goal == "prediction":
             _calibration(report, results)
         if goal == "discovery":
@@ -72,10 +68,25 @@ def _interval_caption(metric: str) -> str:
     )
 
 
+def _leaders(results: Results, goal: str, most: int) -> list[str]:
+    """The best few learners, and naive Bayes as the usual yardstick. More would hide each other in one figure."""
+    ranked = list(results.ranking(DECIDING[goal]).index)
+    return [name for place, name in enumerate(ranked) if place < most or name == "naive_bayes"]
+
+
+def _learning_curves(report: Report, results: Results, goal: str) -> None:
+    shown = results.curves[results.curves["learner"].isin(_leaders(results, goal, 3))]
+    if DECIDING[goal] in shown["metric"].values:
+        caption = (
+            "Learning curves of the leading learners, with 95% bands. A held-out line that still improves on the right, "
+            "or lies far from its training line, would gain from more rows."
+        )
+        report.figure(plot_learning_curve(shown, DECIDING[goal]), f"learning_curve_{goal}", caption)
+
+
 def _calibration(report: Report, results: Results) -> None:
     curves = dict(list(results.calibration.groupby("learner", sort=False)))
-    ranked = [name for name in results.ranking(DECIDING["prediction"]).index if name in curves]
-    shown = dict.fromkeys([*ranked[:2], *(name for name in ranked if name == "naive_bayes")])
+    shown = [name for name in _leaders(results, "prediction", 2) if name in curves]
     if shown:
         caption = (
             "Calibration on held-out rows, with 95% intervals. On the dotted line, a probability means what it says."
@@ -114,7 +125,11 @@ def _against_truth(report: Report, results: Results, drawable: bool) -> None:
         return
     shares = ("adjacency_precision", "adjacency_recall", "v_structure_precision", "v_structure_recall")
     rows = [
-        {"learner": name, **result.counts, **{share.replace("_", " "): getattr(result, share) for share in shares}}
+        {
+            "learner": name,
+            **result.counts,
+            **{share.replace("v_", "v-").replace("_", " "): getattr(result, share) for share in shares},
+        }
         for name, result in found.items()
     ]
     report.table(pd.DataFrame(rows), "structure", "The edges of each model fitted on all rows, against the truth")
@@ -130,9 +145,10 @@ def _cost_and_method(report: Report, results: Results) -> None:
     report.table(cost.rename(columns={metric: METRICS[metric].label for metric in cost}))
     report.heading("How sure is this?")
     report.text(
-        "All learners were scored on the same held-out rows, and compared row by row. A learner is called worse only if "
-        "chance would separate any two equally good learners by that much in at most about 5% of data sets, which allows "
-        "for the best being picked afterwards. Cannot be told apart does not mean equal: more rows may separate them. "
+        "All learners were scored on the same held-out rows, and compared row by row. A learner is called worse only "
+        "if chance would separate any two equally good learners by that much in at most about 5% of data sets, which "
+        "allows for the best being picked afterwards. Cannot be told apart does not mean equal: more rows may separate "
+        "them. "
         + (
             "With a test table, the verdicts are about these fitted models, not about training on other rows."
             if results.settings["folds"] is None

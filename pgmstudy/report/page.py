@@ -91,10 +91,10 @@ class Report:
         """The content of every file, by its path in the output folder."""
         return {**self._files, page: self.html().encode()}
 
-    def save(self, folder: PathLike) -> Path:
+    def save(self, folder: PathLike, page: str = "report.html") -> Path:
         """Write the folder all or nothing, and return the path of the page."""
-        write_folder(folder, self.files())
-        return Path(folder) / "report.html"
+        write_folder(folder, self.files(page))
+        return Path(folder) / page
 
     def _stem(self, name: str) -> str:
         # A figure and its table may share a name, but two different names never share a file.

@@ -38,19 +38,19 @@ class Variables:
     def encode(self, data: pd.DataFrame) -> np.ndarray:
         """Rows x variables of codes. An absent column is missing in every row, and other columns are ignored."""
         require_table(data)
-        codes = np.full((len(data), len(self.names)), MISSING, dtype=CODE)
-        columns = self.columns_in(data)
-        for position, column in columns.items():
-            codes[:, position] = encode_column(data[column], self.states[position])
-        return codes
+        by_column = np.full((len(self.names), len(data)), MISSING, dtype=CODE)
+        for position, column in self.columns_in(data).items():
+            by_column[position] = encode_column(data[column], self.states[position])
+        return np.ascontiguousarray(by_column.T)
 
     def columns_in(self, data: pd.DataFrame) -> dict[int, Name]:
         """The table's column for each variable that has one. The column 0 serves the variable "0" from a file."""
-        by_text = {str(column): column for column in data.columns}
+        columns = data.columns.tolist()
+        present, by_text = set(columns), {str(column): column for column in columns}
         found = {
-            position: name if name in data.columns else by_text[str(name)]
+            position: name if name in present else by_text[str(name)]
             for position, name in enumerate(self.names)
-            if name in data.columns or str(name) in by_text
+            if name in present or str(name) in by_text
         }
         # A column spelled almost like a variable would otherwise be summed out without a word.
         used = set(found.values())
@@ -105,7 +105,7 @@ def column_states(column: pd.Series) -> tuple[State, ...]:
     """The states of a training column. Measurements are binned, with a warning."""
     what = f"Column {str(column.name)!r}"
     if isinstance(column.dtype, pd.CategoricalDtype):
-        states = list(map(plain, column.cat.categories))
+        states = list(map(plain, column.dtype.categories.tolist()))
     elif is_continuous(column):
         message = (
             f"{what} is continuous, and was cut into {DEFAULT_BINS} bins. Make it categorical to choose otherwise."
@@ -124,11 +124,11 @@ def column_states(column: pd.Series) -> tuple[State, ...]:
 
 def encode_column(column: pd.Series, states: Sequence[State]) -> np.ndarray:
     """The position in `states` of each cell. Numbers fall into their bins if the states are intervals."""
+    if isinstance(cells := column.array, pd.Categorical) and cells.categories.tolist() == list(states):
+        return cells.codes.astype(CODE)
     if is_numeric(column) and (edges := upper_edges(states)) is not None:
         numbers = column.to_numpy(dtype=np.float64, na_value=np.nan)
         return np.where(np.isnan(numbers), MISSING, bin_positions(np.nan_to_num(numbers), edges)).astype(CODE)
-    if isinstance(column.dtype, pd.CategoricalDtype) and tuple(column.cat.categories) == tuple(states):
-        return column.cat.codes.to_numpy(dtype=CODE)
     cells, values = pd.factorize(column)
     positions = _state_codes(list(values), states, f"Column {str(column.name)!r}")
     return np.array([*positions, MISSING], dtype=CODE)[cells]

@@ -167,16 +167,17 @@ def report(
 
 
 def _own_learners(graphs: list[str], models: list[str]) -> dict[str, Any]:
+    import networkx as nx
+
     from pgmstudy.comparison.learners import BUILT_IN, has_tables
     from pgmstudy.networks.edge_lists import load_structure
     from pgmstudy.networks.files import load_network
-    from pgmstudy.networks.mixed import as_mixed
 
     own: dict[str, Any] = {}
     for kind, path in [("graph", path) for path in graphs] + [("model", path) for path in models]:
         learner = load_network(path) if kind == "model" else load_structure(path)
         if kind == "graph" and has_tables(learner):
-            learner = list(learner.edges()) if learner.is_directed() else as_mixed(learner).to_pdag().to_undirected()
+            learner = (nx.DiGraph if learner.is_directed() else nx.Graph)(list(learner.edges()))
         name = Path(path).name.split(".")[0] or kind
         while name in own or name in BUILT_IN:
             name += f"_{kind}"

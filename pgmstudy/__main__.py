@@ -1,0 +1,6 @@
+"""`python -m pgmstudy`."""
+
+from pgmstudy.cli.main import main
+
+if __name__ == "__main__":
+    main()
