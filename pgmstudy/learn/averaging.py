@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ import pandas as pd
 from scipy.special import logsumexp, softmax
 
 from pgmstudy.engine.rows import log_evidence, posteriors
-from pgmstudy.errors import PgmStudyError
+from pgmstudy.errors import PgmStudyError, PgmStudyWarning
 from pgmstudy.estimate import Estimate, mean_estimate
 from pgmstudy.infer.queries import encode_rows
 from pgmstudy.learn.knowledge import require_whole
@@ -72,7 +73,10 @@ def average_models(
     require_positive("pseudo_count", pseudo_count)
     if options.get("interventions") is not None:
         raise PgmStudyError("average_models fits tables to observations, so it takes no intervention column.")
-    posterior = graph_posterior(data, max_parents, seed, **options)
+    with warnings.catch_warnings():
+        # Chains in different modes spoil the probabilities of edges, but still make a sound mixture. `note` tells.
+        warnings.filterwarnings("ignore", ".*chains disagree", PgmStudyWarning)
+        posterior = graph_posterior(data, max_parents, seed, **options)
     graphs = posterior.draw(n_models, seed)
     by_edges = {frozenset(graph.edges): graph for graph in graphs}
     drawn = Counter(frozenset(graph.edges) for graph in graphs).most_common()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from pgmpy.base import DAG, PDAG
 
 _RESAMPLES_PER_TASK = 5
+_SHARE_OF_EFFORT = 0.1  # of a single order search, for each resample
 
 
 def edge_confidence(
@@ -40,7 +42,7 @@ def edge_confidence(
     interventions: Name | None = None,
     equivalent_sample_size: float = 1.0,
     significance_level: float = 0.01,
-    effort: float = 0.1,
+    effort: float = 1.0,
     n_jobs: int = 1,
     progress: Progress | None = None,
 ) -> pd.DataFrame:
@@ -53,6 +55,8 @@ def edge_confidence(
     require_whole("seed", seed, 0)
     posed = pose(data, required, forbidden, tiers, max_parents, interventions)
     learner = make_learner(posed, method, score, target, equivalent_sample_size, significance_level, effort)
+    if method == "order":
+        learner = replace(learner, effort=effort * _SHARE_OF_EFFORT)
     batches = [range(n_resamples)[start:][:_RESAMPLES_PER_TASK] for start in range(0, n_resamples, _RESAMPLES_PER_TASK)]
     directed, reversible = np.zeros((2, *posed.problem.allowed.shape))
     for batch in run_tasks(_resample, (posed, learner, seed), batches, n_jobs, progress):

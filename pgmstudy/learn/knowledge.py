@@ -71,7 +71,8 @@ def pose(
     needed = _matrix(variables, required, "required")
     allowed = ~_matrix(variables, forbidden, "forbidden") & _in_tier_order(variables, tiers)
     np.fill_diagonal(allowed, False)
-    experiments, of_row, intervened = (), None, None
+    experiments: tuple[tuple[int, ...], ...] = ()
+    of_row = intervened = None
     if interventions is not None:
         experiments, of_row = _experiments(data[interventions], table, variables)
         intervened = np.array([[v in targets for targets in experiments] for v in range(len(by_name))]).take(of_row, 1)

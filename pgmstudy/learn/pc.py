@@ -17,7 +17,7 @@ from pgmstudy.engine.search.problem import Problem
 from pgmstudy.errors import PgmStudyWarning
 
 MOST_GIVEN = 5
-MOST_WORK = 3 * 10**9  # in rows counted, for the tests with conditioning sets of one size
+MOST_WORK = 2 * 10**9  # in rows counted, for the tests with conditioning sets of one size
 _WORK_PER_TEST = 15_000  # what Python adds
 
 
@@ -30,7 +30,8 @@ def pc(problem: Problem, significance_level: float, effort: float) -> np.ndarray
     class BoundedPC(PC):
         _get_potential_sepsets = staticmethod(tests.conditioning_sets)
 
-    search = BoundedPC("stable", tests.is_independent, max_cond_vars=MOST_GIVEN, n_jobs=1, show_progress=False)
+    search = BoundedPC()
+    # Not `fit`, whose last step cannot honour all of the knowledge and may close cycles where tests conflict.
     # The variables are numbers, whose order in a set is the same under any hash seed. The test holds the rows.
     search.skeleton_, search.separating_sets_ = search._build_skeleton(
         pd.DataFrame(columns=range(len(problem.cards))),
@@ -83,7 +84,7 @@ class _Tests:
             return [()]
         if size != self.size:
             self.size, self.share = size, max(1, int(self.most_tests / (2 * size * graph.number_of_edges())))
-        sets = set()
+        sets: set[tuple[int, ...]] = set()
         for end, other in ((x, y), (y, x)):
             around = list(neighbors[end] - {other})
             if math.comb(len(around), size) > self.share:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.engine.search.exact import MOST_VARIABLES
-from pgmstudy.engine.search.posterior import Component, Model, completion, component
+from pgmstudy.engine.search.posterior import CONVERGED_R_HAT, Component, Model, completion, component
 from pgmstudy.engine.search.scores import Score
 from pgmstudy.errors import PgmStudyWarning, require_choice
 from pgmstudy.learn.knowledge import Posed, pose, require_whole
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 
 MAX_POSTERIOR_COLUMNS = 1_000
 N_COMPLETIONS = 5
-CONVERGED_R_HAT = 1.1
 
 _PRIORS = {
     "uniform": "Every DAG {} is equally probable beforehand.",

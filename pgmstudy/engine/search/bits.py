@@ -13,6 +13,8 @@ from pgmstudy.engine.compiled import Function, kernel
 WORD = 32  # rows in one word of a bitset
 BLOCK = 16  # bitsets counted by one vector operation
 
+_intrinsic: Any = intrinsic  # Its declared type keeps the first argument, which callers do not pass.
+
 
 def flat_kernel(function: Function) -> Function:
     """Compile a kernel that allocates nothing, which spares it a reference count on every array that it passes on."""
@@ -24,7 +26,7 @@ def flat_inner(function: Function) -> Function:
     return kernel(function, _nrt=False, error_model="numpy", cache=False, no_cpython_wrapper=True)
 
 
-@intrinsic
+@_intrinsic
 def add_overlaps(_: Any, counts: Any, to: Any, bits: Any, start: Any, mask: Any) -> Any:
     """`counts[to + i] += popcount(bits[start + i] & mask)` for i in range(BLOCK), on arrays of 32-bit integers.
 

@@ -3,7 +3,7 @@
 A family is scored once, and is known by its number from then on. Family v is variable v with its required parents.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from pgmstudy.engine.search.bits import flat_kernel
 from pgmstudy.engine.search.problem import Problem
 from pgmstudy.engine.search.scores import Score, Scorer, sweep
 
-NONE = -1
+NONE: Any = np.int64(-1)  # For a Python constant, Numba would compile each function that is passed it a second time.
 CHILD, SCORE, KEY, N_PARENTS, START, STOP = range(6)  # columns of `records`
 MOST_PARENTS = 20  # binary parents fill the largest table with fewer
 MOST_OFFERS = 256  # of one family

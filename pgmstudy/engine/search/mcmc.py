@@ -33,7 +33,7 @@ def run_chain(sets: ParentSets, start: np.ndarray, n_draws: int, spacing: int, r
     chain = Chain(
         sets,
         _nearest_sets(sets, start),
-        np.empty((n + 1, n * sets.parents.shape[1]), np.int32),
+        np.empty((n + 1, n), np.int32),
         np.zeros(n + 1, np.int64),
         np.zeros(n + 1, np.uint8),
         np.empty(n, np.int64),

@@ -5,7 +5,7 @@ forces a few neighbouring variables past their parents or children. The moves th
 outcome is kept unless it is clearly worse, as in simulated annealing.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,7 @@ FIRST_TEMPERATURE = 20.0  # nats that a kick may typically lose and still be kep
 MOST_FORCED = 2
 _WORK_PER_KICK = 15_000
 _FILTER_WORDS = 4
+_FALSE: Any = np.False_  # not a Python constant, for the same reason as NONE
 
 
 class Search(NamedTuple):
@@ -90,7 +91,7 @@ def _kick_and_settle(families: Families, search: Search, n_forced: int, deadline
                     if families.required[early, late]:
                         break
                     without = max(toggle(families, early_family, late), early)
-                    early_family = _refit(families, search, without, there, variable, np.bool_(False))
+                    early_family = _refit(families, search, without, there, variable, _FALSE)
                 if _may_gain(search, late_family, early):
                     late_family = _refit(families, search, late_family, there + 1, variable, step < 0)
                 theirs, own = (late_family, early_family) if step < 0 else (early_family, late_family)
@@ -111,7 +112,7 @@ def _refit(families: Families, search: Search, family: int, before: int, slider:
     records, offers, place = families.records, families.offers, search.state[PLACE]
     while True:
         own_score, tempting = records[family, SCORE], search.tempting[family]
-        best_score, best_base, best_parent = own_score, np.int64(NONE), np.int64(NONE)
+        best_score, best_base, best_parent = own_score, NONE, NONE
         for dropped in range(-1, records[family, N_PARENTS]):
             base = family
             if dropped >= 0:

@@ -45,7 +45,7 @@ def best_candidates(problem: Problem, score: Score, graphs: list[np.ndarray], mo
 def list_parent_sets(problem: Problem, score: Score, candidates: np.ndarray, sparse: bool, prune: bool) -> ParentSets:
     """The required parents with any few `candidates`. If `sparse`, all sizes of set weigh the same a priori."""
     n = len(problem.cards)
-    width = max(1, min(problem.max_parents, n - 1))
+    width = max(1, min(problem.max_parents, int((candidates | problem.required).sum(axis=0).max())))
     prior = np.array([-math.log(math.comb(n - 1, size) or 1) * sparse for size in range(width + 1)])
     listed = []
     for child in range(n):

@@ -23,9 +23,12 @@ from pgmstudy.parallel import Progress, run_tasks
 
 N_CHAINS = 4
 N_DRAWS = 50 * BATCHES  # kept from each chain
+CONVERGED_R_HAT = 1.1
 MOST_EXACT_SETS = 4_000_000
 _LISTED_SETS = 600_000  # for MCMC on up to 10,000 rows; fewer on more
+_FEWEST_CANDIDATES = 8
 _STEPS_APART = 200
+_SECOND_TRY = 6  # times as long, for chains that disagree
 
 
 @dataclass(frozen=True)
@@ -60,16 +63,20 @@ def component(
         (exact,) = run_tasks(_sum_exactly, sets, [None], 1, progress)
         undefined = np.full((n, n), np.nan)
         return Component(EdgeDiagnostics(exact.edges, np.zeros((n, n)), undefined, undefined), sets, exact)
-    starts = run_tasks(_start, (problem, model), [[*seed, 0, chain] for chain in range(N_CHAINS)], n_jobs)
+    starts = run_tasks(_start, problem, [[*seed, 0, chain] for chain in range(N_CHAINS)], n_jobs)
     affordable = max(model.effort, 1) * _LISTED_SETS * min(1, 10_000 / n_rows) / n
     most = max((k for k in range(MOST_CANDIDATES + 1) if count_sets(k, problem.max_parents) <= affordable), default=0)
-    most = max(most, 8)
+    most = max(most, _FEWEST_CANDIDATES)
     candidates = problem.allowed if most >= n - 1 else best_candidates(problem, model.score, starts, most)
     sets = list_parent_sets(problem, model.score, candidates, model.sparse, prune=True)
     tasks = [(start, [*seed, 1, chain]) for chain, start in enumerate(starts)]
     spacing = max(1, round(model.effort * _STEPS_APART * max(1, n / 40) ** 0.5))
-    draws = np.array(run_tasks(_chain, (sets, spacing), tasks, n_jobs, progress))
-    return Component(diagnose(sets, draws), sets, draws.reshape(-1, n), None if most >= n - 1 else most)
+    for stretch in (1, _SECOND_TRY):
+        draws = np.array(run_tasks(_chain, (sets, stretch * spacing), tasks, n_jobs, progress))
+        edges = diagnose(sets, draws)
+        if edges.r_hat.max() <= CONVERGED_R_HAT:
+            break
+    return Component(edges, sets, draws.reshape(-1, n), None if most >= n - 1 else most)
 
 
 def completion(shared: tuple[Problem, Model], seed: list[int]) -> Component:
@@ -83,9 +90,8 @@ def _sum_exactly(sets: ParentSets, _: None) -> ExactPosterior:
     return exact_posterior(sets)
 
 
-def _start(shared: tuple[Problem, Model], seed: list[int]) -> np.ndarray:
+def _start(problem: Problem, seed: list[int]) -> np.ndarray:
     """A good graph for a resample. Chains that began at the same optimum would agree without having explored."""
-    problem, _ = shared
     rng, n_rows = np.random.default_rng(seed), problem.columns.shape[1]
     return optimise(problem.rows(rng.integers(n_rows, size=min(n_rows, 50_000))), Score(), 0.1, rng)
 

@@ -64,5 +64,5 @@ class Problem:
 
     def scorer(self, score: Score, most_cells: int) -> Scorer:
         """A scorer for tables of up to `most_cells`, and for the required families whatever their size."""
-        required = [self.table_size(self.required, child) for child in np.flatnonzero(self.required.any(axis=0))]
+        required = [self.table_size(self.required, int(child)) for child in np.flatnonzero(self.required.any(axis=0))]
         return make_scorer(self.columns, self.outcomes, self.cards, score, max([most_cells, *required]))

@@ -175,10 +175,10 @@ def _count_lanes(scorer: Scorer, size: int) -> None:
             n_met += masks[cell] == 0
             masks[cell] |= 1 << row
         for group in range(n_met):
-            cell = np.uint32(met[group])
-            mask, masks[cell] = masks[cell], 0
+            own = np.uint32(met[group])
+            mask, masks[own] = masks[own], 0
             for block in range(n_lanes // BLOCK):
-                add_overlaps(counts, cell * n_lanes + block * BLOCK, bits, word * n_lanes + block * BLOCK, mask)
+                add_overlaps(counts, own * n_lanes + block * BLOCK, bits, word * n_lanes + block * BLOCK, mask)
         n_groups += n_met
     scorer.work[0] += 2 * len(cells) + (n_groups + size) * (n_lanes // BLOCK + 4) // 2
 
