@@ -50,7 +50,7 @@ def plot_pedigree(
     ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
     ax.set_axis_off()
     for couple, lane in zip(layout.couples, lanes, strict=True):
-        _draw_couple(ax, layout.x, y, couple, lane, inbred[couple.children[0]])
+        _draw_couple(ax, layout.x, y, couple, _drop(layout, couple), lane, inbred[couple.children[0]])
     _draw_people(ax, pedigree, layout, y, shade, labels)
     _draw_key(ax, key, carriers)
     return ax
@@ -73,11 +73,24 @@ def _label(name: object) -> str:
     return "\n".join(map(literal, lines))
 
 
+def _drop(layout: Layout, couple: Couple) -> float:
+    """Where the line to the children leaves a couple: midway, unless it would merge with that of another's child."""
+    middle = (layout.x[couple.father] + layout.x[couple.mother]) / 2
+    others = [
+        other
+        for other in layout.couples
+        if other is not couple and layout.row[other.father] == layout.row[couple.father]
+    ]
+    if any(abs(layout.x[child] - middle) < 0.08 for other in others for child in other.children):
+        return middle + np.copysign(0.16, layout.x[couple.children].mean() - middle)
+    return middle
+
+
 def _lanes(layout: Layout) -> list[int]:
     """A height for each bar over siblings, such that no two bars run into one another."""
     x, spans = layout.x, []
     for couple in layout.couples:
-        drop, ends = (x[couple.father] + x[couple.mother]) / 2, x[couple.children]
+        drop, ends = _drop(layout, couple), x[couple.children]
         spans.append(
             (layout.row[couple.father], min(drop, ends.min()), max(drop, ends.max()), drop - ends.mean(), drop)
         )
@@ -103,12 +116,12 @@ def _heights(layout: Layout, labels: list[str], lanes: list[int]) -> tuple[np.nd
     return -(np.cumsum(room) - room)[layout.row], room[-1] - 0.65
 
 
-def _draw_couple(ax: Axes, x: np.ndarray, y: np.ndarray, couple: Couple, lane: int, related: bool) -> None:
+def _draw_couple(ax: Axes, x: np.ndarray, y: np.ndarray, couple: Couple, drop: float, lane: int, related: bool) -> None:
     pair = [couple.father, couple.mother]
     pen: dict[str, Any] = {"color": INK, "linewidth": 0.9, "zorder": 1}
     for offset in (-0.04, 0.04) if related else (0,):
         ax.plot(x[pair], y[pair] + offset, **pen)
-    drop, ends, foot = x[pair].mean(), x[couple.children], y[couple.children[0]]
+    ends, foot = x[couple.children], y[couple.children[0]]
     bar = foot + _RADIUS + 0.25 + lane * _BAR_GAP
     # The white edge breaks the lines that the bar passes over, so that a crossing is not taken for a branch.
     span = [min(drop, ends.min()), max(drop, ends.max())]

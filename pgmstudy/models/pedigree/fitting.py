@@ -67,7 +67,7 @@ def fit_model(model: Inheritance, mode: str | None, pedigree: Pedigree, settings
     top = max(summit.log_likelihood for summit in summits)
     best = next(summit for summit in summits if summit.log_likelihood >= top - _BETTER)
     values = space.vector(best.weights)[list(space.reported.values())]
-    estimates = pd.DataFrame({"estimate": values.round(10)})
+    estimates = pd.DataFrame({"estimate": values.round(8)})
     if settings.level is not None:
         estimates = estimates.join(profile_intervals(likelihood, [best, *summits], settings.level))
     estimates.index = pd.Index(list(space.reported), name="parameter")

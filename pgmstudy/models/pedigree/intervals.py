@@ -15,6 +15,7 @@ _STEP = 1e-5  # radians, for the curvature
 _FLAT = 0.02  # information on an angle, of which one plain observation gives 4
 _LEAST_INFORMATION = 10.0  # keeps the first step along a ridge within the angles' range
 _SLACK = 5e-3  # nats by which a limit may lie outside the region
+_HALVINGS = 12
 _WIDE = 0.5
 
 
@@ -33,7 +34,7 @@ def profile_intervals(likelihood: Likelihood, summits: Sequence[Summit], level: 
         region.push(entry, 1)
     lower, upper = region.lower[entries], region.upper[entries]
     flat = np.array([region.is_flat(entry) for entry in entries]) & (upper - lower > 1e-6)
-    return pd.DataFrame({"lower": lower, "upper": upper, "pinned": ~flat & (upper - lower <= _WIDE)}).round(10)
+    return pd.DataFrame({"lower": lower, "upper": upper, "pinned": ~flat & (upper - lower <= _WIDE)}).round(8)
 
 
 class _Region:
@@ -60,7 +61,7 @@ class _Region:
 
     def push(self, entry: int, sign: int) -> None:
         """Move one entry as far up or down as the region allows."""
-        if (1 - self.upper[entry] if sign > 0 else self.lower[entry]) < 1e-9:
+        if self._left(entry, sign) < 1e-9:
             return
         radius = np.sqrt(2 * self.drop)
         direction = self._direction(entry) @ self.units
@@ -82,7 +83,44 @@ class _Region:
             return total - self.floor, gradient @ self.units
 
         inside = {"type": "ineq", "fun": lambda x: height(x.tobytes())[0], "jac": lambda x: height(x.tobytes())[1]}
-        minimize(objective, start, jac=True, method="SLSQP", constraints=inside, options={"ftol": 1e-3, "maxiter": 60})
+        options = {"ftol": 1e-3, "maxiter": 40}
+        steps = minimize(objective, start, jac=True, method="SLSQP", constraints=inside, options=options).x
+        room = height(steps.tobytes())[0]
+        if room > _SLACK and self._left(entry, sign) < 1e-3 * abs((sign > 0) - self.estimate[entry]):
+            (self.upper if sign > 0 else self.lower)[entry] = sign > 0
+        elif abs(room) > _SLACK:
+            self._bisect(entry, sign, steps if room > 0 else np.zeros(len(steps)))
+
+    def _bisect(self, entry: int, sign: int, steps: np.ndarray) -> None:
+        """Slower, but sure along a curved valley: hold the entry by a stiff spring, and climb in everything else."""
+        reached = (self.upper if sign > 0 else self.lower)[entry]
+        inside, outside = 0.0, self._left(entry, sign)
+        stride = 0.1 * abs(reached - self.estimate[entry]) + 1e-3 * outside
+
+        def loss(steps: np.ndarray, target: float, stiffness: float) -> tuple[float, np.ndarray]:
+            angles = self._angles(steps)
+            total, gradient = self.likelihood.with_gradient(self.chart, angles)
+            value, slope = self._entry(entry, angles)
+            stretch = value - target
+            return stiffness * stretch**2 / 2 - total, (stiffness * stretch * slope - gradient) @ self.units
+
+        for _ in range(_HALVINGS if outside > 0 else 0):
+            distance = min(2 * inside + stride, (inside + outside) / 2)
+            target = reached + sign * distance
+            spring = (target, 1e3 / (target - self.estimate[entry]) ** 2)
+            found = minimize(loss, steps, spring, jac=True, method="L-BFGS-B", options={"gtol": 1e-3}).x
+            weights = self.chart.weights(self._angles(found))
+            self.visit(weights, total := self.likelihood.expectation(weights)[0])
+            if abs(total - self.floor) < _SLACK:
+                return
+            if total > self.floor:
+                inside, steps = distance, found
+            else:
+                outside = distance
+
+    def _left(self, entry: int, sign: int) -> float:
+        """How far an interval's end is from 0 or 1."""
+        return float(1 - self.upper[entry] if sign > 0 else self.lower[entry])
 
     def _angles(self, steps: np.ndarray) -> np.ndarray:
         return self.chart.centre + self.units @ steps

@@ -67,6 +67,22 @@ def test_the_fit_is_where_a_search_without_gradients_ends(x_linked):
     assert fitted.log_likelihood(families, given_proband=True).value == pytest.approx(fitted.max_log_likelihood)
 
 
+def test_an_interval_follows_a_curved_valley_to_its_end():
+    shapes = regular_families(30).table
+    found = read_pedigree(shapes.assign(proband=shapes["id"] == 9, phenotype="affected"))
+    families = biallelic(0.1, (0.1, 0.4, 0.4)).simulate(found, given_proband=True)
+    with pytest.warns(PgmStudyWarning, match="cannot pin down"):
+        fitted = DOMINANT.fit(families)
+    upper = fitted.estimates.loc["frequency of a", "upper"]
+
+    def loss(risks):
+        return -biallelic(upper, risks[[0, 1, 1]]).log_likelihood(families, given_proband=True).value
+
+    lowest = minimize(loss, [0.01, 0.25], bounds=[(0, 0.15), (0.15, 0.99)]).fun
+    assert fitted.max_log_likelihood + lowest == pytest.approx(DROP, abs=0.02)
+    assert fitted.estimates.loc["P(affected | AA)", "lower"] == 0
+
+
 def test_the_correction_uses_the_probands_own_prior():
     table = sibling_mating().table.assign(phenotype=[None] * 3 + ["affected"] * 2, proband=[0, 0, 0, 0, 1])
     family, trait = read_pedigree(table), biallelic(0.1)
