@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,8 @@ ANNEALING = "annealed importance sampling"
 GIBBS = "Gibbs sampling"
 LOOPY = "loopy belief propagation"
 UNSETTLED = "loopy belief propagation, which did not converge"
+
+_ROUGH: dict[str, Any] = {"n_chains": 32, "aim": 0.1}
 
 Answer = TypeVar("Answer", pd.Series, pd.DataFrame)
 
@@ -54,7 +56,8 @@ def log_weights(
         if contraction.fits:
             values[index] = contraction.log_shares().sum()
         else:
-            annealed = anneal(network.graph, row, rng)
+            # The error of one total, such as the partition function, is shared by all rows; that of many averages out.
+            annealed = anneal(network.graph, row, rng, **({"aim": 0.005} if len(codes) == 1 else _ROUGH))
             values[index], errors[index] = annealed.log_total, annealed.stderr
     return values, errors, ANNEALING
 

@@ -105,7 +105,7 @@ def _chosen(table: pd.DataFrame, metric: str | None) -> str:
 
 
 def _reach(table: pd.DataFrame) -> float:
-    """How far from the best the axis may go. A hopeless learner would squeeze the close ones, which matter, to a point."""
+    """How far from the best the axis may go: a hopeless learner would squeeze the close ones into a point."""
     finite = table[np.isfinite(table["delta"])]
     ends, worse = finite["delta"].abs() + finite["margin"].fillna(0), finite["verdict"] == WORSE
     return 10 * float(np.nanmax([0, ends[~worse].max(), ends[worse].min()]))

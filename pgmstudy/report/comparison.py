@@ -78,8 +78,8 @@ def _learning_curves(report: Report, results: Results, goal: str) -> None:
     shown = results.curves[results.curves["learner"].isin(_leaders(results, goal, 3))]
     if DECIDING[goal] in shown["metric"].values:
         caption = (
-            "Learning curves of the leading learners, with 95% bands. A held-out line that still improves on the right, "
-            "or lies far from its training line, would gain from more rows."
+            "Learning curves of the leading learners, with 95% bands. A held-out line that still improves on the "
+            "right, or lies far from its training line, would gain from more rows."
         )
         report.figure(plot_learning_curve(shown, DECIDING[goal]), f"learning_curve_{goal}", caption)
 

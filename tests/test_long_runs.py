@@ -1,0 +1,112 @@
+"""Real processes: workers, a scheduler on loopback, hash seeds, Ctrl-C and kills."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import pytest
+
+from pgmstudy import compare, learning_curve, load_comparison, load_network, on_cluster
+from pgmstudy.infer import sample
+from pgmstudy.learn import edge_confidence
+from pgmstudy.parallel import run_tasks
+
+LEARNERS = ["tan", "order", "pc", "logistic_regression"]
+
+
+def same_scores(one, other):
+    tables = [result.scores[result.scores["metric"] != "seconds"] for result in (one, other)]
+    pd.testing.assert_frame_equal(*tables, check_exact=True)
+    pd.testing.assert_frame_equal(one.edge_stability, other.edge_stability)
+
+
+@pytest.fixture(scope="module")
+def rows():
+    rows = sample(load_network("sachs"), 400).astype(object)
+    rows.iloc[::9, 2] = None
+    return rows
+
+
+@pytest.fixture(scope="module")
+def alone(rows):
+    return compare(rows, "PKA", LEARNERS)
+
+
+def test_two_workers_give_the_same_results(rows, alone):
+    same_scores(alone, compare(rows, "PKA", LEARNERS, n_jobs=2))
+
+
+class CountsItsCopies:
+    copies = 0
+
+    def __reduce__(self):
+        CountsItsCopies.copies += 1
+        return int, (7,)
+
+
+def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(rows, alone):
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+        victim = cluster.workers[0].pid
+
+        def kill_midway(done, total):
+            if done == total // 3:
+                os.kill(victim, signal.SIGKILL)
+
+        with on_cluster(cluster.scheduler_address):
+            found = compare(rows, "PKA", LEARNERS, progress=kill_midway)
+            curve = learning_curve(rows, learners=["chow_liu"], metric="log_likelihood", sizes=[50])
+            edges = edge_confidence(rows, 20, "hill_climb")
+            assert run_tasks(pow, CountsItsCopies(), range(6)) == [7**power for power in range(6)]
+            assert os.getpid() not in run_tasks(lambda shared, task: os.getpid(), None, range(4))
+        assert cluster.workers[0].pid != victim and CountsItsCopies.copies == 1
+    same_scores(alone, found)
+    pd.testing.assert_frame_equal(
+        curve, learning_curve(rows, learners=["chow_liu"], metric="log_likelihood", sizes=[50])
+    )
+    pd.testing.assert_frame_equal(edges, edge_confidence(rows, 20, "hill_climb"))
+
+
+@pytest.mark.parametrize(("stop", "hash_seed"), [(signal.SIGINT, "1"), (signal.SIGKILL, "2")])
+def test_an_interrupted_run_loses_nothing_and_resumes(rows, alone, cli, tmp_path, monkeypatch, stop, hash_seed):
+    table, out = tmp_path / "rows.csv", tmp_path / "out"
+    rows.to_csv(table, index=False)
+    compare(rows[["PKA"]], learners=["independent"]).save(out)
+    (out / "notes.txt").write_text("mine")
+    before = {path: path.read_bytes() for path in out.rglob("*") if path.is_file()}
+    arguments = ["compare", table, "--target", "PKA", "--learners", ",".join(LEARNERS), "--no-curves", "--out", out]
+
+    process = subprocess.Popen(
+        [sys.executable, "-m", "pgmstudy", *map(str, arguments)],
+        env=os.environ | {"PYTHONHASHSEED": hash_seed},
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),  # background jobs ignore it
+    )
+    while len(list(out.glob(".pgmstudy-unfinished/*.pickle"))) < 8:
+        assert process.poll() is None
+        time.sleep(0.01)
+    process.send_signal(stop)
+    message = process.communicate()[1].decode()
+    assert process.returncode in (130, -signal.SIGKILL) and "Traceback" not in message
+    assert all(path.read_bytes() == content for path, content in before.items())
+    finished = len(list(out.glob(".pgmstudy-unfinished/*.pickle")))
+
+    code, _, message = cli(*arguments, "--resume", "--seed", 1)
+    assert code == 1 and "'--seed' changed" in message
+    original = table.read_bytes()
+    rows[1:].to_csv(table, index=False)
+    code, _, message = cli(*arguments, "--resume")
+    assert code == 1 and "'data' changed" in message
+    table.write_bytes(original)
+
+    from pgmstudy.comparison import running
+
+    ran, run_trial = [], running.run_trial
+    monkeypatch.setattr(running, "run_trial", lambda design, trial: ran.append(trial) or run_trial(design, trial))
+    assert cli(*arguments, "--resume")[0] == 0
+    assert len(ran) == 4 * 5 + 3 - finished and (out / "notes.txt").read_text() == "mine"
+    same_scores(alone, load_comparison(out))
