@@ -18,10 +18,10 @@ LOSS = "Diagnostic loss against the truth (nats)"
 
 def finding(name, comparison):
     errors = comparison.ranking("classification_error")
-    best, n_worse = errors.iloc[0], (errors.verdict == "worse").sum()
+    best, n_close = errors.iloc[0], (errors.verdict == "cannot be told apart").sum()
     return (
-        f"On {name}, {best.name} errs least ({best.value:.1%} ± {best.stderr:.1%}), clearly less than {n_worse} of the "
-        f"{len(errors) - 1} other learners. The best probabilities come from {comparison.winners['prediction']}."
+        f"On {name}, {best.name} errs least ({best.value:.1%} ± {best.stderr:.1%}); {n_close} of the {len(errors) - 1} "
+        f"others cannot be told apart from it. The best probabilities come from {comparison.winners['prediction']}."
     )
 
 
@@ -97,7 +97,7 @@ def expert_and_data(expert, sizes, repeats):
 
 def ranking(curve, size):
     losses = curve[curve.Patients == size].set_index("model")[LOSS].sort_values()
-    return ", ".join(f"{name} {loss:.3f}" for name, loss in losses.items())
+    return "; ".join(f"{name} {loss:.2g}" for name, loss in losses.items())
 
 
 def study(options):
@@ -118,9 +118,10 @@ def study(options):
     report = Report("Medical diagnosis", f"{source} A study of methods, not medical advice.")
     report.answer(
         *(finding(name, comparison) for name, comparison in comparisons.items()),
-        f"On Pathfinder, {n_steps} well-chosen findings give the right diagnosis for {asked:.0%} of generated "
-        f"patients; {n_steps} random ones for {unasked:.0%}, and all {len(pathfinder) - 1} for {ceiling:.0%}.",
+        f"On Pathfinder, {n_steps} well-chosen findings give the right diagnosis for {asked:.1%} of generated "
+        f"patients; {n_steps} random ones for {unasked:.1%}, and all {len(pathfinder) - 1} for {ceiling:.1%}.",
         f"With {sizes[1]} patients the diagnostic losses, in nats, are: {ranking(before, sizes[1])}.",
+        f"{sizes[-1]:,} patients after the population shifts they are: {ranking(after, sizes[-1])}.",
     )
     report.heading("Patient records")
     for name, comparison in comparisons.items():
@@ -149,7 +150,7 @@ def study(options):
     report.heading("When the population shifts")
     report.text(
         "After 5,000 patients the mix of diseases, ages and severity changes. The old model is the combined one from "
-        f"before. With {sizes[-1]:,} new patients the losses are: {ranking(after, sizes[-1])}."
+        "before. Updated in full, it weighs its old patients like the new ones."
     )
     caption = "By the number of patients seen since the shift."
     report.figure(plot_curves(after, "Patients", LOSS, "model", log_x=True, log_y=True), "shift", caption)

@@ -106,8 +106,8 @@ def study(options):
         f"{parameters.loc[12].iloc[0]:,}.",
         f"When its assumption holds, {sizes[-1]:,} rows bring its error to {holds.Error[generative].iloc[-1]:.2%}; the "
         f"least possible is {holds_floor:.2%}, and the full table is at {holds.Error[full].iloc[-1]:.2%}.",
-        f"Fitted on 20 rows without smoothing it calls {zeros.iloc[0, 0]:.1%} of test rows impossible. A pseudo-count "
-        f"of 1 takes the log-loss from {zeros['log-loss'][0]:.3g} to {zeros['log-loss'][1]:.3f} nats.",
+        f"Fitted on 20 rows without smoothing it calls {zeros.iloc[0, 0]:.1%} of test rows impossible. With a "
+        f"pseudo-count of 1 that is {zeros.loc[1].iloc[0]:.1%}, and the log-loss is {zeros['log-loss'][1]:.3f} nats.",
         f"When five features repeat another, it is on average {naive.confidence:.1%} sure and {naive.accuracy:.1%} "
         "right.",
         f"When two do, it errs {fails.Error[generative].iloc[0]:.1%} of the time with {sizes[0]} rows and "
@@ -133,7 +133,7 @@ def study(options):
 
     report.heading("Generative against discriminative training")
     report.figure(
-        error_figure(fails.drop(full), fails_floor), "dependent_features", f"Two features repeat X1. {caption}"
+        error_figure(fails.drop(full, level=0), fails_floor), "dependent_features", f"Two features repeat X1. {caption}"
     )
     report.table(fails, "dependent_features", "The figure's numbers", folded=True)
     leads = {

@@ -2,7 +2,7 @@
 
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.dates import DAILY, AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from pgmstudy.plot.style import BLUE, GREY, INK, ORANGE, axes, literal
@@ -20,6 +20,7 @@ def plot_sentiment_index(index: pd.DataFrame, ax: Axes | None = None, *, labelle
         name = literal(labelled.name or "Labelled")
         ax.plot(labelled.index.tz_localize(None), labelled, "o", color=INK, markersize=3.5, label=name)
     locator = AutoDateLocator(minticks=4, maxticks=10)
+    locator.intervald[DAILY] = [1, 7, 14]  # other steps put the 29th or 31st on top of the next month
     ax.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.set(xlabel="Start of period", ylabel="Share of texts")

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from pgmpy.models import DiscreteBayesianNetwork
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.naive_bayes import CategoricalNB, GaussianNB
 from sklearn.pipeline import make_pipeline
@@ -60,6 +61,15 @@ def test_the_exported_network_gives_the_same_posteriors_with_missing_cells():
     for row, found in zip(table[:25].to_dict("records"), model.predict_proba(table[:25]), strict=True):
         weights = oracles.given(joint, row).groupby("disease").sum()
         assert found == pytest.approx((weights / weights.sum()).to_numpy())
+
+
+def test_without_smoothing_the_network_is_the_one_that_pgmpy_fits():
+    table, labels = patients()
+    features = table[["grade", "colour"]]
+    peer = DiscreteBayesianNetwork([("disease", name) for name in features])
+    peer.fit(features.assign(disease=labels).astype("category"))
+    ours = NaiveBayes(pseudo_count=0).fit(features, labels).to_network()
+    pd.testing.assert_series_equal(oracles.joint(ours), oracles.joint(peer))
 
 
 def test_only_a_categorical_model_with_a_free_name_is_exported():
