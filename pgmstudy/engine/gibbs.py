@@ -76,7 +76,8 @@ def make_path(graph: FactorGraph, row: np.ndarray) -> Path:
     number = (np.cumsum(row < 0) - 1).tolist()
     single_start = np.cumsum([0, *graph.cards[free]], dtype=np.int64)
     single, constant = np.zeros(single_start[-1]), 0.0
-    scopes, table_of, tables, effects_of = [], [], [], []
+    scopes, table_of, effects_of = [], [], []
+    tables: list[tuple[np.ndarray, np.ndarray]] = []
     known: dict[tuple[int, ...], int] = {}  # tied factors with the same evidence stay tied
     for factor, scope in enumerate(graph.scopes()):
         if graph.table_start[factor] >= len(graph.log_values):

@@ -84,10 +84,11 @@ class ChainLabeler(BaseEstimator):
         if (codes < 0).any():
             raise DataError(f"The labels hold {listing(column[codes < 0].unique())}, which classes does not list.")
         linked = bool(self.linked)
-        train, smoothing = (count_weights, self.pseudo_count)
-        if self.training == "discriminative":
-            train, smoothing = climb_weights, self.penalty
-        self._weights = train(inputs, codes, Chains(lengths, len(classes), linked), len(classes), linked, smoothing)
+        training_set = inputs, codes, Chains(lengths, len(classes), linked), len(classes), linked
+        if self.training == "generative":
+            self._weights = count_weights(*training_set, self.pseudo_count)
+        else:
+            self._weights = climb_weights(*training_set, self.penalty)
         self.classes_, self._names, self._linked = classes, names, linked
         return self
 

@@ -1,6 +1,6 @@
 """Users' lists of feature arrays and of labels, checked and laid end to end."""
 
-from collections.abc import Iterable, Sequence, Sized
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -49,7 +49,7 @@ def stacked_labels(labels: Iterable[Sequence[State]], lengths: np.ndarray) -> pd
     if len(lists) != len(lengths):
         raise DataError(f"There are {len(lengths):,} sequences but {len(lists):,} lists of labels.")
     for number, (own, length) in enumerate(zip(lists, lengths, strict=True)):
-        if not isinstance(own, Sized) or getattr(own, "ndim", 1) != 1:
+        if not isinstance(own, Collection) or getattr(own, "ndim", 1) != 1:
             raise DataError(f"The labels of sequence {number} must be a flat list, with one label for each position.")
         if len(own) != length:
             raise DataError(f"Sequence {number} has {length} positions but {len(own)} labels.")
