@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 MAX_GRAPH_BYTES = 16 * 2**20
 MAX_EDGES = 1_000_000
 
+_MOST_TITLE_ROWS = 8
 _MODEL_SUFFIXES = {".bif", ".xml", ".xmlbif", ".bifxml", ".net", ".xdsl", ".uai"}
 _ARROW = r"<-{1,3}>|↔|<-o(?!\S)|(?<!\S)o-[>o](?!\S)|[-–—=]{1,3}>|→|<[-–—]{1,3}|←|-{2,3}|—|(?<!\S)[-–](?!\S)"
 _TOKEN = re.compile(
@@ -77,7 +78,7 @@ def _has_arrows(text: str) -> bool:
         arrows = [token[0] for token in _TOKEN.finditer(line) if token["arrow"]]
         if arrows and (set("".join(arrows)) & set("<>→←↔") or not re.search(r"[,\t]|;\s*\S", line)):
             return bool(line.strip("-–— ")) or _WRAPPING.search(text) is not None
-    return _WRAPPING.match(text) is not None
+    return _WRAPPING.match(text) is not None and not text.lstrip().startswith("```")
 
 
 def _from_model_string(text: str) -> nx.DiGraph:
@@ -91,22 +92,27 @@ def _from_model_string(text: str) -> nx.DiGraph:
 
 def _from_table(path: Path) -> nx.DiGraph:
     rows = read_table(path, header=False, text=True).dropna(axis=1, how="all").fillna("").to_numpy().tolist()
-    first = [cell.casefold() for cell in rows[0]]
-    if len(first) == 3 and not first[0]:  # row labels, from R or pandas
-        rows, first = [row[1:] for row in rows], first[1:]
-    if len(first) != 2:
+    for position, row in enumerate(rows[:_MOST_TITLE_ROWS]):
+        names = [cell.casefold() for cell in row]
+        if len(names) == 3 and not names[0]:  # row labels, from R or pandas
+            names = names[1:]
+        # Below the first row, "cause,effect" could be an edge.
+        if len(names) == 2 and _SOURCES & set(names) and _TARGETS & set(names) and _only_titles(rows[:position], row):
+            rows = [row[-2:] if names[0] in _SOURCES else row[:-3:-1] for row in rows[position + 1 :]]
+            break
+    if rows and len(rows[0]) != 2:
         raise ModelError(
             f"{path} is neither a model nor a list of edges. Write a line such as 'A -> B' for each edge, "
-            "or a table with the two columns from and to."
+            "or a table with only the two columns from and to."
         )
-    if first[0] in _TARGETS and first[1] in _SOURCES:
-        rows = [row[::-1] for row in rows[1:]]
-    elif first[0] in _SOURCES and first[1] in _TARGETS:
-        rows = rows[1:]
     graph = nx.DiGraph()
     for row in rows:
         nx.add_path(graph, [tidy(name) for name in row if name])
     return graph
+
+
+def _only_titles(above: list[list[str]], header: list[str]) -> bool:
+    return "from" in map(str.casefold, header) or not any(all(row) for row in above)
 
 
 def _from_arrows(text: str) -> nx.DiGraph:

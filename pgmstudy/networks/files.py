@@ -14,6 +14,7 @@ from pgmstudy.limits import MAX_MODEL_BYTES, require_within
 from pgmstudy.networks.arrays import Model
 from pgmstudy.networks.conversion import to_contents, to_model
 from pgmstudy.networks.formats import bif, markup, net, uai, xdsl, xmlbif
+from pgmstudy.networks.formats.contents import MAX_VARIABLES
 from pgmstudy.storage import PathLike, write_file
 from pgmstudy.tables.sources import as_utf8, read_bytes, unpacked
 
@@ -66,8 +67,10 @@ def network_bytes(model: Model, suffix: str) -> bytes:
     contents = to_contents(model, numbered=suffix == ".uai")
     if not contents.directed and suffix != ".uai":
         raise ModelError(f"A {suffix} file cannot hold a Markov network. Save it as .uai.")
+    # What could not be loaded again is not written.
+    require_within("The model", len(contents.states), MAX_VARIABLES, "variables")
     for scope, _ in contents.tables:
-        contents.reserve(scope)  # what could not be loaded again is not written
+        contents.reserve(scope)
     content = _WRITERS[suffix](contents).encode()
     require_within("The model's file", len(content), MAX_MODEL_BYTES, "bytes")
     return content

@@ -42,7 +42,7 @@ def interpret(columns: dict[str, Cells], conventions: Conventions, notes: list[s
         and not are_codes(cells.texts)
         and not _spells_states_its_own_way(cells, conventions.states.get(name, ()))
     }
-    numbers = choose_numbers(readings, conventions.decimal, conventions.separator)
+    numbers = choose_numbers(readings, conventions.decimal, conventions.separator, notes)
     del readings
     arrays = {}
     for name in list(columns):

@@ -19,6 +19,7 @@ _PATTERNS = {
     for mark, other in _OTHER_MARK.items()
 }
 _GROUPED_BY_POINT = r"^[+-]?([1-9]\d{0,2}\.\d{3}|\d+)$"
+_ADVICE = "You can give the decimal mark with --decimal (decimal= in Python)."
 _SAMPLE = 50
 _EXACT_WHOLE = 2.0**53
 
@@ -43,7 +44,7 @@ def read_numbers(texts: pa.Array, typed: bool) -> Reading:
 
 
 def choose_numbers(
-    readings: Mapping[str, Reading], decimal: str | None, separator: str | None
+    readings: Mapping[str, Reading], decimal: str | None, separator: str | None, notes: list[str]
 ) -> dict[str, np.ndarray]:
     """The numbers of each column that holds only numbers, with NaN for missing ones.
 
@@ -59,13 +60,14 @@ def choose_numbers(
             mark = decimal or next(iter(marks), None)
         elif len(shown) == 1 and not (separator == "," and "," in shown and not _any(reading.texts, ",")):
             [mark] = shown
+            if value := _first_with(reading.texts, f"[{_OTHER_MARK[mark]}]"):
+                notes.append(f"In column {name!r}, the mark in {value!r} was taken to set off thousands. {_ADVICE}")
         elif separator != ";" and not _any(reading.texts, ","):
             mark = "."
         else:
-            value = reading.texts.filter(pc.match_substring_regex(reading.texts, "[.,]"))[0].as_py()
             raise DataError(
-                f"Column {name!r} has the value {value!r}, in which the mark could set off decimals or thousands. "
-                "Give the decimal mark with --decimal (decimal= in Python)."
+                f"Column {name!r} has the value {_first_with(reading.texts, '[.,]')!r}, in which the mark could set "
+                f"off decimals or thousands. {_ADVICE}"
             )
         if mark in reading.by_mark:
             chosen[name] = reading.by_mark[mark].to_numpy(zero_copy_only=False)
@@ -115,6 +117,10 @@ def _plain_numbers(texts: pa.Array) -> pa.Array | None:
 def _with_mark(texts: pa.Array, mark: str) -> pa.Array:
     texts = pc.replace_substring_regex(texts, f"^[+]|[{_OTHER_MARK[mark]}{_SPACES}]", "")
     return pc.replace_substring(pc.replace_substring(texts, "−", "-"), mark, ".").cast(pa.float64())
+
+
+def _first_with(texts: pa.Array, pattern: str) -> str | None:
+    return next(iter(texts.filter(pc.match_substring_regex(texts, pattern))[:1].to_pylist()), None)
 
 
 def _all(texts: pa.Array, pattern: str) -> bool:

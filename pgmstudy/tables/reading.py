@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from pgmstudy.errors import DataError, ModelError, PgmStudyWarning, listing, require_choice, suggestion
-from pgmstudy.limits import MAX_TABLE_BYTES
+from pgmstudy.limits import MAX_TABLE_BYTES, MAX_TABLE_CELLS, require_within
 from pgmstudy.storage import PathLike
 from pgmstudy.tables.coding import as_names
 from pgmstudy.tables.columns import Conventions, interpret
@@ -77,6 +77,9 @@ def _read_grid(path: Path, header: bool, sheet: str | None, encoding: str | None
         raise DataError(f"{name} is an old or password-protected Excel workbook. Save it as xlsx or CSV.")
     if content.startswith((b"PAR1\x15", b"PAR1\x19")) or content[:4] == content[-4:] == b"PAR1":
         return read_parquet(content, name)
+    if len(content) > MAX_TABLE_CELLS:  # a first count, before decoding doubles the memory
+        ends = content.count(b"\n") + max(map(content.count, (b",", b";", b"\t")))
+        require_within(name, ends, MAX_TABLE_CELLS, "cells", "Use a sample of its rows.")
     content = as_utf8(content, name, DataError, encoding)
     return read_delimited(content, name, header)
 

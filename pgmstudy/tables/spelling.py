@@ -41,7 +41,7 @@ def respellings(counts: Mapping[str, int], keep: Collection[Hashable] = ()) -> d
     for state in keep:
         if isinstance(state, str):
             kept[spelling_key(state)].append(state)
-    changes = {}
+    changes: dict[str, str] = {}
     for key, texts in groups.items():
         if len(kept[key]) < 2:
             chosen = (kept[key] or texts)[0]

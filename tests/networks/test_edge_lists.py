@@ -18,6 +18,7 @@ SAME = {
     ' Sinus -> "X-ray"\n}\n',
     "csv": "Flu,Sinus\nHay fever,Sinus\nSinus,X-ray\n",
     "csv with a header": "Source;Target\nFlu;Sinus\nHay fever;Sinus\nSinus;X-ray\n",
+    "csv below a title": "My graph,\n,\nsource,target\nFlu,Sinus\nHay fever,Sinus\nSinus,X-ray\n",
     "child first": "child\tparent\nSinus\tFlu\nSinus\tHay fever\nX-ray\tSinus\n",
     "from R": '"","from","to"\n"1","Flu","Sinus"\n"2","Hay fever","Sinus"\n"3","Sinus","X-ray"\n',
     "spaces": 'Flu Sinus\n"Hay fever" Sinus\nSinus X-ray\n',

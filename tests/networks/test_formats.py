@@ -143,6 +143,8 @@ def test_a_small_file_that_declares_a_huge_model_is_refused(monkeypatch):
         read(f"{variables}probability ( v0 | {', '.join(names[1:])} ) {{ default 0.5, 0.5; }}")
     with pytest.raises(TooLargeError, match="999,999,999 states"):
         read("MARKOV 1 999999999 0")
+    with pytest.raises(TooLargeError, match="10,000,001 tags"):
+        read("<BIF>" + "<a/>" * 10_000_000)
     monkeypatch.setattr(files, "MAX_MODEL_BYTES", 1000)
     with pytest.raises(TooLargeError, match="1,000 bytes once it is unpacked"):
         read(gzip.compress(BIF.encode() * 100))

@@ -68,6 +68,7 @@ SAME = {
     "stray spaces": CLEAN.replace(",", " , "),
     "quotes after spaces": CLEAN.replace(",yes", ', "yes"'),
     "empty rows": "\n\n" + CLEAN.replace("yes\n", "yes\n\n,,,\n  \n") + ",,,\n\n",
+    "empty row below the header": CLEAN.replace("smoker\n", "smoker\n\n"),
     "empty rows above": "\n\n" + CLEAN,
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "trailing separator on data": CLEAN.replace("\n", ",\n").replace("smoker,", "smoker"),
@@ -86,6 +87,8 @@ def test_a_file_as_people_save_it_gives_the_same_table(read, content):
 
 NOTED = {
     "title": ("Patients, by age\n\n" + CLEAN, "1 row above"),
+    "title as wide as the table": ("Patients, ward 3, by age, draft\n\n" + CLEAN, "1 row above"),
+    "comment as wide as the table": ("# Patients, ward 3, by age, draft\n" + CLEAN, "1 row above"),
     "title without a gap": ("Patients of ward 3\n" + CLEAN, "1 row above"),
     "padded title": ("Patients,,,\n,,,\n" + CLEAN, "1 row above"),
     "export details": ("Report\nExported:,2024-01-31\nBy:,the ward\n\n" + CLEAN, "3 rows above"),
@@ -171,9 +174,7 @@ def test_a_model_keeps_its_states(read):
     ("content", "options", "expected"),
     [
         ('a,b\n"1,234,567",x\n"2,000",y\n', {}, [1_234_567, 2000]),
-        ('a,b\n"1,234",0.5\n7,1\n', {}, [1234, 7]),
         ("a;b\n1,234;0,5\n7;1\n", {}, [1.234, 7]),
-        ("a;b\n1.234;0,5\n7;1\n", {}, [1234, 7]),
         ("a;b\n1.234,5;x\n1\u00a0000;y\n", {}, [1234.5, 1000]),
         ("a;b\n1,234;x\n7;y\n", {"decimal": ","}, [1.234, 7]),
         ("a;b\n1,234;x\n7;y\n", {"decimal": "."}, [1234, 7]),
@@ -194,6 +195,12 @@ def test_a_model_keeps_its_states(read):
 )
 def test_values(read, content, options, expected):
     assert read(content, **options)["a"].tolist() == expected
+
+
+@pytest.mark.parametrize("content", ['a,b\n"1,234",0.5\n7,1\n', "a;b\n1.234;0,5\n7;1\n"])
+def test_thousands_that_only_other_columns_show_get_a_note(read, content):
+    with pytest.warns(PgmStudyWarning, match="taken to set off thousands"):
+        assert read(content)["a"].tolist() == [1234, 7]
 
 
 def test_a_word_among_measurements_is_named(read):

@@ -10,6 +10,7 @@ import numpy as np
 from pgmstudy.errors import ModelError, listing, suggestion
 from pgmstudy.limits import MAX_MODEL_CELLS, MAX_STATES, require_within
 
+MAX_VARIABLES = 500_000
 MOST_IN_SCOPE = 32  # variables in one table
 
 Table = tuple[tuple[str, ...], np.ndarray]
@@ -32,6 +33,7 @@ class Contents:
             raise ModelError(f"The variable {name!r} is declared twice.")
         if not states:
             raise ModelError(f"The variable {name!r} has no states.")
+        require_within("The model", len(self.states) + 1, MAX_VARIABLES, "variables or more")
         require_within(f"Variable {name!r}", len(states), MAX_STATES, "states")
         if len(set(states)) < len(states):
             raise ModelError(f"The variable {name!r} lists a state twice: {listing(states)}.")

@@ -4,10 +4,14 @@ from xml.etree import ElementTree
 from xml.parsers import expat
 
 from pgmstudy.errors import ModelError
+from pgmstudy.limits import require_within
+
+MAX_TAGS = 10_000_000
 
 
 def parse(text: str) -> ElementTree.Element:
     """The root element, with all tag and attribute names in lower case."""
+    require_within("The XML", text.count("<"), MAX_TAGS, "tags")
     builder, parser = ElementTree.TreeBuilder(), expat.ParserCreate()
     parser.buffer_text = True
     parser.StartElementHandler = lambda tag, given: builder.start(tag.lower(), {k.lower(): v for k, v in given.items()})

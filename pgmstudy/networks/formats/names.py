@@ -46,7 +46,7 @@ def find_annotation(text: str, comment: str) -> str:
 
 def exact_names(contents: Contents) -> tuple[Variables, list[tuple[Hashable, Hashable]]]:
     """The variables and extra edges that were annotated. A name that was since edited in the file stays as edited."""
-    match = _ANNOTATION.fullmatch(contents.annotation.strip())
+    match = _ANNOTATION.fullmatch(contents.annotation.replace("\u00a0", " ").strip())
     if match and int(match[1]) > VERSION:
         raise ModelError(f"The file has format version {match[1]}, from a newer pgmstudy. Upgrade pgmstudy to read it.")
     try:

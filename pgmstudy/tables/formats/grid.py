@@ -66,7 +66,7 @@ def flags(mask: pa.Array) -> np.ndarray:
 
 
 def trimmed(texts: pa.Array) -> pa.Array:
-    # As signed bytes, only printable ASCII is above the space. Numbers pass this test, which is far quicker than a trim.
+    # As signed bytes, only printable ASCII is above the space. Numbers pass this test, and skip the slower trim.
     if np.frombuffer(texts.buffers()[2] or b"", np.int8).min(initial=127) > ord(" "):
         return texts
     return pc.utf8_trim_whitespace(texts)
@@ -138,8 +138,11 @@ def _is_lone(cells: list[str], width: int) -> bool:
 def _is_title(row: dict[int, str], below: Sequence[dict[int, str]]) -> bool:
     fuller = next((i for i, other in enumerate(below) if len(other) > len(row)), None)
     if fuller is None:
-        # Details such as "Exported:, today" above a table that is just as narrow.
-        return len(row) <= 2 and row[min(row)].endswith(":") and not all(below[:10])
+        # As wide as the table: details such as "Exported:, today", a comment, or a title with commas in it.
+        first = row[min(row)]
+        if len(row) <= 2 and first.endswith(":") and not all(below[:10]):
+            return True
+        return (first.startswith("# ") or not below[0]) and _starts_a_table([other for other in below if other])
     if len(row) == 1 and (len(below[fuller]) > 2 or not below[0]):
         return True
     if below[fuller].keys() - row.keys() == {min(below[fuller])}:
@@ -149,6 +152,13 @@ def _is_title(row: dict[int, str], below: Sequence[dict[int, str]]) -> bool:
         for i, other in enumerate(below[: fuller + 1] if len(row) > 2 else below[: fuller + 8])
         if len(other) == max(map(len, below[: i + 1])) and (i <= 1 or len(row) <= 2 or not all(below[:i]))
     )
+
+
+def _starts_a_table(rows: Sequence[dict[int, str]]) -> bool:
+    """Whether the first row is unlike the others, which hold numbers or repeat their states."""
+    cells = [cell for row in rows[1:] for cell in row.items()]
+    alike = len(set(cells)) < len(cells) or any(as_number(text) is not None for _, text in cells)
+    return alike and len(rows[0]) >= max(map(len, rows)) and _could_be_names(rows[0], rows[1:])
 
 
 def _could_be_names(row: dict[int, str], below: Sequence[dict[int, str]]) -> bool:
