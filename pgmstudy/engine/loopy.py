@@ -168,7 +168,7 @@ def _decode(
             for place in range(first_link[variable], first_link[variable + 1]):
                 factor = factor_of[links[place]]
                 _gather(graph, m, factor)
-                _factor_messages(graph, m, factor, np.bool_(True))
+                _factor_messages(graph, m, factor, True)
                 for state in range(graph.cards[variable]):
                     score[start + state] += m.fresh[m.link_start[links[place]] + state]
                 for link in range(graph.scope_start[factor], graph.scope_start[factor + 1]):

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from pgmstudy.datasets import generate_scenes
+from pgmstudy.models.segmentation import node_learning, segmenter
 
 STORED = Path(__file__).parents[1] / "stored" / "segmenter_v1"
 COLOURS = np.array([[9, 9, 255], [0, 128, 0], [0, 0, 128], [128, 0, 0], [128, 128, 0], [0, 0, 0]], np.uint8)
@@ -58,7 +59,8 @@ def test_a_wrong_mask_or_a_broken_image_is_named_and_nothing_is_written(cli, fol
     (images / "grey.png").write_bytes((images / "grey.png").read_bytes()[:300])
     for command in (["fit", images, masks], ["predict", STORED / "segmenter.npz", images]):
         code, _, error = cli("segment", *command, "--out", model)
-        assert code == 1 and "grey.png is a broken image" in error and not model.exists()
+        assert code == 1 and "grey.png is a broken image" in error
+        assert not model.is_file() and not (model / "masks").exists()
 
 
 def test_users_files_are_never_replaced(cli, folders, tmp_path):
@@ -71,3 +73,23 @@ def test_users_files_are_never_replaced(cli, folders, tmp_path):
     for _ in range(2):
         assert cli("segment", "predict", model, images / "turned.JPG", "--out", tmp_path)[0] == 0
     assert mine.read_bytes() == before and np.array(Image.open(masks / "turned.png")).shape == (55, 80)
+
+
+def test_an_interrupted_fit_resumes_to_the_same_file(cli, folders, tmp_path, monkeypatch):
+    def fit(name, *more):
+        return cli(
+            "segment", "fit", *folders, "--out", tmp_path / name, "--superpixels", 30, "--context", "none", *more
+        )
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    assert fit("whole")[0] == 0
+    with monkeypatch.context() as patch:
+        patch.setattr(segmenter, "learn_edges", interrupt)
+        assert fit("resumed")[0] == 130 and not (tmp_path / "resumed").exists()
+    assert "'--seed' changed" in fit("resumed", "--resume", "--seed", 1)[2]
+    monkeypatch.setattr(node_learning, "fit_perceptron", interrupt)
+    assert fit("resumed", "--resume")[0] == 0
+    assert (tmp_path / "resumed").read_bytes() == (tmp_path / "whole").read_bytes()
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["images", "masks", "resumed", "whole"]

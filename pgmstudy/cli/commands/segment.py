@@ -1,5 +1,6 @@
 """`pgmstudy segment`: learn to label pixels from folders of images and masks, and label new images."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ import typer
 
 from pgmstudy.cli.console import progress_bar, say, show_table
 from pgmstudy.cli.options import Jobs, OutFolder, Seed
+from pgmstudy.cli.running import Resume, Scheduler, long_run
 
 _Images = Annotated[Path, typer.Argument(metavar="IMAGES", help="A folder of images.")]
 
@@ -19,6 +21,7 @@ def register(app: typer.Typer) -> None:
 
 
 def fit(
+    command: typer.Context,
     images: _Images,
     masks: Annotated[Path, typer.Argument(metavar="MASKS", help="A folder of masks, each named after its image.")],
     out: Annotated[Path, typer.Option(help="File for the segmenter.")] = Path("segmenter.npz"),
@@ -36,6 +39,8 @@ def fit(
     pair_table: Annotated[str, typer.Option(help="Costs of class pairs: metric, free or potts.")] = "metric",
     seed: Seed = 0,
     jobs: Jobs = 1,
+    scheduler: Scheduler = None,
+    resume: Resume = False,
 ) -> None:
     """Learn a segmenter from images and their index or colour masks."""
     from pgmstudy.models.segmentation.fitted import require_replaceable
@@ -52,9 +57,13 @@ def fit(
         seed=seed,
         n_jobs=jobs,
     )
-    with progress_bar("Learning") as progress:
+    images, masks = _for_workers(images, scheduler), _for_workers(masks, scheduler)
+    unfinished = out.with_name(f".{out.name}.unfinished")
+    with long_run(command, unfinished, scheduler, resume), progress_bar("Learning") as progress:
         count = fit_folders(segmenter, images, masks, unlabelled or [], name or [], progress)
-    segmenter.save(out)
+        segmenter.save(out)
+    with suppress(OSError):
+        unfinished.rmdir()
     show_table(class_table(segmenter).drop(columns="preview_colour"), f"Learned from {count:,} images.")
     losses = segmenter.edge_search_.groupby("penalty")["hamming_loss"].min()
     say(
@@ -65,6 +74,7 @@ def fit(
 
 
 def predict(
+    command: typer.Context,
     segmenter: Annotated[Path, typer.Argument(metavar="SEGMENTER", help="The file that `segment fit` wrote.")],
     images: _Images,
     out: OutFolder = Path("segmented"),
@@ -72,14 +82,22 @@ def predict(
     uncertainty: Annotated[bool, typer.Option("--uncertainty", help="Also write maps of uncertainty.")] = False,
     penalty: Annotated[float | None, typer.Option(min=0, help="Replace the learned penalty; 0 is none.")] = None,
     jobs: Jobs = 1,
+    scheduler: Scheduler = None,
+    resume: Resume = False,
 ) -> None:
     """Write a mask, of the same kind as the training masks, and a preview for each image."""
     from pgmstudy.models.segmentation.folders import predict_folder
     from pgmstudy.models.segmentation.segmenter import Segmenter
 
     loaded = Segmenter.load(segmenter, n_jobs=jobs)
-    with progress_bar("Segmenting") as progress:
+    images, truth = _for_workers(images, scheduler), truth and _for_workers(truth, scheduler)
+    with long_run(command, out, scheduler, resume), progress_bar("Segmenting") as progress:
         count, scores = predict_folder(loaded, images, out, truth, uncertainty, penalty, progress)
     if scores is not None:
         show_table(scores.summary, f"Scores on {len(scores.images):,} images, with 95% intervals")
     say(f"Masks and previews of {count:,} image{'s' * (count != 1)}: {out}")
+
+
+def _for_workers(path: Path, scheduler: str | None) -> Path:
+    """A cluster's workers read the files themselves, from whatever folder they were started in."""
+    return path.absolute() if scheduler else path

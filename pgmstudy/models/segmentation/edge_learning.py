@@ -59,7 +59,7 @@ def learn_edges(
 
 def stage(progress: Progress | None, start: int, end: int) -> Progress | None:
     """Report a stage's tasks as the part of the whole from `start` to `end` per cent."""
-    return None if progress is None else lambda done, total: progress(start + (end - start) * done // total, 100)
+    return None if progress is None else lambda done, total: progress(start + (end - start) * done // (total or 1), 100)
 
 
 def _spread(examples: Sequence[Example], most: int) -> list[Example]:

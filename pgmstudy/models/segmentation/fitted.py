@@ -87,9 +87,9 @@ def save_fitted(fitted: Fitted, path: PathLike) -> None:
 def load_fitted(path: PathLike) -> Fitted:
     with Path(path).open("rb") as stream:
         try:
+            size = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())
+            require_within(str(path), size, MAX_MODEL_BYTES, "bytes")
             with np.lib.npyio.NpzFile(stream, allow_pickle=False) as archive:
-                size = sum(member.file_size for member in archive.zip.infolist())
-                require_within(str(path), size, MAX_MODEL_BYTES, "bytes")
                 header = json.loads(archive[_HEADER].tobytes())
                 if header["version"] != _VERSION:
                     raise ModelError(

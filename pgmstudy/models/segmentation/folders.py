@@ -71,7 +71,7 @@ def predict_folder(
         raise DataError("This segmenter was fitted on per-pixel probabilities, which only the Python API can pass.")
     true_masks = {} if truth is None else paired_files(paths, picture_files(truth))
     request = _Request(fitted, ("masks", "previews", *(["uncertainty"] if uncertainty else [])), penalty)
-    pictures = [f"{kind}/{path.stem}.png" for path in paths for kind in request.kinds]
+    pictures = [f"{kind}/{_printable(path.stem)}.png" for path in paths for kind in request.kinds]
     require_writable(out, [*pictures, "classes.csv", *(_SCORE_TABLES if true_masks else ())])
     tasks = [Sample(place, path, true_masks.get(path)) for place, path in enumerate(paths)]
     results = run_tasks(_predict_file, request, tasks, segmenter.n_jobs, progress)
@@ -114,4 +114,4 @@ def _predict_file(request: _Request, sample: Sample) -> tuple[list[bytes], np.nd
 
 def _printable(name: str) -> str:
     """A file name need not be valid Unicode."""
-    return name.encode(errors="replace").decode()
+    return name.encode(errors="backslashreplace").decode()

@@ -82,7 +82,7 @@ def scores_of_counts(
     true, guessed, pixels = np.concatenate(counted).T
     classes = np.union1d(true, guessed)
     require_within("The set of masks", len(classes), MAX_CLASSES, "classes")
-    true, guessed = np.searchsorted(classes, true), np.searchsorted(classes, guessed)
+    true, guessed = np.searchsorted(classes, np.stack([true, guessed]))
     image = np.repeat(np.arange(len(counted)), list(map(len, counted)))
     confusion = np.zeros((len(classes), len(classes)), dtype=np.int64)
     np.add.at(confusion, (true, guessed), pixels)
@@ -90,7 +90,7 @@ def scores_of_counts(
     for kind, (positions, amounts) in enumerate(
         [(true, pixels * (true == guessed)), (true, pixels), (guessed, pixels)]
     ):
-        np.add.at(tallies, (image, kind, positions), amounts)
+        np.add.at(tallies[:, kind], (image, positions), amounts)
     names = pd.Index(names_of(classes, class_names), name="class")
     right, wanted, given = (pd.Series(totals, names) for totals in tallies.sum(axis=0))
     image_right, image_pixels, _ = map(pd.Series, tallies.sum(axis=2).T)
