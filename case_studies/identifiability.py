@@ -38,7 +38,7 @@ def rivals_by_size(sizes):
     for n in sizes:
         data = sample(CHAIN, n)
         true, *others = (log_likelihood(fit_parameters(g, data, 0), data).value for g in (CHAIN, *RIVALS.values()))
-        rows[n] = np.round(n * (true - np.array(others)), 6)
+        rows[n] = np.round(n * (true - np.array(others)), 6) + 0.0
     return pd.DataFrame.from_dict(rows, "index", columns=list(RIVALS)).rename_axis("rows")
 
 
@@ -47,9 +47,17 @@ def faint_edge_by_size(sizes, repeats):
     for seed, n in enumerate(np.repeat(sizes, repeats)):
         data = sample(FAINT, n, seed)
         graph = learn_structure(data, seed=seed)
-        kl = kl_divergence(FAINT, fit_parameters(graph, data)).value
-        rows.append((n, graph.has_edge("Gene", "Disease") or graph.has_edge("Disease", "Gene"), kl))
-    table = pd.DataFrame(rows, columns=["rows", "found", "kl"]).groupby("rows").mean()
+        ordered = learn_structure(data, seed=seed, tiers=[["Gene", "Smoking"], ["Disease"]])
+        rows.append(
+            {
+                "rows": n,
+                "found, causal order known": ordered.has_edge("Gene", "Disease"),
+                "link found, either way": graph.has_edge("Gene", "Disease") or graph.has_edge("Disease", "Gene"),
+                "true graph found": compare_structures(FAINT, graph).equivalent,
+                "kl": kl_divergence(FAINT, fit_parameters(graph, data)).value,
+            }
+        )
+    table = pd.DataFrame(rows).groupby("rows").mean()
     return table.assign(predicted=[identifiability(FAINT, n).set_index("source")["power"]["Gene"] for n in sizes])
 
 
@@ -89,6 +97,18 @@ def calibration(names, sizes, repeats, n_resamples):
     return {kind: confidence_calibration(own) for kind, own in runs.items()}
 
 
+def calibration_sentence(kind, bins):
+    top, worst = (
+        bins[bins["claim"] == "adjacency"].iloc[-1],
+        bins.loc[(bins["observed"] - bins["confidence"]).abs().idxmax()],
+    )
+    return (
+        f"Of the {top['count']} pairs that the {kind} was surest of ({top['confidence']:.0%} on average), "
+        f"{top['observed']:.0%} are true edges. It is furthest off on {worst['claim']}, where it says "
+        f"{worst['confidence']:.0%} and {worst['observed']:.0%} of {worst['count']} are right."
+    )
+
+
 def study(options):
     pyplot.style.use("tableau-colorblind10")
     quick, name = options.quick, "asia" if options.quick else "alarm"
@@ -109,19 +129,15 @@ def study(options):
         f"With {rivals.index[-1]:,} rows from A → B → C, {' and '.join(tied)} fit exactly as well as the truth, while "
         f"{rivals.iloc[-1].idxmax()} falls short by {rivals.iloc[-1].max():,.0f} nats.",
         f"Leaving out the faint edge Gene → Disease costs density estimation {gene['strength']:.5f} nats a row. "
-        f"Finding it four times in five takes {gene['rows_needed']:,.0f} rows; with {sizes[1]:,} it was found in "
-        f"{faint['found'].iloc[1]:.0%} of {repeats} samples.",
+        f"With the causal order known, finding it four times in five takes {gene['rows_needed']:,.0f} rows. Without, "
+        f"{sizes[-1]:,} rows gave the true graph in {faint['true graph found'].iloc[-1]:.0%} of {repeats} samples, and "
+        f"{sizes[1]:,} rows in {faint['true graph found'].iloc[1]:.0%}.",
         f"Over the {len(power)} edges of {name} at {POWER_ROWS} rows, the predicted chance of detection is within "
         f"{errors.mean():.3f} of simulation on average, and {errors.max():.3f} at worst.",
         f"With {shd.index[-1]:,} rows of {name}, the mean distance (SHD) from the truth is "
         + ", ".join(f"{distance:.1f} for {method}" for method, distance in shd.iloc[-1].sort_values().items())
         + ".",
-        *(
-            f"Of the {top['count']} pairs to which the {kind} gave {top['confidence']:.0%} on average, its top bin, "
-            f"{top['observed']:.0%} are true edges."
-            for kind, bins in calibrated.items()
-            for top in [bins[bins["claim"] == "adjacency"].iloc[-1]]
-        ),
+        *(calibration_sentence(kind, bins) for kind, bins in calibrated.items()),
     )
 
     report.heading("Graphs that no amount of data separates")
@@ -130,17 +146,21 @@ def study(options):
     report.text(f"An experiment on B leaves the chain with {equivalence_class(CHAIN, interventions=['B'])}.")
 
     report.heading("A faint edge")
-    figure, (left, right) = pyplot.subplots(1, 2, figsize=(9, 3.4), layout="constrained")
-    left.plot(faint["predicted"], label="predicted")
-    left.plot(faint["found"], "s", label="found by the order search")
-    left.set(xscale="log", xlabel="Rows", ylabel="Chance of finding Gene — Disease", title="Discovery")
+    figure, (left, right) = pyplot.subplots(1, 2, figsize=(10, 3.8), layout="constrained")
+    left.plot(faint["predicted"], label="predicted, causal order known")
+    for (label, shares), style in zip(faint.filter(like="found").items(), ("o", "s:", "^--"), strict=True):
+        left.plot(shares, style, label=label)
+    left.set(xscale="log", xlabel="Rows", ylabel="Share of samples", title="Discovery")
     right.plot(faint["kl"], "o-", label="learned model")
     right.axhline(gene["strength"], color="grey", linestyle="--", label="cost of leaving the edge out")
     right.set(xscale="log", yscale="log", xlabel="Rows", ylabel="KL (nats)", title="Density estimation")
     for ax in (left, right):
-        ax.legend(frameon=False, fontsize=9)
+        ax.legend(frameon=False, fontsize=8)
     report.figure(
         figure, "faint_edge", "The gene raises the risk by 4 points and smoking by 40; the numbers are invented."
+    )
+    report.text(
+        "A reversed link takes one parameter where the true edge takes two, so a free search can find it sooner."
     )
     report.table(faint, "faint_edge", "The numbers behind the figure", folded=True)
 
@@ -168,7 +188,7 @@ def study(options):
     figure, panels = pyplot.subplots(1, 2, figsize=(9, 4.2), layout="constrained")
     for ax, claim in zip(panels, ("adjacency", "direction"), strict=True):
         plot_confidence_calibration(calibrated, ax, claim=claim)
-    caption = "Points above the diagonal are too modest, points below too sure. A reversible edge counts as half right."
+    caption = "Points above the diagonal are too modest, points below too sure."
     report.figure(figure, "calibration", f"Samples of 200 and 1,000 rows of {', '.join(known)}. {caption}")
     report.table(pd.concat(calibrated, names=["confidence from"]).droplevel(1), "calibration", "The bins", folded=True)
     return report

@@ -16,8 +16,9 @@ def confidence_calibration(runs: Iterable[tuple[Structure, pd.DataFrame]], *, n_
     """Pool runs, each a true graph and a table from `edge_confidence` or `edge_posterior`, into bins of confidence.
 
     The `claim` "adjacency" covers every pair of variables. The claim "direction" covers the true edges with an
-    adjacency of 0.5 or more, each by its likelier direction, and a reversible edge counts as half right. `lower` and
-    `upper` are a 95% Jeffreys interval for `observed` that takes the edges as independent.
+    adjacency of 0.5 or more, each by its likelier direction: for the bootstrap against the true CPDAG, where a
+    reversible edge is half right, and for the posterior against the true DAG.
+    `lower` and `upper` are a 95% Jeffreys interval for `observed` that takes the edges as independent.
     """
     require_at_least("n_bins", n_bins, 1)
     claims = [claim for truth, table in runs for claim in _claims(truth, table)]
@@ -39,10 +40,12 @@ def confidence_calibration(runs: Iterable[tuple[Structure, pd.DataFrame]], *, n_
 
 def _claims(truth: Structure, table: pd.DataFrame) -> list[tuple[str, float, float]]:
     graph = as_mixed(truth)
-    true = (graph.essential() or graph).adjacency
+    pairs_stated = confidence_by_pair(table)
+    # The bootstrap speaks of equivalence classes and the posterior of DAGs, so each is held to its own claim.
+    true = ((graph.essential() or graph) if "direction" in table else graph).adjacency
     position = {str(name): index for index, name in enumerate(graph.names)}
     stated, claims = np.zeros(true.shape), []
-    for source, target, adjacency, direction in confidence_by_pair(table).itertuples(index=False):
+    for source, target, adjacency, direction in pairs_stated.itertuples(index=False):
         for name in (name for name in (source, target) if str(name) not in position):
             raise DataError(f"The true graph has no variable {str(name)!r}. {suggestion(name, position)}")
         a, b = position[str(source)], position[str(target)]

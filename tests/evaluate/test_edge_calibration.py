@@ -35,3 +35,9 @@ def test_bad_tables_are_refused():
         confidence_by_pair(pd.DataFrame([("A", "B", 80, 0.5)], columns=COLUMNS))
     with pytest.raises(DataError, match="Did you mean 'A'"):
         confidence_calibration([([("A", "B")], pd.DataFrame([("a", "B", 1, 1)], columns=COLUMNS))])
+
+
+def test_a_posterior_is_held_to_the_true_dag():
+    posterior = pd.DataFrame({"source": ["A", "B"], "target": ["B", "A"], "probability": [0.9, 0.1]})
+    for truth, right in (([("A", "B")], 1), ([("B", "A")], 0)):
+        assert confidence_calibration([(truth, posterior)]).set_index("claim").loc["direction", "observed"] == right
