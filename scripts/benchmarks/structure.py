@@ -109,7 +109,7 @@ def density(names: list[str]) -> None:
     rows = []
     for name in names:
         try:
-            train, validation, test = load_density(name)
+            train, validation, test = (part.astype(pd.CategoricalDtype([0, 1])) for part in load_density(name))
         except PgmStudyError as error:
             print(f"{name} is skipped: {error}")
             continue
