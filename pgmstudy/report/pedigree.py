@@ -69,8 +69,10 @@ class PedigreeFindings:
     def add_trait(self, trait: Trait, allele: str | None) -> None:
         """The trait's numbers, and everyone's genotype under them."""
         self.trait, self.carriers = trait, trait.carriers(self.pedigree, allele=allele)
-        self.people = pd.concat([self.people, trait.genotypes(self.pedigree), self.carriers], axis=1)
-        frequencies = ", ".join(f"{name} {share:.4g}" for name, share in trait.frequencies.items())
+        self.people = pd.concat(
+            [self.people, trait.genotypes(self.pedigree).round(12), self.carriers.round(12)], axis=1
+        )
+        frequencies = ", ".join(f"{name} {share:.4g}" for name, share in trait.frequencies.round(10).items())
         fitted = isinstance(trait, FittedTrait)
         given_proband = isinstance(trait, FittedTrait) and trait.given_proband
         total = trait.log_likelihood(self.pedigree, given_proband=given_proband)

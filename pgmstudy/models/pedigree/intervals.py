@@ -29,9 +29,11 @@ def profile_intervals(likelihood: Likelihood, summits: Sequence[Summit], level: 
     for summit in summits:
         region.visit(summit.weights, summit.log_likelihood)
     entries = list(space.reported.values())
-    for entry in entries:
-        region.push(entry, -1)
-        region.push(entry, 1)
+    ends = [(entry, sign) for entry in entries for sign in (-1, 1)]
+    reached = [region.push(entry, sign) for entry, sign in ends]
+    if region.is_spike:
+        for entry, sign in ends:
+            region.push(entry, sign, np.mean(reached, axis=0))
     lower, upper = region.lower[entries], region.upper[entries]
     flat = np.array([region.is_flat(entry) for entry in entries]) & (upper - lower > 1e-6)
     return pd.DataFrame({"lower": lower, "upper": upper, "pinned": ~flat & (upper - lower <= _WIDE)}).round(8)
@@ -48,8 +50,12 @@ class _Region:
         self.lower, self.upper = self.estimate.copy(), self.estimate.copy()
         information, axes = np.linalg.eigh(self._curvature())
         self.ridges = axes[:, information < _FLAT]
+        # Given the probands, a vanishing allele may fit best. The summit is then a spike, sharper than seeing every
+        # allele could make it, which says nothing of the region's shape.
+        sharpest = 4.0 * 2 * len(likelihood.records.kind)
+        self.is_spike = information.max() > 10 * sharpest
         # In these units the region is nearly a ball, so that a few steps reach its edge.
-        self.units = axes / np.sqrt(np.maximum(information, _LEAST_INFORMATION))
+        self.units = axes / np.sqrt(np.clip(information, _LEAST_INFORMATION, max(sharpest, _LEAST_INFORMATION)))
 
     def visit(self, weights: np.ndarray, log_likelihood: float) -> None:
         if log_likelihood >= self.floor - _SLACK:
@@ -59,10 +65,10 @@ class _Region:
     def is_flat(self, entry: int) -> bool:
         return bool(np.linalg.norm(self._direction(entry) @ self.ridges) > 0.05)
 
-    def push(self, entry: int, sign: int) -> None:
-        """Move one entry as far up or down as the region allows."""
+    def push(self, entry: int, sign: int, origin: np.ndarray | None = None) -> np.ndarray:
+        """Move one entry as far up or down as the region allows, from the summit or `origin`. Return where it ended."""
         if self._left(entry, sign) < 1e-9:
-            return
+            return np.zeros(len(self.units))
         radius = np.sqrt(2 * self.drop)
         direction = self._direction(entry) @ self.units
         start = sign * radius * direction / np.linalg.norm(direction)
@@ -70,6 +76,7 @@ class _Region:
         trials = [start * share for share in np.linspace(0.1, 1, 10)]
         start = max(trials, key=lambda steps: sign * self._entry(entry, self._angles(steps))[0])
         scale = radius / max(abs(self._entry(entry, self._angles(start))[0] - self.estimate[entry]), 1e-9)
+        start = start if origin is None else origin
 
         def objective(steps: np.ndarray) -> tuple[float, np.ndarray]:
             value, gradient = self._entry(entry, self._angles(steps))
@@ -89,7 +96,8 @@ class _Region:
         if room > _SLACK and self._left(entry, sign) < 1e-3 * abs((sign > 0) - self.estimate[entry]):
             (self.upper if sign > 0 else self.lower)[entry] = sign > 0
         elif abs(room) > _SLACK:
-            self._bisect(entry, sign, steps if room > 0 else np.zeros(len(steps)))
+            self._bisect(entry, sign, steps if room > 0 else start)
+        return steps if room > -_SLACK else start
 
     def _bisect(self, entry: int, sign: int, steps: np.ndarray) -> None:
         """Slower, but sure along a curved valley: hold the entry by a stiff spring, and climb in everything else."""

@@ -83,6 +83,17 @@ def test_an_interval_follows_a_curved_valley_to_its_end():
     assert fitted.estimates.loc["P(affected | AA)", "lower"] == 0
 
 
+@pytest.mark.filterwarnings("ignore::pgmstudy.PgmStudyWarning")
+def test_intervals_stay_wide_when_a_vanishing_allele_fits_best():
+    rows = ["f 0 0 M 1", "m 0 0 F 2 Aa", "a f m F 2 Aa", "b f m M 1 AA", "h 0 0 M 1", "c h a F 1"]
+    family = pedigree_of(*rows, proband=[0, 0, 1, 0, 0, 0]).with_liability("sex")
+    fitted = biallelic(0.05, mode="dominant", error_rate=0.01).fit(family, restarts=2)
+    rival = biallelic(0.1, {"female": (0.05, 0.7, 0.7), "male": (0, 1, 1)}, error_rate=0.01)
+    assert fitted.frequencies["a"] < 1e-6
+    assert rival.log_likelihood(family, given_proband=True).value > fitted.max_log_likelihood - DROP
+    assert fitted.estimates.loc["P(affected | AA, female)", "upper"] > 0.05
+
+
 def test_the_correction_uses_the_probands_own_prior():
     table = sibling_mating().table.assign(phenotype=[None] * 3 + ["affected"] * 2, proband=[0, 0, 0, 0, 1])
     family, trait = read_pedigree(table), biallelic(0.1)
