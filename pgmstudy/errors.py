@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from numbers import Integral
 
 
 class PgmStudyError(ValueError):
@@ -56,3 +57,9 @@ def require_at_least(name: str, value: float, least: float) -> None:
     """Refuse a setting that is too small, or NaN."""
     if not value >= least:
         raise PgmStudyError(f"{name} must be at least {least}, not {value}.")
+
+
+def require_whole(name: str, value: object, least: int) -> None:
+    """Refuse a setting that is not a whole number of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise PgmStudyError(f"{name} must be a whole number of at least {least}, not {value!r}.")

@@ -105,7 +105,7 @@ def _digest(content: bytes) -> str:
 
 
 def _staged_name(name: str) -> str:
-    return _digest(name.encode()) + ".partial"
+    return _digest(os.fsencode(name)) + ".partial"
 
 
 def _manifest(folder: Path) -> dict[str, str]:

@@ -1,7 +1,6 @@
 """What long commands share: `--scheduler` and `--resume`."""
 
 import hashlib
-import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
@@ -27,7 +26,9 @@ def long_run(context: typer.Context, folder: Path, scheduler: str | None, resume
     identity = {"the command": str(context.info_name), "pgmstudy's version": version("pgmstudy")}
     for parameter in context.command.params:
         if parameter.name not in _NO_BEARING_ON_RESULTS:
-            identity[parameter.opts[0]] = _fingerprint(context.params[str(parameter.name)], folder)
+            value = context.params[str(parameter.name)]
+            names_files = parameter.type.name in ("path", "file", "directory") or parameter.metavar == "FILE"
+            identity[parameter.opts[0]] = _fingerprint(value, folder) if names_files else repr(value)
     checkpoints = Checkpoints(folder, identity, resume)
     if resume:
         note("Going on from the finished tasks." if checkpoints.continued else "Nothing to resume, so starting anew.")
@@ -45,14 +46,15 @@ def long_run(context: typer.Context, folder: Path, scheduler: str | None, resume
 
 
 def _fingerprint(value: object, out: Path) -> str:
-    """A setting as text. One that names a file, or a folder of files, stands for their content."""
+    """Stands for the content of a file, or of a folder's files apart from the run's own output."""
     if isinstance(value, list | tuple):
         return repr([_fingerprint(item, out) for item in value])
-    if not isinstance(value, str | Path) or not value or not os.path.exists(value):  # noqa: PTH110 (never raises)
+    if not isinstance(value, str | Path) or not Path(value).expanduser().exists():
         return repr(value)
-    path, digests = Path(value), hashlib.sha256()
+    path, out, digests = Path(value).expanduser().resolve(), out.resolve(), hashlib.sha256()
     for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-        if file.is_file() and not (path.is_dir() and file.resolve().is_relative_to(out.resolve())):
+        is_output = path in out.parents and out in file.parents
+        if file.is_file() and not is_output and not any(part.startswith(".pgmstudy") for part in file.parts):
             with file.open("rb") as stream:
                 digests.update(bytes(file.relative_to(path)) + hashlib.file_digest(stream, "sha256").digest())
     return digests.hexdigest()

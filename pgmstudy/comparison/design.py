@@ -1,6 +1,6 @@
 """A comparison's inputs, checked and laid out before any learner runs."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -18,7 +18,15 @@ from pgmstudy.comparison.learners import (
     require_known_nodes,
 )
 from pgmstudy.comparison.splits import assign_folds, assign_group_folds, group_codes
-from pgmstudy.errors import DataError, PgmStudyError, listing, require_at_least, require_choice, suggestion
+from pgmstudy.errors import (
+    DataError,
+    PgmStudyError,
+    listing,
+    require_at_least,
+    require_choice,
+    require_whole,
+    suggestion,
+)
 from pgmstudy.learn.structure import SCORES, learn_structure
 from pgmstudy.networks.arrays import as_network
 from pgmstudy.networks.mixed import as_mixed
@@ -83,8 +91,8 @@ def lay_out(
     bins: int,
 ) -> Design:
     require_table(data)
-    require_at_least("seed", seed, 0)
-    require_at_least("The number of bins", bins, 2)
+    require_whole("seed", seed, 0)
+    require_whole("The number of bins", bins, 2)
     require_at_least("pseudo_count", options.pseudo_count, 0)
     require_choice("score", options.score, SCORES)
     _require_roles(data, options, groups, ignore)
@@ -136,6 +144,8 @@ def _require_roles(data: pd.DataFrame, options: Options, groups: Name | None, ig
     taken = dict.fromkeys(ignore, "an ignored column")
     require_columns(data, ignore)
     for role, name in roles.items():
+        if not isinstance(name, Hashable):
+            raise DataError(f"The {role} is one column's name, not {name!r}.")
         if name is not None:
             require_columns(data, [name], role)
             if name in taken:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from pgmstudy.errors import DataError, require_at_least
+from pgmstudy.errors import DataError, require_whole
 
 
 def assign_folds(n_rows: int, n_folds: int, seed: int, strata: np.ndarray | None = None) -> np.ndarray:
@@ -46,6 +46,6 @@ def group_codes(column: pd.Series) -> np.ndarray:
 
 
 def _require_enough(amount: int, n_folds: int, what: str) -> None:
-    require_at_least("The number of folds", n_folds, 2)
+    require_whole("The number of folds", n_folds, 2)
     if amount < n_folds:
         raise DataError(f"{n_folds} folds need at least {n_folds} {what}, but the table has {amount}.")

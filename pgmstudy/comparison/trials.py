@@ -21,11 +21,15 @@ from pgmstudy.evaluate.calibration import calibration_table
 from pgmstudy.evaluate.density import kl_divergence
 from pgmstudy.evaluate.discovery import compare_structures
 from pgmstudy.evaluate.likelihood import free_parameters, log_likelihood
-from pgmstudy.evaluate.prediction import classification_error, conditional_log_likelihood, most_probable_column
+from pgmstudy.evaluate.prediction import (
+    classification_error,
+    conditional_log_likelihood,
+    in_name_order,
+    most_probable_column,
+)
 from pgmstudy.infer.queries import predict_proba
 from pgmstudy.networks.mixed import cpdag_edges
 from pgmstudy.tables.coding import Name, encode_column, state_index
-from pgmstudy.tables.states import sort_key
 
 _MOST_CURVE_ROWS = 20_000  # scored for each point of a learning curve
 
@@ -157,8 +161,9 @@ def _log_probabilities(fitted: Any, rows: pd.DataFrame, target: Name) -> pd.Data
 
 
 def _score_predictions(logs: pd.DataFrame, column: pd.Series, outcome: Outcome, calibrate: bool) -> None:
-    states = sorted(logs.columns, key=sort_key)
-    table, truth = logs[states].to_numpy(), encode_column(column, states)
+    logs = in_name_order(logs)
+    states = logs.columns.tolist()
+    table, truth = logs.to_numpy(), encode_column(column, states)
     probabilities = np.exp(table)
     outcome.rows["conditional_log_likelihood"] = np.where(truth < 0, np.nan, table[np.arange(len(truth)), truth])
     outcome.rows["classification_error"] = np.where(truth < 0, np.nan, most_probable_column(probabilities) != truth)

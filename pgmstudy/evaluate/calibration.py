@@ -7,12 +7,12 @@ import pandas as pd
 from scipy.special import betaincinv
 
 from pgmstudy.errors import DataError, require_at_least
-from pgmstudy.evaluate.prediction import most_probable_column
+from pgmstudy.evaluate.prediction import in_name_order, most_probable_column
 from pgmstudy.infer.queries import predict_proba
 from pgmstudy.networks.arrays import Model
 from pgmstudy.tables.coding import Name, encode_column
 from pgmstudy.tables.preparation import require_columns
-from pgmstudy.tables.states import State, sort_key
+from pgmstudy.tables.states import State
 
 
 def calibration_curve(
@@ -35,9 +35,10 @@ def calibration_table(
     require_at_least("n_bins", n_bins, 1)
     if len(outcomes) != len(probabilities):
         raise DataError(f"There are {len(probabilities):,} rows of probabilities but {len(outcomes):,} outcomes.")
-    states = sorted(probabilities.columns, key=sort_key)
+    probabilities = in_name_order(probabilities)
+    states = probabilities.columns.tolist()
     truth = encode_column(pd.Series(outcomes), states)
-    table, truth = probabilities[states].to_numpy()[truth >= 0], truth[truth >= 0]
+    table, truth = probabilities.to_numpy()[truth >= 0], truth[truth >= 0]
     if state is None and len(states) != 2:
         chosen, event = most_probable_column(table), "the likeliest state"
     else:

@@ -21,6 +21,7 @@ from pgmstudy.infer.queries import encode_rows, target_positions
 from pgmstudy.limits import MEMORY_BUDGET
 from pgmstudy.networks.arrays import Model, as_network
 from pgmstudy.tables.coding import Name, as_names
+from pgmstudy.tables.states import sort_key
 
 _TIE = 1e-12
 
@@ -104,6 +105,12 @@ def bayes_error(
     return Estimate(
         float(risks.mean()), float(risks.std(ddof=1)) / math.sqrt(n_samples), False, "error rate", note=note
     )
+
+
+def in_name_order(probabilities: pd.DataFrame) -> pd.DataFrame:
+    """Rows x states with the states sorted, so that a tie goes to the same one however the model lists them."""
+    states = probabilities.columns.tolist()
+    return probabilities.iloc[:, sorted(range(len(states)), key=lambda position: sort_key(states[position]))]
 
 
 def most_probable_column(probabilities: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from pgmstudy.engine.contraction import Contraction
 from pgmstudy.engine.ranking import best_assignments
-from pgmstudy.errors import require_at_least
+from pgmstudy.errors import require_whole
 from pgmstudy.infer import solving
 from pgmstudy.infer.queries import Evidence, target_positions
 from pgmstudy.limits import MEMORY_BUDGET
@@ -40,7 +40,7 @@ def marginal_map(
 def _ranked(
     network: Network, variables: list[int], evidence: Evidence, k: int, memory_budget: float, seed: int
 ) -> pd.DataFrame:
-    require_at_least("k", k, 1)
+    require_whole("k", k, 1)
     row = network.encode_evidence(evidence)
     contraction = Contraction(network.graph, row, variables, memory_budget)
     if contraction.fits or network.directed or k > 1:

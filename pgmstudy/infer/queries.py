@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.engine.factor_graph import MISSING
-from pgmstudy.errors import DataError, listing, require_at_least
+from pgmstudy.errors import DataError, listing, require_whole
 from pgmstudy.estimate import Estimate
 from pgmstudy.infer import solving
 from pgmstudy.limits import MAX_TABLE_CELLS, MEMORY_BUDGET, require_within
@@ -89,7 +89,8 @@ def sample(
     model: Model, n: int, seed: int = 0, *, evidence: Evidence = None, memory_budget: float = MEMORY_BUDGET
 ) -> pd.DataFrame:
     """n independent rows, given the evidence, as categoricals that declare all of the model's states."""
-    require_at_least("The number of rows", n, 0)
+    require_whole("The number of rows", n, 0)
+    require_whole("seed", seed, 0)
     network = as_network(model)
     require_within("The sample", n * len(network.names), MAX_TABLE_CELLS, "cells")
     codes, method = solving.draw_rows(network, network.encode_evidence(evidence), n, memory_budget, seed)

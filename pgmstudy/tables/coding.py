@@ -63,8 +63,12 @@ class Variables:
     def encode_evidence(self, evidence: Mapping[Name, State] | pd.Series | None) -> np.ndarray:
         """One row of codes from a mapping of variable to observed state."""
         row = np.full(len(self.names), MISSING, dtype=CODE)
+        if evidence is not None and not isinstance(evidence, Mapping | pd.Series):
+            raise DataError(f"Evidence maps each variable to its state, as in {{'Nose': 'yes'}}, not {evidence!r}.")
         observed = {} if evidence is None else dict(evidence)
         for position, (name, value) in zip(self.positions(list(observed)), observed.items(), strict=True):
+            if not isinstance(value, Hashable):
+                raise DataError(f"The evidence on {str(name)!r} must be one state, not {value!r}.")
             if pd.isna(value) is not True:
                 row[position] = _state_codes([value], self.states[position], f"The evidence on {str(name)!r}")[0]
         return row

@@ -1,7 +1,7 @@
 """Decide what each column of a raw table is: states, a measurement to bin, or an identifier to leave out."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -99,6 +99,8 @@ def _reason_to_leave_out(column: pd.Series) -> str:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return "" if len(column.cat.categories) else "it is empty"
     values = column.dropna()
+    if values.dtype == object and not all(isinstance(value, Hashable) for value in values):
+        return "its cells are lists or the like, not single values"
     n_distinct = values.nunique()
     all_differ = n_distinct == len(values) >= _FEWEST_IDENTIFIERS
     if n_distinct == 0:

@@ -161,6 +161,13 @@ def test_without_the_truth_discovery_has_stability_and_no_winner():
     assert found.edge_stability.iloc[0].tolist() == ["hill_climb", "a", "b", 1.0, 0.5]
 
 
+@pytest.mark.parametrize("relabel", [bool, float, str, lambda code: pd.Interval(code, code + 1)])
+def test_the_type_of_the_states_changes_no_score(relabel):
+    data, learners = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (40, 3))), ["tan", "logistic_regression"]
+    expected, found = (compare(table, 0, learners, folds=2).pointwise for table in (data, data.map(relabel)))
+    pd.testing.assert_frame_equal(found, expected)
+
+
 def test_known_structure_is_kept(rows):
     found = compare(rows, learners=["order"], folds=2, required=[("asia", "dysp")], max_parents=1)
     assert list(found.models["order"].pred["dysp"]) == ["asia"]
@@ -230,7 +237,8 @@ def test_a_default_learner_that_is_left_out_for_size_is_named():
         ({"learners": [[("smoke", "lungs")]]}, DataError, "Did you mean 'lung'"),
         ({"truth": [("smoke", "lungs")]}, DataError, "Did you mean 'lung'"),
         ({"truth": network({"smoke": "ab"}, {("smoke",): [0.5, 0.5]})}, DataError, "Column 'smoke' has the value"),
-        ({"folds": 1}, PgmStudyError, "at least 2"),
+        ({"folds": 2.5}, PgmStudyError, "whole number of at least 2"),
+        ({"target": ["smoke", "lung"]}, DataError, "one column's name"),
         ({"groups": "smoke"}, DataError, "5 groups, but the table has 2"),
         ({"target": "smoke", "ignore": "smoke"}, DataError, "cannot be both"),
         ({"required": [("smoke", "lung")], "forbidden": [("smoke", "lung")]}, PgmStudyError, "smoke"),

@@ -39,12 +39,11 @@ def predict(
 
     import pandas as pd
 
-    from pgmstudy.evaluate.prediction import most_probable_column
+    from pgmstudy.evaluate.prediction import in_name_order, most_probable_column
     from pgmstudy.infer.queries import predict_proba
     from pgmstudy.networks.files import load_network
     from pgmstudy.storage import write_file
     from pgmstudy.tables.reading import read_table
-    from pgmstudy.tables.states import sort_key
     from pgmstudy.tables.writing import csv_bytes
 
     network = load_network(model)
@@ -56,7 +55,7 @@ def predict(
     if absent := [name for name in network if name != variable and str(name) not in table.columns]:
         note(f"Summed out for lack of a column: {listing(absent)}.")
     probabilities = predict_proba(network, table.set_axis(range(1, len(table) + 1)), variable).reset_index(drop=True)
-    probabilities = probabilities[sorted(probabilities.columns, key=sort_key)]
+    probabilities = in_name_order(probabilities)
     labels = pd.Series(
         probabilities.columns[most_probable_column(probabilities.to_numpy())], name=f"predicted {variable}"
     )
