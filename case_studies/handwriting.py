@@ -18,7 +18,7 @@ MODELS = {
     CHAIN: {},
 }
 SMALL, LARGE, UNSEEN = "Trained on fold 1", "Trained on nine folds", "Unseen words"
-SMOOTHING = {"generative": ("pseudo_count", (0.1, 1, 10)), "discriminative": ("penalty", (0.3, 1, 3))}
+SMOOTHING = {"generative": ("pseudo_count", (0.1, 1, 10)), "discriminative": ("penalty", (0.3, 1, 3, 10))}
 METRICS = ["letter error", "word error", "log-likelihood"]
 MOST_TUNING_WORDS = 800
 VOCABULARY_GROUPS = 5

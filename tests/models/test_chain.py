@@ -12,6 +12,7 @@ from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import BernoulliNB
 
+from pgmstudy.datasets.letters import load_letters
 from pgmstudy.errors import PgmStudyError
 from pgmstudy.models import chain_inference, chain_training
 from pgmstudy.models.chain import ChainLabeler
@@ -177,3 +178,12 @@ def test_predicting_needs_a_fit_and_the_same_features(model):
         ChainLabeler().predict([np.eye(3)])
     with pytest.raises(PgmStudyError, match="2 features, where 3"):
         model.predict([np.eye(2)])
+
+
+def test_ocr_letter_error_trained_on_fold_1(public_data):
+    letters = load_letters()
+    train, test = (
+        [[part[word] for word in np.flatnonzero(chosen)] for part in (letters.sequences, letters.labels)]
+        for chosen in (letters.folds == 1, letters.folds != 1)
+    )
+    assert ChainLabeler().fit(*train).evaluate(*test).label_error.value <= 0.21
