@@ -63,6 +63,7 @@ def study(options: argparse.Namespace) -> Report:
     table = pd.DataFrame({(CONTEXTS[c], model): found.summary["value"] for (c, model), found in scores.items()}).T
     caption = f"{len(test.images)} test images; {len(train.images)} were learned from. Unlabelled pixels do not count."
     report.table(table.rename_axis(["classifier sees", "model"]), "scores", caption)
+    report.table(best.summary, "intervals", f"The pairwise MRF with {CONTEXTS[chosen]}, with 95% intervals.")
     report.text(
         f"The 0/1 loss is the share of images with any wrong pixel. It is {best.summary['value']['zero_one_loss']:.0%} "
         f"for a model that gets {accuracy(best):.0%} of the pixels right: a poor measure of many decisions at once."

@@ -134,7 +134,7 @@ def _draw_mask(ax: Axes, mask: np.ndarray, classes: np.ndarray, names: dict[int,
     for number in present[np.argsort(areas)][np.sort(areas) >= _SMALLEST_NAMED_SHARE * small.size]:
         # The name goes where the region is deepest, clear of the frame and of the names already there.
         depth = ndimage.distance_transform_edt(np.pad(small == number, 1), sampling=(2, 1))[1:-1, 1:-1]
-        half_width, half_height = width * 0.03 * len(names[number]) / _PANEL_INCHES, width * 0.06 / _PANEL_INCHES
+        half_width, half_height = width * 0.036 * len(names[number]) / _PANEL_INCHES, width * 0.06 / _PANEL_INCHES
         down, across = np.indices(small.shape)
         clear = (abs(across - width / 2) < width / 2 - half_width) & (abs(down - height / 2) < height / 2 - half_height)
         for y, x, half in taken:
