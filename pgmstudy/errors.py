@@ -61,5 +61,6 @@ def require_at_least(name: str, value: float, least: float) -> None:
 
 def require_whole(name: str, value: object, least: int) -> None:
     """Refuse a setting that is not a whole number of at least `least`."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise PgmStudyError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise PgmStudyError(f"{name} must be a whole number, not {value!r}.")
+    require_at_least(name, int(value), least)

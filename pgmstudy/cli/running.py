@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args, get_type_hints
 
 import typer
 
@@ -24,10 +24,12 @@ def long_run(context: typer.Context, folder: Path, scheduler: str | None, resume
     from pgmstudy.parallel import keeping, on_cluster
 
     identity = {"the command": str(context.info_name), "pgmstudy's version": version("pgmstudy")}
+    kinds = get_type_hints(context.command.callback)
     for parameter in context.command.params:
         if parameter.name not in _NO_BEARING_ON_RESULTS:
             value = context.params[str(parameter.name)]
-            names_files = parameter.type.name in ("path", "file", "directory") or parameter.metavar == "FILE"
+            kind = kinds[str(parameter.name)]
+            names_files = Path in (kind, *get_args(kind)) or "FILE" in (parameter.metavar or "")
             identity[parameter.opts[0]] = _fingerprint(value, folder) if names_files else repr(value)
     checkpoints = Checkpoints(folder, identity, resume)
     if resume:

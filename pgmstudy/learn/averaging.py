@@ -12,10 +12,9 @@ import pandas as pd
 from scipy.special import logsumexp, softmax
 
 from pgmstudy.engine.rows import log_evidence, posteriors
-from pgmstudy.errors import PgmStudyError, PgmStudyWarning
+from pgmstudy.errors import PgmStudyError, PgmStudyWarning, require_whole
 from pgmstudy.estimate import Estimate, mean_estimate
 from pgmstudy.infer.queries import encode_rows
-from pgmstudy.learn.knowledge import require_whole
 from pgmstudy.learn.parameters import fit_parameters
 from pgmstudy.learn.posterior import graph_posterior
 from pgmstudy.learn.structure import require_positive

@@ -11,8 +11,8 @@ import pandas as pd
 
 from pgmstudy.engine.cpdag import cpdag
 from pgmstudy.engine.search.orient import nearest_dag, with_knowledge
-from pgmstudy.errors import DataError, PgmStudyError
-from pgmstudy.learn.knowledge import Posed, pose, require_whole
+from pgmstudy.errors import DataError, PgmStudyError, require_whole
+from pgmstudy.learn.knowledge import Posed, pose
 from pgmstudy.learn.structure import Learner, make_learner
 from pgmstudy.networks.graphs import Structure, to_dag
 from pgmstudy.networks.mixed import MixedGraph

@@ -5,14 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 
 from pgmstudy.engine.search.problem import LARGEST_TABLE, Problem
-from pgmstudy.errors import DataError, ModelError, PgmStudyError, listing, require_at_least, suggestion
+from pgmstudy.errors import DataError, ModelError, PgmStudyError, listing, require_whole, suggestion
 from pgmstudy.limits import require_within
 from pgmstudy.networks.graphs import Edge, Structure, edge_list, require_acyclic
 from pgmstudy.tables.coding import CodedTable, Name, Variables, as_names, code_table, require_table, state_index
@@ -83,12 +82,6 @@ def pose(
     if needed.any():
         _require_consistent(posed)
     return posed
-
-
-def require_whole(name: str, value: object, least: int) -> None:
-    if not isinstance(value, Integral):
-        raise PgmStudyError(f"{name} must be a whole number, not {value!r}.")
-    require_at_least(name, int(value), least)
 
 
 def _by_variable(codes: np.ndarray, order: list[int]) -> np.ndarray:

@@ -14,8 +14,8 @@ import pandas as pd
 from pgmstudy.engine.search.exact import MOST_VARIABLES
 from pgmstudy.engine.search.posterior import CONVERGED_R_HAT, Component, Model, completion, component
 from pgmstudy.engine.search.scores import Score
-from pgmstudy.errors import PgmStudyWarning, require_choice
-from pgmstudy.learn.knowledge import Posed, pose, require_whole
+from pgmstudy.errors import PgmStudyWarning, require_choice, require_whole
+from pgmstudy.learn.knowledge import Posed, pose
 from pgmstudy.learn.structure import SCORES, require_positive
 from pgmstudy.limits import require_within
 from pgmstudy.networks.graphs import Structure, to_dag

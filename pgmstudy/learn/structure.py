@@ -14,8 +14,8 @@ from pgmstudy.engine.search.optimise import optimise
 from pgmstudy.engine.search.problem import Problem
 from pgmstudy.engine.search.scores import Score
 from pgmstudy.engine.search.trees import augmented_tree, naive_bayes
-from pgmstudy.errors import ModelError, PgmStudyError, require_choice
-from pgmstudy.learn.knowledge import Posed, pose, require_whole
+from pgmstudy.errors import ModelError, PgmStudyError, require_choice, require_whole
+from pgmstudy.learn.knowledge import Posed, pose
 from pgmstudy.learn.pc import pc
 from pgmstudy.networks.graphs import Structure, to_dag
 from pgmstudy.tables.coding import Name

@@ -237,7 +237,7 @@ def test_a_default_learner_that_is_left_out_for_size_is_named():
         ({"learners": [[("smoke", "lungs")]]}, DataError, "Did you mean 'lung'"),
         ({"truth": [("smoke", "lungs")]}, DataError, "Did you mean 'lung'"),
         ({"truth": network({"smoke": "ab"}, {("smoke",): [0.5, 0.5]})}, DataError, "Column 'smoke' has the value"),
-        ({"folds": 2.5}, PgmStudyError, "whole number of at least 2"),
+        ({"folds": 2.5}, PgmStudyError, "whole number"),
         ({"target": ["smoke", "lung"]}, DataError, "one column's name"),
         ({"groups": "smoke"}, DataError, "5 groups, but the table has 2"),
         ({"target": "smoke", "ignore": "smoke"}, DataError, "cannot be both"),
