@@ -97,14 +97,16 @@ def discovery_report(found: Findings, source: str, settings: Mapping[str, object
         ax = plot_network(found.equivalents.cpdag, like=layout)
         report.figure(ax, "graph", "The best graph. An edge without an arrowhead is reversible.")
     if len(found.verdicts):
+        counts = Counter(found.verdicts["verdict"]).items()
+        report.bullets(f"{verdict.capitalize()}: {_counted(number, 'edge')}." for verdict, number in counts)
         report.figure(
             plot_identifiability(found.verdicts),
             "identifiability",
             "The rows that would find each edge again four times in five, if it is as strong as it looks here. Edges "
             "were picked for looking strong, so this is optimistic.",
         )
-        caption = "Each edge's strength (conditional mutual information, in nats), power and verdict."
-        report.table(_joined(found.verdicts, "interventions"), "identifiability", caption)
+        caption = "Each edge's strength (conditional mutual information, in nats), power and verdict"
+        report.table(_joined(found.verdicts, "interventions"), "identifiability", caption, folded=True)
         arcs = found.verdicts[["source", "target"]]
         report.table(arcs, "graph", "One DAG of the class, as a list of edges for pgmstudy compare", folded=True)
 
