@@ -90,10 +90,10 @@ def compare(
     `text` names a column of free text, and compares text classifiers. `curves` adds learning curves to the report.
     """
     ignored, kept_whole = as_names(ignore), as_names(categorical)
-    knowledge = {
+    knowledge: dict[str, Any] = {
         "required": _edges(required),
         "forbidden": _edges(forbidden),
-        "tiers": tiers and [as_names(tier) for tier in tiers],
+        "tiers": [as_names(tier) for tier in tiers or ()],
         "max_parents": max_parents,
     }
     options = Options(

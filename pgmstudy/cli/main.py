@@ -2,13 +2,11 @@
 
 import sys
 import warnings
-from importlib import import_module
-from pkgutil import iter_modules
 from typing import Annotated
 
 import typer
 
-from pgmstudy.cli import commands
+from pgmstudy.cli.commands import compare, discover, evaluate, pedigree, predict, query, segment
 from pgmstudy.cli.console import fail, note
 from pgmstudy.errors import PgmStudyError, PgmStudyWarning
 
@@ -30,8 +28,8 @@ def _options(
     """Which graphical model is best for your goal, and how sure you can be."""
 
 
-for _module in iter_modules(commands.__path__):
-    import_module(f"{commands.__name__}.{_module.name}").register(app)
+for _module in (compare, discover, evaluate, predict, query, pedigree, segment):
+    _module.register(app)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -8,7 +8,8 @@ from pgmstudy.errors import PgmStudyError
 
 def named_values(flag: str, texts: list[str] | None, names: Iterable[Hashable]) -> dict[Hashable, str]:
     """The value given for each name. Either side may hold an equals sign itself, as in `Age=>=60`."""
-    known, found = {str(name): name for name in names}, {}
+    known = {str(name): name for name in names}
+    found: dict[Hashable, str] = {}
     for text in texts or ():
         cuts = [at for at, character in enumerate(text) if character == "="]
         if not cuts:

@@ -135,14 +135,15 @@ BUILT_IN = DEFAULTS | {
     "averaged": Learner(_averaged, gives_network=False),
     "markov": Learner(_markov, searches=True),
 }
+_TEXT_SETTINGS: dict[str, dict[str, Any]] = {
+    "multinomial": {},
+    "bernoulli": {"event_model": "bernoulli"},
+    "bigrams": {"ngrams": 2},
+    "nb_weighted": {"ngrams": 2, "nb_weighted": True},
+}
 FOR_TEXT = {
     name: Learner(partial(_text, settings), needs_target=True, gives_network=False)
-    for name, settings in {
-        "multinomial": {},
-        "bernoulli": {"event_model": "bernoulli"},
-        "bigrams": {"ngrams": 2},
-        "nb_weighted": {"ngrams": 2, "nb_weighted": True},
-    }.items()
+    for name, settings in _TEXT_SETTINGS.items()
 }
 
 

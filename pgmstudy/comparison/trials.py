@@ -55,7 +55,7 @@ class Outcome:
     values: dict[str, float] = field(default_factory=dict)
     sampling_variance: float = 0.0  # of a Monte Carlo KL
     edges: list[tuple[Name, Name, bool]] = field(default_factory=list)
-    wrong_pairs: frozenset[frozenset[str]] = frozenset()
+    wrong_pairs: dict[frozenset[str], str] = field(default_factory=dict)  # each with how it is wrong
     calibration: pd.DataFrame | None = None
 
 
@@ -111,7 +111,8 @@ def _score_network(design: Design, model: Any, outcome: Outcome) -> None:
             found = compare_structures(truth_over(design.truth, design.table.data.columns), model)
             outcome.values["shd"] = found.shd
             wrong = found.edges[found.edges["truth"] != found.edges["learned"]]
-            outcome.wrong_pairs = frozenset(frozenset(map(str, pair)) for pair in wrong[["source", "target"]].values)
+            for source, target, status in wrong[["source", "target", "status"]].values:
+                outcome.wrong_pairs[frozenset((str(source), str(target)))] = status
 
 
 def truth_over(truth: Any, columns: pd.Index) -> Any:

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pgmstudy.comparison.design import TRAINING_ONLY, Design
+from pgmstudy.comparison.learners import has_tables
 from pgmstudy.comparison.metrics import BEST, METRICS, ROW_METRICS, UNDECIDED, WORSE
 from pgmstudy.comparison.trials import Outcome
 from pgmstudy.comparison.uncertainty import Spread, held_out_spread, refit_spread, timing_spread
@@ -65,7 +67,7 @@ def score_table(design: Design, records: Mapping[str, Record], pointwise: pd.Dat
     return pd.DataFrame(rows, columns=[*COLUMNS, "margin"])
 
 
-def judge(metric: str, values: Mapping[str, float], spread_of: SpreadOf) -> list[tuple[object, ...]]:
+def judge(metric: str, values: Mapping[str, float], spread_of: SpreadOf) -> list[tuple[Any, ...]]:
     """A row for each learner, best first. Of learners that tie, the one listed first is called best."""
     sign = -1 if METRICS[metric].higher_is_better else 1
     ranked = sorted(values, key=lambda name: round(sign * values[name], 10))
@@ -93,30 +95,42 @@ def _from_rows(design: Design, table: pd.DataFrame) -> tuple[dict[str, float], S
 
 def _from_models(design: Design, records: Mapping[str, Record], metric: str) -> tuple[dict[str, float], SpreadOf]:
     def spread_of(name: str, other: str | None) -> Spread:
-        pair = [records[member] for member in (name, other) if member is not None]
-        by_fold = _minus(pair[0].by_fold(metric), pair[1].by_fold(metric) if other is not None else None)
-        learned = [
-            records[member].final
-            for member in (name, other)
-            if member is not None and not getattr(design.learners[member].fixed, "cpds", None)
-        ]
+        pair = {member: records[member] for member in (name, other) if member is not None}
+        by_fold = _minus(records[name].by_fold(metric), None if other is None else records[other].by_fold(metric))
         if metric == "seconds":
             return timing_spread(by_fold)
-        if metric == "shd":
-            # As in McNemar's test, each pair of variables that only one of the two gets wrong is a coin toss.
-            tosses = len(pair[0].final.wrong_pairs ^ pair[1].final.wrong_pairs) if other is not None else 0
-            return refit_spread(by_fold, tosses)
         if metric == "parameters":
             return refit_spread(by_fold)
-        # The KL that k parameters cost on n rows is about chi-square(k) / 2n.
-        least = sum(final.values["parameters"] for final in learned) / (2 * len(design.fold_of) ** 2)
-        spread = refit_spread(by_fold, least)
-        sampling = sum(record.final.sampling_variance for record in pair)
+        tosses = 0 if other is None else _tosses(records[name].final, records[other].final)
+        if metric == "shd":
+            return refit_spread(by_fold, tosses)
+        spread = refit_spread(by_fold, _least_kl_variance(design, pair, tosses))
+        sampling = sum(record.final.sampling_variance for record in pair.values())
         return Spread(spread.variance + sampling, spread.degrees_of_freedom)
 
     if metric == "seconds":
         return {name: float(np.median(record.by_fold(metric))) for name, record in records.items()}, spread_of
     return {name: float(record.final.values[metric]) for name, record in records.items()}, spread_of
+
+
+def _tosses(one: Outcome, other: Outcome) -> int:
+    """As in McNemar's test, each pair of variables that only one graph gets wrong is a coin toss.
+
+    Directions are won and lost a v-structure at a time, so a wrong direction counts twice.
+    """
+    statuses = one.wrong_pairs | other.wrong_pairs
+    return sum(1 + (statuses[pair] == "misoriented") for pair in one.wrong_pairs.keys() ^ other.wrong_pairs.keys())
+
+
+def _least_kl_variance(design: Design, records: Mapping[str, Record], tosses: int) -> float:
+    """k parameters cost about chi-square(k) / 2n nats, and an edge that is barely learned its BIC penalty."""
+    n_rows, n_columns = design.table.data.shape
+    learners = {name: design.learners[name] for name in records if not has_tables(design.learners[name].fixed)}
+    n_parameters = sum(records[name].final.values["parameters"] for name in learners)
+    variance = n_parameters / (2 * n_rows**2)
+    if any(learner.searches for learner in learners.values()):
+        variance += tosses * (n_parameters / len(learners) / n_columns * math.log(n_rows) / (2 * n_rows)) ** 2
+    return variance
 
 
 def _minus(own: np.ndarray | pd.Series, other: np.ndarray | pd.Series | None) -> np.ndarray:

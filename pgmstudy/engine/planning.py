@@ -52,8 +52,8 @@ def _drop_barren(graph: FactorGraph, row: np.ndarray, maximised: np.ndarray) -> 
     home = np.full(len(graph.table_start), CONSTANT, np.int64)
     own_factor = np.full(len(row), -1, np.int64)
     uses = np.full(len(row), 0, np.int64)
-    for variable in members:
-        uses[variable] += 1
+    for member in members:
+        uses[member] += 1
     for factor in range(len(home)):
         if graph.conditional[factor]:
             own_factor[members[start[factor + 1] - 1]] = factor

@@ -51,9 +51,8 @@ def calibration_table(
 def pooled_calibration(tables: Sequence[pd.DataFrame], n_bins: int = 10) -> pd.DataFrame:
     """The calibration table of several sets of rows together."""
     parts = pd.concat(tables)
-    return _by_range(
-        *(parts[name].to_numpy() for name in ("predicted", "observed", "rows")), parts["event"].iloc[0], n_bins
-    )
+    predicted, observed, counts = (parts[name].to_numpy() for name in ("predicted", "observed", "rows"))
+    return _by_range(predicted, observed, counts, parts["event"].iloc[0], n_bins)
 
 
 def _by_range(predicted: np.ndarray, observed: np.ndarray, counts: np.ndarray, event: str, n_bins: int) -> pd.DataFrame:

@@ -157,4 +157,4 @@ def _marginal_errors(task: _Task, name: str, memory_budget: float) -> Estimate:
     tables, method = solving.row_posteriors(task.network, task.features, task.targets, memory_budget)
     predicted, known = np.column_stack([most_probable_column(table) for table in tables]), task.truth >= 0
     wrong = ((predicted != task.truth) & known).sum(axis=1) / known.sum(axis=1)
-    return task.error_estimate(wrong, tables[0].any(axis=1), name, method)
+    return task.error_estimate(wrong, tables[0].sum(axis=1) > 0, name, method)

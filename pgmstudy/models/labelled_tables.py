@@ -73,7 +73,7 @@ def probability_table(model: DiscreteBayesianNetwork, variable: Name) -> pd.Data
 def _parse_heading(heading: Any, table: Any) -> tuple[Name, list[Name]]:
     if isinstance(heading, str):
         name, _, rest = heading.partition("|")
-        members = [name.strip(), *(parent.strip() for parent in rest.split(",") if rest)]
+        members: list[Name] = [name.strip(), *(parent.strip() for parent in rest.split(",") if rest)]
     else:
         members = list(heading) if isinstance(heading, tuple) else [heading]
     if len(members) == 1 and isinstance(table, pd.DataFrame):

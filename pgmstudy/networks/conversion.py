@@ -28,7 +28,7 @@ def to_contents(model: Model, numbered: bool = False) -> Contents:
     # From the model's own tables, because the network's have been rescaled and turned into logarithms.
     for factor in [cpd_of[name] for name in network.names] if network.directed else model.factors:
         picks = [match_states(states_of[name], factor.state_names[name]) for name in factor.variables]
-        table = np.asarray(factor.values, dtype=np.float64)[np.ix_(*picks)]  # type: ignore[arg-type]
+        table = np.asarray(factor.values, dtype=np.float64)[np.ix_(*picks)]
         scope = tuple(text_of[name] for name in factor.variables)
         contents.tables.append(((*scope[1:], scope[0]), np.moveaxis(table, 0, -1)) if cpd_of else (scope, table))
     implied = {frozenset(pair) for scope, _ in contents.tables for pair in combinations(scope, 2)}

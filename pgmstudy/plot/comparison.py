@@ -1,5 +1,7 @@
 """Interval plots and learning curves."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -11,7 +13,7 @@ from pgmstudy.comparison.results import Results
 from pgmstudy.errors import require_choice
 from pgmstudy.plot.style import BLUE, GREY, INK, VERMILION, axes, literal, series_style
 
-_VERDICT_STYLES = {
+_VERDICT_STYLES: dict[str, dict[str, Any]] = {
     BEST: {"marker": "D", "color": BLUE},
     UNDECIDED: {"marker": "o", "color": BLUE, "markerfacecolor": "white"},
     WORSE: {"marker": "s", "color": VERMILION},

@@ -1,5 +1,7 @@
 """What every figure shares. No global matplotlib setting is changed."""
 
+from typing import Any
+
 from matplotlib.axes import Axes
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
@@ -20,7 +22,7 @@ def axes(ax: Axes | None = None, size: tuple[float, float] = (6.4, 4.0)) -> Axes
     return ax
 
 
-def series_style(position: int) -> dict[str, object]:
+def series_style(position: int) -> dict[str, Any]:
     """Colour and marker of the n-th line, so that it is known by its shape too."""
     return {"color": COLOURS[position % len(COLOURS)], "marker": MARKERS[position % len(MARKERS)], "markersize": 4.5}
 

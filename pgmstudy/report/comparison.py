@@ -107,15 +107,15 @@ def _graphs(report: Report, results: Results) -> None:
             model = results.models[name]
             caption = f"The graph of {name}, fitted on all rows. An arrow is not by itself a cause."
             report.figure(plot_network(model, highlight=[t for t in target if t in model]), f"network_{name}", caption)
-    if (name := stability_example(results)) is None:
+    if (example := stability_example(results)) is None:
         return
     if results.truth is None and drawable:
-        own = results.edge_stability[results.edge_stability["learner"] == name].drop(columns="learner")
+        own = results.edge_stability[results.edge_stability["learner"] == example].drop(columns="learner")
         caption = (
-            f"The share of folds in which {name} found each edge. Folds share most of their rows, so this overstates "
+            f"The share of folds in which {example} found each edge. Folds share most of their rows, so this overstates "
             "how sure an edge is; `pgmstudy discover` resamples the rows instead."
         )
-        report.figure(plot_edge_confidence(own, like=results.models[name]), "edge_stability", caption)
+        report.figure(plot_edge_confidence(own, like=results.models[example]), "edge_stability", caption)
     report.table(results.edge_stability, "edge_stability", "How stable each edge is across folds", folded=True)
 
 

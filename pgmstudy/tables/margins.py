@@ -67,7 +67,7 @@ def _names_look_like_data(columns: dict[str, Cells]) -> bool:
 def _starts_with_units(columns: list[Cells], missing: Collection[str]) -> bool:
     """Whether the first row has words above numbers, and otherwise nothing that the rows below have."""
     gaps = {"", *MISSING_MARKS, *SPREADSHEET_ERRORS, *missing}
-    above_numbers, others = [], []
+    above_numbers, others = list[str](), list[str]()
     for cells in columns:
         if (first := cells.text(0)) in gaps:
             continue

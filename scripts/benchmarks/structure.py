@@ -23,6 +23,7 @@ from pgmstudy.infer import sample
 from pgmstudy.learn import edge_confidence, edge_posterior, fit_parameters, learn_structure
 
 NETWORKS = ("insurance", "alarm", "hailfinder", "hepar2", "win95pts", "andes")
+OTHER_NETWORKS = ("child", "water", "mildew", "barley")  # these played no part in choosing the search's settings
 Timed = tuple[nx.DiGraph, float]
 
 FIRST_CALLS = """
@@ -42,6 +43,9 @@ def run(quick: bool) -> None:
     for method in ("hill_climb", "order"):
         learn_structure(shuffled_sample("asia", 100, 0), method)
     results = searches(NETWORKS[:1] if quick else NETWORKS, 1 if quick else 5)
+    if not quick:
+        searches(OTHER_NETWORKS, 2, 1_000)
+        searches(OTHER_NETWORKS, 2, 20_000)
     hill_climbing(results, [("alarm", 10_000)] if quick else [("pigs", 5_000), ("alarm", 100_000)])
     beside_pgmpy(["asia"] if quick else ["insurance", "alarm"])
     density(["nltcs"] if quick else ["nltcs", "plants"])
@@ -50,7 +54,7 @@ def run(quick: bool) -> None:
         first_calls()
 
 
-def searches(networks: tuple[str, ...], n_seeds: int) -> pd.DataFrame:
+def searches(networks: tuple[str, ...], n_seeds: int, n_rows: int = 5_000) -> pd.DataFrame:
     learners: dict[str, Callable[[pd.DataFrame, int], Timed]] = {
         "order": lambda data, seed: timed(lambda: learn_structure(data, "order", seed=seed)),
         "hill_climb": lambda data, seed: timed(lambda: learn_structure(data, "hill_climb", seed=seed)),
@@ -62,7 +66,7 @@ def searches(networks: tuple[str, ...], n_seeds: int) -> pd.DataFrame:
     for name in networks:
         truth = network(name)
         for seed in range(n_seeds):
-            data = shuffled_sample(name, 5_000, seed)
+            data = shuffled_sample(name, n_rows, seed)
             for learner, learn in learners.items():
                 graph, seconds = learn(data, seed)
                 kl = float(kl_divergence(truth, fit_parameters(graph, data, equivalent_sample_size=10)))
@@ -71,7 +75,10 @@ def searches(networks: tuple[str, ...], n_seeds: int) -> pd.DataFrame:
     results = pd.DataFrame(rows, columns=["network", "learner", "SHD", "BIC", "KL", "seconds"])
     results["BIC"] -= results["network"].map(results[results["learner"] == "order"].groupby("network")["BIC"].mean())
     results = results.rename(columns={"BIC": "BIC above order's"})
-    show(f"Search on 5,000 rows, mean of {n_seeds} seeds", results.groupby(["network", "learner"], sort=False).mean())
+    show(
+        f"Search on {n_rows:,} rows, mean of {n_seeds} seeds",
+        results.groupby(["network", "learner"], sort=False).mean(),
+    )
     totals = results.drop(columns="network").groupby("learner", sort=False).sum() / n_seeds
     if rscript():
         totals[["SHD / tabu's", "seconds / tabu's"]] = (totals / totals.loc["bnlearn tabu"])[["SHD", "seconds"]]

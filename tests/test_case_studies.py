@@ -1,0 +1,36 @@
+import os
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+FOLDER = Path(__file__).parents[1] / "case_studies"
+STUDIES = sorted(path for path in FOLDER.glob("*.py") if path.stem != "run_all")
+
+
+@pytest.mark.parametrize("script", STUDIES, ids=lambda path: path.stem)
+def test_quick_run_writes_a_report_without_any_data(script, tmp_path):
+    (tmp_path / "no_data").mkdir()
+    environment = os.environ | {"PGMSTUDY_DATA": str(tmp_path / "no_data")}
+    command = [sys.executable, script, "--quick", "--out", tmp_path / "out"]
+    run = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
+    assert run.returncode == 0, run.stderr
+    page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert 'class="answer"' in page and not re.search(r"\bnan\b", re.sub(r'src="[^"]*"', "", page))
+    assert list(tmp_path.glob("out/figures/*.png")) and list(tmp_path.glob("out/tables/*.csv"))
+    assert (FOLDER.parent / "docs/case-studies" / f"{script.stem}.md").exists()
+
+
+def test_the_index_links_each_report_and_names_a_failure(tmp_path, monkeypatch):
+    shutil.copy(FOLDER / "run_all.py", tmp_path)
+    (tmp_path / "fine.py").write_text('"""A study that works."""\n')
+    (tmp_path / "broken.py").write_text('raise SystemExit("Error: no data")\n')
+    monkeypatch.setattr(sys, "argv", ["run_all.py", "--out", str(tmp_path / "out")])
+    with pytest.raises(SystemExit, match="1"):
+        runpy.run_path(str(tmp_path / "run_all.py"), run_name="__main__")
+    page = (tmp_path / "out/index.html").read_text(encoding="utf-8")
+    assert 'href="./fine/report.html"' in page and "A study that works." in page and "Error: no data" in page
