@@ -112,8 +112,8 @@ def _graphs(report: Report, results: Results) -> None:
     if results.truth is None and drawable:
         own = results.edge_stability[results.edge_stability["learner"] == example].drop(columns="learner")
         caption = (
-            f"The share of folds in which {example} found each edge. Folds share most of their rows, so this overstates "
-            "how sure an edge is; `pgmstudy discover` resamples the rows instead."
+            f"The share of folds in which {example} found each edge. Folds share most of their rows, so this "
+            "overstates how sure an edge is; `pgmstudy discover` resamples the rows instead."
         )
         report.figure(plot_edge_confidence(own, like=results.models[example]), "edge_stability", caption)
     report.table(results.edge_stability, "edge_stability", "How stable each edge is across folds", folded=True)

@@ -17,11 +17,14 @@ from pgmstudy.networks.arrays import bayesian_network
 from pgmstudy.tables.coding import Variables
 
 JOBS = 2
+# What the defaults come to on a million rows, so that a shorter table can be given the same work.
+AS_FOR_A_MILLION = ["--learners", "independent,naive_bayes,tan,chow_liu,hill_climb,order", "--no-curves"]
 
 
 def run(quick: bool) -> None:
-    shapes = [(1_000, 10)] if quick else [(100_000, 40), (1_000_000, 40), (5_000, 500)]
-    show(f"pgmstudy compare --jobs {JOBS}, from CSV to report", pd.DataFrame([measure(*shape) for shape in shapes]))
+    cases = [(100_000, 40), (100_000, 40, True), (1_000_000, 40), (5_000, 500), (100_000, 40, True, 0.02)]
+    table = pd.DataFrame([measure(*case) for case in ([(1_000, 10)] if quick else cases)])
+    show(f"pgmstudy compare --jobs {JOBS}, from CSV to report", table)
 
 
 def random_table(n_rows: int, n_columns: int) -> pd.DataFrame:
@@ -34,10 +37,13 @@ def random_table(n_rows: int, n_columns: int) -> pd.DataFrame:
     return sample(bayesian_network(variables, families, tables), n_rows)
 
 
-def measure(n_rows: int, n_columns: int) -> dict[str, object]:
+def measure(n_rows: int, n_columns: int, same_work: bool = False, missing: float = 0.0) -> dict[str, object]:
     with tempfile.TemporaryDirectory() as folder:
-        random_table(n_rows, n_columns).to_csv(Path(folder) / "table.csv", index=False)
-        arguments = ["compare", "table.csv", "--target", "x5", "--jobs", str(JOBS)]
+        table = random_table(n_rows, n_columns)
+        table.mask(np.random.default_rng(1).random(table.shape) < missing).to_csv(
+            Path(folder) / "table.csv", index=False
+        )
+        arguments = ["compare", "table.csv", "--target", "x5", "--jobs", str(JOBS), *AS_FOR_A_MILLION * same_work]
         start, peak = time.perf_counter(), 0
         command = psutil.Popen([sys.executable, "-m", "pgmstudy", *arguments], cwd=folder, stdout=subprocess.DEVNULL)
         while command.poll() is None:
@@ -48,6 +54,7 @@ def measure(n_rows: int, n_columns: int) -> dict[str, object]:
     return {
         "rows": n_rows,
         "columns": n_columns,
+        "missing": f"{missing:.0%}",
         "seconds": seconds,
         "peak GB, all processes": peak / 1e9,
         "learners": len(results["settings"]["learners"]),
