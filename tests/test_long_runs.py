@@ -10,8 +10,10 @@ import pandas as pd
 import pytest
 
 from pgmstudy import compare, learning_curve, load_comparison, load_network, on_cluster
+from pgmstudy.datasets import generate_scenes
 from pgmstudy.infer import sample
 from pgmstudy.learn import edge_confidence
+from pgmstudy.models import Segmenter
 from pgmstudy.parallel import run_tasks
 
 LEARNERS = ["tan", "order", "pc", "logistic_regression"]
@@ -49,6 +51,7 @@ class CountsItsCopies:
 
 def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(rows, alone):
     distributed = pytest.importorskip("distributed")
+    scenes = generate_scenes(4)
     options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
         victim = cluster.workers[0].pid
@@ -61,6 +64,7 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(rows, alone)
             found = compare(rows, "PKA", LEARNERS, progress=kill_midway)
             curve = learning_curve(rows, learners=["chow_liu"], metric="log_likelihood", sizes=[50])
             edges = edge_confidence(rows, 20, "hill_climb")
+            masks = Segmenter(superpixels=30, folds=2).fit(scenes.images, scenes.masks).predict(scenes.images)
             assert run_tasks(pow, CountsItsCopies(), range(6)) == [7**power for power in range(6)]
             assert os.getpid() not in run_tasks(lambda shared, task: os.getpid(), None, range(4))
         assert cluster.workers[0].pid != victim and CountsItsCopies.copies == 1
@@ -69,6 +73,8 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(rows, alone)
         curve, learning_curve(rows, learners=["chow_liu"], metric="log_likelihood", sizes=[50])
     )
     pd.testing.assert_frame_equal(edges, edge_confidence(rows, 20, "hill_climb"))
+    local = Segmenter(superpixels=30, folds=2).fit(scenes.images, scenes.masks).predict(scenes.images)
+    assert all((one == other).all() for one, other in zip(masks, local, strict=True))
 
 
 @pytest.mark.parametrize(("stop", "hash_seed"), [(signal.SIGINT, "1"), (signal.SIGKILL, "2")])

@@ -12,6 +12,6 @@ def vision_module(name: str) -> ModuleType:
         return import_module(name)
     except ImportError as error:
         raise PgmStudyError(
-            f"Segmentation needs the extra 'vision', and {name} could not be imported. Run: pip install "
-            "'pgmstudy[vision]'. It brings scikit-image and PyMaxflow; PyMaxflow is under the GPL."
+            f"Segmentation needs the extra 'vision', and {name} could not be imported. In a clone of pgmstudy, "
+            "run: pip install '.[vision]'. It brings scikit-image and PyMaxflow; PyMaxflow is under the GPL."
         ) from error

@@ -179,5 +179,5 @@ def test_bad_settings_and_sizes_are_refused(segmenter):
 @pytest.mark.parametrize("module", ["maxflow", "skimage.segmentation"])
 def test_a_missing_extra_is_named(monkeypatch, module):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(PgmStudyError, match=r"pgmstudy\[vision\].*GPL"):
+    with pytest.raises(PgmStudyError, match=r"pip install .*\[vision\].*GPL"):
         Segmenter().fit([IMAGE], [MASK])
