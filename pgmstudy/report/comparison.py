@@ -12,6 +12,7 @@ from pgmstudy.plot.networks import plot_edge_confidence, plot_network, plot_stru
 from pgmstudy.report.page import Report
 
 _MOST_NODES_DRAWN = 250
+_MOST_LINES = 3  # more learners would hide each other in one figure
 _HEADINGS = {"stderr": "standard error", "delta": "difference from best", "delta_stderr": "its standard error"}
 _QUESTIONS = {
     "density": "How well does each model describe whole rows that it has not seen? This matters for simulating data, "
@@ -68,14 +69,9 @@ def _interval_caption(metric: str) -> str:
     )
 
 
-def _leaders(results: Results, goal: str, most: int) -> list[str]:
-    """The best few learners, and naive Bayes as the usual yardstick. More would hide each other in one figure."""
-    ranked = list(results.ranking(DECIDING[goal]).index)
-    return [name for place, name in enumerate(ranked) if place < most or name == "naive_bayes"]
-
-
 def _learning_curves(report: Report, results: Results, goal: str) -> None:
-    shown = results.curves[results.curves["learner"].isin(_leaders(results, goal, 3))]
+    leaders = results.ranking(DECIDING[goal]).index[:_MOST_LINES]
+    shown = results.curves[results.curves["learner"].isin(leaders)]
     if DECIDING[goal] in shown["metric"].values:
         caption = (
             "Learning curves of the leading learners, with 95% bands. A held-out line that still improves on the "
@@ -86,7 +82,9 @@ def _learning_curves(report: Report, results: Results, goal: str) -> None:
 
 def _calibration(report: Report, results: Results) -> None:
     curves = dict(list(results.calibration.groupby("learner", sort=False)))
-    shown = [name for name in _leaders(results, "prediction", 2) if name in curves]
+    ranked = [name for name in results.ranking(DECIDING["prediction"]).index if name in curves]
+    # Naive Bayes is the usual yardstick, and the usual warning.
+    shown = [name for place, name in enumerate(ranked) if place < _MOST_LINES - 1 or name == "naive_bayes"]
     if shown:
         caption = (
             "Calibration on held-out rows, with 95% intervals. On the dotted line, a probability means what it says."

@@ -54,6 +54,14 @@ def test_compare_then_evaluate_predict_and_report(cli, patients, tmp_path):
     assert (tmp_path / "again/scores.csv").read_bytes() == (out / "scores.csv").read_bytes()
 
 
+def test_demo(cli, tmp_path):
+    code, printed, _ = cli("demo", "--out", tmp_path)
+    cancer, alarm = load_comparison(tmp_path / "breast_cancer"), load_comparison(tmp_path / "alarm")
+    assert code == 0 and printed.count("Report:") == 2 and not cancer.failures and not alarm.failures
+    assert cancer.ranking("classification_error")["value"].min() < 0.06
+    assert alarm.ranking("shd").loc["independent", "value"] == 46 and alarm.winners["discovery"] == "order"
+
+
 def test_truth_graph_and_model_files(cli, tmp_path):
     asia = load_network("asia")
     sample(asia, 300).to_csv(tmp_path / "rows.csv", index=False)

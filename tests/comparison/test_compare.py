@@ -258,6 +258,12 @@ def test_uci_files(public_data, name):
     assert found.ranking("classification_error")["value"].min() <= value(found, "independent", "classification_error")
 
 
+def test_nltcs_with_the_default_learners(public_data):
+    found = compare(read_table(public_data / "density/nltcs.train.data.gz", header=False), folds=2)
+    verdicts = found.ranking("log_likelihood")["verdict"]
+    assert not found.failures and verdicts["chow_liu"] == "worse" and verdicts["order"] != "worse"
+
+
 @pytest.mark.parametrize(("name", "published"), [("nltcs", -6.759), ("plants", -16.524)])
 def test_chow_liu_matches_an_independent_implementation(public_data, name, published):
     train, test = (

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _MAIN_FILES = ("report.html", "scores.csv", "results.json", "pointwise.parquet")
 _MARKS = {"best": " *", "cannot be told apart": " ~", "worse": "  "}
 _DEMO_ROWS = 2_000
+_DEMO_LEARNERS = ("independent", "naive_bayes", "tan", "chow_liu", "hill_climb", "order", "logistic_regression")
 
 
 def register(app: typer.Typer) -> None:
@@ -145,7 +146,9 @@ def demo(out: options.OutFolder = Path("results/demo"), jobs: options.Jobs = 1) 
     note("The first run after installing compiles the numerical code, which takes some seconds.")
     with progress_bar("Breast cancer") as progress:
         name = "Wisconsin breast-cancer records"
-        result = study.compare(load_wisconsin(), "diagnosis", n_jobs=jobs, curves=True, name=name, progress=progress)
+        result = study.compare(
+            load_wisconsin(), "diagnosis", _DEMO_LEARNERS, n_jobs=jobs, curves=True, name=name, progress=progress
+        )
     _show_and_save(result, out / "breast_cancer")
     say()
     with progress_bar("Alarm") as progress:
