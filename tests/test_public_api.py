@@ -50,7 +50,7 @@ def members(path, kind):
                 yield from arguments(path, member)
             elif not name.startswith("_") and not re.fullmatch(r"set_\w+_request", name):  # scikit-learn adds those
                 yield path, f".{name}"
-                if inspect.isroutine(getattr(kind, name)):
+                if inspect.isfunction(member) or isinstance(member, classmethod | staticmethod):
                     yield from arguments(f"{path}.{name}", getattr(kind, name))
 
 

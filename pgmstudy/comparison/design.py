@@ -27,7 +27,9 @@ from pgmstudy.errors import (
     require_whole,
     suggestion,
 )
+from pgmstudy.learn.knowledge import MAX_SEARCH_COLUMNS
 from pgmstudy.learn.structure import SCORES, learn_structure
+from pgmstudy.limits import require_within
 from pgmstudy.networks.arrays import as_network
 from pgmstudy.networks.mixed import as_mixed
 from pgmstudy.tables.bins import is_numeric, upper_edges
@@ -110,14 +112,15 @@ def lay_out(
             raise DataError(f"The truth has no variable {str(options.target)!r}. {suggestion(options.target, truth)}")
         notes.append(f"Left out because the truth does not have them: {listing(spare)}.")
         aside += spare
+    require_within("The table", data.shape[1] - len(aside), MAX_SEARCH_COLUMNS, "columns", "Leave some out.")
     declared = _states_of_models(data, fixed, truth, notes) | dict(states or {})
     keep = {options.target, *(name for graph in (*fixed, truth or ()) for name in graph)} & set(data.columns)
     table = prepare_table(data, keep=keep, ignore=aside, categorical=categorical, states=declared)
     _require_classes(table, options.target)
     if options.text is not None:
         table = replace(table, data=pd.concat([table.data, data[options.text]], axis=1))
-    if truth is not None:
-        require_columns(table.data, list(truth), "column for the truth's variable")
+    if truth is not None and (lacking := [name for name in truth if name not in table.data]):
+        raise DataError(f"The truth has {listing(lacking)}, so the comparison cannot leave that out.")
     if options.knowledge:
         learn_structure(table.binned().head(2), "independent", **options.knowledge)  # refuses bad knowledge once
 

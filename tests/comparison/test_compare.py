@@ -12,6 +12,7 @@ from pgmstudy import (
     ModelError,
     PgmStudyError,
     PgmStudyWarning,
+    TooLargeError,
     compare,
     learning_curve,
     load_comparison,
@@ -256,6 +257,11 @@ def test_uci_files(public_data, name):
     found = compare(data, "0", folds=3)
     assert not found.failures and np.isfinite(found.scores["value"]).all()
     assert found.ranking("classification_error")["value"].min() <= value(found, "independent", "classification_error")
+
+
+def test_too_many_columns_are_refused_before_any_fit():
+    with pytest.raises(TooLargeError, match="5,001 columns; the limit is 5,000"):
+        compare(pd.DataFrame(np.zeros((10, 5001))), learners=[pytest.fail])
 
 
 def test_nltcs_with_the_default_learners(public_data):

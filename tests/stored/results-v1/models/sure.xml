@@ -1,0 +1,71 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<BIF VERSION="0.3">
+<NETWORK>
+<NAME>network</NAME>
+<PROPERTY>pgmstudy 1 {}</PROPERTY>
+<VARIABLE TYPE="nature">
+  <NAME>Flu</NAME>
+  <OUTCOME>no</OUTCOME>
+  <OUTCOME>yes</OUTCOME>
+</VARIABLE>
+<VARIABLE TYPE="nature">
+  <NAME>Allergy</NAME>
+  <OUTCOME>no</OUTCOME>
+  <OUTCOME>yes</OUTCOME>
+</VARIABLE>
+<VARIABLE TYPE="nature">
+  <NAME>Sinus</NAME>
+  <OUTCOME>no</OUTCOME>
+  <OUTCOME>yes</OUTCOME>
+</VARIABLE>
+<VARIABLE TYPE="nature">
+  <NAME>Headache</NAME>
+  <OUTCOME>no</OUTCOME>
+  <OUTCOME>yes</OUTCOME>
+</VARIABLE>
+<VARIABLE TYPE="nature">
+  <NAME>Nose</NAME>
+  <OUTCOME>no</OUTCOME>
+  <OUTCOME>yes</OUTCOME>
+</VARIABLE>
+<DEFINITION>
+  <FOR>Flu</FOR>
+  <TABLE>
+    1.0 0.0
+  </TABLE>
+</DEFINITION>
+<DEFINITION>
+  <FOR>Allergy</FOR>
+  <TABLE>
+    0.8 0.2
+  </TABLE>
+</DEFINITION>
+<DEFINITION>
+  <FOR>Sinus</FOR>
+  <GIVEN>Flu</GIVEN>
+  <GIVEN>Allergy</GIVEN>
+  <TABLE>
+    0.95 0.05
+    0.30000000000000004 0.7
+    0.19999999999999996 0.8
+    0.09999999999999998 0.9
+  </TABLE>
+</DEFINITION>
+<DEFINITION>
+  <FOR>Headache</FOR>
+  <GIVEN>Sinus</GIVEN>
+  <TABLE>
+    0.9 0.1
+    0.4 0.6
+  </TABLE>
+</DEFINITION>
+<DEFINITION>
+  <FOR>Nose</FOR>
+  <GIVEN>Sinus</GIVEN>
+  <TABLE>
+    0.85 0.15
+    0.19999999999999996 0.8
+  </TABLE>
+</DEFINITION>
+</NETWORK>
+</BIF>
