@@ -1,5 +1,6 @@
 """The `pgmstudy` command."""
 
+import io
 import sys
 import warnings
 from typing import Annotated
@@ -34,6 +35,8 @@ for _module in (compare, discover, evaluate, predict, query, pedigree, segment):
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input ends in one message and exit code 1, a usage error in 2, and Ctrl-C in 130."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the terminal's encoding lacks
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         warnings.simplefilter("default", PgmStudyWarning)

@@ -1,5 +1,6 @@
 import csv
 import io
+import os
 import subprocess
 import sys
 
@@ -137,6 +138,12 @@ def test_bad_input_gets_one_message_and_writes_nothing(cli, patients, tmp_path):
         code, _, message = cli(*arguments)
         assert code == 1 and message.count("Error:") == 1 and cause in message.split("Error:")[1], arguments
     assert not (tmp_path / "out").exists()
+
+
+def test_a_terminal_that_shows_only_ascii():
+    command = [sys.executable, "-m", "pgmstudy", "query", "sinus", "--describe"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert rb"Flu \u22a5 Allergy" in printed
 
 
 def test_help_imports_nothing_heavy():

@@ -56,7 +56,8 @@ def test_a_hidden_class_is_recovered():
     result = fit_em(truth.edges, rows, hidden={"H": 2}, restarts=3)
     assert sorted(posterior(result.model, "H")) == pytest.approx([0.3, 0.7], abs=0.03)
     assert log_likelihood(result.model, rows).value >= log_likelihood(truth, rows).value
-    assert result.trace["restart"].nunique() == 3
+    finals = result.trace.groupby("restart")["objective"].last()
+    assert len(finals) == 3 and finals.idxmax() == result.best_restart
     assert (result.trace.groupby("restart")["objective"].diff().dropna() > -1e-12).all()
     with pytest.warns(PgmStudyWarning, match="still improving"):
         assert not fit_em(truth.edges, rows, hidden={"H": 2}, max_iterations=2).converged

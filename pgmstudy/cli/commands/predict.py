@@ -64,7 +64,7 @@ def predict(
     probabilities.columns = [f"P({variable}={state})" for state in probabilities.columns]
     content = csv_bytes(pd.concat([as_written.reset_index(drop=True), labels, probabilities], axis=1))
     if out is None:
-        sys.stdout.write(content.decode("utf-8-sig"))
+        sys.stdout.buffer.write(content)
     else:
         write_file(out, content)
         say(f"{len(table):,} rows labelled: {out}")
