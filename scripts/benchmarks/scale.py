@@ -22,7 +22,8 @@ AS_FOR_A_MILLION = ["--learners", "independent,naive_bayes,tan,chow_liu,hill_cli
 
 
 def run(quick: bool) -> None:
-    cases = [(100_000, 40), (100_000, 40, True), (1_000_000, 40), (5_000, 500), (100_000, 40, True, 0.02)]
+    cases = [(100_000, 40), (100_000, 40, True), (1_000_000, 40), (5_000, 500)]
+    cases += [(n_rows, 40, True, 0.02) for n_rows in (100_000, 1_000_000)]
     table = pd.DataFrame([measure(*case) for case in ([(1_000, 10)] if quick else cases)])
     show(f"pgmstudy compare --jobs {JOBS}, from CSV to report", table)
 
