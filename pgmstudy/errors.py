@@ -1,6 +1,6 @@
 """The errors and the warning that pgmstudy raises on purpose."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from numbers import Integral
 
@@ -31,9 +31,12 @@ class PgmStudyWarning(UserWarning):
 
 def listing(names: Iterable[object], most: int = 8) -> str:
     """Quote names for a message, cutting a long list short."""
-    quoted = [repr(str(name)) for name in names]
-    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + rest
+    return first_few([repr(str(name)) for name in names], most)
+
+
+def first_few(items: Sequence[str], most: int) -> str:
+    """Items between commas, with a count of those past the first `most`."""
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
 def suggestion(name: object, valid: Iterable[object]) -> str:

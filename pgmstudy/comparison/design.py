@@ -13,7 +13,6 @@ from pgmstudy.comparison.learners import (
     Learners,
     Options,
     default_learners,
-    has_tables,
     named_learners,
     require_known_nodes,
 )
@@ -31,6 +30,7 @@ from pgmstudy.learn.knowledge import MAX_SEARCH_COLUMNS
 from pgmstudy.learn.structure import SCORES, learn_structure
 from pgmstudy.limits import require_within
 from pgmstudy.networks.arrays import as_network
+from pgmstudy.networks.graphs import has_tables
 from pgmstudy.networks.mixed import as_mixed
 from pgmstudy.tables.bins import is_numeric, upper_edges
 from pgmstudy.tables.coding import Name, require_table
@@ -121,6 +121,10 @@ def lay_out(
         table = replace(table, data=pd.concat([table.data, data[options.text]], axis=1))
     if truth is not None and (lacking := [name for name in truth if name not in table.data]):
         raise DataError(f"The truth has {listing(lacking)}, so the comparison cannot leave that out.")
+    if truth is not None and len(truth) < table.data.shape[1]:
+        # A list of edges cannot show a variable that has none, so columns that the truth lacks are unconnected in it.
+        truth = truth.copy()
+        truth.add_nodes_from(table.data.columns)
     if options.knowledge:
         learn_structure(table.binned().head(2), "independent", **options.knowledge)  # refuses bad knowledge once
 

@@ -13,7 +13,7 @@ from pgmstudy.errors import ModelError, PgmStudyError, require_choice
 from pgmstudy.learn.parameters import fit_em
 from pgmstudy.learn.structure import learn_structure
 from pgmstudy.networks.arrays import as_network
-from pgmstudy.networks.graphs import Structure, as_digraph
+from pgmstudy.networks.graphs import Structure, as_digraph, has_tables
 from pgmstudy.tables.coding import Name
 from pgmstudy.tables.preparation import require_columns
 
@@ -56,10 +56,6 @@ class Learner:
         dag = as_digraph(_oriented(fitted))
         dag.add_nodes_from(train.columns)
         return fit_em(dag, train, options.pseudo_count, tolerance=_EM_TOLERANCE, seed=seed).model
-
-
-def has_tables(structure: object) -> bool:
-    return bool(getattr(structure, "cpds", None) or getattr(structure, "factors", None))
 
 
 def _oriented(structure: Structure) -> Structure:

@@ -10,13 +10,13 @@ import pandas as pd
 
 from pgmstudy.comparison.curves import curve_table, curve_trials
 from pgmstudy.comparison.design import TRAINING_ONLY, Design
-from pgmstudy.comparison.learners import has_tables
 from pgmstudy.comparison.results import Results
-from pgmstudy.comparison.trials import Trial, run_trial, truth_over
+from pgmstudy.comparison.trials import Trial, run_trial
 from pgmstudy.comparison.verdicts import COLUMNS, Record, pointwise_scores, score_table
 from pgmstudy.errors import PgmStudyError
 from pgmstudy.evaluate.calibration import pooled_calibration
 from pgmstudy.evaluate.prediction import bayes_error
+from pgmstudy.networks.graphs import has_tables
 from pgmstudy.parallel import Progress, run_tasks
 
 _LIBRARIES = ("pgmstudy", "pgmpy", "numpy", "pandas", "scipy", "scikit-learn", "numba", "networkx")
@@ -58,7 +58,7 @@ def run_comparison(
         edge_stability=_edge_stability(design, records),
         calibration=_calibration(records),
         curves=curve_table({trial: outcome for trial, outcome in outcomes.items() if trial.learner in records}),
-        truth=None if design.truth is None else truth_over(design.truth, design.table.data.columns),
+        truth=design.truth,
         bayes_error=bayes_error(design.truth, [target]).value
         if has_tables(design.truth) and target is not None
         else None,

@@ -13,7 +13,6 @@ import pandas as pd
 
 from pgmstudy.comparison.baselines import Baseline
 from pgmstudy.comparison.design import Design
-from pgmstudy.comparison.learners import has_tables
 from pgmstudy.engine.factor_graph import log_of
 from pgmstudy.errors import ImpossibleEvidenceError, ModelError, PgmStudyError, PgmStudyWarning, listing
 from pgmstudy.estimate import Estimate
@@ -28,6 +27,7 @@ from pgmstudy.evaluate.prediction import (
     most_probable_column,
 )
 from pgmstudy.infer.queries import predict_proba
+from pgmstudy.networks.graphs import has_tables
 from pgmstudy.networks.mixed import cpdag_edges
 from pgmstudy.tables.coding import Name, encode_column, state_index
 
@@ -108,20 +108,11 @@ def _score_network(design: Design, model: Any, outcome: Outcome) -> None:
                 raise ModelError(
                     "A Markov network has no directions, so its distance would not compare with the others'."
                 )
-            found = compare_structures(truth_over(design.truth, design.table.data.columns), model)
+            found = compare_structures(design.truth, model)
             outcome.values["shd"] = found.shd
             wrong = found.edges[found.edges["truth"] != found.edges["learned"]]
             for source, target, status in wrong[["source", "target", "status"]].values:
                 outcome.wrong_pairs[frozenset((str(source), str(target)))] = status
-
-
-def truth_over(truth: Any, columns: pd.Index) -> Any:
-    """A list of edges cannot show a variable that has none, so columns that the truth lacks are unconnected in it."""
-    if set(columns) <= set(truth):
-        return truth
-    whole = truth.copy()
-    whole.add_nodes_from(columns)
-    return whole
 
 
 def _score_rows(

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.comparison.design import TRAINING_ONLY, Design
-from pgmstudy.comparison.learners import has_tables
 from pgmstudy.comparison.metrics import BEST, METRICS, ROW_METRICS, UNDECIDED, WORSE
 from pgmstudy.comparison.trials import Outcome
 from pgmstudy.comparison.uncertainty import Spread, held_out_spread, refit_spread, timing_spread
+from pgmstudy.networks.graphs import has_tables
 
 COLUMNS = ["learner", "goal", "metric", "value", "stderr", "delta", "delta_stderr", "verdict"]
 

@@ -22,7 +22,7 @@ from pgmstudy.learn.markov_optimiser import Objective, maximise
 from pgmstudy.learn.markov_weights import Weights
 from pgmstudy.limits import MAX_MODEL_CELLS, MEMORY_BUDGET, require_within
 from pgmstudy.networks.arrays import markov_network
-from pgmstudy.networks.graphs import Structure
+from pgmstudy.networks.graphs import Structure, tables_of
 from pgmstudy.tables.coding import CodedTable, Name, Variables, code_table, require_table
 from pgmstudy.tables.states import State
 
@@ -105,7 +105,7 @@ def _coded(structure: Structure, data: pd.DataFrame, states: Mapping[Name, Seque
     require_table(data)
     is_graph = isinstance(structure, nx.Graph)
     Variables(tuple(data.columns), ()).positions([*(structure if is_graph else ()), *states], "column")
-    tables = [*getattr(structure, "factors", []), *getattr(structure, "cpds", [])]
+    tables = tables_of(structure)
     declaring = set(data.select_dtypes("category").columns)
     known = {name: own for table in tables for name, own in table.state_names.items() if name not in declaring}
     return code_table(data.loc[:, [not is_graph or name in structure for name in data.columns]], known | dict(states))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import networkx as nx
 
@@ -27,6 +27,15 @@ def edge_list(edges: Iterable[Edge]) -> list[Edge]:
         source, target = edge
         pairs.append((source, target))
     return pairs
+
+
+def tables_of(structure: object) -> list[Any]:
+    """A Bayesian network's CPDs or a Markov network's factors; none for a bare graph."""
+    return [*getattr(structure, "factors", ()), *getattr(structure, "cpds", ())]
+
+
+def has_tables(structure: object) -> bool:
+    return bool(tables_of(structure))
 
 
 def as_digraph(structure: Structure) -> nx.DiGraph:

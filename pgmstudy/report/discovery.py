@@ -7,6 +7,7 @@ import pandas as pd
 
 from pgmstudy.comparison import findings as advice
 from pgmstudy.comparison.findings import Findings
+from pgmstudy.errors import first_few
 from pgmstudy.learn.confidence import consensus_graph
 from pgmstudy.networks.edge_tables import SURE_DIRECTION
 from pgmstudy.plot.discovery import plot_associations, plot_identifiability
@@ -53,7 +54,7 @@ def summary(found: Findings) -> list[str]:
             named = [f"{row.source} {arrow} {row.target}" for row in edges.itertuples()]
             rivals = (~edges["in_graph"]).sum()
             outside = f", {rivals:,} of them outside the best graph" if rivals else ""
-            lines.append(f"{heading} ({_counted(len(edges), 'edge')}{outside}): {_first(named, 4)}.")
+            lines.append(f"{heading} ({_counted(len(edges), 'edge')}{outside}): {first_few(named, 4)}.")
     waiting = found.edges[found.edges["advice"] == advice.NEEDS_EXPERIMENT]
     for name, number in Counter([*waiting["source"], *waiting["target"]]).most_common(1):
         lines.append(
@@ -130,7 +131,7 @@ def _add_pairs(report: Report, pairs: pd.DataFrame) -> None:
     for row in associated[associated["verdict"] == "indirect"].head(1).itertuples():
         sentences.append(
             f"The strongest indirect pair is {row.first} and {row.second} (Cramér's V {row.cramers_v:.2f}), linked "
-            f"through {_first(list(map(str, row.through)), 6)}."
+            f"through {first_few(list(map(str, row.through)), 6)}."
         )
     report.text(" ".join(sentences))
     report.figure(plot_associations(pairs), "pairs", "Tests are at the 5% level over all pairs together (Holm).")
@@ -138,11 +139,7 @@ def _add_pairs(report: Report, pairs: pd.DataFrame) -> None:
 
 
 def _joined(table: pd.DataFrame, column: str) -> pd.DataFrame:
-    return table.assign(**{column: [_first(list(map(str, names)), 8) for names in table[column]]})
-
-
-def _first(items: list[str], most: int) -> str:
-    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
+    return table.assign(**{column: [first_few(list(map(str, names)), 8) for names in table[column]]})
 
 
 def _counted(number: int, noun: str) -> str:

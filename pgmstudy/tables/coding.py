@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.engine.factor_graph import CODE, MISSING
-from pgmstudy.errors import DataError, PgmStudyWarning, listing, suggestion
+from pgmstudy.errors import DataError, PgmStudyWarning, first_few, listing, suggestion
 from pgmstudy.limits import MAX_COLUMNS, MAX_STATES, require_within
 from pgmstudy.tables.bins import DEFAULT_BINS, bin_positions, is_continuous, is_numeric, learn_bins, upper_edges
 from pgmstudy.tables.states import State, as_number, match_states, plain, sort_key
@@ -83,8 +83,7 @@ class Variables:
 
     def describe(self, row: np.ndarray, variables: Sequence[int]) -> str:
         """Observations as text, such as `Flu=yes, Nose=no`."""
-        shown = [f"{self.names[v]}={self.states[v][row[v]]}" for v in variables[:12]]
-        return ", ".join(shown) + (f" and {len(variables) - 12:,} more" if len(variables) > 12 else "")
+        return first_few([f"{self.names[v]}={self.states[v][row[v]]}" for v in variables], 12)
 
 
 @dataclass(frozen=True, eq=False)

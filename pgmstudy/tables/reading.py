@@ -12,6 +12,7 @@ import pandas as pd
 
 from pgmstudy.errors import DataError, ModelError, PgmStudyWarning, listing, require_choice, suggestion
 from pgmstudy.limits import MAX_TABLE_BYTES, MAX_TABLE_CELLS, require_within
+from pgmstudy.networks.graphs import tables_of
 from pgmstudy.storage import PathLike
 from pgmstudy.tables.coding import as_names
 from pgmstudy.tables.columns import Conventions, interpret
@@ -90,7 +91,7 @@ def _text_states(model: Model | Sequence[Model] | None) -> dict[str, set[str]]:
     for one in [] if model is None else model if isinstance(model, list | tuple) else [model]:
         if not hasattr(one, "nodes"):
             raise ModelError(f"model= takes a pgmpy model, not {type(one).__name__}. load_network reads one.")
-        for factor in getattr(one, "cpds", None) or getattr(one, "factors", ()):
+        for factor in tables_of(one):
             for variable, own in factor.state_names.items():
                 states[str(variable)].update(state for state in own if isinstance(state, str))
     return dict(states)

@@ -85,8 +85,8 @@ def compare(
     require_writable(out, _MAIN_FILES)
 
     from pgmstudy import study
-    from pgmstudy.comparison.learners import has_tables
     from pgmstudy.networks.edge_lists import load_structure
+    from pgmstudy.networks.graphs import has_tables
     from pgmstudy.tables.reading import read_table
     from pgmstudy.tables.states import as_number, plain
 
@@ -172,9 +172,10 @@ def report(
 def _own_learners(graphs: list[str], models: list[str]) -> dict[str, Any]:
     import networkx as nx
 
-    from pgmstudy.comparison.learners import BUILT_IN, has_tables
+    from pgmstudy.comparison.learners import BUILT_IN
     from pgmstudy.networks.edge_lists import load_structure
     from pgmstudy.networks.files import load_network
+    from pgmstudy.networks.graphs import has_tables
 
     own: dict[str, Any] = {}
     for kind, path in [("graph", path) for path in graphs] + [("model", path) for path in models]:

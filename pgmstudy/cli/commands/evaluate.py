@@ -32,10 +32,10 @@ def evaluate(
     import pandas as pd
 
     from pgmstudy import evaluate as scores
-    from pgmstudy.comparison.learners import has_tables
     from pgmstudy.estimate import Estimate
     from pgmstudy.networks.edge_lists import load_structure
     from pgmstudy.networks.files import load_network
+    from pgmstudy.networks.graphs import has_tables
     from pgmstudy.tables.reading import read_table
 
     network, base = load_network(model), 2 if bits else None
