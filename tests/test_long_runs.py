@@ -14,7 +14,7 @@ from pgmstudy.datasets import generate_scenes
 from pgmstudy.infer import sample
 from pgmstudy.learn import edge_confidence
 from pgmstudy.models import Segmenter
-from pgmstudy.parallel import run_tasks
+from pgmstudy.runtime.parallel import run_tasks
 
 LEARNERS = ["tan", "order", "pc", "logistic_regression"]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from pgmstudy import PgmStudyError
-from pgmstudy.storage import file_stems, finish_writing, write_folder
+from pgmstudy.runtime.storage import file_stems, finish_writing, write_folder
 
 OLD = {"report.html": b"old", "figures/a.png": b"old", "figures/stale.png": b"old"}
 NEW = {"report.html": b"new", "figures/a.png": b"new", "models/m.xml": b"new"}

@@ -20,8 +20,8 @@ _NO_BEARING_ON_RESULTS = {"out", "jobs", "scheduler", "resume"}
 @contextmanager
 def long_run(context: typer.Context, folder: Path, scheduler: str | None, resume: bool) -> Iterator[None]:
     """Run a command's tasks where asked, and keep the finished ones in `folder` until the block has succeeded."""
-    from pgmstudy.checkpoints import Checkpoints
-    from pgmstudy.parallel import keeping, on_cluster
+    from pgmstudy.runtime.checkpoints import Checkpoints
+    from pgmstudy.runtime.parallel import keeping, on_cluster
 
     identity = {"the command": str(context.info_name), "pgmstudy's version": version("pgmstudy")}
     kinds = get_type_hints(context.command.callback)

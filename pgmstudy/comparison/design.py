@@ -31,10 +31,10 @@ from pgmstudy.learn.structure import SCORES, learn_structure
 from pgmstudy.limits import require_within
 from pgmstudy.networks.arrays import as_network
 from pgmstudy.networks.graphs import has_tables
-from pgmstudy.networks.mixed import as_mixed
+from pgmstudy.networks.patterns import as_mixed
 from pgmstudy.tables.bins import is_numeric, upper_edges
 from pgmstudy.tables.coding import Name, require_table
-from pgmstudy.tables.preparation import Prepared, as_categorical, prepare_table, require_columns, with_states
+from pgmstudy.tables.schema import Prepared, as_categorical, prepare_table, require_columns, with_states
 from pgmstudy.tables.states import State
 
 TRAINING_ONLY = -1  # the fold of the training table's rows when there is a test table
@@ -76,7 +76,7 @@ class Design:
         return with_states(train, bins), with_states(test, bins)
 
 
-def lay_out(
+def design_comparison(
     data: pd.DataFrame,
     options: Options,
     learners: Learners,

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pgmstudy.engine.counts import count
 from pgmstudy.engine.cpdag import cpdag
+from pgmstudy.engine.discrete.counts import count
 from pgmstudy.engine.search.orient import with_knowledge
 from pgmstudy.errors import DataError, TooLargeError
 from pgmstudy.evaluate.correlation import associations
@@ -19,7 +19,7 @@ from pgmstudy.learn.confidence import edge_confidence
 from pgmstudy.learn.knowledge import Posed, pose
 from pgmstudy.learn.structure import learn_structure
 from pgmstudy.networks.edge_tables import SURE_DIRECTION, confidence_by_pair
-from pgmstudy.parallel import Progress
+from pgmstudy.runtime.parallel import Progress
 from pgmstudy.tables.coding import Name
 
 if TYPE_CHECKING:

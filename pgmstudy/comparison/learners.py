@@ -15,7 +15,7 @@ from pgmstudy.learn.structure import learn_structure
 from pgmstudy.networks.arrays import as_network
 from pgmstudy.networks.graphs import Structure, as_digraph, has_tables
 from pgmstudy.tables.coding import Name
-from pgmstudy.tables.preparation import require_columns
+from pgmstudy.tables.schema import require_columns
 
 Learners: TypeAlias = "str | Sequence[Any] | Mapping[str, Any] | None"
 
@@ -50,7 +50,7 @@ class Learner:
         if not isinstance(fitted, nx.Graph | list) or has_tables(fitted):
             return fitted
         if isinstance(fitted, nx.Graph) and not fitted.is_directed():
-            from pgmstudy.learn.markov import fit_markov_network
+            from pgmstudy.learn.markov.parameters import fit_markov_network
 
             return fit_markov_network(fitted, train, seed=seed)
         dag = as_digraph(_oriented(fitted))
@@ -63,7 +63,7 @@ def _oriented(structure: Structure) -> Structure:
     if not getattr(structure, "undirected_edges", None):
         return structure
     from pgmstudy.engine.cpdag import consistent_extension
-    from pgmstudy.networks.mixed import MixedGraph, as_mixed
+    from pgmstudy.networks.patterns import MixedGraph, as_mixed
 
     graph = as_mixed(structure)
     dag = consistent_extension(graph.adjacency)
@@ -91,7 +91,7 @@ def _averaged(train: pd.DataFrame, options: Options, seed: int) -> Any:
 
 
 def _markov(train: pd.DataFrame, options: Options, seed: int) -> Structure:
-    from pgmstudy.learn.markov_structure import learn_markov_structure
+    from pgmstudy.learn.markov.structure import learn_markov_structure
 
     return learn_markov_structure(train, seed=seed)
 

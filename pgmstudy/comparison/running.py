@@ -17,7 +17,7 @@ from pgmstudy.errors import PgmStudyError
 from pgmstudy.evaluate.calibration import pooled_calibration
 from pgmstudy.evaluate.prediction import bayes_error
 from pgmstudy.networks.graphs import has_tables
-from pgmstudy.parallel import Progress, run_tasks
+from pgmstudy.runtime.parallel import Progress, run_tasks
 
 _LIBRARIES = ("pgmstudy", "pgmpy", "numpy", "pandas", "scipy", "scikit-learn", "numba", "networkx")
 _MOST_CURVE_CELLS, _MOST_CURVE_COLUMNS, _MOST_CURVE_TEXTS = 5e6, 100, 20_000

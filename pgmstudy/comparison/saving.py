@@ -11,10 +11,10 @@ import pandas as pd
 
 from pgmstudy.comparison.results import Results
 from pgmstudy.errors import PgmStudyError
-from pgmstudy.networks.files import load_network, network_bytes, network_suffix
-from pgmstudy.networks.mixed import as_mixed
-from pgmstudy.storage import PathLike, file_stems, finish_writing
-from pgmstudy.tables.writing import csv_bytes
+from pgmstudy.io.models.files import load_network, network_bytes, network_suffix
+from pgmstudy.io.tables.writing import csv_bytes
+from pgmstudy.networks.patterns import as_mixed
+from pgmstudy.runtime.storage import PathLike, file_stems, finish_writing
 
 FORMAT, FORMAT_VERSION = "pgmstudy-results", 1
 RESULTS, SCORES, POINTWISE = "results.json", "scores.csv", "pointwise.parquet"

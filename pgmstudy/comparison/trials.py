@@ -13,7 +13,7 @@ import pandas as pd
 
 from pgmstudy.comparison.baselines import Baseline
 from pgmstudy.comparison.design import Design
-from pgmstudy.engine.factor_graph import log_of
+from pgmstudy.engine.discrete.factor_graph import log_of
 from pgmstudy.errors import ImpossibleEvidenceError, ModelError, PgmStudyError, PgmStudyWarning, listing
 from pgmstudy.estimate import Estimate
 from pgmstudy.evaluate.calibration import calibration_table
@@ -28,7 +28,7 @@ from pgmstudy.evaluate.prediction import (
 )
 from pgmstudy.infer.queries import predict_proba
 from pgmstudy.networks.graphs import has_tables
-from pgmstudy.networks.mixed import cpdag_edges
+from pgmstudy.networks.patterns import cpdag_edges
 from pgmstudy.tables.coding import Name, encode_column, state_index
 
 _MOST_CURVE_ROWS = 20_000  # scored for each point of a learning curve

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from pgmstudy.errors import DataError, PgmStudyWarning
 from pgmstudy.limits import MAX_TABLE_BYTES, require_within
-from pgmstudy.storage import write_file
+from pgmstudy.runtime.storage import write_file
 
 FOLDER_VARIABLE = "PGMSTUDY_DATA"
 _TIMEOUT_SECONDS = 30

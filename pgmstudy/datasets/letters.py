@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgmstudy.datasets.download import Source, fetch, require_counts
-from pgmstudy.tables.reading import read_table
+from pgmstudy.io.tables.reading import read_table
 
 _LETTERS = Source(
     "ocr/letter.data.gz",

@@ -8,10 +8,10 @@ import pandas as pd
 
 from pgmstudy.datasets.download import Source, fetch, require_counts
 from pgmstudy.errors import require_choice
-from pgmstudy.networks.edge_lists import load_structure
-from pgmstudy.networks.files import bnlearn_files, load_network
+from pgmstudy.io.graphs import load_structure
+from pgmstudy.io.models.files import bnlearn_files, load_network
+from pgmstudy.io.tables.reading import read_table
 from pgmstudy.networks.graphs import to_dag
-from pgmstudy.tables.reading import read_table
 
 if TYPE_CHECKING:
     from pgmpy.base import DAG

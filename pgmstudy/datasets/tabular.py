@@ -6,7 +6,7 @@ import pandas as pd
 
 from pgmstudy.datasets.download import Source, fetch, require_counts
 from pgmstudy.errors import require_choice
-from pgmstudy.tables.reading import read_table
+from pgmstudy.io.tables.reading import read_table
 
 _UCI_URL = "https://archive.ics.uci.edu/static/public/"
 _DENSITY_URL = "https://raw.githubusercontent.com/UCLA-StarAI/Density-Estimation-Datasets/master/datasets/"

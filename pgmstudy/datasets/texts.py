@@ -8,7 +8,7 @@ import pandas as pd
 
 from pgmstudy.datasets.download import Source, fetch, require_counts
 from pgmstudy.errors import DataError
-from pgmstudy.tables.reading import read_table
+from pgmstudy.io.tables.reading import read_table
 
 _IMDB = Source(
     "imdb/aclImdb_v1.tar.gz",

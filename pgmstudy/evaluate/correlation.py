@@ -11,7 +11,7 @@ from scipy.special import chdtrc, ndtr
 from pgmstudy.errors import DataError, ModelError, PgmStudyError, suggestion
 from pgmstudy.limits import require_within
 from pgmstudy.networks.graphs import Structure
-from pgmstudy.networks.mixed import MixedGraph, as_mixed
+from pgmstudy.networks.patterns import MixedGraph, as_mixed
 from pgmstudy.tables.coding import CodedTable, code_table, require_table
 from pgmstudy.tables.ordering import state_ranks
 from pgmstudy.tables.states import sort_key

@@ -15,7 +15,7 @@ import pandas as pd
 from pgmstudy.engine.cpdag import v_structures
 from pgmstudy.errors import ModelError, listing, suggestion
 from pgmstudy.networks.graphs import Structure
-from pgmstudy.networks.mixed import Interventions, MixedGraph, as_mixed
+from pgmstudy.networks.patterns import Interventions, MixedGraph, as_mixed
 from pgmstudy.tables.states import sort_key
 
 STATUSES = ("correct", "undecidable", "misoriented", "missing", "extra")

@@ -9,7 +9,7 @@ from scipy.stats import beta
 from pgmstudy.errors import DataError, PgmStudyError, require_at_least, suggestion
 from pgmstudy.networks.edge_tables import confidence_by_pair
 from pgmstudy.networks.graphs import Structure
-from pgmstudy.networks.mixed import as_mixed
+from pgmstudy.networks.patterns import as_mixed
 
 
 def confidence_calibration(runs: Iterable[tuple[Structure, pd.DataFrame]], *, n_bins: int = 5) -> pd.DataFrame:

@@ -7,13 +7,13 @@ import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
 from pgmstudy.engine.cpdag import cpdag
-from pgmstudy.engine.factor_graph import Scope
-from pgmstudy.engine.marginals import scope_marginals
+from pgmstudy.engine.discrete.factor_graph import Scope
+from pgmstudy.engine.discrete.marginals import scope_marginals
 from pgmstudy.errors import ModelError, PgmStudyError, require_at_least, require_choice
 from pgmstudy.evaluate.power import CRITERIA, Dependence
 from pgmstudy.limits import MEMORY_BUDGET, require_within
 from pgmstudy.networks.arrays import Model, as_network
-from pgmstudy.networks.mixed import Interventions, MixedGraph
+from pgmstudy.networks.patterns import Interventions, MixedGraph
 
 IDENTIFIABLE = "identifiable"
 TOO_WEAK = "too weak at this size"

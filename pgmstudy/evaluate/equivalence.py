@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import connected_components
 from pgmstudy.engine.cpdag import cpdag
 from pgmstudy.errors import ModelError
 from pgmstudy.networks.graphs import Edge, Structure, to_dag
-from pgmstudy.networks.mixed import Interventions, MixedGraph, as_mixed
+from pgmstudy.networks.patterns import Interventions, MixedGraph, as_mixed
 
 if TYPE_CHECKING:
     from pgmpy.base import DAG, PDAG

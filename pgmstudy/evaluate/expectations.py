@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import entr
 
-from pgmstudy.engine.contraction import Contraction
-from pgmstudy.engine.factor_graph import FactorGraph, factor_graph, log_of, unobserved
-from pgmstudy.engine.marginals import scope_marginals
+from pgmstudy.engine.discrete.contraction import Contraction
+from pgmstudy.engine.discrete.factor_graph import FactorGraph, factor_graph, log_of, unobserved
+from pgmstudy.engine.discrete.marginals import scope_marginals
 from pgmstudy.infer import solving
 from pgmstudy.networks.arrays import Network
 

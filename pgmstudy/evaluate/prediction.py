@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from pgmstudy.engine.factor_graph import MISSING, log_of, unobserved
-from pgmstudy.engine.marginals import scope_marginals
+from pgmstudy.engine.discrete.factor_graph import MISSING, log_of, unobserved
+from pgmstudy.engine.discrete.marginals import scope_marginals
 from pgmstudy.errors import DataError, TooLargeError, listing, require_at_least
 from pgmstudy.estimate import Estimate, log_unit, mean_estimate
 from pgmstudy.evaluate.density import N_SAMPLES

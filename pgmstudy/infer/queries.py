@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from pgmstudy.engine.factor_graph import MISSING
+from pgmstudy.engine.discrete.factor_graph import MISSING
 from pgmstudy.errors import DataError, listing, require_whole
 from pgmstudy.estimate import Estimate
 from pgmstudy.infer import solving

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import combinations
 
-from pgmstudy.engine.contraction import BYTES_PER_CELL, Contraction
-from pgmstudy.engine.planning import HOPELESS_CELLS
+from pgmstudy.engine.discrete.contraction import BYTES_PER_CELL, Contraction
+from pgmstudy.engine.discrete.planning import HOPELESS_CELLS
 from pgmstudy.infer.queries import Evidence, target_positions
 from pgmstudy.limits import MEMORY_BUDGET
 from pgmstudy.networks.arrays import Model, Network, as_network

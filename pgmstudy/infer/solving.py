@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from pgmstudy.engine import rows
-from pgmstudy.engine.conflicts import conflicting_variables
-from pgmstudy.engine.contraction import Contraction
-from pgmstudy.engine.factor_graph import Scope, unobserved
-from pgmstudy.engine.marginals import scope_marginals
-from pgmstudy.engine.sampling import sample_rows
+from pgmstudy.engine.discrete import rows
+from pgmstudy.engine.discrete.conflicts import conflicting_variables
+from pgmstudy.engine.discrete.contraction import Contraction
+from pgmstudy.engine.discrete.factor_graph import Scope, unobserved
+from pgmstudy.engine.discrete.marginals import scope_marginals
+from pgmstudy.engine.discrete.sampling import sample_rows
 from pgmstudy.errors import ImpossibleEvidenceError, ModelError, PgmStudyWarning, TooLargeError
 from pgmstudy.estimate import Estimate
 from pgmstudy.networks.arrays import Network
@@ -48,7 +48,7 @@ def log_weights(
     except TooLargeError:
         if network.directed:
             raise
-    from pgmstudy.engine.annealing import anneal
+    from pgmstudy.engine.discrete.annealing import anneal
 
     values, errors, rng = np.zeros(len(codes)), np.zeros(len(codes)), np.random.default_rng(seed)
     for index, row in enumerate(codes):
@@ -102,7 +102,7 @@ def best_states(
     except TooLargeError:
         if network.directed:
             raise
-    from pgmstudy.engine.loopy import loopy_beliefs
+    from pgmstudy.engine.discrete.loopy import loopy_beliefs
 
     states, possible, settled = codes.copy(), np.ones(len(codes), dtype=np.bool_), True
     for index, row in enumerate(codes):
@@ -121,7 +121,7 @@ def draw_rows(network: Network, row: np.ndarray, n: int, memory_budget: float, s
     # The evidence's ancestors are drawn from their posterior, and what lies below them from its own tables.
     contraction = Contraction(graph, row, memory_budget=memory_budget)
     if not contraction.fits and not network.directed:
-        from pgmstudy.engine.annealing import gibbs_samples
+        from pgmstudy.engine.discrete.annealing import gibbs_samples
 
         return gibbs_samples(graph, row, n, rng), GIBBS
     log_total, directed = contraction.directed()
@@ -159,7 +159,7 @@ def warn(message: str) -> None:
 
 def _loopy_posteriors(network: Network, row: np.ndarray, scopes: Sequence[Scope]) -> tuple[list[np.ndarray], str]:
     """Beliefs are about single variables, so a joint one is built by the chain rule, conditioning on each in turn."""
-    from pgmstudy.engine.loopy import loopy_beliefs
+    from pgmstudy.engine.discrete.loopy import loopy_beliefs
 
     converged = []
 

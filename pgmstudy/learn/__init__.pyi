@@ -5,8 +5,8 @@ from .confidence import edge_confidence as edge_confidence
 from .credible import query_interval as query_interval
 from .credible import table_intervals as table_intervals
 from .discriminative import fit_discriminative as fit_discriminative
-from .markov import fit_markov_network as fit_markov_network
-from .markov_structure import learn_markov_structure as learn_markov_structure
+from .markov.parameters import fit_markov_network as fit_markov_network
+from .markov.structure import learn_markov_structure as learn_markov_structure
 from .parameters import fit_em as fit_em
 from .parameters import fit_parameters as fit_parameters
 from .parameters import update_parameters as update_parameters

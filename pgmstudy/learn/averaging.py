@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp, softmax
 
-from pgmstudy.engine.rows import log_evidence, posteriors
+from pgmstudy.engine.discrete.rows import log_evidence, posteriors
 from pgmstudy.errors import PgmStudyError, PgmStudyWarning, require_whole
 from pgmstudy.estimate import Estimate, mean_estimate
 from pgmstudy.infer.queries import encode_rows

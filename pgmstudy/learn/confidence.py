@@ -13,10 +13,10 @@ from pgmstudy.engine.cpdag import cpdag
 from pgmstudy.engine.search.orient import nearest_dag, with_knowledge
 from pgmstudy.errors import DataError, PgmStudyError, require_whole
 from pgmstudy.learn.knowledge import Posed, pose
-from pgmstudy.learn.structure import Learner, make_learner
+from pgmstudy.learn.structure import StructureMethod, checked_method
 from pgmstudy.networks.graphs import Structure, to_dag
-from pgmstudy.networks.mixed import MixedGraph
-from pgmstudy.parallel import Progress, run_tasks
+from pgmstudy.networks.patterns import MixedGraph
+from pgmstudy.runtime.parallel import Progress, run_tasks
 from pgmstudy.tables.coding import Name
 from pgmstudy.tables.states import sort_key
 
@@ -54,7 +54,7 @@ def edge_confidence(
     require_whole("n_resamples", n_resamples, 1)
     require_whole("seed", seed, 0)
     posed = pose(data, required, forbidden, tiers, max_parents, interventions)
-    learner = make_learner(posed, method, score, target, equivalent_sample_size, significance_level, effort)
+    learner = checked_method(posed, method, score, target, equivalent_sample_size, significance_level, effort)
     if method == "order":
         learner = replace(learner, effort=effort * _SHARE_OF_EFFORT)
     batches = [range(n_resamples)[start:][:_RESAMPLES_PER_TASK] for start in range(0, n_resamples, _RESAMPLES_PER_TASK)]
@@ -95,7 +95,7 @@ def consensus_graph(
     return MixedGraph(names, pattern).to_pdag()
 
 
-def _resample(shared: tuple[Posed, Learner, int], numbers: range) -> list[tuple[np.ndarray, np.ndarray]]:
+def _resample(shared: tuple[Posed, StructureMethod, int], numbers: range) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each resample, the flat positions of its class's directed edges, and of its reversible ones."""
     posed, learner, seed = shared
     problem, found = posed.problem, []

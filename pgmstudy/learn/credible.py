@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
-from pgmstudy.engine.em import Maximiser, conditional_probabilities, family_counts
-from pgmstudy.engine.factor_graph import log_of
-from pgmstudy.engine.rows import posteriors
+from pgmstudy.engine.discrete.em import Maximiser, conditional_probabilities, family_counts
+from pgmstudy.engine.discrete.factor_graph import log_of
+from pgmstudy.engine.discrete.rows import posteriors
 from pgmstudy.errors import DataError, PgmStudyError, listing, require_at_least
 from pgmstudy.infer.queries import Evidence
 from pgmstudy.infer.solving import impossible_evidence

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
 
-from pgmstudy.engine.conditional import ConditionalLikelihood
-from pgmstudy.engine.counts import count, distinct_rows, normalise
-from pgmstudy.engine.factor_graph import FactorGraph, Scope, factor_graph
-from pgmstudy.engine.normalising import Normaliser
+from pgmstudy.engine.discrete.conditional import ConditionalLikelihood
+from pgmstudy.engine.discrete.counts import count, distinct_rows, normalise
+from pgmstudy.engine.discrete.factor_graph import FactorGraph, Scope, factor_graph
+from pgmstudy.engine.discrete.normalising import Normaliser
 from pgmstudy.errors import DataError, PgmStudyError, PgmStudyWarning, require_at_least
 from pgmstudy.learn.parameters import coded_families
 from pgmstudy.limits import require_within
@@ -57,7 +57,7 @@ def fit_discriminative(
     likelihood = ConditionalLikelihood(
         graph, position, *(distinct_rows(rows) if few_patterns else (rows, np.ones(len(rows))))
     )
-    weights = _Weights(graph, position, counts, np.bincount(rows[:, position], minlength=cards[position]), penalty)
+    weights = _TableTilts(graph, position, counts, np.bincount(rows[:, position], minlength=cards[position]), penalty)
     # In the optimiser's units a gradient of 1 is about one standard error, so even the loosest tolerance is slight.
     tolerance = float(np.clip(len(rows) * 1e-7, 1e-5, 0.05))
     log_values = _optimise(graph, likelihood, Normaliser(graph, position), weights, tolerance, max_iterations)
@@ -85,7 +85,7 @@ def _ignoring_target(counts: np.ndarray, family: Scope, target: int) -> np.ndarr
     return np.broadcast_to(np.log(normalise(counts.sum(axis=tuple(pooled), keepdims=True) + 1)), counts.shape)
 
 
-class _Weights:
+class _TableTilts:
     """The optimiser's vector as a log weight for every table entry, and its penalty.
 
     Adding a constant to a table's weights for one target state only moves the intercept, which is free. So each such
@@ -150,7 +150,7 @@ def _optimise(
     graph: FactorGraph,
     likelihood: ConditionalLikelihood,
     normaliser: Normaliser,
-    weights: _Weights,
+    weights: _TableTilts,
     tolerance: float,
     max_iterations: int,
 ) -> np.ndarray:

@@ -10,7 +10,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from pgmstudy.engine.search.problem import LARGEST_TABLE, Problem
+from pgmstudy.engine.discrete.structure.problem import LARGEST_TABLE, Problem
 from pgmstudy.errors import DataError, ModelError, PgmStudyError, listing, require_whole, suggestion
 from pgmstudy.limits import require_within
 from pgmstudy.networks.graphs import Edge, Structure, edge_list, require_acyclic
@@ -76,7 +76,7 @@ def pose(
         experiments, of_row = _experiments(data[interventions], table, variables)
         intervened = np.array([[v in targets for targets in experiments] for v in range(len(by_name))]).take(of_row, 1)
     problem = Problem(
-        _by_variable(table.codes, by_name), variables.cards, allowed, needed, int(max_parents), intervened
+        allowed, needed, int(max_parents), _by_variable(table.codes, by_name), variables.cards, intervened
     )
     posed = Posed(problem, variables, table.names, experiments, of_row)
     if needed.any():

@@ -12,9 +12,9 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from pgmstudy.engine.em import Climb, Maximiser, conditional_probabilities, family_counts
-from pgmstudy.engine.factor_graph import FactorGraph, factor_graph
-from pgmstudy.engine.marginals import scope_marginals
+from pgmstudy.engine.discrete.em import Climb, Maximiser, conditional_probabilities, family_counts
+from pgmstudy.engine.discrete.factor_graph import FactorGraph, factor_graph
+from pgmstudy.engine.discrete.marginals import scope_marginals
 from pgmstudy.errors import DataError, PgmStudyError, PgmStudyWarning, require_at_least, suggestion
 from pgmstudy.infer.queries import encode_rows
 from pgmstudy.limits import MAX_MODEL_CELLS, require_within

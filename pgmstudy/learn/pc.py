@@ -1,19 +1,20 @@
-"""pgmpy's PC algorithm, with our own test of independence and a bound on its work."""
+"""pgmpy's PC algorithm, with any test of independence and a bound on its work."""
 
 from __future__ import annotations
 
 import itertools
 import math
 import warnings
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Protocol
 
 import networkx as nx
 import numpy as np
 import pandas as pd
+from scipy.special import chdtrc
 
-from pgmstudy.engine.search.dependence import g_statistic, p_value
+from pgmstudy.engine.search.constraints import Constraints
 from pgmstudy.engine.search.orient import nearest_dag
-from pgmstudy.engine.search.problem import Problem
 from pgmstudy.errors import PgmStudyWarning
 
 MOST_GIVEN = 5
@@ -21,11 +22,25 @@ MOST_WORK = 2 * 10**9  # in rows counted, for the tests with conditioning sets o
 _WORK_PER_TEST = 15_000  # what Python adds
 
 
-def pc(problem: Problem, significance_level: float, effort: float) -> np.ndarray:
+class IndependenceTest(Protocol):
+    work: int  # of one test, in rows counted
+
+    def statistic(self, x: int, y: int, given: tuple[int, ...]) -> tuple[float, int, int] | None:
+        """A chi-square statistic, its degrees of freedom and the rows behind it. None if the test is too large."""
+
+    def fits(self, family: Sequence[int]) -> bool:
+        """Whether these parents, and then their child, are few enough to be fitted."""
+
+
+def p_value(statistic: float, freedom: int) -> float:
+    return float(chdtrc(freedom, statistic)) if freedom > 0 else 1.0
+
+
+def pc(test: IndependenceTest, constraints: Constraints, significance_level: float, effort: float) -> np.ndarray:
     """A DAG from the class that PC-stable finds."""
     from pgmpy.causal_discovery import PC
 
-    tests = _Tests(problem, significance_level, effort)
+    tests = _Tests(test, constraints, significance_level, effort)
 
     class BoundedPC(PC):
         _get_potential_sepsets = staticmethod(tests.conditioning_sets)
@@ -34,7 +49,7 @@ def pc(problem: Problem, significance_level: float, effort: float) -> np.ndarray
     # Not `fit`, whose last step cannot honour all of the knowledge and may close cycles where tests conflict.
     # The variables are numbers, whose order in a set is the same under any hash seed. The test holds the rows.
     search.skeleton_, search.separating_sets_ = search._build_skeleton(
-        pd.DataFrame(columns=range(len(problem.cards))),
+        pd.DataFrame(columns=range(len(constraints.allowed))),
         variant="stable",
         ci_test=tests.is_independent,
         max_cond_vars=MOST_GIVEN,
@@ -49,31 +64,31 @@ def pc(problem: Problem, significance_level: float, effort: float) -> np.ndarray
             stacklevel=4,
         )
     found = search._orient_colliders()
-    pattern = np.zeros_like(problem.allowed)
+    pattern = np.zeros_like(constraints.allowed)
     for a, b in [*found.directed_edges, *found.undirected_edges, *((b, a) for a, b in found.undirected_edges)]:
         pattern[a, b] = True
-    return _to_dag(problem, pattern, tests.strength)
+    return _to_dag(test, constraints, pattern, tests.strength)
 
 
 class _Tests:
     """Chooses the conditioning sets for each edge, and tests them."""
 
-    def __init__(self, problem: Problem, significance_level: float, effort: float) -> None:
-        self.problem, self.significance_level = problem, significance_level
-        self.most_tests = effort * MOST_WORK / (problem.columns.shape[1] + _WORK_PER_TEST)
-        self.strength = np.zeros(problem.allowed.shape)  # G beyond its degrees of freedom, per row
-        self.cards = problem.cards.tolist()
+    def __init__(
+        self, test: IndependenceTest, constraints: Constraints, significance_level: float, effort: float
+    ) -> None:
+        self.test, self.required, self.significance_level = test, constraints.required, significance_level
+        self.most_tests = effort * MOST_WORK / (test.work + _WORK_PER_TEST)
+        self.strength = np.zeros(constraints.allowed.shape)  # the statistic beyond its degrees of freedom, per row
         self.size = self.share = 0
         self.was_cut = False
 
     def is_independent(self, x: int, y: int, given: tuple[int, ...], **_: Any) -> bool:
-        problem = self.problem
-        if math.prod(self.cards[member] for member in (x, y, *given)) > problem.largest_table:
+        if (found := self.test.statistic(x, y, given)) is None:
             return not given
-        statistic, freedom, n_rows = g_statistic(problem.columns, problem.cards, x, y, given)
+        statistic, freedom, n_rows = found
         if not given:
             self.strength[x, y] = self.strength[y, x] = (statistic - freedom) / max(n_rows, 1)
-        is_required = problem.required[x, y] or problem.required[y, x]
+        is_required = self.required[x, y] or self.required[y, x]
         return not is_required and p_value(statistic, freedom) > self.significance_level
 
     def conditioning_sets(
@@ -96,17 +111,17 @@ class _Tests:
         return sorted(sets)
 
 
-def _to_dag(problem: Problem, pattern: np.ndarray, strength: np.ndarray) -> np.ndarray:
+def _to_dag(test: IndependenceTest, constraints: Constraints, pattern: np.ndarray, strength: np.ndarray) -> np.ndarray:
     """Orient the rest. Knowledge overrules the tests; where tests conflict or a family is full, stronger edges win."""
-    joined = (pattern | pattern.T) & problem.allowed & ~problem.required.T
+    joined = (pattern | pattern.T) & constraints.allowed & ~constraints.required.T
     pattern = joined & (pattern | ~joined.T)
     preferred = nearest_dag(pattern)
-    dag = problem.required.copy()
+    dag = constraints.required.copy()
     graph = nx.from_numpy_array(dag, create_using=nx.DiGraph)
     for a, b in sorted(np.argwhere(preferred & ~dag).tolist(), key=lambda edge: -strength[edge[0], edge[1]]):
         for parent, child in ((a, b), (b, a)):
-            fits = problem.table_size(dag, child) * problem.cards[parent] <= problem.largest_searched_table
-            has_room = fits and dag[:, child].sum() < problem.max_parents
+            fits = test.fits([*np.flatnonzero(dag[:, child]), parent, child])
+            has_room = fits and dag[:, child].sum() < constraints.max_parents
             if joined[parent, child] and has_room and not nx.has_path(graph, child, parent):
                 dag[parent, child] = True
                 graph.add_edge(parent, child)

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pgmstudy.engine.search.exact import MOST_VARIABLES
-from pgmstudy.engine.search.posterior import CONVERGED_R_HAT, Component, Model, completion, component
-from pgmstudy.engine.search.scores import Score
+from pgmstudy.engine.discrete.structure.exact import MOST_VARIABLES
+from pgmstudy.engine.discrete.structure.posterior import CONVERGED_R_HAT, Component, Model, completion, component
+from pgmstudy.engine.discrete.structure.scores import Score
 from pgmstudy.errors import PgmStudyWarning, require_choice, require_whole
 from pgmstudy.learn.knowledge import Posed, pose
 from pgmstudy.learn.structure import SCORES, require_positive
 from pgmstudy.limits import require_within
 from pgmstudy.networks.graphs import Structure, to_dag
-from pgmstudy.parallel import Progress, run_tasks
+from pgmstudy.runtime.parallel import Progress, run_tasks
 from pgmstudy.tables.coding import Name
 
 if TYPE_CHECKING:

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from pgmstudy.engine.search.optimise import optimise
-from pgmstudy.engine.search.problem import Problem
-from pgmstudy.engine.search.scores import Score
-from pgmstudy.engine.search.trees import augmented_tree, naive_bayes
+from pgmstudy.engine.discrete.structure.dependence import GTest
+from pgmstudy.engine.discrete.structure.optimise import optimise
+from pgmstudy.engine.discrete.structure.problem import Problem
+from pgmstudy.engine.discrete.structure.scores import Score
+from pgmstudy.engine.discrete.structure.trees import augmented_tree, naive_bayes
 from pgmstudy.errors import ModelError, PgmStudyError, require_choice, require_whole
 from pgmstudy.learn.knowledge import Posed, pose
 from pgmstudy.learn.pc import pc
@@ -55,12 +56,12 @@ def learn_structure(
     """
     require_whole("seed", seed, 0)
     posed = pose(data, required, forbidden, tiers, max_parents, interventions)
-    learner = make_learner(posed, method, score, target, equivalent_sample_size, significance_level, effort)
+    learner = checked_method(posed, method, score, target, equivalent_sample_size, significance_level, effort)
     return to_dag(posed.columns, posed.edges(learner.learn(posed.problem, np.random.default_rng(seed))))
 
 
 @dataclass(frozen=True)
-class Learner:
+class StructureMethod:
     """A method with its checked settings."""
 
     method: str
@@ -80,13 +81,13 @@ class Learner:
         if self.method in ("order", "hill_climb"):
             return optimise(problem, self.score, self.effort if self.method == "order" else 0.0, rng)
         if self.method == "pc":
-            return pc(problem, self.significance_level, self.effort)
+            return pc(GTest(problem), problem, self.significance_level, self.effort)
         if self.method in ("chow_liu", "tan"):
             return augmented_tree(problem, self.target)
         return problem.required if self.target is None else naive_bayes(problem, self.target)
 
 
-def make_learner(
+def checked_method(
     posed: Posed,
     method: str,
     score: str,
@@ -94,7 +95,7 @@ def make_learner(
     equivalent_sample_size: float,
     significance_level: float,
     effort: float,
-) -> Learner:
+) -> StructureMethod:
     require_choice("method", method, METHODS)
     require_choice("score", score, SCORES)
     require_positive("equivalent_sample_size", equivalent_sample_size)
@@ -115,7 +116,7 @@ def make_learner(
                 f"{str(posed.variables.names[child])!r} has several required parents, but the tree of method "
                 f"{method!r} gives it one. Choose 'order' or 'hill_climb'."
             )
-    return Learner(method, Score(score, equivalent_sample_size), position, significance_level, effort)
+    return StructureMethod(method, Score(score, equivalent_sample_size), position, significance_level, effort)
 
 
 def require_positive(name: str, value: float) -> None:

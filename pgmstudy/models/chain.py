@@ -15,7 +15,6 @@ from sklearn.base import BaseEstimator
 from pgmstudy.errors import DataError, ModelError, PgmStudyError, listing, require_choice
 from pgmstudy.estimate import Estimate, mean_estimate
 from pgmstudy.limits import MAX_STATES, require_within
-from pgmstudy.models.chain_inference import Chains
 from pgmstudy.models.chain_input import as_list, feature_names, stacked_features, stacked_labels
 from pgmstudy.models.chain_training import ChainWeights, climb_weights, count_weights
 from pgmstudy.networks.arrays import markov_network
@@ -84,7 +83,7 @@ class ChainLabeler(BaseEstimator):
         if (codes < 0).any():
             raise DataError(f"The labels hold {listing(column[codes < 0].unique())}, which classes does not list.")
         linked = bool(self.linked)
-        training_set = inputs, codes, Chains(lengths, len(classes), linked), len(classes), linked
+        training_set = inputs, codes, LabelChains(lengths, len(classes), linked), len(classes), linked
         if self.training == "generative":
             self._weights = count_weights(*training_set, self.pseudo_count)
         else:
@@ -118,7 +117,7 @@ class ChainLabeler(BaseEstimator):
             raise DataError("There are no labelled positions to score.")
         truth, posteriors = _codes(column, self.classes_), chains.posteriors(nodes, pair)
         if decode == "sequence":
-            guesses = Chains(chains.lengths, len(pair), self._linked, maximise=True).best(nodes, pair)
+            guesses = LabelChains(chains.lengths, len(pair), self._linked, maximise=True).best(nodes, pair)
         else:
             guesses = posteriors.marginals.argmax(axis=1)
         log_weights = np.where(truth < 0, -np.inf, nodes[np.arange(len(truth)), truth])
@@ -154,10 +153,10 @@ class ChainLabeler(BaseEstimator):
             raise ModelError("This ChainLabeler has not been fitted. Call fit(sequences, labels) first.")
         return self._weights
 
-    def _potentials(self, sequences: Sequences, maximise: bool = False) -> tuple[Chains, np.ndarray]:
+    def _potentials(self, sequences: Sequences, maximise: bool = False) -> tuple[LabelChains, np.ndarray]:
         weights = self._fitted()
         inputs, lengths = stacked_features(as_list(sequences, "sequences"), self._names, len(weights.origin))
-        chains = Chains(lengths, len(self.classes_), self._linked, maximise)
+        chains = LabelChains(lengths, len(self.classes_), self._linked, maximise)
         return chains, weights.nodes(inputs, chains)
 
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgmstudy.engine.contraction import Contraction
-from pgmstudy.engine.factor_graph import factor_graph
+from pgmstudy.engine.discrete.contraction import Contraction
+from pgmstudy.engine.discrete.factor_graph import factor_graph
 
 _CELLS_AT_ONCE = 2**19  # whole sequences are contracted together up to about this size, which stays in the cache
 
 
-class Chains:
+class LabelChains:
     """Sequences laid end to end. `nodes` is positions x labels and `pair` is labels x labels, both logarithms."""
 
     def __init__(self, lengths: np.ndarray, n_labels: int, linked: bool, maximise: bool = False) -> None:

@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import diags_array
 
-from pgmstudy.engine.counts import count, normalise
-from pgmstudy.learn.markov_optimiser import maximise
-from pgmstudy.models.chain_inference import Chains
+from pgmstudy.engine.discrete.counts import count, normalise
+from pgmstudy.learn.markov.optimiser import maximise
 
 _ENOUGH_PER_POSITION = 2e-5  # nats
 _LEAST_VARIANCE = 1e-9  # of a feature within labels, as a share of its squared range
@@ -24,7 +23,7 @@ class ChainWeights(NamedTuple):
     last: np.ndarray
     pair: np.ndarray
 
-    def nodes(self, inputs: np.ndarray, chains: Chains) -> np.ndarray:
+    def nodes(self, inputs: np.ndarray, chains: LabelChains) -> np.ndarray:
         nodes = (inputs - self.origin) @ self.features + self.bias
         nodes[chains.first] += self.first
         nodes[chains.last] += self.last
@@ -32,7 +31,7 @@ class ChainWeights(NamedTuple):
 
 
 def count_weights(
-    inputs: np.ndarray, labels: np.ndarray, chains: Chains, n_labels: int, linked: bool, pseudo_count: float
+    inputs: np.ndarray, labels: np.ndarray, chains: LabelChains, n_labels: int, linked: bool, pseudo_count: float
 ) -> ChainWeights:
     """A hidden Markov model, or naive Bayes without links, written as the chain that is its posterior.
 
@@ -63,7 +62,7 @@ def count_weights(
 
 
 def climb_weights(
-    inputs: np.ndarray, labels: np.ndarray, chains: Chains, n_labels: int, linked: bool, penalty: float
+    inputs: np.ndarray, labels: np.ndarray, chains: LabelChains, n_labels: int, linked: bool, penalty: float
 ) -> ChainWeights:
     """Maximise ln P(labels | inputs) less `penalty` / 2 x the squared weights, each feature scaled to a range of 1."""
     origin, ranges = inputs.mean(axis=0), np.ptp(inputs, axis=0)
@@ -102,6 +101,6 @@ def climb_weights(
     return ChainWeights(origin, weights[:-3] / ranges[:, None], weights[-3], weights[-2], weights[-1], pair)
 
 
-def _pair_counts(labels: np.ndarray, chains: Chains, n_labels: int) -> np.ndarray:
+def _pair_counts(labels: np.ndarray, chains: LabelChains, n_labels: int) -> np.ndarray:
     pairs = np.column_stack([labels[chains.followed], labels[chains.followed + 1]])
     return count(pairs, np.array([n_labels, n_labels]), [0, 1])

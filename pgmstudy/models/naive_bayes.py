@@ -12,8 +12,8 @@ import pandas as pd
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from pgmstudy.engine.counts import count, normalise
-from pgmstudy.engine.factor_graph import log_of
+from pgmstudy.engine.discrete.counts import count, normalise
+from pgmstudy.engine.discrete.factor_graph import log_of
 from pgmstudy.errors import (
     DataError,
     ImpossibleEvidenceError,

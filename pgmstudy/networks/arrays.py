@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import networkx as nx
 import numpy as np
 
-from pgmstudy.engine.factor_graph import FactorGraph, Scope, factor_graph, log_of
+from pgmstudy.engine.discrete.factor_graph import FactorGraph, Scope, factor_graph, log_of
 from pgmstudy.errors import ModelError, listing, suggestion
 from pgmstudy.limits import MAX_MODEL_CELLS, MAX_STATES, require_within
 from pgmstudy.networks.graphs import require_acyclic

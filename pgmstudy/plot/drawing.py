@@ -19,7 +19,7 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
 from pgmstudy.limits import require_within
-from pgmstudy.networks.mixed import MixedGraph
+from pgmstudy.networks.patterns import MixedGraph
 from pgmstudy.plot.layout import dot_positions, label_positions
 from pgmstudy.plot.routes import MARGIN, route_edges
 from pgmstudy.plot.style import GREY, INK, YELLOW, axes, literal

@@ -10,7 +10,7 @@ from pgmstudy.errors import PgmStudyError
 from pgmstudy.evaluate.discovery import StructureComparison
 from pgmstudy.networks.edge_tables import SURE_DIRECTION, confidence_by_pair
 from pgmstudy.networks.graphs import Structure
-from pgmstudy.networks.mixed import MixedGraph, as_mixed
+from pgmstudy.networks.patterns import MixedGraph, as_mixed
 from pgmstudy.plot.drawing import Stroke, draw_graph
 from pgmstudy.plot.style import BLUE, GREY, INK, ORANGE, SKY, VERMILION
 from pgmstudy.tables.coding import Variables, as_names

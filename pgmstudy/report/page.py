@@ -13,10 +13,10 @@ from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from pgmstudy.io.tables.writing import csv_bytes
 from pgmstudy.report.cells import cell_text, with_named_index
-from pgmstudy.storage import PathLike, file_stems, write_folder
+from pgmstudy.runtime.storage import PathLike, file_stems, write_folder
 from pgmstudy.tables.bins import is_numeric
-from pgmstudy.tables.writing import csv_bytes
 
 _DPI = 160
 _MOST_ROWS_SHOWN = 200

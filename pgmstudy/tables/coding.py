@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pgmstudy.engine.factor_graph import CODE, MISSING
+from pgmstudy.engine.discrete.factor_graph import CODE, MISSING
 from pgmstudy.errors import DataError, PgmStudyWarning, first_few, listing, suggestion
 from pgmstudy.limits import MAX_COLUMNS, MAX_STATES, require_within
 from pgmstudy.tables.bins import DEFAULT_BINS, bin_positions, is_continuous, is_numeric, learn_bins, upper_edges

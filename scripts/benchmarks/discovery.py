@@ -11,7 +11,7 @@ from scipy.stats import ncx2
 from benchmarks.measure import show, timed
 from pgmstudy import load_network
 from pgmstudy.engine.cpdag import cpdag
-from pgmstudy.engine.marginals import scope_marginals
+from pgmstudy.engine.discrete.marginals import scope_marginals
 from pgmstudy.evaluate.power import CRITERIA, Dependence
 from pgmstudy.networks.arrays import as_network
 from pgmstudy.plot import plot_network

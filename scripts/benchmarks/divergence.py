@@ -10,8 +10,8 @@ from benchmarks.measure import peak_gigabytes, show, timed
 from pgmstudy import load_network
 from pgmstudy.evaluate import kl_divergence, log_likelihood
 from pgmstudy.infer import parameter_count, sample
+from pgmstudy.io.models.files import bnlearn_files
 from pgmstudy.learn import fit_parameters, learn_structure
-from pgmstudy.networks.files import bnlearn_files
 
 N_ROWS = 10_000
 MOST_JOINT_STATES = 10**6  # pyAgrum's exact KL enumerates the joint

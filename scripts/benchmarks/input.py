@@ -13,7 +13,7 @@ import pyarrow.csv
 
 from benchmarks.measure import peak_gigabytes, show, timed
 from pgmstudy import load_network, read_table
-from pgmstudy.networks.files import bnlearn_files
+from pgmstudy.io.models.files import bnlearn_files
 
 COLUMNS = 40
 

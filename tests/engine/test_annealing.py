@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
-from pgmstudy.engine.annealing import anneal, gibbs_samples
-from pgmstudy.engine.contraction import Contraction
-from pgmstudy.engine.factor_graph import factor_graph, log_of, unobserved
+from pgmstudy.engine.discrete.annealing import anneal, gibbs_samples
+from pgmstudy.engine.discrete.contraction import Contraction
+from pgmstudy.engine.discrete.factor_graph import factor_graph, log_of, unobserved
 from pgmstudy.errors import ImpossibleEvidenceError, PgmStudyError, TooLargeError
 
 EQUAL, DIFFERENT = log_of(np.eye(2)), log_of(1 - np.eye(2))

@@ -3,11 +3,11 @@ import itertools
 import numpy as np
 import pytest
 
-from pgmstudy.engine.contraction import Contraction
-from pgmstudy.engine.factor_graph import factor_graph, log_of
-from pgmstudy.engine.marginals import scope_marginals
-from pgmstudy.engine.rows import expected_counts, log_evidence, most_probable, posteriors
-from pgmstudy.engine.sampling import sample_rows
+from pgmstudy.engine.discrete.contraction import Contraction
+from pgmstudy.engine.discrete.factor_graph import factor_graph, log_of
+from pgmstudy.engine.discrete.marginals import scope_marginals
+from pgmstudy.engine.discrete.rows import expected_counts, log_evidence, most_probable, posteriors
+from pgmstudy.engine.discrete.sampling import sample_rows
 from pgmstudy.errors import TooLargeError
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from pgmstudy.engine.factor_graph import factor_graph, log_of
-from pgmstudy.engine.loopy import loopy_beliefs
+from pgmstudy.engine.discrete.factor_graph import factor_graph, log_of
+from pgmstudy.engine.discrete.loopy import loopy_beliefs
 from pgmstudy.errors import PgmStudyError
 
 

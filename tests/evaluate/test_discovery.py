@@ -8,7 +8,7 @@ from pgmpy.metrics import SHD
 
 from pgmstudy import ModelError
 from pgmstudy.evaluate.discovery import compare_structures
-from pgmstudy.networks.mixed import cpdag_edges
+from pgmstudy.networks.patterns import cpdag_edges
 from tests.dags import classes, colliders, digraph, random_dag, skeleton
 from tests.oracles import markov, two_nodes
 

@@ -10,7 +10,7 @@ from scipy.optimize import brentq, minimize
 from scipy.special import logsumexp
 
 from pgmstudy.errors import PgmStudyError, PgmStudyWarning, TooLargeError
-from pgmstudy.learn.markov import fit_markov_network
+from pgmstudy.learn.markov.parameters import fit_markov_network
 from tests.oracles import given, joint, markov, random_markov, random_states, rows_with_gaps
 
 METHODS = ["likelihood", "pseudo_likelihood"]

@@ -5,10 +5,10 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from pgmstudy.errors import PgmStudyError
-from pgmstudy.learn import markov_lasso
-from pgmstudy.learn.markov_lasso import Fit, Regression
-from pgmstudy.learn.markov_structure import learn_markov_structure
-from pgmstudy.learn.markov_weights import contrasts
+from pgmstudy.learn.markov import markov_lasso
+from pgmstudy.learn.markov.lasso import LassoFit, Regression
+from pgmstudy.learn.markov.structure import learn_markov_structure
+from pgmstudy.learn.markov.weights import contrasts
 from tests.oracles import joint, markov, rows_with_gaps
 
 EDGES = [("a", "b"), ("b", "c"), ("c", "d"), ("d", "a"), ("d", "e")]
@@ -81,7 +81,7 @@ def test_group_lasso_meets_its_optimality_conditions(monkeypatch, narrow):
     codes = np.column_stack([pd.factorize(column)[0] for _, column in ring_rows(3, 3000).items()])
     features = [np.pad(contrasts(np.bincount(column) / 3000), [(0, 1), (0, 0)]) for column in codes.T]
     regression = Regression(codes, np.ones(3000), features, 0, [1, 2, 3, 4, 5])
-    fit = regression.solve(Fit(np.zeros(3), {}, 0.0), 100.0)
+    fit = regression.solve(LassoFit(np.zeros(3), {}, 0.0), 100.0)
     logits = fit.intercepts + sum(features[v][codes[:, v]] @ block for v, block in fit.weights.items())
     shares = np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True)
     assert fit.log_likelihood == pytest.approx(np.log(shares[np.arange(3000), codes[:, 0]]).sum())

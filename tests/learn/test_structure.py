@@ -13,7 +13,7 @@ from sklearn.metrics import mutual_info_score
 
 from pgmstudy import PgmStudyError, load_network
 from pgmstudy.datasets import load_density
-from pgmstudy.engine.search import optimise
+from pgmstudy.engine.discrete.structure import optimise
 from pgmstudy.evaluate import compare_structures, log_likelihood
 from pgmstudy.infer import sample
 from pgmstudy.learn import fit_parameters, learn_structure

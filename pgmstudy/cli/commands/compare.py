@@ -12,10 +12,10 @@ from pgmstudy.cli.console import note, progress_bar, say, show_table
 from pgmstudy.cli.constraints import Forbid, MaxParents, Require, Tier, column_named, columns_named, constraints
 from pgmstudy.cli.pairs import named_values
 from pgmstudy.cli.running import Resume, Scheduler, long_run
-from pgmstudy.storage import require_writable
+from pgmstudy.runtime.storage import require_writable
 
 if TYPE_CHECKING:
-    from pgmstudy.study import Comparison
+    from pgmstudy.workflows.compare import Comparison
 
 _MAIN_FILES = ("report.html", "scores.csv", "results.json", "pointwise.parquet")
 _MARKS = {"best": " *", "cannot be told apart": " ~", "worse": "  "}
@@ -84,11 +84,11 @@ def compare(
     """Say which model of a table is best for each goal, and whether the difference is more than noise."""
     require_writable(out, _MAIN_FILES)
 
-    from pgmstudy import study
-    from pgmstudy.networks.edge_lists import load_structure
+    from pgmstudy.io.graphs import load_structure
+    from pgmstudy.io.tables.reading import read_table
     from pgmstudy.networks.graphs import has_tables
-    from pgmstudy.tables.reading import read_table
     from pgmstudy.tables.states import as_number, plain
+    from pgmstudy.workflows import compare as study
 
     true_structure = None if truth is None else load_structure(truth)
     own = _own_learners(graph or [], model or [])
@@ -138,10 +138,10 @@ def demo(out: options.OutFolder = Path("results/demo"), jobs: options.Jobs = 1) 
     for folder in ("breast_cancer", "alarm"):
         require_writable(out / folder, _MAIN_FILES)
 
-    from pgmstudy import study
     from pgmstudy.datasets.tabular import load_wisconsin
     from pgmstudy.infer.queries import sample
-    from pgmstudy.networks.files import load_network
+    from pgmstudy.io.models.files import load_network
+    from pgmstudy.workflows import compare as study
 
     note("The first run after installing compiles the numerical code, which takes some seconds.")
     with progress_bar("Breast cancer") as progress:
@@ -164,7 +164,7 @@ def report(
     out: Annotated[Path | None, typer.Option(help="Write here, in place of the same folder.")] = None,
 ) -> None:
     """Draw a saved comparison's figures and report again, without refitting."""
-    from pgmstudy.study import load_comparison
+    from pgmstudy.workflows.compare import load_comparison
 
     _show_and_save(load_comparison(folder), out or (folder if folder.is_dir() else folder.parent))
 
@@ -173,8 +173,8 @@ def _own_learners(graphs: list[str], models: list[str]) -> dict[str, Any]:
     import networkx as nx
 
     from pgmstudy.comparison.learners import BUILT_IN
-    from pgmstudy.networks.edge_lists import load_structure
-    from pgmstudy.networks.files import load_network
+    from pgmstudy.io.graphs import load_structure
+    from pgmstudy.io.models.files import load_network
     from pgmstudy.networks.graphs import has_tables
 
     own: dict[str, Any] = {}

@@ -54,10 +54,10 @@ def discover(
     from importlib.metadata import version
 
     from pgmstudy.comparison.findings import find_graph
+    from pgmstudy.io.tables.reading import read_table
     from pgmstudy.report.discovery import FILES, discovery_report, summary
-    from pgmstudy.storage import require_writable
-    from pgmstudy.tables.preparation import prepare_table
-    from pgmstudy.tables.reading import read_table
+    from pgmstudy.runtime.storage import require_writable
+    from pgmstudy.tables.schema import prepare_table
 
     require_writable(out, FILES)
     raw = read_table(data, header=not no_header, missing=missing, decimal=decimal, sheet=sheet, encoding=encoding)

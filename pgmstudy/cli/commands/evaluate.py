@@ -33,10 +33,10 @@ def evaluate(
 
     from pgmstudy import evaluate as scores
     from pgmstudy.estimate import Estimate
-    from pgmstudy.networks.edge_lists import load_structure
-    from pgmstudy.networks.files import load_network
+    from pgmstudy.io.graphs import load_structure
+    from pgmstudy.io.models.files import load_network
+    from pgmstudy.io.tables.reading import read_table
     from pgmstudy.networks.graphs import has_tables
-    from pgmstudy.tables.reading import read_table
 
     network, base = load_network(model), 2 if bits else None
     targets = columns_named(target, network.nodes)

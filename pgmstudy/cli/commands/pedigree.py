@@ -74,7 +74,7 @@ def pedigree(
     from pgmstudy.models.pedigree.modes import compare_modes, starting_trait
     from pgmstudy.models.pedigree.reading import read_pedigree
     from pgmstudy.report.pedigree import PedigreeFindings, pedigree_report
-    from pgmstudy.storage import require_writable
+    from pgmstudy.runtime.storage import require_writable
 
     fit, described = fit or bool(learn), any(option is not None for option in (trait, frequency, penetrance))
     rates = {"mutation_rate": mutation_rate, "error_rate": error_rate}
@@ -159,7 +159,7 @@ def _trait(
 
 
 def _penetrance_file(path: str) -> pd.DataFrame:
-    from pgmstudy.tables.reading import read_table
+    from pgmstudy.io.tables.reading import read_table
 
     written = read_table(path, text=True)
     keys = [name for key in ("liability", "genotype") for name in written if name.casefold() == key]

@@ -41,10 +41,10 @@ def predict(
 
     from pgmstudy.evaluate.prediction import in_name_order, most_probable_column
     from pgmstudy.infer.queries import predict_proba
-    from pgmstudy.networks.files import load_network
-    from pgmstudy.storage import write_file
-    from pgmstudy.tables.reading import read_table
-    from pgmstudy.tables.writing import csv_bytes
+    from pgmstudy.io.models.files import load_network
+    from pgmstudy.io.tables.reading import read_table
+    from pgmstudy.io.tables.writing import csv_bytes
+    from pgmstudy.runtime.storage import write_file
 
     network = load_network(model)
     variable = column_named(target, network.nodes)

@@ -92,8 +92,8 @@ def query(
 def _load(model: str) -> Any:
     from pathlib import Path
 
+    from pgmstudy.io.models.files import load_network
     from pgmstudy.models.teaching import sinus_network
-    from pgmstudy.networks.files import load_network
 
     return sinus_network() if model == "sinus" and not Path(model).is_file() else load_network(model)
 

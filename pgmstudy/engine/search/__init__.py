@@ -1,1 +1,1 @@
-"""Structure search on integer codes. A graph is a boolean matrix that is true at [parent, child]."""
+"""Searches over graphs, which see data only through a scorer."""

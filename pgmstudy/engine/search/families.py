@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pgmstudy.engine.search.bits import flat_kernel
-from pgmstudy.engine.search.problem import Problem
-from pgmstudy.engine.search.scores import Score, Scorer, sweep
+from pgmstudy.engine.search.constraints import Constraints
+from pgmstudy.engine.search.scorer import Scorer, sweep
 
 NONE: Any = np.int64(-1)  # For a Python constant, Numba would compile each function that is passed it a second time.
 CHILD, SCORE, KEY, N_PARENTS, START, STOP = range(6)  # columns of `records`
@@ -33,14 +33,14 @@ class Families(NamedTuple):
     scores: np.ndarray
 
 
-def make_families(problem: Problem, score: Score, capacity: int) -> Families:
+def make_families(scorer: Scorer, constraints: Constraints, capacity: int) -> Families:
     """Room for `capacity` families. A search stops when it is full."""
-    n = len(problem.cards)
-    width = max(min(problem.max_parents, MOST_PARENTS), int(problem.required.sum(axis=0).max()))
+    n = len(constraints.allowed)
+    width = max(min(constraints.max_parents, MOST_PARENTS), int(constraints.required.sum(axis=0).max()))
     families = Families(
-        problem.scorer(score, problem.largest_searched_table),
-        np.ascontiguousarray(problem.allowed.T & problem.varies & problem.varies[:, None]),
-        np.ascontiguousarray(problem.required.T),
+        scorer,
+        np.ascontiguousarray(constraints.allowed.T),
+        np.ascontiguousarray(constraints.required.T),
         width,
         np.random.default_rng(0).integers(2**63, size=(2, n)),
         np.zeros(1 << (2 * capacity).bit_length(), np.int32),
@@ -71,7 +71,7 @@ def numbers_of(families: Families, graph: np.ndarray) -> np.ndarray:
     for parent, child in np.argwhere(graph & families.allowed.T & ~families.required.T).tolist():
         n_parents = families.records[numbers[child], N_PARENTS]
         members = [*families.parents[numbers[child], :n_parents], parent, child]
-        if n_parents < families.max_parents and families.scorer.cards[members].prod() <= families.scorer.most_cells:
+        if n_parents < families.max_parents and families.scorer.fits(members):
             numbers[child] = max(toggle(families, int(numbers[child]), parent), child)
     return numbers
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from pgmstudy.engine.search.bits import flat_inner, flat_kernel, random_below
 from pgmstudy.engine.search.families import CHILD, N_PARENTS, NONE, SCORE, START, STOP, Families, has_room, toggle
-from pgmstudy.engine.search.scores import SCALE
+from pgmstudy.engine.search.scorer import SCALE
 
 ORDER, PLACE, FAMILY = range(3)  # rows of a state
 FIRST_TEMPERATURE = 20.0  # nats that a kick may typically lose and still be kept; it cools to 0 as the work runs out

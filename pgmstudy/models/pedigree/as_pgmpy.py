@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pgmstudy.engine.factor_graph import MISSING
+from pgmstudy.engine.discrete.factor_graph import MISSING
 from pgmstudy.errors import DataError
 from pgmstudy.limits import MAX_MODEL_CELLS, require_within
 from pgmstudy.models.pedigree.families import Pedigree

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from pgmstudy.engine.factor_graph import MISSING
+from pgmstudy.engine.discrete.factor_graph import MISSING
 from pgmstudy.errors import DataError, ImpossibleEvidenceError, ModelError
 from pgmstudy.models.pedigree.families import Pedigree
 from pgmstudy.models.pedigree.inconsistencies import explain_impossible
@@ -16,7 +16,7 @@ from pgmstudy.models.pedigree.locus import Inheritance
 from pgmstudy.models.pedigree.queries import peel, peel_probands
 from pgmstudy.models.pedigree.records import classes_with_data, read_records
 from pgmstudy.models.pedigree.weights import Weights
-from pgmstudy.parallel import run_tasks
+from pgmstudy.runtime.parallel import run_tasks
 
 _NOISE = 0.05  # moves the first start off zeros, which no step would leave
 _BETTER = 1e-3  # nats by which a later start must win, so that an equal one cannot swap the alleles' names

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
 
-from pgmstudy.engine.conflicts import minimal_conflict
-from pgmstudy.engine.factor_graph import MISSING
+from pgmstudy.engine.discrete.conflicts import minimal_conflict
+from pgmstudy.engine.discrete.factor_graph import MISSING
 from pgmstudy.errors import listing
 from pgmstudy.models.pedigree.families import Pedigree
 from pgmstudy.models.pedigree.locus import Inheritance

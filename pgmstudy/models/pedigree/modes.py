@@ -14,7 +14,7 @@ from pgmstudy.models.pedigree.ready_made import biallelic
 from pgmstudy.models.pedigree.records import classes_with_data
 from pgmstudy.models.pedigree.trait import FittedTrait, Trait, has_probands
 from pgmstudy.models.pedigree.weights import MODES, RAISED_RISK
-from pgmstudy.parallel import Progress, run_tasks
+from pgmstudy.runtime.parallel import Progress, run_tasks
 
 _X_LINKED = "X-linked "
 MODE_NAMES = (*MODES, *(_X_LINKED + mode for mode in MODES if mode != "sporadic"))

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pgmstudy.engine.contraction import BYTES_PER_CELL, Contraction
-from pgmstudy.engine.factor_graph import MISSING, FactorGraph, log_of
-from pgmstudy.engine.sampling import sample_rows
+from pgmstudy.engine.discrete.contraction import BYTES_PER_CELL, Contraction
+from pgmstudy.engine.discrete.factor_graph import MISSING, FactorGraph, log_of
+from pgmstudy.engine.discrete.sampling import sample_rows
 from pgmstudy.errors import TooLargeError
 from pgmstudy.limits import MEMORY_BUDGET
 from pgmstudy.models.pedigree.lineage import FEMALE, MALE, NOBODY, UNKNOWN, Lineage

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
-from pgmstudy.engine.factor_graph import MISSING
+from pgmstudy.engine.discrete.factor_graph import MISSING
 from pgmstudy.errors import ImpossibleEvidenceError, TooLargeError
 from pgmstudy.estimate import Estimate
 from pgmstudy.models.pedigree.families import Pedigree

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Mapping
 import pandas as pd
 
 from pgmstudy.errors import DataError
+from pgmstudy.io.tables.reading import read_table
 from pgmstudy.limits import require_within
 from pgmstudy.models.pedigree.codes import (
     read_genotypes,
@@ -18,8 +19,7 @@ from pgmstudy.models.pedigree.codes import (
 from pgmstudy.models.pedigree.columns import ROLES, is_header, named_columns, positional_columns
 from pgmstudy.models.pedigree.families import MAX_PEOPLE, Pedigree
 from pgmstudy.models.pedigree.names import with_absent_parents, with_tidy_names
-from pgmstudy.storage import PathLike
-from pgmstudy.tables.reading import read_table
+from pgmstudy.runtime.storage import PathLike
 
 
 def read_pedigree(

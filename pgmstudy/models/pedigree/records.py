@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from pgmstudy.engine.factor_graph import MISSING
+from pgmstudy.engine.discrete.factor_graph import MISSING
 from pgmstudy.errors import DataError, listing, suggestion
 from pgmstudy.models.pedigree.families import AFFECTED, UNAFFECTED, Pedigree
 from pgmstudy.models.pedigree.lineage import name_of

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from pgmstudy.engine.factor_graph import MISSING
+from pgmstudy.engine.discrete.factor_graph import MISSING
 from pgmstudy.errors import ImpossibleEvidenceError, require_at_least
 from pgmstudy.limits import require_within
 from pgmstudy.models.pedigree.families import MAX_PEOPLE, Pedigree

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgmstudy.engine.factor_graph import FactorGraph, factor_graph
-from pgmstudy.engine.loopy import loopy_beliefs
+from pgmstudy.engine.discrete.factor_graph import FactorGraph, factor_graph
+from pgmstudy.engine.discrete.loopy import loopy_beliefs
 from pgmstudy.models.segmentation.extra import vision_module
 
 GRAPH_CUT, EXPANSION, MESSAGE_PASSING, INDEPENDENT = "graph cut", "alpha-expansion", "message passing", "independent"

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from pgmstudy.models.segmentation.decoding import decode
 from pgmstudy.models.segmentation.field import EdgeModel, node_costs
 from pgmstudy.models.segmentation.superpixels import Superpixels
-from pgmstudy.parallel import Progress, run_tasks
+from pgmstudy.runtime.parallel import Progress, run_tasks
 
 PAIR_TABLES = ("metric", "free", "potts")
 

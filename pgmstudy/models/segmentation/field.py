@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from pgmstudy.engine.loopy import Beliefs, loopy_beliefs
+from pgmstudy.engine.discrete.loopy import Beliefs, loopy_beliefs
 from pgmstudy.errors import ModelError, PgmStudyError, PgmStudyWarning
 from pgmstudy.limits import MAX_MODEL_CELLS, require_within
 from pgmstudy.models.segmentation.decoding import Energy, decode, decoding_method

@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 from pgmstudy.errors import DataError, PgmStudyWarning, TooLargeError, listing, suggestion
 from pgmstudy.limits import MAX_IMAGE_PIXELS, require_within
 from pgmstudy.models.segmentation.pixels import as_image
-from pgmstudy.storage import PathLike
+from pgmstudy.runtime.storage import PathLike
 
 _FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP", "GIF", "PPM")
 _SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".ppm", ".pgm", ".pbm"}

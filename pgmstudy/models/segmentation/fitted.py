@@ -18,7 +18,7 @@ from pgmstudy.models.segmentation.mask_files import COLOUR, GREY, PALETTE, Legen
 from pgmstudy.models.segmentation.node_learning import class_probabilities
 from pgmstudy.models.segmentation.perceptron import Perceptron
 from pgmstudy.models.segmentation.samples import Sample, Settings, describe
-from pgmstudy.storage import PathLike, write_file
+from pgmstudy.runtime.storage import PathLike, write_file
 
 _HEADER, _VERSION = "pgmstudy_segmenter", 1
 

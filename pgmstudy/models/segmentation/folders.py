@@ -10,6 +10,7 @@ import pandas as pd
 from PIL import Image
 
 from pgmstudy.errors import DataError, PgmStudyWarning, listing
+from pgmstudy.io.tables.writing import csv_bytes
 from pgmstudy.models.segmentation.files import paired_files, picture_files, png_bytes, read_image
 from pgmstudy.models.segmentation.fitted import Fitted
 from pgmstudy.models.segmentation.mask_files import MaskFile, survey_masks
@@ -17,9 +18,8 @@ from pgmstudy.models.segmentation.previews import class_colours, preview
 from pgmstudy.models.segmentation.samples import Sample
 from pgmstudy.models.segmentation.scores import SegmentationScores, pair_counts, scores_of_counts
 from pgmstudy.models.segmentation.segmenter import Segmenter, fitted_state
-from pgmstudy.parallel import Progress, run_tasks
-from pgmstudy.storage import require_writable, write_folder
-from pgmstudy.tables.writing import csv_bytes
+from pgmstudy.runtime.parallel import Progress, run_tasks
+from pgmstudy.runtime.storage import require_writable, write_folder
 
 _SCORE_TABLES = ("scores.csv", "class_scores.csv", "image_scores.csv", "confusion.csv")
 

@@ -13,7 +13,7 @@ from PIL import Image, ImageColor
 from pgmstudy.errors import DataError, PgmStudyWarning, TooLargeError, suggestion
 from pgmstudy.models.segmentation.files import open_picture, png_bytes
 from pgmstudy.models.segmentation.pixels import MAX_CLASSES, UNLABELLED
-from pgmstudy.parallel import Progress, run_tasks
+from pgmstudy.runtime.parallel import Progress, run_tasks
 
 GREY, PALETTE, COLOUR = "grey", "palette", "colour"
 

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from pgmstudy.models.segmentation.features import Appearance
 from pgmstudy.models.segmentation.perceptron import TRAINING_FOR_CONTEXT, Perceptron, averaged, fit_perceptron
-from pgmstudy.parallel import Progress, run_tasks
+from pgmstudy.runtime.parallel import Progress, run_tasks
 
 _MOST_ROWS = 150_000  # under 1 GB of features in each worker
 

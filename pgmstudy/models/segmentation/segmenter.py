@@ -21,8 +21,8 @@ from pgmstudy.models.segmentation.mask_files import Legend, MaskFile
 from pgmstudy.models.segmentation.node_learning import NodeData, learn_nodes
 from pgmstudy.models.segmentation.pixels import MAX_CLASSES, ClassNames, names_of
 from pgmstudy.models.segmentation.samples import Described, Sample, Settings, describe, samples_of
-from pgmstudy.parallel import Progress, run_tasks
-from pgmstudy.storage import PathLike
+from pgmstudy.runtime.parallel import Progress, run_tasks
+from pgmstudy.runtime.storage import PathLike
 
 Images = Sequence[np.ndarray | PathLike]
 

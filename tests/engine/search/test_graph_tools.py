@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 
 from pgmstudy.engine.cpdag import cpdag
-from pgmstudy.engine.search.convergence import diagnose
+from pgmstudy.engine.discrete.structure.convergence import diagnose
+from pgmstudy.engine.discrete.structure.parent_sets import ParentSets
+from pgmstudy.engine.discrete.structure.trees import best_branching
 from pgmstudy.engine.search.orient import nearest_dag, with_knowledge
-from pgmstudy.engine.search.parent_sets import ParentSets
-from pgmstudy.engine.search.trees import best_branching
 from tests.dags import classes, matrix
 
 

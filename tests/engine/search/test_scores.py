@@ -4,9 +4,11 @@ import pytest
 from pgmpy.structure_score import AIC, BIC, K2, BDeu
 from scipy.stats import chi2_contingency
 
-from pgmstudy.engine.search.dependence import g_statistic, p_value
-from pgmstudy.engine.search.scores import SCALE, UNSCORED, Score, sweep
+from pgmstudy.engine.discrete.structure.dependence import g_statistic
+from pgmstudy.engine.discrete.structure.scores import Score
+from pgmstudy.engine.search.scorer import SCALE, UNSCORED, sweep
 from pgmstudy.learn.knowledge import pose
+from pgmstudy.learn.pc import p_value
 from tests.scoring import family_score, tangled_table
 
 

@@ -1,0 +1,1 @@
+"""Counting, elimination and sampling on tables of states."""

@@ -1,0 +1,60 @@
+"""Structural EM (Friedman 1997), with the missing cells drawn at random from the current model.
+
+Families scored on different rows cannot be compared, so every score is taken on one completed table.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pgmstudy.engine.discrete.counts import count, normalise
+from pgmstudy.engine.discrete.factor_graph import factor_graph
+from pgmstudy.engine.discrete.gibbs import redraw
+from pgmstudy.engine.discrete.structure.problem import Problem
+
+_CELLS_AT_ONCE = 2**20
+
+
+def filled_at_random(problem: Problem, rng: np.random.Generator) -> Problem:
+    """Each missing cell takes the value of an observed cell in its column."""
+    columns = problem.columns.copy()
+    for column in columns:
+        seen = column[column >= 0]
+        column[column < 0] = rng.choice(seen, len(column) - len(seen)) if len(seen) else 0
+    return replace(problem, columns=columns)
+
+
+def refill(
+    filled: Problem,
+    hidden: np.ndarray,
+    graph: np.ndarray,
+    n_sweeps: int,
+    rng: np.random.Generator,
+    teacher: Problem | None = None,
+) -> None:
+    """Fit the graph's tables to the completed rows, or to the `teacher`'s, and draw the hidden cells anew, in place."""
+    families = [(*np.flatnonzero(graph[:, child]).tolist(), child) for child in range(len(graph))]
+    source, block = teacher or filled, max(256, _CELLS_AT_ONCE // len(graph))
+    outcomes = source.outcomes
+    tables = []
+    for *parents, child in families:
+        # Rows in which an intervention set the child say nothing about its table.
+        members = np.vstack([source.columns[parents], outcomes[child]]).T
+        table = count(members, source.cards[[*parents, child]], range(len(parents) + 1))
+        tables.append(np.log(normalise(table + 1 / table.shape[-1])))
+    for rows, is_set in _regimes(filled):
+        own = [np.zeros_like(table) if free else table for table, free in zip(tables, is_set, strict=True)]
+        model = factor_graph(filled.cards, families, own)
+        for start in range(0, len(rows), block):
+            picks = rows[start : start + block]
+            states = filled.columns.take(picks, axis=1)
+            redraw(model, states, hidden.take(picks, axis=1), n_sweeps, rng)
+            filled.columns[:, picks] = states
+
+
+def _regimes(problem: Problem) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The rows of each experiment, and whether it sets each variable."""
+    if problem.intervened is None:
+        return [(np.arange(problem.columns.shape[1]), np.zeros(len(problem.cards), np.bool_))]
+    kinds, kind_of_row = np.unique(problem.intervened, axis=1, return_inverse=True)
+    return [(np.flatnonzero(kind_of_row == kind), is_set) for kind, is_set in enumerate(kinds.T)]

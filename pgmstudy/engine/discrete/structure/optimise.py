@@ -1,0 +1,54 @@
+"""The score-based searches on a table of states, which may be long or have missing cells."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pgmstudy.engine.discrete.structure.missing import filled_at_random, refill
+from pgmstudy.engine.discrete.structure.problem import Problem
+from pgmstudy.engine.discrete.structure.scores import Score
+from pgmstudy.engine.search.maximise import Budget, maximise
+
+PILOT_ROWS = 50_000  # a table over twice as long is first searched on a sample of this size
+_LEAST_WORK, _MOST_WORK = 5e7, 5e9
+_WORK_PER_PAIR_AND_ROW = 20
+_EM_CELLS = 10**7  # cells times rounds, between 4 and 9 rounds
+
+
+def optimise(
+    problem: Problem, score: Score, effort: float, rng: np.random.Generator, start: np.ndarray | None = None
+) -> np.ndarray:
+    """Climb from `start`, or from the required edges; then, given any `effort`, search over orderings."""
+    n, n_rows = problem.columns.shape
+    if not problem.is_complete:
+        problem, start = completed(problem, score, effort, rng)
+        effort /= 2
+    elif effort and n_rows > 2 * PILOT_ROWS and start is None:
+        effort /= 2
+        start = optimise(problem.rows(_pilot_rows(problem, rng)), score, effort, rng)
+    work = float(np.clip(_WORK_PER_PAIR_AND_ROW * n * n * max(n_rows, 5_000), _LEAST_WORK, _MOST_WORK))
+    varying = replace(problem, allowed=problem.allowed & problem.varies & problem.varies[:, None])
+    scorer = problem.scorer(score, problem.largest_searched_table)
+    return maximise(scorer, varying, Budget(effort, work, n_rows + 5_000), rng, start)
+
+
+def completed(problem: Problem, score: Score, effort: float, rng: np.random.Generator) -> tuple[Problem, np.ndarray]:
+    """Structural EM: the table with its missing cells drawn from a graph that was learned by turns, and that graph."""
+    filled, hidden = filled_at_random(problem, rng), problem.columns < 0
+    if problem.columns.shape[1] > 2 * PILOT_ROWS:
+        pilot, graph = completed(problem.rows(_pilot_rows(problem, rng)), score, effort, rng)
+        refill(filled, hidden, graph, 4, rng, pilot)
+        return filled, graph
+    graph, n_rounds = problem.required, min(max(_EM_CELLS // hidden.size, 4), 9)
+    for left in range(n_rounds, 0, -1):
+        # Drawn cells bear out the graph that they came from. Graphs with edges to spare commit to less, early on.
+        is_early = left > n_rounds // 3 and score.name != "aic"
+        start = graph if effort else None
+        graph = optimise(filled, Score("lenient") if is_early else score, effort / (1.5 * n_rounds), rng, start)
+        for _ in range(2):
+            refill(filled, hidden, graph, 1, rng)
+    return filled, graph
+
+
+def _pilot_rows(problem: Problem, rng: np.random.Generator) -> np.ndarray:
+    return np.sort(rng.choice(problem.columns.shape[1], PILOT_ROWS, replace=False))

@@ -1,0 +1,44 @@
+"""All that a search knows of the data.
+
+Scores are integers, in units of 1 / SCALE nats, and higher is better. Sums of integers are exact, so equivalent graphs
+tie exactly and no comparison needs a tolerance.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from numba.extending import overload
+
+SCALE = 2**20
+UNSCORED = -(2**60)
+_FLAT: Any = {"_nrt": False}  # as for flat_kernel
+
+
+class Scorer(Protocol):
+    """A NamedTuple of arrays and numbers, so that the compiled searches can take it."""
+
+    @property
+    def work(self) -> np.ndarray:
+        """One integer, the steps so far: a measure of effort that is the same on every machine."""
+
+    @staticmethod
+    def kernel() -> Callable[..., None]:
+        """This scorer's `sweep`, as a kernel that allocates nothing."""
+
+    def fits(self, family: Sequence[int]) -> bool:
+        """Whether these parents, and then their child, are few enough to be scored."""
+
+
+def sweep(scorer: Scorer, child: int, parents: np.ndarray, wanted: np.ndarray, scores: np.ndarray) -> None:
+    """Put the family's score in `scores[child]`, and its score with each `wanted` further parent in that one's place.
+
+    The rest are UNSCORED, and so is a family that does not fit.
+    """
+    scorer.kernel()(scorer, child, parents, wanted, scores)
+
+
+@overload(sweep, jit_options=_FLAT, strict=False)
+def _compiled_sweep(scorer: Any, child: Any, parents: Any, wanted: Any, scores: Any) -> Callable[..., None]:
+    own = scorer.instance_class.kernel()
+    return lambda scorer, child, parents, wanted, scores: own(scorer, child, parents, wanted, scores)

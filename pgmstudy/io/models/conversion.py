@@ -1,0 +1,73 @@
+"""pgmpy models to what a model file holds, and back, with every number as it is."""
+
+from __future__ import annotations
+
+from collections import Counter
+from itertools import combinations
+
+import numpy as np
+
+from pgmstudy.errors import ModelError, listing
+from pgmstudy.io.models.contents import Contents
+from pgmstudy.io.models.names import annotate, exact_names, shown_names
+from pgmstudy.networks.arrays import Model, as_network, bayesian_network, markov_network
+from pgmstudy.tables.coding import Variables
+from pgmstudy.tables.states import match_states
+
+
+def to_contents(model: Model, numbered: bool = False) -> Contents:
+    """`numbered` is for a format without names, which shows each variable and state as its position."""
+    network = as_network(model)
+    shown = shown_names(network)
+    if numbered:
+        shown = {str(place): tuple(map(str, range(card))) for place, card in enumerate(network.cards)}
+    contents = Contents(network.directed, shown)
+    text_of = dict(zip(network.names, shown, strict=True))
+    states_of = dict(zip(network.names, network.states, strict=True))
+    cpd_of = {cpd.variable: cpd for cpd in model.cpds} if network.directed else {}
+    # From the model's own tables, because the network's have been rescaled and turned into logarithms.
+    for factor in [cpd_of[name] for name in network.names] if network.directed else model.factors:
+        picks = [match_states(states_of[name], factor.state_names[name]) for name in factor.variables]
+        table = np.asarray(factor.values, dtype=np.float64)[np.ix_(*picks)]
+        scope = tuple(text_of[name] for name in factor.variables)
+        contents.tables.append(((*scope[1:], scope[0]), np.moveaxis(table, 0, -1)) if cpd_of else (scope, table))
+    implied = {frozenset(pair) for scope, _ in contents.tables for pair in combinations(scope, 2)}
+    edges = [(text_of[a], text_of[b]) for a, b in model.edges() if frozenset((text_of[a], text_of[b])) not in implied]
+    if not numbered or edges or (network.names, network.states) != _numbered_names(contents):
+        contents.annotation = annotate(network, shown, edges)
+    return contents
+
+
+def to_model(contents: Contents, numbered: bool = False) -> Model:
+    if not contents.states:
+        raise ModelError("The file declares no variables.")
+    variables, edges = exact_names(contents)
+    if numbered and not contents.annotation:
+        variables = Variables(*_numbered_names(contents))
+    place = {text: position for position, text in enumerate(contents.states)}
+    scopes = [[place[text] for text in scope] for scope, _ in contents.tables]
+    tables = [table for _, table in contents.tables]
+    for scope, table in contents.tables:
+        if table.min() < 0:  # which pgmpy refuses without saying where
+            raise ModelError(f"The table over {listing(scope)} holds {table.min()}.")
+    if contents.directed:
+        _require_one_table_each(contents)
+        model = bayesian_network(variables, scopes, tables)
+    else:
+        model = markov_network(variables, scopes, tables)
+        model.add_edges_from(edge for edge in edges if edge[0] != edge[1])
+    as_network(model)
+    return model
+
+
+def _numbered_names(contents: Contents) -> tuple[tuple[str, ...], tuple[tuple[int, ...], ...]]:
+    """The variables "0", "1", ... with integer states, as read_table gives them for a file without a header."""
+    return tuple(contents.states), tuple(tuple(range(len(states))) for states in contents.states.values())
+
+
+def _require_one_table_each(contents: Contents) -> None:
+    counts = Counter(scope[-1] for scope, _ in contents.tables)
+    if lacking := [name for name in contents.states if name not in counts]:
+        raise ModelError(f"There is no probability table for {listing(lacking)}. The file may be cut short.")
+    if repeated := [name for name, count in counts.items() if count > 1]:
+        raise ModelError(f"There is more than one probability table for {listing(repeated)}.")

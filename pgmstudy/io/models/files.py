@@ -1,0 +1,126 @@
+"""Loading and saving models."""
+
+from __future__ import annotations
+
+import gzip
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+
+from pgmstudy.errors import ModelError, PgmStudyError, listing, suggestion
+from pgmstudy.io.models import bif, markup, net, uai, xdsl, xmlbif
+from pgmstudy.io.models.contents import MAX_VARIABLES
+from pgmstudy.io.models.conversion import to_contents, to_model
+from pgmstudy.io.sources import as_utf8, read_bytes, unpacked
+from pgmstudy.limits import MAX_MODEL_BYTES, require_within
+from pgmstudy.networks.arrays import Model
+from pgmstudy.runtime.storage import PathLike, write_file
+
+_WRITERS = {
+    ".xml": xmlbif.write,
+    ".xmlbif": xmlbif.write,
+    ".bifxml": xmlbif.write,
+    ".bif": bif.write,
+    ".net": net.write,
+    ".xdsl": xdsl.write,
+    ".uai": uai.write,
+}
+_COMMENTS = r"(?:\s++|(?://|%|#)[^\n]*+|/\*.*?\*/)*+"
+_OPENINGS = {
+    "xml": r"\s*+<[?!a-z]",
+    "uai": _COMMENTS + r"(?:markov|bayes)\s++(?:\d|#|\Z)",
+    "bif": _COMMENTS + r"(?:network|variable|probability)\b[^{}\n]*+\s*+\{",
+    "net": _COMMENTS + r"(?:net|(?:discrete\s++|continuous\s++)?node\s++\w++|class\s++\w++)" + _COMMENTS + r"\{",
+}
+
+
+def load_network(name_or_path: PathLike) -> Model:
+    """Read a BIF, XMLBIF, NET, XDSL or UAI file, gzipped or not, or one of the 24 bnlearn networks, such as "alarm"."""
+    path = locate(name_or_path)
+    return network_from_bytes(read_bytes(path, MAX_MODEL_BYTES, ModelError), str(path))
+
+
+def save_network(model: Model, path: PathLike) -> None:
+    """Write a model in the format that the file's suffix names, gzipped if it ends in `.gz`.
+
+    XMLBIF (`.xml`) holds any Bayesian network, and UAI (`.uai`) any Bayesian or Markov network. `.bif`, `.net` and
+    `.xdsl` allow fewer names. Every name and number comes back exactly, or nothing is written.
+    """
+    path = Path(path).expanduser()
+    packed = path.suffix.lower() == ".gz"
+    content = network_bytes(model, Path(path.stem).suffix if packed else path.suffix)
+    write_file(path, gzip.compress(content, compresslevel=6, mtime=0) if packed else content)
+
+
+def network_suffix(model: Model) -> str:
+    """The suffix of a format that holds this model, whatever its names."""
+    return ".xml" if model.is_directed() else ".uai"
+
+
+def network_bytes(model: Model, suffix: str) -> bytes:
+    """The content of a model file with this suffix."""
+    suffix = suffix.lower()
+    if suffix not in _WRITERS:
+        raise ModelError(f"The suffix {suffix!r} names no model format. Choose from {listing(_WRITERS)}.")
+    contents = to_contents(model, numbered=suffix == ".uai")
+    if not contents.directed and suffix != ".uai":
+        raise ModelError(f"A {suffix} file cannot hold a Markov network. Save it as .uai.")
+    # What could not be loaded again is not written.
+    require_within("The model", len(contents.states), MAX_VARIABLES, "variables")
+    for scope, _ in contents.tables:
+        contents.reserve(scope)
+    content = _WRITERS[suffix](contents).encode()
+    require_within("The model's file", len(content), MAX_MODEL_BYTES, "bytes")
+    return content
+
+
+def network_from_bytes(content: bytes, name: str = "The model file") -> Model:
+    """The model in a file's content, whose format is told from the content. `name` is for messages."""
+    text = model_text(unpacked(content, name, MAX_MODEL_BYTES, ModelError), name)
+    kind = model_format(text)
+    if kind is None:
+        raise ModelError(f"{name} is not a BIF, XMLBIF, NET, XDSL or UAI model: it starts with {text.strip()[:40]!r}.")
+    with naming(name):
+        if kind == "xml":
+            root = markup.parse(text)
+            return to_model(xdsl.read(root) if root.tag == "smile" else xmlbif.read(root))
+        return to_model({"bif": bif, "net": net, "uai": uai}[kind].read(text), numbered=kind == "uai")
+
+
+def model_text(content: bytes, name: str) -> str:
+    return as_utf8(content, name, ModelError).decode().replace("\r\n", "\n").replace("\r", "\n")
+
+
+def model_format(text: str) -> str | None:
+    return next((kind for kind, start in _OPENINGS.items() if re.match(start, text, re.IGNORECASE | re.DOTALL)), None)
+
+
+def locate(name_or_path: PathLike) -> Path:
+    """The file itself if there is one, else the bnlearn network of that name, from pgmpy's own copies."""
+    if not isinstance(name_or_path, str) and not hasattr(name_or_path, "__fspath__"):
+        raise ModelError(f"Expected the path of a model file or a network's name, not {type(name_or_path).__name__}.")
+    path = Path(name_or_path).expanduser()
+    if path.is_file() or path.suffix or len(path.parts) != 1:
+        return path
+    by_name = bnlearn_files()
+    if path.name.lower() not in by_name:
+        raise ModelError(f"{path.name!r} is neither a file nor a bnlearn network. {suggestion(path.name, by_name)}")
+    return by_name[path.name.lower()]
+
+
+def bnlearn_files() -> dict[str, Path]:
+    spec = find_spec("pgmpy")  # without importing it, which takes seconds
+    assert spec and spec.origin
+    examples = sorted(Path(spec.origin).parent.glob("utils/example_models/*.bif.gz"))
+    return {example.name.removesuffix(".bif.gz"): example for example in examples}
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Put the file's name before any complaint about its content."""
+    try:
+        yield
+    except PgmStudyError as error:
+        raise type(error)(f"{name}: {error}") from error

@@ -1,0 +1,100 @@
+"""Exact names in formats that hold only text.
+
+A file shows each name as text. One line, `pgmstudy 1 JSON`, lists the variables for which that loses something: the
+integer state 1, a tuple, a space at the end. Other programs ignore the line.
+"""
+
+import json
+import re
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pgmstudy.errors import ModelError
+from pgmstudy.io.models.contents import Contents
+from pgmstudy.tables.coding import Variables
+
+VERSION = 1
+
+_ANNOTATION = re.compile(r"pgmstudy (\d{1,9}) (\{.*)")
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def shown_names(variables: Variables) -> dict[str, tuple[str, ...]]:
+    """Distinct, printable text for each variable and its states."""
+    return dict(zip(_texts(variables.names), map(_texts, variables.states), strict=True))
+
+
+def annotate(variables: Variables, shown: dict[str, tuple[str, ...]], edges: list[tuple[str, str]]) -> str:
+    """The line that leads from `shown` back to `variables`. `edges` are those that no table implies."""
+    names = {
+        text: [_encode(name), {t: _encode(state) for t, state in zip(texts, states, strict=True) if state != t}]
+        for (text, texts), name, states in zip(shown.items(), variables.names, variables.states, strict=True)
+        if (name, states) != (text, texts)
+    }
+    line = json.dumps({key: value for key, value in (("names", names), ("edges", edges)) if value})
+    # Other programs split a property at "=", and look for their keywords and for comment marks inside comments.
+    return f"pgmstudy {VERSION} " + re.sub(r"[=<>&/*#%;]", lambda match: f"\\u{ord(match[0]):04x}", line)
+
+
+def find_annotation(text: str, comment: str) -> str:
+    match = re.search(rf"{comment} (pgmstudy \d+ \{{.*)", text)
+    return match[1] if match else ""
+
+
+def exact_names(contents: Contents) -> tuple[Variables, list[tuple[Hashable, Hashable]]]:
+    """The variables and extra edges that were annotated. A name that was since edited in the file stays as edited."""
+    match = _ANNOTATION.fullmatch(contents.annotation.replace("\u00a0", " ").strip())
+    if match and int(match[1]) > VERSION:
+        raise ModelError(f"The file has format version {match[1]}, from a newer pgmstudy. Upgrade pgmstudy to read it.")
+    try:
+        stored = json.loads(match[2]) if match else {}
+        names, states = {}, []
+        for text, texts in contents.states.items():
+            name, own = stored.get("names", {}).get(text, (text, {}))
+            names[text] = _decode(name)
+            states.append(tuple(_decode(own.get(state, state)) for state in texts))
+        edges = [(names[a], names[b]) for a, b in stored.get("edges", ())]
+        if len(set(names.values())) < len(names):
+            raise ValueError("two variables have one name")
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        raise ModelError(f"The line that starts with 'pgmstudy {VERSION}' is damaged: {error}.") from error
+    return Variables(tuple(names.values()), tuple(states)), edges
+
+
+def _texts(names: Iterable[Hashable]) -> tuple[str, ...]:
+    texts: dict[str, None] = {}
+    for name in names:
+        text = " ".join(_UNPRINTABLE.sub(" ", str(name)).split()) or "_"
+        while text in texts:
+            text += "_"
+        texts[text] = None
+    return tuple(texts)
+
+
+def _encode(name: object) -> Any:
+    if isinstance(name, np.number | np.bool_ | np.str_):
+        name = name.item()
+    if name is None or isinstance(name, str | int | float):
+        return name
+    if isinstance(name, tuple):
+        return [_encode(part) for part in name]
+    if isinstance(name, pd.Interval):
+        return {"interval": _encode((name.left, name.right, name.closed))}
+    if isinstance(name, pd.Timestamp):
+        return {"timestamp": name.isoformat()}
+    raise ModelError(
+        f"The name {name!r} is a {type(name).__name__}, which a file cannot hold. Make it text or a number."
+    )
+
+
+def _decode(stored: Any) -> Hashable:
+    if isinstance(stored, list):
+        return tuple(map(_decode, stored))
+    if isinstance(stored, dict):
+        if "timestamp" in stored:
+            return pd.Timestamp(stored["timestamp"])
+        return pd.Interval(*map(_decode, stored["interval"]))
+    return stored

@@ -1,0 +1,123 @@
+"""What a column's cells mean: missing values, numbers or states."""
+
+import unicodedata
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pgmstudy.io.tables.grid import Cells, flags
+from pgmstudy.io.tables.numerals import are_codes, choose_numbers, read_numbers, stray_text, whole_numbers
+from pgmstudy.limits import MAX_TABLE_BYTES, require_within
+from pgmstudy.tables.spelling import MOST_SPELLINGS, respellings, spelling_note
+from pgmstudy.tables.states import as_number, plain
+
+# Not "Na" and "Nan", which are sodium and a name.
+MISSING_MARKS = ("?", "NA", "na", "N/A", "n/a", "N/a", "NaN", "nan", "NAN", "<NA>", "#N/A")
+SPREADSHEET_ERRORS = ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """What the user and their model say about the cells."""
+
+    missing: Collection[str] | None
+    decimal: str | None
+    separator: str | None
+    verbatim: Collection[str]
+    states: Mapping[str, Collection[str]]
+
+
+def interpret(columns: dict[str, Cells], conventions: Conventions, notes: list[str]) -> pd.DataFrame:
+    """`columns` is emptied on the way, so that a large table is not held twice."""
+    for name in columns:
+        columns[name] = _with_gaps(name, columns[name], conventions, notes)
+    readings = {
+        name: read_numbers(cells.texts, cells.typed)
+        for name, cells in columns.items()
+        if name not in conventions.verbatim
+        and not are_codes(cells.texts)
+        and not _spells_states_its_own_way(cells, conventions.states.get(name, ()))
+    }
+    numbers = choose_numbers(readings, conventions.decimal, conventions.separator, notes)
+    del readings
+    arrays = {}
+    for name in list(columns):
+        cells = columns.pop(name)
+        if name in numbers:
+            arrays[name] = _number_column(cells, numbers.pop(name), conventions.missing or ())
+        else:
+            verbatim = name in conventions.verbatim
+            arrays[name] = _text_column(name, cells if verbatim else _as_states(name, cells, conventions, notes))
+        pa.default_memory_pool().release_unused()
+    return pd.DataFrame(arrays, copy=False)
+
+
+def tidy(text: str) -> str:
+    """One form for texts that look the same: composed accents and ordinary spaces."""
+    return unicodedata.normalize("NFC", text).replace("\u00a0", " ").strip("\0\ufeff\u200b ")
+
+
+def _with_gaps(name: str, cells: Cells, conventions: Conventions, notes: list[str]) -> Cells:
+    """The cells, with null for the texts that mean a missing value."""
+    marks = set(conventions.missing or ())
+    if conventions.missing is None and name not in conventions.verbatim:
+        marks = {*MISSING_MARKS, *SPREADSHEET_ERRORS} - set(conventions.states.get(name, ()))
+    gaps = pc.is_in(cells.texts, pa.array(["", *marks], pa.large_string()))
+    if not pc.any(gaps).as_py():
+        return cells
+    if errors := sorted(set(pc.unique(cells.texts.filter(gaps)).to_pylist()) & set(SPREADSHEET_ERRORS)):
+        notes.append(f"Column {name!r} has the spreadsheet error {errors[0]}, which was read as missing.")
+    return replace(cells, texts=pc.if_else(gaps, None, cells.texts))
+
+
+def _spells_states_its_own_way(cells: Cells, states: Collection[str]) -> bool:
+    """Whether a cell names a state, such as `1.10` or `1,5`, that would not be written so as a number."""
+    special = [state for state in states if (number := as_number(state)) is None or str(plain(number)) != state]
+    return bool(special) and bool(pc.any(pc.is_in(cells.texts, pa.array(special, pa.large_string()))).as_py())
+
+
+def _number_column(cells: Cells, numbers: np.ndarray, missing: Collection[str]) -> np.ndarray | pd.arrays.IntegerArray:
+    # The mark -99 also stands for -99.0.
+    marks = [number for mark in missing if (number := as_number(mark)) is not None]
+    numbers = np.where(np.isin(numbers, marks), np.nan, numbers) if marks else numbers
+    gaps = np.isnan(numbers)
+    whole = None if gaps.all() else whole_numbers(cells.texts, numbers)
+    if whole is None:
+        return numbers[cells.codes]
+    return pd.arrays.IntegerArray(whole[cells.codes], gaps[cells.codes]) if gaps.any() else whole[cells.codes]
+
+
+def _as_states(name: str, cells: Cells, conventions: Conventions, notes: list[str]) -> Cells:
+    encoded = cells.texts.dictionary_encode()
+    states = conventions.states.get(name, ())
+    stray = stray_text(encoded.dictionary, conventions.decimal)
+    if stray is not None and stray not in states:
+        row = int(flags(pc.equal(cells.texts, stray))[cells.codes].argmax()) + 1
+        notes.append(
+            f"Column {name!r} was read as text, because {stray[:60]!r} in data row {row:,} is not a number. "
+            "Correct it, or mark it as missing with --missing (missing= in Python)."
+        )
+    if len(encoded.dictionary) > MOST_SPELLINGS:
+        return cells
+    texts = [text if text in states else tidy(text) for text in encoded.dictionary.to_pylist()]
+    places = encoded.indices.fill_null(len(texts)).to_numpy()
+    repeats = np.bincount(places, np.bincount(cells.codes, minlength=len(places)), minlength=len(texts))
+    counts = dict.fromkeys(texts, 0)
+    for text, count in zip(texts, repeats, strict=False):
+        counts[text] += int(count)
+    if changes := respellings(counts, states):
+        notes.append(spelling_note(name, changes))
+    merged = pa.array([changes.get(text, text) or None for text in texts], pa.large_string())
+    return replace(cells, texts=merged.take(encoded.indices))
+
+
+def _text_column(name: str, cells: Cells) -> pd.Series:
+    size = pc.binary_length(cells.texts).fill_null(0).to_numpy() @ np.bincount(cells.codes, minlength=len(cells.texts))
+    require_within(f"Column {name!r}", size, MAX_TABLE_BYTES, "bytes of text")
+    # Through pandas' own inference, to get the type that the installed version uses for text.
+    texts = pd.Series(cells.texts.to_pandas().where(flags(cells.texts.is_valid()), np.nan))
+    return pd.Series(texts.array.take(cells.codes.astype(np.intp)), dtype=texts.dtype, copy=False)

@@ -1,0 +1,111 @@
+"""Reading a table from a file as people save it."""
+
+from __future__ import annotations
+
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from pgmstudy.errors import DataError, ModelError, PgmStudyWarning, listing, require_choice, suggestion
+from pgmstudy.io.sources import as_utf8, read_bytes
+from pgmstudy.io.tables.columns import Conventions, interpret
+from pgmstudy.io.tables.delimited import read_delimited
+from pgmstudy.io.tables.grid import Cells, Grid
+from pgmstudy.io.tables.margins import named_columns
+from pgmstudy.io.tables.parquet import read_parquet
+from pgmstudy.io.tables.workbook import read_workbook
+from pgmstudy.limits import MAX_TABLE_BYTES, MAX_TABLE_CELLS, require_within
+from pgmstudy.networks.graphs import tables_of
+from pgmstudy.runtime.storage import PathLike
+from pgmstudy.tables.coding import as_names
+
+if TYPE_CHECKING:
+    from pgmstudy.networks.arrays import Model
+
+
+def read_table(
+    path: PathLike,
+    *,
+    header: bool = True,
+    missing: str | float | Iterable[str | float] | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    model: Model | Sequence[Model] | None = None,
+    text: bool | str | Sequence[str] = False,
+    encoding: str | None = None,
+) -> pd.DataFrame:
+    """Read CSV, TSV, space-separated text, xlsx or Parquet, gzipped or not.
+
+    Numbers become numeric columns, whole ones with gaps `Int64`, and everything else text. Whatever was skipped or
+    merged on the way is reported as a `PgmStudyWarning`.
+
+    Args:
+        header: Whether a row holds column names. Without one the columns are "0", "1", ...
+        missing: What marks a missing cell, in place of `?`, `NA`, `N/A` and `NaN`. An empty cell is always missing.
+        decimal: "." or ",", where the file leaves the decimal mark in doubt.
+        sheet: The name of the sheet, in a workbook with several tables.
+        model: A pgmpy model, or several, whose states are not to be read as missing, merged or made into numbers.
+        text: The columns to keep as they are written, or True for all. Only spaces around a cell are removed.
+        encoding: Of a text file that is not in UTF-8, UTF-16 or Windows-1252, such as "cp1251".
+    """
+    if decimal is not None:
+        require_choice("decimal mark", decimal, ".,")
+    path = Path(path).expanduser()
+    marks = None if missing is None else [str(mark).strip() for mark in as_names(missing)]  # type: ignore[arg-type]
+    states = _text_states(model)
+    grid = _read_grid(path, header, sheet, encoding)
+    columns = _named_as_in_model(named_columns(grid, str(path), marks or ()), states, grid.notes)
+    verbatim = list(columns) if text is True else [str(name) for name in as_names(text or [])]
+    for name in verbatim:
+        if name not in columns:
+            raise DataError(f"{path} has no column {name!r}. {suggestion(name, columns)}")
+    data = interpret(columns, Conventions(marks, decimal, grid.separator, set(verbatim), states), grid.notes)
+    for note in grid.notes:
+        warnings.warn(f"{path.name}: {note}", PgmStudyWarning, stacklevel=2)
+    return data
+
+
+def _read_grid(path: Path, header: bool, sheet: str | None, encoding: str | None) -> Grid:
+    """By what the file holds, whatever its name says."""
+    content, name = read_bytes(path, MAX_TABLE_BYTES, DataError), str(path)
+    if content.startswith(b"PK\x03\x04"):
+        return read_workbook(content, name, header, sheet)
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise DataError(f"{name} is an old or password-protected Excel workbook. Save it as xlsx or CSV.")
+    if content.startswith((b"PAR1\x15", b"PAR1\x19")) or content[:4] == content[-4:] == b"PAR1":
+        return read_parquet(content, name)
+    if len(content) > MAX_TABLE_CELLS:  # a first count, before decoding doubles the memory
+        ends = content.count(b"\n") + max(map(content.count, (b",", b";", b"\t")))
+        require_within(name, ends, MAX_TABLE_CELLS, "cells", "Use a sample of its rows.")
+    content = as_utf8(content, name, DataError, encoding)
+    return read_delimited(content, name, header)
+
+
+def _text_states(model: Model | Sequence[Model] | None) -> dict[str, set[str]]:
+    """For each variable of the models, its states that are text."""
+    states: dict[str, set[str]] = defaultdict(set)
+    for one in [] if model is None else model if isinstance(model, list | tuple) else [model]:
+        if not hasattr(one, "nodes"):
+            raise ModelError(f"model= takes a pgmpy model, not {type(one).__name__}. load_network reads one.")
+        for factor in tables_of(one):
+            for variable, own in factor.state_names.items():
+                states[str(variable)].update(state for state in own if isinstance(state, str))
+    return dict(states)
+
+
+def _named_as_in_model(columns: dict[str, Cells], variables: Iterable[str], notes: list[str]) -> dict[str, Cells]:
+    """The columns, renamed where only letter case sets one apart from a variable that has no column."""
+    spare, lacking = defaultdict(list), defaultdict(list)
+    for name in columns.keys() - set(variables):
+        spare[name.casefold()].append(name)
+    for name in variables:
+        if name not in columns:
+            lacking[name.casefold()].append(name)
+    renamed = {spare[key][0]: names[0] for key, names in lacking.items() if len(names) == len(spare[key]) == 1}
+    if renamed:
+        notes.append(f"Read the columns {listing(renamed, 4)} as the model's {listing(renamed.values(), 4)}.")
+    return {renamed.get(name, name): cells for name, cells in columns.items()}

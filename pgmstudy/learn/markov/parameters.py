@@ -1,0 +1,164 @@
+"""The tables of a Markov network from data, by maximum likelihood or pseudo-likelihood."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from pgmstudy.engine.discrete.contraction import Contraction
+from pgmstudy.engine.discrete.counts import count, distinct_rows
+from pgmstudy.engine.discrete.gibbs import redraw
+from pgmstudy.engine.discrete.pseudo_likelihood import PseudoLikelihood
+from pgmstudy.engine.discrete.rows import expected_counts
+from pgmstudy.errors import PgmStudyError, PgmStudyWarning, TooLargeError, require_choice
+from pgmstudy.learn.markov.factors import Ties, factor_names, shared_tables, tied_names, with_tied_states
+from pgmstudy.learn.markov.optimiser import Objective, maximise
+from pgmstudy.learn.markov.weights import FactorWeights
+from pgmstudy.limits import MAX_MODEL_CELLS, MEMORY_BUDGET, require_within
+from pgmstudy.networks.arrays import markov_network
+from pgmstudy.networks.graphs import Structure, tables_of
+from pgmstudy.tables.coding import CodedTable, Name, Variables, code_table, require_table
+from pgmstudy.tables.states import State
+
+if TYPE_CHECKING:
+    from pgmpy.models import DiscreteMarkovNetwork
+
+METHODS = ("auto", "likelihood", "pseudo_likelihood")
+
+_TRACTABLE_CELLS = 2**20  # a fit contracts the model some hundred times, so this is well under the memory budget
+_ENOUGH_PER_ROW = 1e-6  # nats
+_MOST_ROUNDS, _ROUNDS_AVERAGED, _SWEEPS = 100, 10, 3
+_FILLED_ROWS, _MOST_COPIES = 5_000, 20
+
+
+def fit_markov_network(
+    structure: Structure,
+    data: pd.DataFrame,
+    *,
+    penalty: float = 0.1,
+    method: str = "auto",
+    tied: Ties = False,
+    states: Mapping[Name, Sequence[State]] | None = None,
+    seed: int = 0,
+    memory_budget: float = MEMORY_BUDGET,
+) -> DiscreteMarkovNetwork:
+    """Fit a table for each node and each edge of a graph; for a list of edges, every column is a node.
+
+    A longer tuple in the list, a factor of a Markov network or a family of a DAG gets one table over all of its
+    variables. `states` declares a variable's states, which may include some that the rows lack.
+
+    `penalty` is the precision of a normal prior on the log weights; 0 gives the plain maximum. `method="auto"` is
+    "likelihood" where exact inference is cheap, and otherwise "pseudo_likelihood" with a warning; the result's
+    `.graph["method"]` says which. `tied=True` gives all edges one symmetric table, and a list of groups of edges, such
+    as `[[("a", "b"), ("b", "c")]]`, gives each group one. Missing cells are summed out by the likelihood, and drawn
+    from the model, with `seed`, for the pseudo-likelihood.
+    """
+    require_choice("method", method, METHODS)
+    if not 0 <= penalty < math.inf:
+        raise PgmStudyError(f"penalty must be a finite number, 0 or more, not {penalty}.")
+    scopes, groups, coded = factor_names(structure), tied_names(tied), _coded(structure, data, states or {})
+    tables = shared_tables(coded, scopes, groups, tied is True)
+    variables = with_tied_states(coded, tables)
+    cards = variables.cards.tolist()
+    n_cells = sum(math.prod(cards[variable] for variable in scope) for table in tables for scope in table.scopes)
+    require_within("The model", n_cells, MAX_MODEL_CELLS, "table entries", "Use fewer edges or fewer states.")
+    codes, repeats = distinct_rows(coded.codes if variables.states == coded.states else variables.encode(data))
+    state_counts = [count(codes, variables.cards, [variable], repeats) for variable in range(len(cards))]
+    weights = FactorWeights(tables, state_counts, len(data), penalty)
+
+    whole = Contraction(weights.graph, memory_budget=memory_budget)
+    if method == "auto":
+        method = "likelihood" if _is_tractable(whole, codes, n_cells) else "pseudo_likelihood"
+        if method != "likelihood":
+            message = (
+                "This Markov network is too dense for maximum likelihood, and was fitted by pseudo-likelihood. "
+                "Set method= to choose, or to silence this."
+            )
+            warnings.warn(message, PgmStudyWarning, stacklevel=2)
+    if method == "likelihood":
+        if not whole.fits:
+            raise TooLargeError(
+                "This Markov network is too dense for maximum likelihood within memory_budget. "
+                'Use method="pseudo_likelihood", or fewer edges.'
+            )
+        point = _climb(weights, _likelihood(whole, codes, repeats), weights.start, len(data))
+    elif (codes >= 0).all():
+        point = _climb(weights, PseudoLikelihood(weights.graph, codes, repeats), weights.start, len(data))
+    else:
+        point = _climb_with_gaps_filled(weights, codes, repeats, np.random.default_rng(seed))
+
+    graph = weights.graph.with_values(weights.log_values(point))
+    log_tables = [graph.table(factor) for factor in range(graph.n_factors)]
+    model = markov_network(variables, graph.scopes(), [np.exp(table - table.mean()) for table in log_tables])
+    model.graph["method"] = method
+    return model
+
+
+def _coded(structure: Structure, data: pd.DataFrame, states: Mapping[Name, Sequence[State]]) -> CodedTable:
+    """The structure's columns. A fitted model given as the structure keeps its states, unless a column declares any."""
+    require_table(data)
+    is_graph = isinstance(structure, nx.Graph)
+    Variables(tuple(data.columns), ()).positions([*(structure if is_graph else ()), *states], "column")
+    tables = tables_of(structure)
+    declaring = set(data.select_dtypes("category").columns)
+    known = {name: own for table in tables for name, own in table.state_names.items() if name not in declaring}
+    return code_table(data.loc[:, [not is_graph or name in structure for name in data.columns]], known | dict(states))
+
+
+def _is_tractable(whole: Contraction, codes: np.ndarray, n_cells: int) -> bool:
+    """Whether contracting the model, and each incomplete row, is cheap or costs little more than reading its tables."""
+    if not whole.fits or whole.plan.cells > max(_TRACTABLE_CELLS, 4 * n_cells):
+        return False
+    incomplete = codes[(codes < 0).any(axis=1)]
+    costs = [Contraction(whole.graph, row).plan.cells for row in incomplete[:: len(incomplete) // 20 + 1]]
+    return not costs or bool(np.mean(costs) <= max(8 * _TRACTABLE_CELLS / len(incomplete), 4 * n_cells))
+
+
+def _climb(weights: FactorWeights, fit: Objective, start: np.ndarray, n_rows: float, slack: float = 1.0) -> np.ndarray:
+    def penalised(point: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = fit(weights.log_values(point))
+        return value - weights.ridge @ point**2 / 2, weights.slope(gradient) - weights.ridge * point
+
+    return maximise(penalised, start, slack * _ENOUGH_PER_ROW * n_rows)
+
+
+def _likelihood(whole: Contraction, codes: np.ndarray, repeats: np.ndarray) -> Objective:
+    graph, complete, n_rows = whole.graph, (codes >= 0).all(axis=1), repeats.sum()
+    _, seen = expected_counts(graph, codes[complete], repeats[complete])
+    codes, repeats = codes[~complete], repeats[~complete]
+
+    def fit(log_values: np.ndarray) -> tuple[float, np.ndarray]:
+        log_shares, expected = whole.expected_counts(log_values)
+        log_totals, filled = expected_counts(graph.with_values(log_values), codes, repeats, whole.memory_budget)
+        return seen @ log_values + repeats @ log_totals - n_rows * log_shares.sum(), seen + filled - n_rows * expected
+
+    return fit
+
+
+def _climb_with_gaps_filled(
+    weights: FactorWeights, codes: np.ndarray, repeats: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Stochastic EM: draw the missing cells from the model, refit until drift is down to noise, and average."""
+    complete = (codes >= 0).all(axis=1)
+    # Several fillings of each row of a small table keep the noise of the draws well below that of the data.
+    copies = int(np.clip(_FILLED_ROWS // repeats[~complete].sum(), 1, _MOST_COPIES))
+    gappy = np.repeat(codes[~complete], copies * repeats[~complete].astype(np.int64), axis=0)
+    states, hidden = np.ascontiguousarray(np.maximum(gappy, 0).T), np.ascontiguousarray(gappy.T < 0)
+    row_weights = np.concatenate([repeats[complete], np.full(len(gappy), 1 / copies)])
+    points = [weights.start]
+    for done in range(1, _MOST_ROUNDS + 1):
+        graph = weights.graph.with_values(weights.log_values(points[-1]))
+        redraw(graph, states, hidden, _SWEEPS, rng)
+        fit = PseudoLikelihood(graph, np.concatenate([codes[complete], states.T]), row_weights)
+        points.append(_climb(weights, fit, points[-1], repeats.sum(), slack=1_000))
+        if done > _ROUNDS_AVERAGED and done % _ROUNDS_AVERAGED == 0:
+            earlier, latest = np.split(np.array(points[-2 * _ROUNDS_AVERAGED :]), 2)
+            if np.square(latest.mean(axis=0) - earlier.mean(axis=0)).sum() <= 2 * latest.var(axis=0).sum():
+                break
+    return np.asarray(np.mean(points[-_ROUNDS_AVERAGED:], axis=0))

@@ -1,0 +1,73 @@
+"""The graph of a Markov network by L1 neighbourhood selection (Ravikumar, Wainwright and Lafferty 2010)."""
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from pgmstudy.engine.discrete.counts import distinct_rows
+from pgmstudy.engine.discrete.gibbs import redraw
+from pgmstudy.errors import PgmStudyError, require_at_least, require_choice
+from pgmstudy.learn.markov.neighbours import Columns, neighbourhoods
+from pgmstudy.learn.markov.parameters import fit_markov_network
+from pgmstudy.networks.arrays import as_network
+from pgmstudy.runtime.parallel import Progress, run_tasks
+from pgmstudy.tables.coding import Variables, code_table
+
+Pair = tuple[int, int]
+
+_BATCH = 32  # columns whose gradients come from one matrix product
+_SWEEPS = 20
+
+
+def learn_markov_structure(
+    data: pd.DataFrame,
+    *,
+    penalty: float | None = None,
+    rule: str = "or",
+    max_rows: int = 50_000,
+    seed: int = 0,
+    n_jobs: int = 1,
+    progress: Progress | None = None,
+) -> nx.Graph:
+    """An undirected graph over every column, from an L1-penalised regression of each column on all the others.
+
+    `penalty` is the correlation with a column's residuals that another needs to become its neighbour, so 1 gives no
+    edges and 0.01 many. Without it, each column gets the penalty whose neighbourhood has the best extended BIC. An
+    edge needs either of its ends to choose the other (`rule="or"`), or both (`"and"`). Of a longer table, `max_rows`
+    rows are used. `seed` picks them, and fills missing cells.
+    """
+    require_choice("rule", rule, ("or", "and"))
+    require_at_least("max_rows", max_rows, 1)
+    if penalty is not None and not 0 < penalty <= 1:
+        raise PgmStudyError(f"penalty is a correlation, above 0 and at most 1, not {penalty}. None chooses it.")
+    coded = code_table(data)
+    codes = coded.codes
+    if len(codes) > max_rows:
+        codes = codes[np.random.default_rng(seed).choice(len(codes), int(max_rows), replace=False)]
+    codes, repeats = distinct_rows(codes)
+    edges = _edges(Columns(codes, repeats, coded.cards), penalty, rule, n_jobs, progress)
+    if (codes[:, sorted({v for edge in edges for v in edge})] < 0).any():
+        # Where a column is missing, its neighbours stand in for it and look linked. Filling the gaps undoes that.
+        codes = np.repeat(codes, repeats.astype(np.int64), axis=0)
+        filled = _filled(coded, codes, edges, seed)
+        edges = _edges(Columns(*distinct_rows(filled), coded.cards, codes >= 0), penalty, rule, n_jobs, progress)
+    graph = nx.Graph()
+    graph.add_nodes_from(coded.names)
+    graph.add_edges_from((coded.names[a], coded.names[b]) for a, b in edges)
+    return graph
+
+
+def _edges(table: Columns, penalty: float | None, rule: str, n_jobs: int, progress: Progress | None) -> list[Pair]:
+    batches = [table.varying[at : at + _BATCH] for at in range(0, len(table.varying), _BATCH)]
+    found = run_tasks(neighbourhoods, (table, penalty), batches, n_jobs, progress)
+    chosen = {(v, other) for batch in found for v, others in batch.items() for other in others}
+    return sorted({(min(pair), max(pair)) for pair in chosen if rule == "or" or pair[::-1] in chosen})
+
+
+def _filled(variables: Variables, codes: np.ndarray, edges: list[Pair], seed: int) -> np.ndarray:
+    """The rows with their gaps drawn from a network with these edges."""
+    named = [(variables.names[a], variables.names[b]) for a, b in edges]
+    model = fit_markov_network(named, variables.decode(codes), method="pseudo_likelihood", seed=seed)
+    states = np.ascontiguousarray(np.maximum(codes, 0).T)
+    redraw(as_network(model).graph, states, codes.T < 0, _SWEEPS, np.random.default_rng(seed))
+    return states.T

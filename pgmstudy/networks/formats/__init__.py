@@ -1,1 +1,0 @@
-"""One reader and writer for each model file format."""

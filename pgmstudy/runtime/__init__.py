@@ -1,0 +1,1 @@
+"""Running tasks here or on Dask, checkpoints, and safe writing."""

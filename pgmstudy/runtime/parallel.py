@@ -1,0 +1,105 @@
+"""Independent tasks, with results that do not depend on where they ran."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any, TypeVar
+
+from joblib import Parallel, delayed
+from joblib.externals.loky.process_executor import TerminatedWorkerError
+from threadpoolctl import ThreadpoolController
+
+from pgmstudy.errors import PgmStudyError
+from pgmstudy.runtime.checkpoints import Checkpoints
+
+Result = TypeVar("Result")
+Progress = Callable[[int, int], None]
+"""Called with the number of finished tasks and the number of all tasks."""
+
+
+@dataclass(frozen=True)
+class _Place:
+    client: Any = None
+    checkpoints: Checkpoints | None = None
+
+
+_place: ContextVar[_Place | None] = ContextVar("place", default=None)
+
+
+def run_tasks(
+    function: Callable[[Any, Any], Result],
+    shared: Any,
+    tasks: Sequence[Any],
+    n_jobs: int = 1,
+    progress: Progress | None = None,
+) -> list[Result]:
+    """Return `function(shared, task)` for each task, in order. Large inputs belong in `shared`."""
+    if n_jobs == 0:
+        raise PgmStudyError("The number of jobs must be 1 or more, or -1 for every core.")
+    place = _place.get() or _Place()
+    results = place.checkpoints.begin_stage() if place.checkpoints else {}
+    waiting = {number: task for number, task in enumerate(tasks) if number not in results}
+    if progress:
+        progress(len(results), len(tasks))
+    for number, result in _finished(place, partial(_run, function), shared, waiting, n_jobs):
+        results[number] = result
+        if place.checkpoints:
+            place.checkpoints.keep(number, result)
+        if progress:
+            progress(len(results), len(tasks))
+    return [results[number] for number in range(len(tasks))]
+
+
+@contextmanager
+def on_cluster(address: str) -> Iterator[None]:
+    """Within this block, folds, resamples and images run on the Dask scheduler at `address`, whatever `n_jobs` is."""
+    from pgmstudy.runtime.cluster import connect
+
+    with connect(address) as client, _placed(_Place(client, (_place.get() or _Place()).checkpoints)):
+        yield
+
+
+@contextmanager
+def keeping(checkpoints: Checkpoints) -> Iterator[None]:
+    """Within this block, each finished task is stored, and one that is already stored is not run again."""
+    with _placed(_Place((_place.get() or _Place()).client, checkpoints)):
+        yield
+
+
+@contextmanager
+def _placed(place: _Place | None) -> Iterator[None]:
+    token = _place.set(place)
+    try:
+        yield
+    finally:
+        _place.reset(token)
+
+
+def _finished(
+    place: _Place, run: Callable[[Any, int, Any], Any], shared: Any, tasks: Mapping[int, Any], n_jobs: int
+) -> Iterator[tuple[int, Any]]:
+    if place.client is not None:
+        from pgmstudy.runtime.cluster import finished_on
+
+        yield from finished_on(place.client, run, shared, tasks)
+        return
+    try:
+        pool = Parallel(n_jobs, return_as="generator_unordered")
+        yield from pool(delayed(run)(shared, number, task) for number, task in tasks.items())
+    except TerminatedWorkerError as error:
+        raise PgmStudyError("A worker process was ended, perhaps for lack of memory. Use fewer jobs.") from error
+
+
+def _run(function: Callable[[Any, Any], Result], shared: Any, number: int, task: Any) -> tuple[int, Result]:
+    # A threaded BLAS sums in an order that depends on its number of threads. Tasks within a task simply run in it.
+    with _thread_pools().limit(limits=1), _placed(None):
+        return number, function(shared, task)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401 (SciPy brings a second BLAS, which must be loaded to be found)
+
+    return ThreadpoolController()

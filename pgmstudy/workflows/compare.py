@@ -1,0 +1,198 @@
+"""The main job: compare learners on a table, and save or show what was found."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pgmstudy.comparison.curves import curve_table, curve_trials
+from pgmstudy.comparison.design import design_comparison
+from pgmstudy.comparison.learners import Learners, Options
+from pgmstudy.comparison.metrics import METRICS
+from pgmstudy.comparison.results import Results
+from pgmstudy.comparison.running import run_comparison
+from pgmstudy.comparison.saving import read_results, result_files
+from pgmstudy.comparison.summary import answer, winners
+from pgmstudy.comparison.trials import run_trial
+from pgmstudy.errors import PgmStudyError, PgmStudyWarning, require_choice
+from pgmstudy.networks.graphs import Structure, edge_list
+from pgmstudy.runtime.parallel import Progress, run_tasks
+from pgmstudy.runtime.storage import PathLike, write_folder
+from pgmstudy.tables.bins import DEFAULT_BINS
+from pgmstudy.tables.coding import Name, as_names
+from pgmstudy.tables.states import State
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Results):
+    """`scores` has a row for each learner and metric, and `models` each learner's network fitted on all rows.
+
+    Printing it gives the answer in plain words. docs/comparing.md describes the other fields.
+    """
+
+    @property
+    def winners(self) -> dict[str, str]:
+        """The learner with the best score for each goal. `scores` says whether its lead is more than noise."""
+        return winners(self)
+
+    def save(self, folder: PathLike) -> Path:
+        """Write the scores, models, figures and report, all or nothing, and return the path of the report."""
+        from pgmstudy.report.comparison import comparison_report
+
+        write_folder(folder, result_files(self) | comparison_report(self).files())
+        return Path(folder) / "report.html"
+
+    def __repr__(self) -> str:
+        return "\n".join(answer(self))
+
+    def _repr_html_(self) -> str:
+        paragraphs = "".join(f"<p>{escape(line)}</p>" for line in (*answer(self), *self.notes))
+        return paragraphs + self.scores.to_html(index=False, float_format="{:.4g}".format, na_rep="")
+
+
+def compare(
+    data: pd.DataFrame,
+    target: Name | None = None,
+    learners: Learners = None,
+    truth: "Structure | None" = None,
+    folds: int = 5,
+    seed: int = 0,
+    n_jobs: int = 1,
+    *,
+    extra_learners: Learners = None,
+    test: pd.DataFrame | None = None,
+    groups: Name | None = None,
+    text: Name | None = None,
+    ignore: Name | Sequence[Name] = (),
+    categorical: Name | Sequence[Name] = (),
+    states: Mapping[Name, Sequence[State]] | None = None,
+    bins: int = DEFAULT_BINS,
+    score: str = "bic",
+    pseudo_count: float = 1.0,
+    required: "Structure | None" = None,
+    forbidden: "Structure | None" = None,
+    tiers: Sequence[Name | Sequence[Name]] | None = None,
+    max_parents: int | None = None,
+    curves: bool = False,
+    name: str = "",
+    progress: Progress | None = None,
+) -> Comparison:
+    """Score learners on density estimation, on prediction of `target` and, given the `truth`, on discovery.
+
+    `learners` replaces the default ones and `extra_learners` adds to them. Each is a list, or a mapping from names, of
+    built-in names, graphs, finished models and functions from a table to a pgmpy model.
+
+    All are scored on the same `folds`, which keep the rows of each value of `groups` together, or on a `test` table.
+    `text` names a column of free text, and compares text classifiers. `curves` adds learning curves to the report.
+    """
+    ignored, kept_whole = as_names(ignore), as_names(categorical)
+    knowledge: dict[str, Any] = {
+        "required": _edges(required),
+        "forbidden": _edges(forbidden),
+        "tiers": [as_names(tier) for tier in tiers or ()],
+        "max_parents": max_parents,
+    }
+    options = Options(
+        target, text, score, pseudo_count, {key: x for key, x in knowledge.items() if x not in (None, [])}
+    )
+    design = design_comparison(
+        data,
+        options,
+        learners,
+        extra_learners,
+        truth,
+        folds=folds,
+        seed=seed,
+        test=test,
+        groups=groups,
+        ignore=ignored,
+        categorical=kept_whole,
+        states=states,
+        bins=bins,
+    )
+    named = {"target": target, "groups": groups, "text": text, "ignore": ignored, "categorical": kept_whole}
+    named |= {"states": {column: list(own) for column, own in (states or {}).items()}} | knowledge
+    settings = {"name": name, "seed": int(seed), "bins": int(bins), "score": score, "pseudo_count": float(pseudo_count)}
+    settings |= _as_text(named) | {"max_parents": None if max_parents is None else int(max_parents)}
+    return Comparison(**vars(run_comparison(design, settings, curves, n_jobs, progress)))
+
+
+def learning_curve(
+    data: pd.DataFrame,
+    target: Name | None = None,
+    learners: Learners = None,
+    truth: "Structure | None" = None,
+    folds: int = 5,
+    seed: int = 0,
+    n_jobs: int = 1,
+    *,
+    metric: str | None = None,
+    sizes: Sequence[int] | None = None,
+    test: pd.DataFrame | None = None,
+    groups: Name | None = None,
+    text: Name | None = None,
+    ignore: Name | Sequence[Name] = (),
+    categorical: Name | Sequence[Name] = (),
+    states: Mapping[Name, Sequence[State]] | None = None,
+    bins: int = DEFAULT_BINS,
+    score: str = "bic",
+    pseudo_count: float = 1.0,
+    progress: Progress | None = None,
+) -> pd.DataFrame:
+    """Every metric of `compare`, or the one named, against the number of training rows, with 95% bands.
+
+    Columns: learner, metric, split (training, held_out, or model for a score that needs no rows), rows, value, stderr,
+    lower and upper. Notes and failed learners are reported as warnings.
+    """
+    if metric is not None:
+        require_choice("metric", metric, METRICS)
+    design = design_comparison(
+        data,
+        Options(target, text, score, pseudo_count),
+        learners,
+        None,
+        truth,
+        folds=folds,
+        seed=seed,
+        test=test,
+        groups=groups,
+        ignore=as_names(ignore),
+        categorical=as_names(categorical),
+        states=states,
+        bins=bins,
+    )
+    trials = curve_trials(design, sizes)
+    outcomes = dict(zip(trials, run_tasks(run_trial, design, trials, n_jobs, progress), strict=True))
+    failures = {
+        t.learner: f"{t.learner} failed on {t.n_train} rows: {o.failure}" for t, o in outcomes.items() if o.failure
+    }
+    for note in (*design.notes, *failures.values()):
+        warnings.warn(note, PgmStudyWarning, stacklevel=2)
+    table = curve_table(outcomes)
+    table = table if metric is None else table[table["metric"] == metric].reset_index(drop=True)
+    if table.empty:
+        lacking = f"No learner has {metric}: prediction needs a target, and KL and SHD need the truth."
+        raise PgmStudyError(" ".join(failures.values()) or lacking)
+    return table
+
+
+def load_comparison(folder: PathLike) -> Comparison:
+    """A saved comparison, which can be plotted and saved again without refitting. Its `truth` is the graph alone."""
+    return Comparison(**vars(read_results(folder)))
+
+
+def _edges(structure: "Structure | None") -> list[Any] | None:
+    return None if structure is None else edge_list(getattr(structure, "edges", structure))
+
+
+def _as_text(value: Any) -> Any:
+    """Names of any type, in lists and mappings, as JSON can hold them."""
+    if isinstance(value, Mapping):
+        return {str(key): _as_text(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_text(item) for item in value]
+    return None if value is None else str(value)
