@@ -5,6 +5,7 @@ import math
 import re
 import unicodedata
 from functools import partial
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -16,8 +17,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from pgmstudy.errors import DataError, PgmStudyError, listing, require_at_least, require_choice
+from pgmstudy.errors import DataError, ModelError, PgmStudyError, listing, require_at_least, require_choice
+from pgmstudy.io.sources import read_bytes
+from pgmstudy.limits import MAX_MODEL_BYTES
 from pgmstudy.models.classifier import ScoringClassifier, code_labels
+from pgmstudy.models.text_file import classifier_bytes, classifier_from_bytes
+from pgmstudy.runtime.storage import PathLike, write_file
 
 _TOKEN = re.compile(r"\w++(?:'\w++)*+|\S")  # a word with its apostrophes, or one mark or emoji
 _LINE_BREAK = re.compile(r"<br\s*/?>")
@@ -54,17 +59,20 @@ class TextNaiveBayes(ScoringClassifier):
         self.penalty = penalty
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Learn from texts and their labels. A missing text is an empty one."""
+        """Learn from texts and their labels. A missing text is an empty one.
+
+        Args:
+            X: The texts. The name of a Series, or of a table's only column, is kept as `text_column_`.
+            y: A label for each text. The name of a Series is kept as `target_`.
+
+        Returns:
+            This classifier, fitted.
+        """
         self._require_settings()
         texts = _as_texts(X)
         classes, labels = code_labels(y, len(texts))
         texts, labels = texts[labels >= 0], labels[labels >= 0]
-        vectorizer = CountVectorizer(
-            analyzer=partial(_terms, ngrams=self.ngrams),
-            binary=self.binary or self.event_model == "bernoulli",
-            min_df=int(self.min_texts),
-            dtype=np.float64,
-        )
+        vectorizer = word_counter(self.ngrams, self.binary or self.event_model == "bernoulli", int(self.min_texts))
         try:
             words = vectorizer.fit_transform(texts)
         except ValueError as error:
@@ -74,7 +82,30 @@ class TextNaiveBayes(ScoringClassifier):
         if self.nb_weighted and len(classes) > 1:
             coef, intercept = self._reweighted(words, labels, np.ptp(coef, axis=0))
         self.classes_, self.vectorizer_, self.coef_, self.intercept_ = classes, vectorizer, coef, intercept
+        self.text_column_, self.target_ = _column_name(X), _column_name(y)
         return self
+
+    def save(self, path: PathLike) -> None:
+        """Write the fitted classifier to a file for `load` and `pgmstudy predict`.
+
+        Args:
+            path: The file, by custom ending in `.npz`. One that is already there is replaced.
+        """
+        check_is_fitted(self)
+        write_file(Path(path).expanduser(), classifier_bytes(self))
+
+    @staticmethod
+    def load(path: PathLike) -> "TextNaiveBayes":
+        """Read a saved classifier. No code in the file is run.
+
+        Args:
+            path: A file written by `save` or by `pgmstudy compare --text`.
+
+        Returns:
+            The classifier as it was fitted.
+        """
+        path = Path(path).expanduser()
+        return classifier_from_bytes(read_bytes(path, MAX_MODEL_BYTES, ModelError), str(path))
 
     def telling_words(self, n: int = 10, *, min_share: float = 0.005) -> pd.DataFrame:
         """For each class, the `n` words that favour it most, among those in at least `min_share` of training texts.
@@ -167,6 +198,14 @@ class TextNaiveBayes(ScoringClassifier):
         check_is_fitted(self)
         if len(self.classes_) < 2:
             raise DataError(f"Every training text had the label {listing(self.classes_)}, so no word tells anything.")
+
+
+def word_counter(ngrams: int, binary: bool, min_texts: int = 1) -> CountVectorizer:
+    return CountVectorizer(analyzer=partial(_terms, ngrams=ngrams), binary=binary, min_df=min_texts, dtype=np.float64)
+
+
+def _column_name(column: Any) -> Any:
+    return column.columns[0] if isinstance(column, pd.DataFrame) else getattr(column, "name", None)
 
 
 def _as_texts(X: Any) -> np.ndarray:
