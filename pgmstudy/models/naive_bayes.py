@@ -25,9 +25,10 @@ from pgmstudy.errors import (
 )
 from pgmstudy.models.classifier import ScoringClassifier, code_labels
 from pgmstudy.networks.arrays import bayesian_network
-from pgmstudy.tables.bins import is_numeric, upper_edges
+from pgmstudy.tables.bins import is_numeric
 from pgmstudy.tables.coding import Name, Variables, as_names, column_states, encode_column, require_table
-from pgmstudy.tables.states import State, match_states, plain
+from pgmstudy.tables.states import State, plain
+from pgmstudy.tables.unseen import without_unseen
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
@@ -40,8 +41,14 @@ class NaiveBayes(ScoringClassifier):
     """A classifier whose features are independent given the class. A missing cell is summed out.
 
     Text, boolean and categorical columns, and integer ones with at most ten different values, get a table of states.
-    Other numbers get a Gaussian for each class. `categorical` and `numeric` name columns to treat otherwise.
-    `pseudo_count` is added to every count. A value that training never saw is refused, unless `unseen="ignore"`.
+    Other numbers get a Gaussian for each class.
+
+    Args:
+        pseudo_count: What is added to every count.
+        categorical: Columns that get a table of states, whatever they hold.
+        numeric: Columns that get Gaussians, whatever they hold.
+        unseen: A category that training never saw counts as missing, with a warning (`"warn"`) or without
+            (`"ignore"`), or is refused (`"error"`).
     """
 
     def __init__(
@@ -50,7 +57,7 @@ class NaiveBayes(ScoringClassifier):
         pseudo_count: float = 1.0,
         categorical: Sequence[Name] = (),
         numeric: Sequence[Name] = (),
-        unseen: str = "error",
+        unseen: str = "warn",
     ) -> None:
         self.pseudo_count = pseudo_count
         self.categorical = categorical
@@ -61,7 +68,7 @@ class NaiveBayes(ScoringClassifier):
         """Learn from a DataFrame, or from an array, whose columns are named 0, 1 and so on."""
         if not 0 <= self.pseudo_count < math.inf:
             raise PgmStudyError(f"pseudo_count must be a finite number of at least 0, not {self.pseudo_count}.")
-        require_choice("choice for unseen", self.unseen, ("error", "ignore"))
+        require_choice("choice for unseen", self.unseen, ("warn", "ignore", "error"))
         table = self._training_table(X)
         classes, labels = code_labels(y, len(table))
         measured = self._measured_columns(table)
@@ -101,13 +108,13 @@ class NaiveBayes(ScoringClassifier):
         table = self._query_table(X)
         scores = np.tile(np.log(self.class_prior_), (len(table), 1))
         for name, feature in self._features.items():
-            scores += feature.log_likelihoods(table[name], self.unseen == "ignore")
+            scores += feature.log_likelihoods(table[name], self.unseen)
         if len(impossible := np.flatnonzero(np.isneginf(scores).all(axis=1))):
             row = table.iloc[impossible[:1]]
             causes = [
                 f"{name}={row[name].iloc[0]}"
                 for name, feature in self._features.items()
-                if np.isneginf(feature.log_likelihoods(row[name], self.unseen == "ignore")).any()
+                if np.isneginf(feature.log_likelihoods(row[name], "ignore")).any()
             ]
             raise ImpossibleEvidenceError(
                 f"Row {row.index[0]} has probability zero in every class, because of {listing(causes)}. "
@@ -173,13 +180,11 @@ class _Categorical:
         codes = np.column_stack([labels, encode_column(column, states)])
         return cls(states, normalise(count(codes, np.array([n_classes, len(states)]), (0, 1)) + pseudo_count))
 
-    def log_likelihoods(self, column: pd.Series, ignore_unseen: bool) -> np.ndarray:
+    def log_likelihoods(self, column: pd.Series, unseen: str) -> np.ndarray:
         if not self.states:
             return np.zeros((len(column), len(self.table)))
-        if ignore_unseen and upper_edges(self.states) is None:
-            values = list(column.dropna().unique())
-            positions = match_states(values, self.states)
-            column = column.mask(column.isin([v for v, at in zip(values, positions, strict=True) if at is None]))
+        if unseen != "error":
+            column = without_unseen(column, self.states, warn=unseen == "warn")
         try:
             codes = encode_column(column, self.states)
         except DataError as error:
@@ -208,7 +213,7 @@ class _Gaussian:
         variances = np.maximum(variances, _VARIANCE_FLOOR * numbers.var())
         return cls(np.where(sizes > 0, means, numbers.mean()), np.where(sizes > 0, variances, numbers.var()))
 
-    def log_likelihoods(self, column: pd.Series, ignore_unseen: bool) -> np.ndarray:
+    def log_likelihoods(self, column: pd.Series, unseen: str) -> np.ndarray:
         numbers = _numbers(column)[:, None]
         found = -((numbers - self.means) ** 2 / self.variances + np.log(self.variances)) / 2
         # Only differences between classes matter, and a huge shared term would round the other columns away.

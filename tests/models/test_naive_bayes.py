@@ -93,8 +93,23 @@ def test_an_unseen_category_is_smoothed_if_declared_and_otherwise_refused_or_ign
     declared = table.astype(pd.CategoricalDtype(["red", "blue", "green"]))
     assert NaiveBayes().fit(declared, labels).predict_proba(new)[0, 0] == pytest.approx((4 / 6) / (4 / 6 + 2 / 4))
     with pytest.raises(DataError, match="'colour' has the value 'green'"):
-        NaiveBayes().fit(table, labels).predict(new)
+        NaiveBayes(unseen="error").fit(table, labels).predict(new)
+    with pytest.warns(PgmStudyWarning, match="'colour' has 'green' in 1 row"):
+        assert NaiveBayes().fit(table, labels).predict_proba(new)[0] == pytest.approx([4 / 6, 2 / 6])
     assert NaiveBayes(unseen="ignore").fit(table, labels).predict_proba(new)[0] == pytest.approx([4 / 6, 2 / 6])
+
+
+@pytest.mark.filterwarnings("ignore:The least populated class")
+@pytest.mark.parametrize("form", [lambda t: t, pd.DataFrame.to_numpy, lambda t: t[["grade"]].to_numpy()])
+def test_the_defaults_survive_model_selection_with_a_rare_category_and_a_rare_class(form):
+    table, labels = patients()
+    table.loc[0, "colour"], table.loc[1, "grade"] = "mauve", 9
+    labels = np.append(np.asarray(labels, dtype=str)[:-1], "rare")
+    with pytest.warns(PgmStudyWarning, match="counts as missing"):
+        scores = cross_val_score(NaiveBayes(), form(table), labels)
+        search = GridSearchCV(NaiveBayes(), {"pseudo_count": [1e9, 1]}).fit(form(table), labels)
+    assert scores.mean() > 0.5 and np.isfinite(search.cv_results_["mean_test_score"]).all()
+    assert search.best_score_ == search.cv_results_["mean_test_score"].max()
 
 
 def test_without_smoothing_a_row_that_no_class_allows_is_named():
