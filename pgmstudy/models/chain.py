@@ -15,6 +15,7 @@ from sklearn.base import BaseEstimator
 from pgmstudy.errors import DataError, ModelError, PgmStudyError, listing, require_choice
 from pgmstudy.estimate import Estimate, mean_estimate
 from pgmstudy.limits import MAX_STATES, require_within
+from pgmstudy.models.chain_inference import LabelChains
 from pgmstudy.models.chain_input import as_list, feature_names, stacked_features, stacked_labels
 from pgmstudy.models.chain_training import ChainWeights, climb_weights, count_weights
 from pgmstudy.networks.arrays import markov_network

@@ -7,6 +7,7 @@ from scipy.sparse import diags_array
 
 from pgmstudy.engine.discrete.counts import count, normalise
 from pgmstudy.learn.markov.optimiser import maximise
+from pgmstudy.models.chain_inference import LabelChains
 
 _ENOUGH_PER_POSITION = 2e-5  # nats
 _LEAST_VARIANCE = 1e-9  # of a feature within labels, as a share of its squared range
