@@ -1,20 +1,21 @@
 """Posterior probabilities and samples."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from pgmstudy.engine.discrete.factor_graph import MISSING
-from pgmstudy.errors import DataError, listing, require_whole
+from pgmstudy.errors import DataError, listing, require_choice, require_whole
 from pgmstudy.estimate import Estimate
 from pgmstudy.infer import solving
 from pgmstudy.limits import MAX_TABLE_CELLS, MEMORY_BUDGET, require_within
 from pgmstudy.networks.arrays import Model, Network, as_network
 from pgmstudy.tables.coding import Name, as_names, require_table, state_index
 from pgmstudy.tables.states import State
+from pgmstudy.tables.unseen import without_unseen
 
 Evidence: TypeAlias = "Mapping[Name, State] | pd.Series | None"
 
@@ -37,14 +38,7 @@ def marginals(model: Model, evidence: Evidence = None, *, memory_budget: float =
     variables = range(len(network.names))
     scopes = [(variable,) for variable in variables]
     tables, method = solving.scope_posteriors(network, network.encode_evidence(evidence), scopes, memory_budget)
-    codes: dict[State, int] = {}
-    state_codes = [codes.setdefault(state, len(codes)) for states in network.states for state in states]
-    index = pd.MultiIndex(
-        [state_index(network.names), state_index(list(codes))],
-        [np.repeat(variables, network.cards), state_codes],
-        names=["variable", "state"],
-        verify_integrity=False,
-    )
+    index = _variable_state_index(network, variables)
     return solving.marked(pd.Series(np.concatenate(tables), index, name="probability"), method)
 
 
@@ -68,21 +62,46 @@ def evidence_probability(
 
 
 def predict_proba(
-    model: Model, data: pd.DataFrame, target: Name, *, memory_budget: float = MEMORY_BUDGET
+    model: Model,
+    data: pd.DataFrame,
+    target: Name | Sequence[Name],
+    *,
+    unseen: str = "error",
+    memory_budget: float = MEMORY_BUDGET,
 ) -> pd.DataFrame:
-    """P(target | the row's other cells), as rows x states. The target's own column, if there is one, is not read."""
+    """Each target's posterior in each row, given the row's cells that are not targets.
+
+    Args:
+        model: A discrete pgmpy network.
+        data: The rows. Missing cells and absent columns are summed out, and no target's own column is read.
+        target: A variable, or a list of them. A tuple that is a variable's name is one target.
+        unseen: A value that is none of the model's states, such as a word in a binned column, is refused
+            (`"error"`), or counts as missing, with a warning (`"ignore"`).
+        memory_budget: The most bytes of working tables.
+
+    Returns:
+        Rows x states of probabilities. For a list the columns are (variable, state), so `result["Flu"]` is one
+        target's table.
+    """
+    require_choice("choice for unseen", unseen, ("error", "ignore"))
     network = as_network(model)
-    (variable,) = network.positions([target], "target")
+    targets = target_positions(network, target)
     require_table(data)
-    own_column = network.columns_in(data).get(variable)
-    features = data if own_column is None else data.drop(columns=[own_column])
+    column_of = network.columns_in(data)
+    features = data.drop(columns=[column_of.pop(variable) for variable in targets if variable in column_of])
+    if unseen == "ignore":
+        for variable, column in column_of.items():
+            features[column] = without_unseen(features[column], network.states[variable], warn=True)
     codes = encode_rows(network, features) if features.shape[1] else network.encode(features)
-    codes[:, variable] = MISSING
-    (table,), method = solving.row_posteriors(network, codes, [variable], memory_budget)
-    for index in np.flatnonzero(~table.any(axis=1))[:1]:
+    codes[:, targets] = MISSING
+    tables, method = solving.row_posteriors(network, codes, targets, memory_budget)
+    for index in np.flatnonzero(~tables[0].any(axis=1))[:1]:
         raise solving.impossible_evidence(network, codes[index], f"Row {data.index[index]}")
-    columns = state_index(network.states[variable], network.names[variable])
-    return solving.marked(pd.DataFrame(table, index=data.index, columns=columns), method)
+    if isinstance(target, Hashable) and target in network.names:
+        columns = state_index(network.states[targets[0]], network.names[targets[0]])
+    else:
+        columns = _variable_state_index(network, targets)
+    return solving.marked(pd.DataFrame(np.hstack(tables), index=data.index, columns=columns), method)
 
 
 def sample(
@@ -113,3 +132,14 @@ def encode_rows(network: Network, data: pd.DataFrame) -> np.ndarray:
             f"({listing(network.names, 4)})."
         )
     return codes
+
+
+def _variable_state_index(network: Network, variables: Sequence[int]) -> pd.MultiIndex:
+    codes: dict[State, int] = {}
+    state_codes = [codes.setdefault(state, len(codes)) for variable in variables for state in network.states[variable]]
+    return pd.MultiIndex(
+        [state_index([network.names[variable] for variable in variables]), state_index(list(codes))],
+        [np.repeat(range(len(variables)), network.cards[list(variables)]), state_codes],
+        names=["variable", "state"],
+        verify_integrity=False,
+    )
