@@ -1,12 +1,21 @@
 """`pgmstudy evaluate`: score a saved model on a table."""
 
-from typing import Annotated
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pgmstudy.cli import options
+from pgmstudy.cli.commands.predict import TextColumn, text_classifier, text_column, text_target
 from pgmstudy.cli.console import note, show_table
-from pgmstudy.cli.constraints import columns_named
+from pgmstudy.cli.constraints import column_named, columns_named
+from pgmstudy.errors import PgmStudyError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from pgmstudy.estimate import Estimate
+    from pgmstudy.models.text import TextNaiveBayes
 
 
 def register(app: typer.Typer) -> None:
@@ -19,6 +28,7 @@ def evaluate(
     target: Annotated[
         list[str] | None, typer.Option(metavar="VARIABLE", help="Score its prediction. Repeatable.")
     ] = None,
+    text: TextColumn = None,
     truth: Annotated[str | None, typer.Option(metavar="FILE", help="The true model or graph, for KL and SHD.")] = None,
     bits: Annotated[bool, typer.Option("--bits", help="Use logarithms to base 2.")] = False,
     no_header: options.NoHeader = False,
@@ -29,8 +39,6 @@ def evaluate(
     seed: options.Seed = 0,
 ) -> None:
     """Score a model on a table. Raw numbers fall into the model's own bins."""
-    import pandas as pd
-
     from pgmstudy import evaluate as scores
     from pgmstudy.estimate import Estimate
     from pgmstudy.io.graphs import load_structure
@@ -38,12 +46,18 @@ def evaluate(
     from pgmstudy.io.tables.reading import read_table
     from pgmstudy.networks.graphs import has_tables
 
-    network, base = load_network(model), 2 if bits else None
+    base = 2 if bits else None
+    read = partial(
+        read_table, data, header=not no_header, missing=missing, decimal=decimal, sheet=sheet, encoding=encoding
+    )
+    if (classifier := text_classifier(model, text)) is not None:
+        if truth is not None:
+            raise PgmStudyError(f"{model} is a text classifier, which has no graph to compare with --truth.")
+        return _show(*_text_scores(classifier, read, target, text, base))
+    network = load_network(model)
     targets = columns_named(target, network.nodes)
     true_structure = None if truth is None else load_structure(truth)
-    table = read_table(
-        data, header=not no_header, missing=missing, decimal=decimal, sheet=sheet, encoding=encoding, model=network
-    )
+    table = read(model=network)
     found = {"log_likelihood": scores.log_likelihood(network, table, base=base, seed=seed)}
     if targets:
         found["conditional_log_likelihood"] = scores.conditional_log_likelihood(
@@ -60,8 +74,31 @@ def evaluate(
     for measure in (scores.aic, scores.bic):
         found[measure.__name__] = Estimate(measure(network, table), unit="")
     found["parameters"] = Estimate(scores.free_parameters(network), unit="")
+    _show(found, len(table))
+
+
+def _text_scores(
+    classifier: "TextNaiveBayes",
+    read: "partial[pd.DataFrame]",
+    target: list[str] | None,
+    text: str | None,
+    base: float | None,
+) -> "tuple[dict[str, Estimate], int]":
+    from pgmstudy.evaluate.prediction import classifier_scores
+    from pgmstudy.io.tables.columns import MISSING_MARKS
+
+    table = read(text=True)
+    labels = table[column_named(text_target(classifier, target), table.columns)]
+    if read.keywords["missing"] is None:  # a column read as written keeps the usual marks
+        labels = labels.mask(labels.isin(set(MISSING_MARKS) - set(classifier.classes_)))
+    logs = classifier.predict_log_proba(table[text_column(classifier, table, text)])
+    return classifier_scores(logs, classifier.classes_.tolist(), labels, base), len(table)
+
+
+def _show(found: "dict[str, Estimate]", n_rows: int) -> None:
+    import pandas as pd
 
     for line in dict.fromkeys(estimate.note for estimate in found.values() if estimate.note):
         note(line)
     rows = [(metric, float(score), score.stderr or float("nan"), score.unit) for metric, score in found.items()]
-    show_table(pd.DataFrame(rows, columns=["metric", "value", "stderr", "unit"]), f"{len(table):,} rows")
+    show_table(pd.DataFrame(rows, columns=["metric", "value", "stderr", "unit"]), f"{n_rows:,} rows")

@@ -1,15 +1,31 @@
 """`pgmstudy predict`: label new rows with a saved model."""
 
+import re
 import sys
+import warnings
+from collections.abc import Callable, Hashable
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 import typer
 
 from pgmstudy.cli import options
 from pgmstudy.cli.console import note, say
-from pgmstudy.cli.constraints import column_named
-from pgmstudy.errors import PgmStudyError, listing
+from pgmstudy.cli.constraints import column_named, columns_named
+from pgmstudy.errors import DataError, PgmStudyError, listing, suggestion
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from pgmstudy.models.text import TextNaiveBayes
+    from pgmstudy.networks.arrays import Network
+
+Reader: TypeAlias = "Callable[..., pd.DataFrame]"
+Probabilities: TypeAlias = "dict[Hashable, pd.DataFrame]"  # for each target, rows x states
+TextColumn = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="For a text classifier: the texts, if not named as in training.")
+]
 
 
 def register(app: typer.Typer) -> None:
@@ -19,7 +35,11 @@ def register(app: typer.Typer) -> None:
 def predict(
     model: options.ModelArgument,
     data: options.DataArgument,
-    target: Annotated[str, typer.Option(metavar="VARIABLE", help="The variable to predict.")],
+    target: Annotated[
+        list[str] | None,
+        typer.Option(metavar="VARIABLE", help="The variable to predict. Repeatable. A text classifier knows its own."),
+    ] = None,
+    text: TextColumn = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A new CSV file, in place of standard output.")
     ] = None,
@@ -30,41 +50,127 @@ def predict(
     sheet: options.Sheet = None,
     encoding: options.Encoding = None,
 ) -> None:
-    """Write each row as CSV with its most probable label and every state's probability."""
+    """Write each row as CSV with its most probable label and every state's probability.
+
+    A value that the model has no state for counts as missing, with a note.
+    """
     if out is not None and out.exists() and not overwrite:
         raise PgmStudyError(f"{out} already exists. Choose another file, or add --overwrite.")
-
-    import warnings
-    from functools import partial
 
     import pandas as pd
 
     from pgmstudy.evaluate.prediction import in_name_order, most_probable_column
-    from pgmstudy.infer.queries import predict_proba
-    from pgmstudy.io.models.files import load_network
     from pgmstudy.io.tables.reading import read_table
     from pgmstudy.io.tables.writing import csv_bytes
     from pgmstudy.runtime.storage import write_file
 
-    network = load_network(model)
-    variable = column_named(target, network.nodes)
     read = partial(
-        read_table, data, header=not no_header, decimal=decimal, sheet=sheet, encoding=encoding, model=network
+        read_table, data, header=not no_header, missing=missing, decimal=decimal, sheet=sheet, encoding=encoding
     )
-    table = read(missing=missing)
-    if absent := [name for name in network if name != variable and str(name) not in table.columns]:
-        note(f"Summed out for lack of a column: {listing(absent)}.")
-    probabilities = predict_proba(network, table.set_axis(range(1, len(table) + 1)), variable).reset_index(drop=True)
-    probabilities = in_name_order(probabilities)
-    labels = pd.Series(
-        probabilities.columns[most_probable_column(probabilities.to_numpy())], name=f"predicted {variable}"
-    )
-    with warnings.catch_warnings(action="ignore"):
-        as_written = read(missing=missing, text=True)  # so that an identifier such as 007 comes back whole
-    probabilities.columns = [f"P({variable}={state})" for state in probabilities.columns]
-    content = csv_bytes(pd.concat([as_written.reset_index(drop=True), labels, probabilities], axis=1))
+    if (classifier := text_classifier(model, text)) is None:
+        as_written, found = _by_network(model, read, target, missing)
+    else:
+        as_written = read(text=True)
+        name, texts = text_target(classifier, target), as_written[text_column(classifier, as_written, text)]
+        if n_empty := int(texts.isna().sum()):
+            note(f"Rows without a text, which are labelled as an empty one: {n_empty:,}.")
+        found = {name: pd.DataFrame(classifier.predict_proba(texts), columns=classifier.classes_)}
+    parts = [as_written.reset_index(drop=True)]
+    for variable, table in found.items():
+        table = in_name_order(table)
+        parts.append(pd.DataFrame({f"predicted {variable}": table.columns[most_probable_column(table.to_numpy())]}))
+        parts.append(table.set_axis([f"P({variable}={state})" for state in table.columns], axis=1))
+    content = csv_bytes(pd.concat(parts, axis=1))
     if out is None:
         sys.stdout.buffer.write(content)
     else:
         write_file(out, content)
-        say(f"{len(table):,} rows labelled: {out}")
+        say(f"{len(as_written):,} rows labelled: {out}")
+
+
+def text_classifier(model: str, text: str | None) -> "TextNaiveBayes | None":
+    """The text classifier that the MODEL argument names, or None for a network."""
+    from pgmstudy.models.text_file import is_classifier_file
+
+    if is_classifier_file(model):
+        from pgmstudy.models.text import TextNaiveBayes
+
+        return TextNaiveBayes.load(model)
+    if text is not None:
+        raise PgmStudyError(f"--text is for a saved text classifier, and {model} is not one.")
+    return None
+
+
+def text_target(classifier: "TextNaiveBayes", target: list[str] | None) -> str:
+    """What the classifier's labels are called."""
+    saved = [] if classifier.target_ is None else [str(classifier.target_)]
+    names = list(dict.fromkeys(name.strip() for name in target or saved or ["label"]))
+    if len(names) > 1 or (saved and names != [saved[0].strip()]):
+        raise PgmStudyError(
+            f"This text classifier predicts only {listing(saved) or 'one label'}, not {listing(names)}."
+        )
+    return names[0]
+
+
+def text_column(classifier: "TextNaiveBayes", table: "pd.DataFrame", text: str | None) -> Hashable:
+    """The column that --text names, or else the one named as in training."""
+    if text is not None:
+        return column_named(text, table.columns)
+    if classifier.text_column_ is None:
+        raise DataError(f"Name the column of texts with --text. Choose from {listing(table.columns)}.")
+    if (saved := str(classifier.text_column_)) not in table.columns:
+        raise DataError(
+            f"The table has no column {saved!r}, which held the texts in training. Name theirs with --text. "
+            f"{suggestion(saved, table.columns)}"
+        )
+    return saved
+
+
+def _by_network(
+    model: str, read: Reader, target: list[str] | None, missing: list[str] | None
+) -> "tuple[pd.DataFrame, Probabilities]":
+    """The table as it is written, and its targets' probabilities."""
+    import numpy as np
+    import pandas as pd
+
+    from pgmstudy.infer.queries import predict_proba
+    from pgmstudy.io.models.files import load_network
+    from pgmstudy.networks.arrays import as_network
+    from pgmstudy.tables.coding import state_index
+
+    loaded = load_network(model)
+    network, read = as_network(loaded), partial(read, model=loaded)
+    if not (targets := list(dict.fromkeys(columns_named(target, network.names)))):
+        raise typer.BadParameter(f"Name the variable to predict: {listing(network.names)}.", param_hint="--target")
+    table = read()
+    if absent := [name for name in network.names if name not in targets and str(name) not in table.columns]:
+        note(f"Summed out for lack of a column: {listing(absent)}.")
+    with warnings.catch_warnings(action="ignore"):
+        as_written = read(text=True)  # so that an identifier such as 007 comes back whole
+        _restore_numbers(table, network, read, missing)
+    joined = predict_proba(loaded, table.set_axis(range(1, len(table) + 1)), targets, unseen="ignore")
+    states = [network.states[variable] for variable in network.positions(targets)]
+    tables = np.split(joined.to_numpy(), np.cumsum([len(own) for own in states])[:-1], axis=1)
+    return as_written, {
+        name: pd.DataFrame(values, columns=state_index(own))
+        for name, own, values in zip(targets, states, tables, strict=True)
+    }
+
+
+def _restore_numbers(table: "pd.DataFrame", network: "Network", read: Reader, missing: list[str] | None) -> None:
+    """A word makes text of a whole binned column, in which 38,5 would then be lost too. Read it without its words."""
+    from pgmstudy.io.tables.columns import MISSING_MARKS, SPREADSHEET_ERRORS
+    from pgmstudy.tables.bins import upper_edges
+    from pgmstudy.tables.unseen import unseen_values
+
+    unread = {
+        column: list(map(str, unseen_values(table[column], network.states[variable])))
+        for variable, column in network.columns_in(table).items()
+        if upper_edges(network.states[variable]) is not None
+    }
+    numerals = {text for texts in unread.values() for text in texts if re.fullmatch(r"[^\w<>]*\d[\W\d]*", text)}
+    if numerals:
+        words = {text for texts in unread.values() for text in texts} - numerals
+        again = read(missing=[*(missing or (*MISSING_MARKS, *SPREADSHEET_ERRORS)), *words])
+        for column in filter(unread.get, unread):
+            table[column] = again[column].astype(object).where(again[column].notna(), table[column].astype(object))
