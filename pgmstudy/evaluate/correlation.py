@@ -12,6 +12,7 @@ from pgmstudy.errors import DataError, ModelError, PgmStudyError, suggestion
 from pgmstudy.limits import require_within
 from pgmstudy.networks.graphs import Structure
 from pgmstudy.networks.patterns import MixedGraph, as_mixed
+from pgmstudy.tables.bins import Bins
 from pgmstudy.tables.coding import CodedTable, code_table, require_table
 from pgmstudy.tables.ordering import state_ranks
 from pgmstudy.tables.states import sort_key
@@ -21,12 +22,16 @@ MOST_STATES_IN_ALL = 8_000
 _CELLS_PER_CHUNK = 2**22
 
 
-def associations(structure: Structure, data: pd.DataFrame, *, alpha: float = 0.05) -> pd.DataFrame:
+def associations(
+    structure: Structure, data: pd.DataFrame, *, alpha: float = 0.05, bins: Bins | None = None
+) -> pd.DataFrame:
     """For each pair of columns, Pearson's chi-square test beside the graph's verdict; the strongest first.
 
     The verdict is "direct", "independent", or "indirect" `through` the variables on a shortest open path. `associated`
     is the test's answer at level `alpha` after Holm's correction. Where both variables have ordered states,
     `correlation` is Spearman's, and `sign` is its sign if it too passes `alpha`. A pair uses the rows that have both.
+
+    `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
     """
     if not 0 < alpha < 1:
         raise PgmStudyError(f"alpha must be between 0 and 1, not {alpha}.")
@@ -40,11 +45,10 @@ def associations(structure: Structure, data: pd.DataFrame, *, alpha: float = 0.0
     if listed and not absent:  # a list of edges cannot name the isolated variables
         graph = graph.over(sorted(data.columns, key=sort_key))
     observed = [node for node, name in enumerate(graph.names) if str(name) in column_of]
-    data = data[[column_of[str(graph.names[node])] for node in observed]]
-    table = code_table(data)
+    table = code_table(data, bins=bins, columns=[column_of[str(graph.names[node])] for node in observed])
     ranks = [
-        np.arange(len(states)) if getattr(column.dtype, "ordered", False) else state_ranks(states)
-        for states, (_, column) in zip(table.states, data.items(), strict=True)
+        np.arange(len(states)) if getattr(data[name].dtype, "ordered", False) else state_ranks(states)
+        for name, states in zip(table.names, table.states, strict=True)
     ]
     result = pd.concat([pd.DataFrame(block) for block in _pair_statistics(table, ranks)], ignore_index=True)
 

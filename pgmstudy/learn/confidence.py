@@ -17,6 +17,7 @@ from pgmstudy.learn.structure import StructureMethod, checked_method
 from pgmstudy.networks.graphs import Structure, to_dag
 from pgmstudy.networks.patterns import MixedGraph
 from pgmstudy.runtime.parallel import Progress, run_tasks
+from pgmstudy.tables.bins import Bins
 from pgmstudy.tables.coding import Name
 from pgmstudy.tables.states import sort_key
 
@@ -43,6 +44,7 @@ def edge_confidence(
     equivalent_sample_size: float = 1.0,
     significance_level: float = 0.01,
     effort: float = 1.0,
+    bins: Bins | None = None,
     n_jobs: int = 1,
     progress: Progress | None = None,
 ) -> pd.DataFrame:
@@ -50,10 +52,12 @@ def edge_confidence(
 
     `adjacency` is the share of resamples that join the pair. Among those, `direction` is the share with source ->
     target, where an edge that could point either way counts half, and `reversible` is the share with such an edge.
+
+    `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
     """
     require_whole("n_resamples", n_resamples, 1)
     require_whole("seed", seed, 0)
-    posed = pose(data, required, forbidden, tiers, max_parents, interventions)
+    posed = pose(data, required, forbidden, tiers, max_parents, interventions, bins)
     learner = checked_method(posed, method, score, target, equivalent_sample_size, significance_level, effort)
     if method == "order":
         learner = replace(learner, effort=effort * _SHARE_OF_EFFORT)

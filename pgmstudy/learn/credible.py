@@ -19,6 +19,7 @@ from pgmstudy.learn.parameters import coded_families, prior_counts
 from pgmstudy.limits import MEMORY_BUDGET, require_within
 from pgmstudy.networks.arrays import Model, Network
 from pgmstudy.networks.graphs import Structure
+from pgmstudy.tables.bins import Bins
 from pgmstudy.tables.coding import Name, state_index
 
 _DIRICHLET_DRAWS, _REFITTED_DRAWS = 4000, 400
@@ -34,6 +35,7 @@ def table_intervals(
     pseudo_count: float = 1.0,
     equivalent_sample_size: float | None = None,
     prior: Model | None = None,
+    bins: Bins | None = None,
     n_draws: int | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
@@ -41,9 +43,11 @@ def table_intervals(
 
     `given` holds the parents' states, and `n_rows` counts the rows that show them together with the variable. Complete
     data give exact Beta quantiles. Missing cells are handled by `n_draws` reweighted EM fits, and `exact` is False.
+
+    `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
     """
     tails = _tails(level)
-    belief = _Belief(structure, data, pseudo_count, equivalent_sample_size, prior, n_draws)
+    belief = _Belief(structure, data, pseudo_count, equivalent_sample_size, prior, bins, n_draws)
     network, graph = belief.network, belief.network.graph
     starts, widths = graph.distributions()
 
@@ -88,6 +92,7 @@ def query_interval(
     pseudo_count: float = 1.0,
     equivalent_sample_size: float | None = None,
     prior: Model | None = None,
+    bins: Bins | None = None,
     n_draws: int | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
@@ -95,9 +100,11 @@ def query_interval(
 
     The interval comes from answering the query in `n_draws` networks drawn from the posterior over tables, so it is
     approximate: `stderr` is the Monte Carlo error of its less certain end.
+
+    `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
     """
     tails = _tails(level)
-    belief = _Belief(structure, data, pseudo_count, equivalent_sample_size, prior, n_draws)
+    belief = _Belief(structure, data, pseudo_count, equivalent_sample_size, prior, bins, n_draws)
     network = belief.network
     (variable,) = network.positions([target], "target")
     row = network.encode_evidence(evidence)
@@ -133,9 +140,10 @@ class _Belief:
         pseudo_count: float,
         equivalent_sample_size: float | None,
         prior: Model | None,
+        bins: Bins | None,
         n_draws: int | None,
     ) -> None:
-        table, graph = coded_families(structure, data, prior=prior)
+        table, graph = coded_families(structure, data, prior=prior, bins=bins)
         if hidden := [table.names[variable] for variable in np.flatnonzero((table.codes < 0).all(axis=0))]:
             raise DataError(f"No row observes {listing(hidden)}, so the data do not determine the tables around it.")
         imagined = prior_counts(table, graph, pseudo_count, equivalent_sample_size, prior)

@@ -21,6 +21,7 @@ from pgmstudy.learn.parameters import coded_families
 from pgmstudy.limits import require_within
 from pgmstudy.networks.arrays import Network, bayesian_network
 from pgmstudy.networks.graphs import Structure
+from pgmstudy.tables.bins import Bins
 from pgmstudy.tables.coding import CodedTable, Name, Variables
 
 if TYPE_CHECKING:
@@ -30,18 +31,26 @@ _MOST_WEIGHTS = 2_000_000  # L-BFGS keeps some fifty vectors of this length
 
 
 def fit_discriminative(
-    structure: Structure, data: pd.DataFrame, target: Name, *, penalty: float = 1.0, max_iterations: int = 1000
+    structure: Structure,
+    data: pd.DataFrame,
+    target: Name,
+    *,
+    penalty: float = 1.0,
+    max_iterations: int = 1000,
+    bins: Bins | None = None,
 ) -> DiscreteBayesianNetwork:
     """The network on `structure` that maximises the sum of ln P(target | the row's other observed cells).
 
     Each table is its smoothed frequencies without regard to the target, times the exponential of free weights, and
     `penalty` pulls those weights to zero. On the naive Bayes structure and complete rows, the conditional is that of
     scikit-learn's `LogisticRegression(C=1 / penalty)` on one-hot columns.
+
+    `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
     """
     if not 0 <= penalty < math.inf:
         raise PgmStudyError(f"penalty must be a finite number of at least 0, not {penalty}.")
     require_at_least("max_iterations", max_iterations, 1)
-    table, network = _parents_first(structure, data, target)
+    table, network = _parents_first(structure, data, target, bins)
     codes, cards = table.codes[:, table.positions(network.names)], network.cards
     position, families = network.names.index(target), network.graph.scopes()
     labelled = codes[:, position] >= 0
@@ -67,9 +76,11 @@ def fit_discriminative(
     return bayesian_network(table, fitted.scopes(), [np.exp(fitted.table(f)) for f in range(fitted.n_factors)])
 
 
-def _parents_first(structure: Structure, data: pd.DataFrame, target: Name) -> tuple[CodedTable, Network]:
+def _parents_first(
+    structure: Structure, data: pd.DataFrame, target: Name, bins: Bins | None
+) -> tuple[CodedTable, Network]:
     """The coded table, and a network of empty tables that is numbered parents first."""
-    table, graph = coded_families(structure, data)
+    table, graph = coded_families(structure, data, bins=bins)
     table.positions([target], "target")
     advice = "Give variables fewer parents."
     require_within("The structure", len(graph.log_values), _MOST_WEIGHTS, "table entries to train", advice)

@@ -14,6 +14,7 @@ from pgmstudy.engine.discrete.structure.problem import LARGEST_TABLE, Problem
 from pgmstudy.errors import DataError, ModelError, PgmStudyError, listing, require_whole, suggestion
 from pgmstudy.limits import require_within
 from pgmstudy.networks.graphs import Edge, Structure, edge_list, require_acyclic
+from pgmstudy.tables.bins import Bins
 from pgmstudy.tables.coding import CodedTable, Name, Variables, as_names, code_table, require_table, state_index
 from pgmstudy.tables.states import as_number, plain, sort_key
 
@@ -54,6 +55,7 @@ def pose(
     tiers: Sequence[Name | Sequence[Name]] | None = None,
     max_parents: int | None = None,
     interventions: Name | None = None,
+    bins: Bins | None = None,
 ) -> Posed:
     require_table(data)
     require_within("The table", data.shape[1], MAX_SEARCH_COLUMNS, "columns to learn a graph from", "Select fewer.")
@@ -61,7 +63,7 @@ def pose(
         raise DataError(
             f"Unknown intervention column {str(interventions)!r}. {suggestion(interventions, data.columns)}"
         )
-    table = code_table(data if interventions is None else data.drop(columns=[interventions]))
+    table = code_table(data if interventions is None else data.drop(columns=[interventions]), bins=bins)
     by_name = sorted(range(len(table.names)), key=lambda position: sort_key(table.names[position]))
     variables = Variables(tuple(table.names[v] for v in by_name), tuple(table.states[v] for v in by_name))
     if max_parents is None:

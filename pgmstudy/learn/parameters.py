@@ -20,6 +20,7 @@ from pgmstudy.infer.queries import encode_rows
 from pgmstudy.limits import MAX_MODEL_CELLS, require_within
 from pgmstudy.networks.arrays import Model, as_network, bayesian_network
 from pgmstudy.networks.graphs import Structure, as_digraph
+from pgmstudy.tables.bins import Bins, named_bins
 from pgmstudy.tables.coding import CodedTable, Name, Variables, code_table, require_table
 from pgmstudy.tables.states import State
 
@@ -51,12 +52,15 @@ def fit_parameters(
     prior: Model | None = None,
     states: Mapping[Name, Sequence[State]] | None = None,
     hidden: Mapping[Name, int | Sequence[State]] | None = None,
+    bins: Bins | None = None,
     seed: int = 0,
 ) -> DiscreteBayesianNetwork:
     """Learn a table for each node of a graph; for a list of edges, for each column. Missing cells go through EM.
 
     `pseudo_count` is added to every cell. In its place, `equivalent_sample_size` spreads that many imagined rows evenly
     (BDeu), or as the expert's network `prior` expects them. `hidden` gives each unobserved variable's states.
+
+    `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
     """
     return fit_em(
         structure,
@@ -66,6 +70,7 @@ def fit_parameters(
         prior=prior,
         states=states,
         hidden=hidden,
+        bins=bins,
         seed=seed,
     ).model
 
@@ -79,6 +84,7 @@ def fit_em(
     prior: Model | None = None,
     states: Mapping[Name, Sequence[State]] | None = None,
     hidden: Mapping[Name, int | Sequence[State]] | None = None,
+    bins: Bins | None = None,
     restarts: int | None = None,
     max_iterations: int = _MAX_ITERATIONS,
     tolerance: float = _TOLERANCE,
@@ -86,7 +92,7 @@ def fit_em(
 ) -> EMResult:
     """`fit_parameters` with EM's settings and its trace. `restarts` is 5 with a hidden variable and otherwise 1."""
     require_at_least("max_iterations", max_iterations, 1)
-    table, graph = coded_families(structure, data, states=states, hidden=hidden, prior=prior)
+    table, graph = coded_families(structure, data, states=states, hidden=hidden, prior=prior, bins=bins)
     imagined = prior_counts(table, graph, pseudo_count, equivalent_sample_size, prior)
     has_hidden = bool((table.codes < 0).all(axis=0).any())
     n_starts = (_HIDDEN_RESTARTS if has_hidden else 1) if restarts is None else restarts
@@ -139,6 +145,7 @@ def coded_families(
     *,
     states: Mapping[Name, Sequence[State]] | None = None,
     hidden: Mapping[Name, int | Sequence[State]] | None = None,
+    bins: Bins | None = None,
     prior: Model | None = None,
 ) -> tuple[CodedTable, FactorGraph]:
     """The structure's variables coded, and a graph with an empty table for each one's family."""
@@ -146,7 +153,7 @@ def coded_families(
     dag = as_digraph(structure)
     if not isinstance(structure, nx.Graph):
         dag.add_nodes_from(data.columns)
-    declared = _declared_states(structure, data, prior) | dict(states or {})
+    declared = _declared_states(structure, data, prior, bins) | dict(states or {})
     for name, own in (hidden or {}).items():
         if name in data.columns and data[name].notna().any():
             raise DataError(f"{str(name)!r} is called hidden, but the table has values for it.")
@@ -162,7 +169,7 @@ def coded_families(
                 f"The graph has {str(name)!r}, but the table has no such column. {suggestion(name, data.columns)} "
                 "If it is a hidden variable, give its number of states in hidden."
             )
-    table = code_table(data.reindex(columns=[*(name for name in data.columns if name in dag), *absent]), declared)
+    table = code_table(data, declared, bins, [*(name for name in data.columns if name in dag), *absent])
     position = {name: index for index, name in enumerate(table.names)}
     families = [[*sorted(position[parent] for parent in dag.pred[name]), position[name]] for name in table.names]
     sizes = [math.prod(len(table.states[member]) for member in family) for family in families]
@@ -190,12 +197,14 @@ def prior_counts(
     return equivalent_sample_size * np.concatenate([share.ravel() for share in shares])
 
 
-def _declared_states(structure: Structure, data: pd.DataFrame, prior: Model | None) -> dict[Name, Sequence[State]]:
-    """A prior's states hold. So do those of a fitted model given as the structure, unless a column declares its own."""
+def _declared_states(
+    structure: Structure, data: pd.DataFrame, prior: Model | None, bins: Bins | None
+) -> dict[Name, Sequence[State]]:
+    """A prior's states hold. So do those of a fitted model given as the structure, unless categories or bins differ."""
     if prior is not None:
         expert = as_network(prior)
         return dict(zip(expert.names, expert.states, strict=True))
-    declaring = set(data.select_dtypes("category").columns)
+    declaring = {*data.select_dtypes("category").columns, *named_bins(bins)}
     cpds = getattr(structure, "cpds", [])
     return {cpd.variable: cpd.state_names[cpd.variable] for cpd in cpds if cpd.variable not in declaring}
 

@@ -20,6 +20,7 @@ from pgmstudy.learn.structure import SCORES, require_positive
 from pgmstudy.limits import require_within
 from pgmstudy.networks.graphs import Structure, to_dag
 from pgmstudy.runtime.parallel import Progress, run_tasks
+from pgmstudy.tables.bins import Bins
 from pgmstudy.tables.coding import Name
 
 if TYPE_CHECKING:
@@ -80,6 +81,7 @@ def graph_posterior(
     tiers: Sequence[Name | Sequence[Name]] | None = None,
     interventions: Name | None = None,
     effort: float = 1.0,
+    bins: Bins | None = None,
     n_jobs: int = 1,
     progress: Progress | None = None,
 ) -> GraphPosterior:
@@ -87,6 +89,8 @@ def graph_posterior(
 
     `prior` is "uniform" over DAGs, or "sparse", which gives each number of parents the same weight. Under both,
     equivalent graphs are equally probable. `effort` scales the length of the chains. The rest is as `learn_structure`.
+
+    `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
     """
     require_choice("method", method, ("auto", "exact", "mcmc"))
     require_choice("score", score, SCORES)
@@ -95,7 +99,7 @@ def graph_posterior(
     require_positive("effort", effort)
     require_whole("max_parents", max_parents, 0)
     require_whole("seed", seed, 0)
-    posed = pose(data, required, forbidden, tiers, max_parents, interventions)
+    posed = pose(data, required, forbidden, tiers, max_parents, interventions, bins)
     problem, n = posed.problem, len(posed.columns)
     if method == "auto":
         method = "exact" if n <= MOST_VARIABLES else "mcmc"

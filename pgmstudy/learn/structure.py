@@ -19,6 +19,7 @@ from pgmstudy.errors import ModelError, PgmStudyError, require_choice, require_w
 from pgmstudy.learn.knowledge import Posed, pose
 from pgmstudy.learn.pc import pc
 from pgmstudy.networks.graphs import Structure, to_dag
+from pgmstudy.tables.bins import Bins
 from pgmstudy.tables.coding import Name
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ def learn_structure(
     equivalent_sample_size: float = 1.0,
     significance_level: float = 0.01,
     effort: float = 1.0,
+    bins: Bins | None = None,
 ) -> DAG:
     """Learn a pgmpy DAG that holds every column. It depends on the seed, and not on the order of the columns.
 
@@ -53,9 +55,11 @@ def learn_structure(
     `required` and `forbidden` list edges. `tiers` lists groups of columns, and no edge goes back to an earlier group.
     `interventions` is a column that names what an experiment set in each row; it is not a node of the graph.
     `effort` scales how long order and pc may search.
+
+    `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
     """
     require_whole("seed", seed, 0)
-    posed = pose(data, required, forbidden, tiers, max_parents, interventions)
+    posed = pose(data, required, forbidden, tiers, max_parents, interventions, bins)
     learner = checked_method(posed, method, score, target, equivalent_sample_size, significance_level, effort)
     return to_dag(posed.columns, posed.edges(learner.learn(posed.problem, np.random.default_rng(seed))))
 

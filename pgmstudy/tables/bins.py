@@ -6,41 +6,44 @@ format, and whatever is given raw numbers for such a variable can bin them.
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from pgmstudy.tables.states import State, as_number
+from pgmstudy.errors import PgmStudyError, require_whole
+from pgmstudy.limits import MAX_STATES
+from pgmstudy.tables.states import Name, State, as_number
+
+ColumnBins = int | Sequence[float]  # a number of bins, or cut points
+Bins = int | Mapping[Name, ColumnBins]
 
 DEFAULT_BINS = 4
-MOST_FRACTIONAL_STATES = 10  # doses such as 0.5, 1 and 2 are states; more different fractions are measurements
 
 _INTERVAL = re.compile(r"\((-inf|[-+.\de]+), (inf|[-+.\de]+)[\])]")
+_ANY_INTERVAL = re.compile(r"([\[(])(-inf|[-+.\de]+), ?(inf|[-+.\de]+)([\])])")
 
 
 def is_numeric(column: pd.Series) -> bool:
     return pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column)
 
 
-def is_continuous(column: pd.Series, most_whole_states: float = math.inf) -> bool:
-    """Whether a column holds measurements. A categorical one never does."""
-    column = column.infer_objects()
-    if not is_numeric(column):
-        return False
-    values = column.dropna().unique().astype(np.float64)
-    whole = bool(np.all(values == np.round(values)))
-    return len(values) > (most_whole_states if whole else MOST_FRACTIONAL_STATES)
+def named_bins(bins: Bins | None) -> dict[Name, ColumnBins]:
+    """The checked bins of each column that `bins` names. A plain number names none."""
+    if isinstance(bins, Mapping):
+        return {name: _checked(own, f" for column {str(name)!r}") for name, own in bins.items()}
+    if isinstance(bins, Iterable):
+        raise PgmStudyError("bins is a number, or gives bins by column, as in {'age': [18, 65], 'weight': 3}.")
+    if bins is not None:
+        _checked(bins, "")
+    return {}
 
 
-def learn_bins(column: pd.Series, n_bins: int = DEFAULT_BINS) -> tuple[str, ...]:
-    """Names of up to `n_bins` intervals that hold about equally many of the column's values and cover all numbers."""
-    values, repeats = np.unique(column.dropna().to_numpy(dtype=np.float64), return_counts=True)
-    share_below = np.cumsum(repeats)[:-1] / max(repeats.sum(), 1)
-    gaps = {int(np.abs(share_below - k / n_bins).argmin()) for k in range(1, n_bins)} if len(values) > 1 else set()
-    edges = [_roundest(float(values[gap]), float(values[gap + 1])) for gap in sorted(gaps)]
-    bounds = ["-inf", *(repr(edge).removesuffix(".0") for edge in edges if math.isfinite(edge)), "inf"]
+def learn_bins(column: pd.Series, bins: ColumnBins = DEFAULT_BINS) -> tuple[str, ...]:
+    """Names of intervals that cover all numbers: between cut points, or up to `bins` of about equal counts."""
+    edges = bins if isinstance(bins, Iterable) else _equal_count_edges(column, bins)
+    bounds = ["-inf", *(repr(float(edge)).removesuffix(".0") for edge in edges if math.isfinite(edge)), "inf"]
     return tuple(f"({low}, {high}{')' if high == 'inf' else ']'}" for low, high in pairwise(bounds))
 
 
@@ -62,6 +65,45 @@ def bin_positions(numbers: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """The position of the state whose interval holds each number, given `upper_edges`."""
     order = np.argsort(edges)
     return order[np.searchsorted(edges[order], numbers)]
+
+
+def interval_positions(numbers: np.ndarray, states: Sequence[State]) -> np.ndarray:
+    """The position of the one state that is an interval around each number, else -1. Also for those of `pd.cut`."""
+    if (edges := upper_edges(states)) is not None:
+        return np.where(np.isnan(numbers), -1, bin_positions(np.nan_to_num(numbers), edges))
+    positions, n_holding = np.full(len(numbers), -1), np.zeros(len(numbers), np.int64)
+    for position, state in enumerate(states):
+        match = _ANY_INTERVAL.fullmatch(str(state))
+        if match and all("inf" in edge or as_number(edge) is not None for edge in (match[2], match[3])):
+            low, high = float(match[2]), float(match[3])
+            inside = (numbers >= low if match[1] == "[" else numbers > low) & (
+                numbers <= high if match[4] == "]" else numbers < high
+            )
+            positions[inside] = position
+            n_holding += inside
+    return np.where(n_holding == 1, positions, -1)
+
+
+def _checked(bins: ColumnBins, where: str) -> ColumnBins:
+    if isinstance(bins, str) or not isinstance(bins, Iterable):
+        require_whole(f"The number of bins{where}", bins, 2)
+        checked: ColumnBins = int(bins)
+        n_bins = int(bins)
+    else:
+        points = np.array([as_number(point) for point in bins], dtype=np.float64)
+        if np.isnan(points).any() or not np.isfinite(points).any() or not (points[:-1] < points[1:]).all():
+            raise PgmStudyError(f"The cut points{where} must be one or more numbers in rising order, not {bins!r}.")
+        checked, n_bins = points.tolist(), int(np.isfinite(points).sum()) + 1
+    if n_bins > MAX_STATES:
+        raise PgmStudyError(f"The number of bins{where} must be at most {MAX_STATES:,}, not {n_bins:,}.")
+    return checked
+
+
+def _equal_count_edges(column: pd.Series, n_bins: int) -> list[float]:
+    values, repeats = np.unique(column.dropna().to_numpy(dtype=np.float64), return_counts=True)
+    share_below = np.cumsum(repeats)[:-1] / max(repeats.sum(), 1)
+    gaps = {int(np.abs(share_below - k / n_bins).argmin()) for k in range(1, n_bins)} if len(values) > 1 else set()
+    return [_roundest(float(values[gap]), float(values[gap + 1])) for gap in sorted(gaps)]
 
 
 def _roundest(low: float, high: float) -> float:

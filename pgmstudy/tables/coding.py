@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.engine.discrete.factor_graph import CODE, MISSING
-from pgmstudy.errors import DataError, PgmStudyWarning, first_few, listing, suggestion
-from pgmstudy.limits import MAX_COLUMNS, MAX_STATES, require_within
-from pgmstudy.tables.bins import DEFAULT_BINS, bin_positions, is_continuous, is_numeric, learn_bins, upper_edges
-from pgmstudy.tables.states import State, as_number, match_states, plain, sort_key
-
-Name = Hashable
+from pgmstudy.errors import DataError, PgmStudyWarning, first_few, suggestion
+from pgmstudy.tables.bins import Bins
+from pgmstudy.tables.cells import encode_column, require_table, state_codes, state_index
+from pgmstudy.tables.schema import learner_states
+from pgmstudy.tables.states import Name, State
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +69,7 @@ class Variables:
             if not isinstance(value, Hashable):
                 raise DataError(f"The evidence on {str(name)!r} must be one state, not {value!r}.")
             if pd.isna(value) is not True:
-                row[position] = _state_codes([value], self.states[position], f"The evidence on {str(name)!r}")[0]
+                row[position] = state_codes([value], self.states[position], f"The evidence on {str(name)!r}")[0]
         return row
 
     def decode(self, codes: np.ndarray, index: pd.Index | None = None) -> pd.DataFrame:
@@ -93,61 +92,31 @@ class CodedTable(Variables):
     codes: np.ndarray
 
 
-def code_table(data: pd.DataFrame, states: Mapping[Name, Sequence[State]] | None = None) -> CodedTable:
-    """Code a training table. A column's states are those given, else its categories, else its sorted values."""
+def code_table(
+    data: pd.DataFrame,
+    states: Mapping[Name, Sequence[State]] | None = None,
+    bins: Bins | None = None,
+    columns: Sequence[Name] | None = None,
+) -> CodedTable:
+    """Code a training table, or its `columns`. States that are not given are the schema's, with its warnings."""
     require_table(data)
-    if data.empty:
+    names = list(data.columns if columns is None else columns)
+    if len(data) == 0 or not names:
         raise DataError("The table has no rows or no columns, so there is nothing to learn from.")
-    given = states or {}
-    found = tuple(tuple(given[name]) if name in given else column_states(data[name]) for name in data.columns)
-    variables = Variables(tuple(data.columns), found)
-    return CodedTable(variables.names, found, variables.encode(data))
+    found, notes = learner_states(data, names, states or {}, bins)
+    for note in notes:
+        warnings.warn(note, PgmStudyWarning, stacklevel=4)
+    variables = Variables(tuple(names), tuple(found[name] for name in names))
+    present = data if columns is None else data.loc[:, [name in found for name in data.columns]]
+    return CodedTable(variables.names, variables.states, variables.encode(present))
 
 
 def column_states(column: pd.Series) -> tuple[State, ...]:
-    """The states of a training column. Measurements are binned, with a warning."""
-    what = f"Column {str(column.name)!r}"
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        states = list(map(plain, column.dtype.categories.tolist()))
-    elif is_continuous(column):
-        message = (
-            f"{what} is continuous, and was cut into {DEFAULT_BINS} bins. Make it categorical to choose otherwise."
-        )
-        warnings.warn(message, PgmStudyWarning, stacklevel=4)
-        return learn_bins(column)
-    else:
-        states = list(column.dropna().unique())
-        if len(states) <= MAX_STATES:
-            states = sorted(map(plain, states), key=sort_key)
-    require_within(what, len(states), MAX_STATES, "different values", "Leave it out, or group its values.")
-    if not states:
-        raise DataError(f"{what} has no values. Leave it out, or make it categorical to declare its states.")
-    return tuple(states)
-
-
-def encode_column(column: pd.Series, states: Sequence[State]) -> np.ndarray:
-    """The position in `states` of each cell. Numbers fall into their bins if the states are intervals."""
-    if isinstance(cells := column.array, pd.Categorical) and cells.categories.tolist() == list(states):
-        return cells.codes.astype(CODE)
-    if is_numeric(column) and (edges := upper_edges(states)) is not None:
-        numbers = column.to_numpy(dtype=np.float64, na_value=np.nan)
-        return np.where(np.isnan(numbers), MISSING, bin_positions(np.nan_to_num(numbers), edges)).astype(CODE)
-    cells, values = pd.factorize(column)
-    positions = _state_codes(list(values), states, f"Column {str(column.name)!r}")
-    return np.array([*positions, MISSING], dtype=CODE)[cells]
-
-
-def state_index(states: Sequence[State], name: Name = None) -> pd.Index:
-    return pd.Index(list(states), name=name, tupleize_cols=False)
-
-
-def require_table(data: pd.DataFrame) -> None:
-    if not isinstance(data, pd.DataFrame):
-        raise DataError(f"Expected a pandas DataFrame, not {type(data).__name__}. read_table reads one from a file.")
-    require_within("The table", data.shape[1], MAX_COLUMNS, "columns")
-    if data.columns.has_duplicates:
-        repeated = data.columns[data.columns.duplicated()].unique()
-        raise DataError(f"The table has more than one column named {listing(repeated)}. Rename or remove the copies.")
+    """The states that a learner gives a training column. Measurements are binned, with a warning."""
+    found, notes = learner_states(column.to_frame(column.name), [column.name], {}, None)
+    for note in notes:
+        warnings.warn(note, PgmStudyWarning, stacklevel=4)
+    return found[column.name]
 
 
 def as_names(names: Name | Sequence[Name]) -> list[Name]:
@@ -155,17 +124,3 @@ def as_names(names: Name | Sequence[Name]) -> list[Name]:
     several = not isinstance(names, str) and hasattr(names, "__iter__")
     found = sorted(names, key=str) if isinstance(names, set | frozenset) else names if several else [names]
     return list(dict.fromkeys(found))  # type: ignore[arg-type]
-
-
-def _state_codes(values: list[State], states: Sequence[State], what: str) -> list[int]:
-    codes = []
-    for value, position in zip(values, match_states(values, states), strict=True):
-        if position is None and (number := as_number(value)) is not None and (edges := upper_edges(states)) is not None:
-            position = int(bin_positions(np.array(number), edges))
-        if position is None:
-            raise DataError(
-                f"{what} has the value {str(plain(value))!r}, which is not one of the model's states for it. "
-                f"{suggestion(plain(value), states)} A state that training never saw must be declared before fitting."
-            )
-        codes.append(position)
-    return codes

@@ -7,27 +7,27 @@ import pandas as pd
 
 from pgmstudy.errors import listing
 from pgmstudy.limits import MAX_STATES
-from pgmstudy.tables.states import spelling_key
+from pgmstudy.tables.states import as_number, plain, spelling_key
 
 MOST_SPELLINGS = 10 * MAX_STATES  # a column with more holds free text or identifiers, not states
 
 
-def merge_spellings(
-    data: pd.DataFrame, keep: Mapping[Hashable, Collection[Hashable]] | None = None
-) -> tuple[pd.DataFrame, list[str]]:
-    """The table with one spelling of each state, and a note for each column that changed.
-
-    Categorical columns declare their states and stay as they are, as do the states that `keep` lists for a column.
-    """
-    merged, notes = data.copy(deep=False), []
-    for position, (name, column) in enumerate(data.items()):
-        if column.dtype != object and not isinstance(column.dtype, pd.StringDtype):
-            continue
-        counts = {text: count for text, count in column.value_counts().items() if isinstance(text, str)}
-        if changes := respellings(counts, (keep or {}).get(name, ())):
-            merged.isetitem(position, column.mask(column.isin(changes), column.map(changes)))
-            notes.append(spelling_note(name, changes))
-    return merged, notes
+def one_spelling(column: pd.Series, notes: list[str]) -> pd.Series:
+    """A column of text or objects with one spelling of each state. As in a file, the number 1 and "1" are one."""
+    counts = column.value_counts(sort=False).to_dict()
+    texts = {text: count for text, count in counts.items() if isinstance(text, str)}
+    numbers = {value: str(plain(value)) for value in counts if value not in texts and as_number(value) is not None}
+    spelled = {as_number(text) for text in texts} if numbers else set()
+    all_numbers = bool(spelled) and None not in spelled and len(texts) + len(numbers) == len(counts)
+    if all_numbers or any(as_number(number) in spelled for number in numbers):
+        notes.append(f"Column {str(column.name)!r} holds numbers both as numbers and as text. They were read alike.")
+        if all_numbers:
+            return column.map(as_number, na_action="ignore").astype("Float64").astype("float64")
+        return one_spelling(column.map(lambda cell: numbers.get(cell, cell)), notes)
+    if changes := respellings(texts):
+        notes.append(spelling_note(column.name, changes))
+        return column.mask(column.isin(changes), column.map(changes))
+    return column
 
 
 def respellings(counts: Mapping[str, int], keep: Collection[Hashable] = ()) -> dict[str, str]:

@@ -4,11 +4,22 @@ import math
 import re
 import unicodedata
 from collections.abc import Hashable, Iterable, Sequence
+from decimal import Decimal
 from numbers import Real
 
 import numpy as np
 
+Name = Hashable
 State = Hashable
+
+GROUPING_SPACES = " \u00a0\u202f\u2009'’"
+OTHER_MARK = {".": ",", ",": "."}
+NUMBER_PATTERNS = {
+    mark: rf"^[+\-−]?((\d+|[1-9]\d{{0,2}}([{other}{GROUPING_SPACES}]\d{{3}})+)"
+    rf"([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?$"
+    r"|^[+\-−]?(?i:inf|infinity)$"
+    for mark, other in OTHER_MARK.items()
+}
 
 _GENOTYPE = re.compile(r"([a-z])|(?:([a-z])[/|]?\2[ /;]?)+")  # a, aa, a/a, aabb: here case is the meaning
 _NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
@@ -26,7 +37,7 @@ def as_number(value: object) -> float | None:
     """The number that a value is or spells, if any."""
     if isinstance(value, bool | np.bool_):
         return None
-    if isinstance(value, Real) or (isinstance(value, str) and _NUMBER.fullmatch(value.strip())):
+    if isinstance(value, Real | Decimal) or (isinstance(value, str) and _NUMBER.fullmatch(value.strip())):
         return float(value)
     return None
 
@@ -58,4 +69,5 @@ def match_states(values: Iterable[State], states: Sequence[State]) -> list[int |
 
 def _loose_key(value: State) -> Hashable:
     number = as_number(value)
-    return spelling_key(str(value)) if number is None else number
+    # A timestamp at midnight is the date that a file holds.
+    return spelling_key(str(value).removesuffix(" 00:00:00")) if number is None else number

@@ -46,4 +46,4 @@ def test_duplicate_columns_and_too_many_states_are_refused():
     with pytest.raises(DataError, match="more than one column named 'a'"):
         code_table(pd.DataFrame([[1, 2]], columns=["a", "a"]))
     with pytest.raises(TooLargeError, match="1,001 different values; the limit is 1,000"):
-        code_table(pd.DataFrame({"a": range(1001)}))
+        code_table(pd.DataFrame({"a": [f"v{n}" for n in range(1001)]}))

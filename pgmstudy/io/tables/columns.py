@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pgmstudy.io.tables.grid import Cells, flags
-from pgmstudy.io.tables.numerals import are_codes, choose_numbers, read_numbers, stray_text, whole_numbers
+from pgmstudy.io.tables.numerals import are_codes, choose_numbers, read_numbers, whole_numbers
 from pgmstudy.limits import MAX_TABLE_BYTES, require_within
+from pgmstudy.tables.schema import stray_note, stray_text
 from pgmstudy.tables.spelling import MOST_SPELLINGS, respellings, spelling_note
 from pgmstudy.tables.states import as_number, plain
 
@@ -98,8 +99,7 @@ def _as_states(name: str, cells: Cells, conventions: Conventions, notes: list[st
     if stray is not None and stray not in states:
         row = int(flags(pc.equal(cells.texts, stray))[cells.codes].argmax()) + 1
         notes.append(
-            f"Column {name!r} was read as text, because {stray[:60]!r} in data row {row:,} is not a number. "
-            "Correct it, or mark it as missing with --missing (missing= in Python)."
+            f"{stray_note(name, stray, row)} Correct it, or mark it as missing with --missing (missing= in Python)."
         )
     if len(encoded.dictionary) > MOST_SPELLINGS:
         return cells

@@ -8,16 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pgmstudy.errors import DataError
-from pgmstudy.io.tables.grid import flags
-from pgmstudy.tables.bins import MOST_FRACTIONAL_STATES
+from pgmstudy.tables.states import GROUPING_SPACES, NUMBER_PATTERNS, OTHER_MARK
 
-_SPACES = " \u00a0\u202f\u2009'’"
-_OTHER_MARK = {".": ",", ",": "."}
-_PATTERNS = {
-    mark: rf"^[+\-−]?((\d+|[1-9]\d{{0,2}}([{other}{_SPACES}]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?$"
-    r"|^[+\-−]?(?i:inf|infinity)$"
-    for mark, other in _OTHER_MARK.items()
-}
 _GROUPED_BY_POINT = r"^[+-]?([1-9]\d{0,2}\.\d{3}|\d+)$"
 _ADVICE = "You can give the decimal mark with --decimal (decimal= in Python)."
 _SAMPLE = 50
@@ -39,7 +31,7 @@ def read_numbers(texts: pa.Array, typed: bool) -> Reading:
         return Reading(texts, {".": plain}, True)
     if plain is not None and not _all(texts, _GROUPED_BY_POINT):
         return Reading(texts, {".": plain}, False)
-    by_mark = {mark: _with_mark(texts, mark) for mark, pattern in _PATTERNS.items() if _all(texts, pattern)}
+    by_mark = {mark: _with_mark(texts, mark) for mark, pattern in NUMBER_PATTERNS.items() if _all(texts, pattern)}
     return Reading(texts, by_mark, bool(by_mark) and not _any(texts, "[.,]"))
 
 
@@ -60,7 +52,7 @@ def choose_numbers(
             mark = decimal or next(iter(marks), None)
         elif len(shown) == 1 and not (separator == "," and "," in shown and not _any(reading.texts, ",")):
             [mark] = shown
-            if value := _first_with(reading.texts, f"[{_OTHER_MARK[mark]}]"):
+            if value := _first_with(reading.texts, f"[{OTHER_MARK[mark]}]"):
                 notes.append(f"In column {name!r}, the mark in {value!r} was taken to set off thousands. {_ADVICE}")
         elif separator != ";" and not _any(reading.texts, ","):
             mark = "."
@@ -94,17 +86,6 @@ def are_codes(texts: pa.Array) -> bool:
     return _all(texts, r"^\d+$") and _any(texts, r"^0\d|^\d{20}|^9[3-9]\d{17}$")
 
 
-def stray_text(texts: pa.Array, decimal: str | None) -> str | None:
-    """The first value that is no number, in a column of distinct texts that otherwise holds measurements."""
-    point, comma = (flags(pc.match_substring_regex(texts, pattern)) for pattern in _PATTERNS.values())
-    numeric = comma if decimal == "," or (decimal is None and comma.sum() > point.sum()) else point
-    numbers = texts.filter(point | comma)
-    measured = len(numbers) > MOST_FRACTIONAL_STATES or _any(numbers, "[.,]")
-    if measured and 2 * len(numbers) > len(texts) and not numeric.all():
-        return texts[int(numeric.argmin())].as_py()
-    return None
-
-
 def _plain_numbers(texts: pa.Array) -> pa.Array | None:
     try:
         texts[:_SAMPLE].cast(pa.float64())  # a failing cast would otherwise go through every text
@@ -115,7 +96,7 @@ def _plain_numbers(texts: pa.Array) -> pa.Array | None:
 
 
 def _with_mark(texts: pa.Array, mark: str) -> pa.Array:
-    texts = pc.replace_substring_regex(texts, f"^[+]|[{_OTHER_MARK[mark]}{_SPACES}]", "")
+    texts = pc.replace_substring_regex(texts, f"^[+]|[{OTHER_MARK[mark]}{GROUPING_SPACES}]", "")
     return pc.replace_substring(pc.replace_substring(texts, "−", "-"), mark, ".").cast(pa.float64())
 
 

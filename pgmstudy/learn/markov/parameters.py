@@ -23,6 +23,7 @@ from pgmstudy.learn.markov.weights import FactorWeights
 from pgmstudy.limits import MAX_MODEL_CELLS, MEMORY_BUDGET, require_within
 from pgmstudy.networks.arrays import markov_network
 from pgmstudy.networks.graphs import Structure, tables_of
+from pgmstudy.tables.bins import Bins, named_bins
 from pgmstudy.tables.coding import CodedTable, Name, Variables, code_table, require_table
 from pgmstudy.tables.states import State
 
@@ -45,6 +46,7 @@ def fit_markov_network(
     method: str = "auto",
     tied: Ties = False,
     states: Mapping[Name, Sequence[State]] | None = None,
+    bins: Bins | None = None,
     seed: int = 0,
     memory_budget: float = MEMORY_BUDGET,
 ) -> DiscreteMarkovNetwork:
@@ -58,11 +60,14 @@ def fit_markov_network(
     `.graph["method"]` says which. `tied=True` gives all edges one symmetric table, and a list of groups of edges, such
     as `[[("a", "b"), ("b", "c")]]`, gives each group one. Missing cells are summed out by the likelihood, and drawn
     from the model, with `seed`, for the pseudo-likelihood.
+
+    `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
     """
     require_choice("method", method, METHODS)
     if not 0 <= penalty < math.inf:
         raise PgmStudyError(f"penalty must be a finite number, 0 or more, not {penalty}.")
-    scopes, groups, coded = factor_names(structure), tied_names(tied), _coded(structure, data, states or {})
+    scopes, groups = factor_names(structure), tied_names(tied)
+    coded = _coded(structure, data, states or {}, bins, bool(tied))
     tables = shared_tables(coded, scopes, groups, tied is True)
     variables = with_tied_states(coded, tables)
     cards = variables.cards.tolist()
@@ -100,15 +105,20 @@ def fit_markov_network(
     return model
 
 
-def _coded(structure: Structure, data: pd.DataFrame, states: Mapping[Name, Sequence[State]]) -> CodedTable:
+def _coded(
+    structure: Structure, data: pd.DataFrame, states: Mapping[Name, Sequence[State]], bins: Bins | None, tied: bool
+) -> CodedTable:
     """The structure's columns. A fitted model given as the structure keeps its states, unless a column declares any."""
     require_table(data)
     is_graph = isinstance(structure, nx.Graph)
     Variables(tuple(data.columns), ()).positions([*(structure if is_graph else ()), *states], "column")
     tables = tables_of(structure)
-    declaring = set(data.select_dtypes("category").columns)
+    declaring = {*data.select_dtypes("category").columns, *named_bins(bins)}
     known = {name: own for table in tables for name, own in table.state_names.items() if name not in declaring}
-    return code_table(data.loc[:, [not is_graph or name in structure for name in data.columns]], known | dict(states))
+    if tied and bins is None:  # a shared table pools its columns' rows, and needs the same states in each
+        data = data.astype(dict.fromkeys(data.select_dtypes("integer").columns, "category"))
+    columns = [name for name in data.columns if not is_graph or name in structure]
+    return code_table(data, known | dict(states), bins, columns)
 
 
 def _is_tractable(whole: Contraction, codes: np.ndarray, n_cells: int) -> bool:

@@ -11,6 +11,7 @@ from pgmstudy.learn.markov.neighbours import Columns, neighbourhoods
 from pgmstudy.learn.markov.parameters import fit_markov_network
 from pgmstudy.networks.arrays import as_network
 from pgmstudy.runtime.parallel import Progress, run_tasks
+from pgmstudy.tables.bins import Bins
 from pgmstudy.tables.coding import Variables, code_table
 
 Pair = tuple[int, int]
@@ -25,6 +26,7 @@ def learn_markov_structure(
     penalty: float | None = None,
     rule: str = "or",
     max_rows: int = 50_000,
+    bins: Bins | None = None,
     seed: int = 0,
     n_jobs: int = 1,
     progress: Progress | None = None,
@@ -35,12 +37,14 @@ def learn_markov_structure(
     edges and 0.01 many. Without it, each column gets the penalty whose neighbourhood has the best extended BIC. An
     edge needs either of its ends to choose the other (`rule="or"`), or both (`"and"`). Of a longer table, `max_rows`
     rows are used. `seed` picks them, and fills missing cells.
+
+    `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
     """
     require_choice("rule", rule, ("or", "and"))
     require_at_least("max_rows", max_rows, 1)
     if penalty is not None and not 0 < penalty <= 1:
         raise PgmStudyError(f"penalty is a correlation, above 0 and at most 1, not {penalty}. None chooses it.")
-    coded = code_table(data)
+    coded = code_table(data, bins=bins)
     codes = coded.codes
     if len(codes) > max_rows:
         codes = codes[np.random.default_rng(seed).choice(len(codes), int(max_rows), replace=False)]

@@ -1,0 +1,90 @@
+"""A DataFrame's columns in ordinary types, and their cells as positions among states."""
+
+from collections.abc import Hashable, Sequence
+from decimal import Decimal
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from pgmstudy.engine.discrete.factor_graph import CODE, MISSING
+from pgmstudy.errors import DataError, listing, suggestion
+from pgmstudy.limits import MAX_COLUMNS, require_within
+from pgmstudy.tables.bins import bin_positions, interval_positions, is_numeric, upper_edges
+from pgmstudy.tables.states import Name, State, as_number, match_states, plain
+
+
+def require_table(data: pd.DataFrame) -> None:
+    if not isinstance(data, pd.DataFrame):
+        raise DataError(f"Expected a pandas DataFrame, not {type(data).__name__}. read_table reads one from a file.")
+    require_within("The table", data.shape[1], MAX_COLUMNS, "columns")
+    if data.columns.has_duplicates:
+        repeated = data.columns[data.columns.duplicated()].unique()
+        raise DataError(f"The table has more than one column named {listing(repeated)}. Rename or remove the copies.")
+
+
+def plain_column(column: pd.Series) -> pd.Series:
+    """The column in one of pandas' ordinary types, whether Arrow, a sparse array or Python objects held it."""
+    if isinstance(column.dtype, pd.ArrowDtype):
+        cells = pa.array(column).to_pandas(integer_object_nulls=True)
+        column = cells.set_axis(column.index).rename(column.name)
+    elif isinstance(column.dtype, pd.SparseDtype):
+        column = column.sparse.to_dense()
+    if column.dtype.kind == "c":
+        raise DataError(f"Column {str(column.name)!r} holds complex numbers. Give it a real number for each row.")
+    if column.dtype == np.float16:
+        return column.astype("float64")
+    if column.dtype != object:
+        return column
+    kind = pd.api.types.infer_dtype(column)
+    if kind == "integer" and column.hasnans and column.dropna().abs().max() < 2**63:
+        return column.astype("Int64")
+    if kind in ("floating", "mixed-integer-float", "decimal") or (
+        kind.startswith("mixed") and all(isinstance(cell, Real | Decimal) for cell in column.dropna())
+    ):
+        return column.map(float, na_action="ignore").astype("Float64").astype("float64")
+    return column if kind == "string" else column.infer_objects()
+
+
+def holds_single_values(column: pd.Series) -> bool:
+    return column.dtype != object or all(issubclass(kind, Hashable) for kind in set(map(type, column)))
+
+
+def require_single_values(column: pd.Series) -> None:
+    if not holds_single_values(column):
+        raise DataError(f"Column {str(column.name)!r} holds lists or the like, not single values. Leave it out.")
+
+
+def encode_column(column: pd.Series, states: Sequence[State]) -> np.ndarray:
+    """The position in `states` of each cell. Numbers fall into their bins if the states are intervals."""
+    if isinstance(cells := column.array, pd.Categorical) and cells.categories.tolist() == list(states):
+        return cells.codes.astype(CODE)
+    column = plain_column(column)
+    if is_numeric(column) and (edges := upper_edges(states)) is not None:
+        numbers = column.to_numpy(dtype=np.float64, na_value=np.nan)
+        return np.where(np.isnan(numbers), MISSING, bin_positions(np.nan_to_num(numbers), edges)).astype(CODE)
+    require_single_values(column)
+    cells, values = pd.factorize(column)
+    positions = state_codes(list(values), states, f"Column {str(column.name)!r}")
+    return np.array([*positions, MISSING], dtype=CODE)[cells]
+
+
+def state_index(states: Sequence[State], name: Name = None) -> pd.Index:
+    return pd.Index(list(states), name=name, tupleize_cols=False)
+
+
+def state_codes(values: list[State], states: Sequence[State], what: str) -> list[int]:
+    """The position of the state that each value names, or whose interval holds it."""
+    codes = [-1 if position is None else position for position in match_states(values, states)]
+    if unmatched := [at for at, code in enumerate(codes) if code < 0]:
+        numbers = np.array([as_number(values[at]) for at in unmatched], dtype=np.float64)
+        for at, position in zip(unmatched, interval_positions(numbers, states).tolist(), strict=True):
+            if position < 0:
+                value = plain(values[at])
+                raise DataError(
+                    f"{what} has the value {str(value)!r}, which is not one of the model's states for it. "
+                    f"{suggestion(value, states)} A state that training never saw must be declared before fitting."
+                )
+            codes[at] = position
+    return codes
