@@ -27,13 +27,13 @@ from pgmstudy.models.classifier import ScoringClassifier, code_labels
 from pgmstudy.networks.arrays import bayesian_network
 from pgmstudy.tables.bins import is_numeric
 from pgmstudy.tables.coding import Name, Variables, as_names, column_states, encode_column, require_table
+from pgmstudy.tables.schema import is_gaussian_feature
 from pgmstudy.tables.states import State, plain
 from pgmstudy.tables.unseen import without_unseen
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
 
-_MOST_CODES = 10  # a column with more different whole numbers is a measurement
 _VARIANCE_FLOOR = 1e-9  # as a share of the column's own variance, so that its unit does not matter
 
 
@@ -154,15 +154,8 @@ class NaiveBayes(ScoringClassifier):
             require_choice("column", name, table.columns)
         if both := [name for name in categorical if name in numeric]:
             raise PgmStudyError(f"{listing(both)} cannot be both categorical and numeric.")
-        found = {name for name, column in table.items() if is_numeric(column) and not _is_codes(column)}
+        found = {name for name, column in table.items() if is_gaussian_feature(column)}
         return (found | set(numeric)) - set(categorical)
-
-
-def _is_codes(column: pd.Series) -> bool:
-    values = column.dropna().unique()
-    # A gap turns integers into floats, and indicator columns are often stored as floats.
-    was_integer = pd.api.types.is_integer_dtype(column) or column.hasnans or set(values[:3]) <= {0, 1}
-    return was_integer and len(values) <= _MOST_CODES and all(float(value).is_integer() for value in values)
 
 
 @dataclass(frozen=True, eq=False)
