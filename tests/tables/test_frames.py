@@ -75,8 +75,8 @@ def test_any_type_of_column_is_fitted_scored_and_saved_like_an_ordinary_one(kind
     assert prepare_table(data).continuous == prepare_table(ordinary).continuous
     for table in (data, prepare_table(data).binned()):
         model = fit_parameters([("x", "y")], table)
-        save_network(model, tmp_path / "model.bif")
-        for one in (model, load_network(tmp_path / "model.bif")):
+        save_network(model, tmp_path / "model.xml")
+        for one in (model, load_network(tmp_path / "model.xml")):
             assert log_likelihood(one, data).value == pytest.approx(log_likelihood(expected, ordinary).value)
             np.testing.assert_allclose(predict_proba(one, data, "y"), predict_proba(expected, ordinary, "y"))
 
@@ -86,8 +86,8 @@ def test_raw_numbers_fall_into_the_users_own_intervals(right, tmp_path):
     raw = pd.DataFrame({"x": [*SIZE[2:], 10, 20], "y": Y})
     cut = raw.assign(x=pd.cut(raw["x"], [0, 10, 20, 30], right=right))
     model = fit_parameters([("x", "y")], cut)
-    save_network(model, tmp_path / "model.bif")
-    for one in (model, load_network(tmp_path / "model.bif")):
+    save_network(model, tmp_path / "model.xml")
+    for one in (model, load_network(tmp_path / "model.xml")):
         np.testing.assert_allclose(predict_proba(one, raw, "y"), predict_proba(model, cut, "y"))
         np.testing.assert_allclose(posterior(one, "y", {"x": 20}), predict_proba(model, cut, "y").iloc[-1])
         with pytest.raises(DataError, match="Column 'x' has the value '31'"):
