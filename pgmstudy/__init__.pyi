@@ -15,3 +15,5 @@ from .workflows.compare import Comparison as Comparison
 from .workflows.compare import compare as compare
 from .workflows.compare import learning_curve as learning_curve
 from .workflows.compare import load_comparison as load_comparison
+from .workflows.discover import Discovery as Discovery
+from .workflows.discover import discover as discover

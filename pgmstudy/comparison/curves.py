@@ -26,8 +26,9 @@ def curve_trials(
         sizes = np.geomspace(min(max(available / 30, _FEWEST_ROWS), available), available, n_sizes).round().tolist()
     if wrong := [size for size in sizes if not 1 <= size <= available or size != int(size)]:
         raise PgmStudyError(f"A size must be a whole number of rows from 1 to {available:,}, not {wrong[0]}.")
+    names = [name for name, learner in design.learners.items() if not learner.outside]
     distinct = sorted(set(map(int, sizes)))
-    return [Trial(name, fold, size) for size in distinct for fold in folds for name in design.learners]
+    return [Trial(name, fold, size) for size in distinct for fold in folds for name in names]
 
 
 def curve_table(outcomes: Mapping[Trial, Outcome]) -> pd.DataFrame:
@@ -56,7 +57,7 @@ def _summaries(by_fold: list[Outcome]) -> dict[tuple[str, str], tuple[float, Spr
         found[metric, "held_out"] = float(pd.Series(values).mean()), held_out_spread(values, fold_of)
         found[metric, "training"] = _over_folds([outcome.training_means.get(metric, np.nan) for outcome in by_fold])
     for metric in [metric for metric in by_fold[0].values if all(metric in outcome.values for outcome in by_fold)]:
-        found[metric, "model"] = _over_folds([outcome.values[metric] for outcome in by_fold])
+        found[metric, "model"] = _over_folds([outcome.values[metric].value for outcome in by_fold])
     return found
 
 

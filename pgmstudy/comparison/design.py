@@ -8,14 +8,10 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from pgmstudy.comparison.learners import (
-    Learner,
-    Learners,
-    Options,
-    default_learners,
-    named_learners,
-    require_known_nodes,
-)
+from pgmstudy.comparison.learners.catalogue import default_learners
+from pgmstudy.comparison.learners.given import Learners, named_learners, on_folds
+from pgmstudy.comparison.learners.learner import Learner, Options
+from pgmstudy.comparison.rows import Rows
 from pgmstudy.comparison.splits import assign_folds, assign_group_folds, group_codes
 from pgmstudy.errors import (
     DataError,
@@ -32,9 +28,9 @@ from pgmstudy.limits import require_within
 from pgmstudy.networks.arrays import as_network
 from pgmstudy.networks.graphs import has_tables
 from pgmstudy.networks.patterns import as_mixed
-from pgmstudy.tables.bins import is_numeric, upper_edges
+from pgmstudy.tables.bins import Bins, is_numeric, upper_edges
 from pgmstudy.tables.coding import Name, require_table
-from pgmstudy.tables.schema import Prepared, as_categorical, prepare_table, require_columns, with_states
+from pgmstudy.tables.schema import Prepared, as_categorical, prepare_table, require_columns
 from pgmstudy.tables.states import State
 
 TRAINING_ONLY = -1  # the fold of the training table's rows when there is a test table
@@ -42,38 +38,44 @@ TRAINING_ONLY = -1  # the fold of the training table's rows when there is a test
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """Everything that a task needs. `table` has the training rows and then any test rows."""
+    """Everything that a task needs. `table` has the training rows and then any test rows, and so has `as_given`."""
 
     table: Prepared
+    as_given: pd.DataFrame  # without columns, unless a learner asks for them
     fold_of: np.ndarray
     group_of: np.ndarray | None
     learners: Mapping[str, Learner]
     options: Options
     truth: Any
-    n_bins: int
+    bins: Bins
     seed: int
     notes: tuple[str, ...]
-    _last_split: dict[object, tuple[pd.DataFrame, pd.DataFrame]] = field(default_factory=dict)
+    _last_split: dict[object, tuple[Rows, Rows]] = field(default_factory=dict)
 
     @property
     def n_folds(self) -> int:
         return int(self.fold_of.max()) + 1
 
-    def split(self, fold: int | None, n_train: int | None = None) -> tuple[pd.DataFrame, pd.DataFrame]:
+    @property
+    def held_out(self) -> np.ndarray:
+        """Whether each row is held out by some fold."""
+        return self.fold_of != TRAINING_ONLY
+
+    def split(self, fold: int | None, n_train: int | None = None) -> tuple[Rows, Rows]:
         """Training and held-out rows, binned by the training rows alone. Fold None holds nothing out."""
         if (fold, n_train) not in self._last_split:  # the learners of one split run one after another
             self._last_split.clear()
             self._last_split[fold, n_train] = self._new_split(fold, n_train)
         return self._last_split[fold, n_train]
 
-    def _new_split(self, fold: int | None, n_train: int | None) -> tuple[pd.DataFrame, pd.DataFrame]:
+    def _new_split(self, fold: int | None, n_train: int | None) -> tuple[Rows, Rows]:
         held_out = np.zeros(len(self.fold_of), dtype=np.bool_) if fold is None else self.fold_of == fold
         rows = np.flatnonzero(~held_out)
         if n_train is not None:
             rows = np.sort(np.random.default_rng([self.seed, fold or 0]).permutation(rows)[:n_train])
-        train, test = self.table.data.iloc[rows], self.table.data[held_out]
-        bins = self.table.learn_bins(train, self.n_bins)
-        return with_states(train, bins), with_states(test, bins)
+        bins = self.table.learn_bins(self.table.data[list(self.table.continuous)].iloc[rows], self.bins)
+        train = Rows(self.table.data, self.as_given, rows, bins, fold)
+        return train, replace(train, positions=np.flatnonzero(held_out))
 
 
 def design_comparison(
@@ -90,41 +92,45 @@ def design_comparison(
     ignore: Collection[Name],
     categorical: Collection[Name],
     states: Mapping[Name, Sequence[State]] | None,
-    bins: int,
+    bins: Bins,
 ) -> Design:
     require_table(data)
     require_whole("seed", seed, 0)
-    require_whole("The number of bins", bins, 2)
     require_at_least("pseudo_count", options.pseudo_count, 0)
     require_choice("score", options.score, SCORES)
     _require_roles(data, options, groups, ignore)
     own, extra = named_learners(learners, options), named_learners(extra_learners, options)
-    fixed = [learner.fixed for learner in (*own.values(), *extra.values()) if learner.fixed is not None]
+    given = {name: each for name, each in (*own.items(), *extra.items()) if isinstance(each, Learner)}
+    fixed = {name: learner.fixed for name, learner in given.items() if learner.fixed is not None}
     truth = _checked_truth(truth, data)
     notes: list[str] = []
 
     aside = [*ignore, *([] if groups is None else [groups])]
+    as_given = [name for name in data.columns if name not in aside]
     if options.text is not None:
-        aside = [name for name in data.columns if name != options.target]
-        notes.append(f"Only the text in {str(options.text)!r} is used to predict {str(options.target)!r}.")
+        aside = [name for name in data.columns if name not in options.targets]
+        notes.append(f"Only the text in {str(options.text)!r} is used to predict {listing(options.targets)}.")
     elif has_tables(truth) and (spare := [name for name in data.columns if name not in truth and name not in aside]):
-        if options.target in spare:
-            raise DataError(f"The truth has no variable {str(options.target)!r}. {suggestion(options.target, truth)}")
+        for target in (target for target in options.targets if target in spare):
+            raise DataError(f"The truth has no variable {str(target)!r}. {suggestion(target, truth)}")
         notes.append(f"Left out because the truth does not have them: {listing(spare)}.")
         aside += spare
     require_within("The table", data.shape[1] - len(aside), MAX_SEARCH_COLUMNS, "columns", "Leave some out.")
-    declared = _states_of_models(data, fixed, truth, notes) | dict(states or {})
-    keep = {options.target, *(name for graph in (*fixed, truth or ()) for name in graph)} & set(data.columns)
-    table = prepare_table(data, keep=keep, ignore=aside, categorical=categorical, states=declared)
-    _require_classes(table, options.target)
-    if options.text is not None:
-        table = replace(table, data=pd.concat([table.data, data[options.text]], axis=1))
+    declared = _states_of_models(data, list(fixed.values()), truth, notes) | dict(states or {})
+    keep = {*options.targets, *(name for graph in (*fixed.values(), truth or ()) for name in graph)} & set(data.columns)
+    table = prepare_table(data, keep=keep, ignore=aside, categorical=categorical, states=declared, bins=bins)
+    for target in (target for target in options.targets if table.data[target].nunique() < 2):
+        raise DataError(f"The target {str(target)!r} has only one value, so there is nothing to predict.")
     if truth is not None and (lacking := [name for name in truth if name not in table.data]):
         raise DataError(f"The truth has {listing(lacking)}, so the comparison cannot leave that out.")
     if truth is not None and len(truth) < table.data.shape[1]:
         # A list of edges cannot show a variable that has none, so columns that the truth lacks are unconnected in it.
         truth = truth.copy()
         truth.add_nodes_from(table.data.columns)
+    if infinite := [name for name in table.continuous if np.isinf(table.data[name]).any()]:
+        notes.append(
+            f"Infinite numbers in {listing(infinite)} fall into the outer bins, and are missing where unbinned."
+        )
     if options.knowledge:
         learn_structure(table.binned().head(2), "independent", **options.knowledge)  # refuses bad knowledge once
 
@@ -134,23 +140,31 @@ def design_comparison(
     chosen |= extra
     if not chosen:
         raise PgmStudyError("Name at least one learner.")
-    require_known_nodes(chosen, table.data)
-    if finished := [name for name, learner in chosen.items() if has_tables(learner.fixed)]:
+    for name in (name for name, graph in fixed.items() if not has_tables(graph)):
+        require_columns(table.data, list(fixed[name]), f"column in the graph {name!r}:")
+    if finished := [name for name, model in fixed.items() if has_tables(model)]:
         notes.append(f"Scored as given, not refitted: {listing(finished)}. One learned from these rows is flattered.")
 
     if test is None:
         group_of = None if groups is None else group_codes(data[groups])
-        fold_of = _folds(table, options.target, group_of, folds, seed)
+        fold_of = _folds(table, options.targets, group_of, folds, seed)
     else:
         table, fold_of, group_of = _with_test_rows(table, test, groups)
-    return Design(table, fold_of, group_of, chosen, options, truth, bins, seed, (*table.notes, *notes, *left_out))
+    chosen = on_folds(chosen, table.data, fold_of, options)
+    if unsure := [name for name, learner in chosen.items() if learner.labels_only]:
+        notes.append(f"Scored on labels alone, for lack of predict_proba: {listing(unsure)}.")
+    as_given = as_given if any(learner.view == "raw" for learner in chosen.values()) else []
+    if test is not None and options.text is not None:
+        require_columns(test, [options.text], "column of the test table")
+    raw = data[as_given] if test is None else pd.concat([data[as_given], test.reindex(columns=as_given)])
+    return Design(table, raw, fold_of, group_of, chosen, options, truth, bins, seed, (*table.notes, *notes, *left_out))
 
 
 def _require_roles(data: pd.DataFrame, options: Options, groups: Name | None, ignore: Collection[Name]) -> None:
-    roles = {"target": options.target, "text column": options.text, "group column": groups}
+    roles = [*(("target", name) for name in options.targets), ("text column", options.text), ("group column", groups)]
     taken = dict.fromkeys(ignore, "an ignored column")
     require_columns(data, ignore)
-    for role, name in roles.items():
+    for role, name in roles:
         if not isinstance(name, Hashable):
             raise DataError(f"The {role} is one column's name, not {name!r}.")
         if name is not None:
@@ -158,7 +172,7 @@ def _require_roles(data: pd.DataFrame, options: Options, groups: Name | None, ig
             if name in taken:
                 raise DataError(f"{str(name)!r} cannot be both the {role} and {taken[name]}.")
             taken[name] = f"the {role}"
-    if options.text is not None and options.target is None:
+    if options.text is not None and not options.targets:
         raise PgmStudyError("Comparing text classifiers needs a target.")
 
 
@@ -190,14 +204,11 @@ def _states_of_models(
     return declared
 
 
-def _require_classes(table: Prepared, target: Name | None) -> None:
-    if target is not None and table.data[target].nunique() < 2:
-        raise DataError(f"The target {str(target)!r} has only one value, so there is nothing to predict.")
-
-
-def _folds(table: Prepared, target: Name | None, group_of: np.ndarray | None, n_folds: int, seed: int) -> np.ndarray:
-    has_classes = target is not None and target not in table.continuous
-    strata = table.data[target].cat.codes.to_numpy() if has_classes else None
+def _folds(
+    table: Prepared, targets: Sequence[Name], group_of: np.ndarray | None, n_folds: int, seed: int
+) -> np.ndarray:
+    classes = [table.data[target].cat.codes for target in targets if target not in table.continuous]
+    strata = table.data.groupby([codes.to_numpy() for codes in classes]).ngroup().to_numpy() if classes else None
     if group_of is None:
         return assign_folds(len(table.data), n_folds, seed, strata)
     return assign_group_folds(group_of, n_folds, seed, strata)

@@ -23,7 +23,11 @@ class Results:
     notes: tuple[str, ...]
     settings: dict[str, Any]
     versions: dict[str, str] = field(repr=False)
+    estimators: dict[str, Any] = field(default_factory=dict, repr=False)
+    predictions: dict[str, pd.DataFrame] = field(default_factory=dict, repr=False)
+    folds: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["row", "fold"]), repr=False)
+    base_error: float | None = None
 
     def ranking(self, metric: str) -> pd.DataFrame:
-        """One metric's scores by learner, best first."""
+        """One metric's scores by learner, best first. A yardstick comes last, whatever its score."""
         return self.scores[self.scores["metric"] == metric].drop(columns=["goal", "metric"]).set_index("learner")

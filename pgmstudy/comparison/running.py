@@ -6,15 +6,16 @@ from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
 
+import networkx as nx
 import pandas as pd
 
+from pgmstudy.comparison import held_out
 from pgmstudy.comparison.curves import curve_table, curve_trials
-from pgmstudy.comparison.design import TRAINING_ONLY, Design
+from pgmstudy.comparison.design import Design
 from pgmstudy.comparison.results import Results
-from pgmstudy.comparison.trials import Trial, run_trial
-from pgmstudy.comparison.verdicts import COLUMNS, Record, pointwise_scores, score_table
+from pgmstudy.comparison.trials import Outcome, Record, Trial, run_trial
+from pgmstudy.comparison.verdicts import COLUMNS, score_table
 from pgmstudy.errors import PgmStudyError
-from pgmstudy.evaluate.calibration import pooled_calibration
 from pgmstudy.evaluate.prediction import bayes_error
 from pgmstudy.networks.graphs import has_tables
 from pgmstudy.runtime.parallel import Progress, run_tasks
@@ -29,17 +30,18 @@ def run_comparison(
     notes, folds = list(design.notes), range(design.n_folds)
     trials = [Trial(name, fold) for fold in folds for name in design.learners]
     if design.n_folds > 1:
-        trials += [Trial(name, None) for name, learner in design.learners.items() if learner.gives_network]
+        trials += [Trial(name, None) for name, learner in design.learners.items() if learner.fits_all_rows]
     if curves and _too_large_for_curves(design):
         notes.append("Learning curves are left out because of the table's size. learning_curve draws them on request.")
     elif curves:
-        trials += curve_trials(design, None, n_sizes=4, most_folds=3)
+        points = curve_trials(design, None, n_sizes=4, most_folds=3)
+        trials += [trial for trial in points if not design.learners[trial.learner].yardstick]
     outcomes = dict(zip(trials, run_tasks(run_trial, design, trials, n_jobs, progress), strict=True))
 
     records, failures = {}, {}
     for name in design.learners:
         by_fold = [outcomes[Trial(name, fold)] for fold in folds]
-        record = Record(by_fold, outcomes.get(Trial(name, None), by_fold[0]))
+        record = Record(by_fold, by_fold[0] if design.n_folds == 1 else outcomes.get(Trial(name, None), Outcome()))
         if reasons := [outcome.failure for outcome in (*by_fold, record.final) if outcome.failure]:
             failures[name] = reasons[0]
         else:
@@ -48,20 +50,25 @@ def run_comparison(
     if not records:
         raise PgmStudyError("No learner finished. " + " ".join(f"{name}: {why}" for name, why in failures.items()))
 
-    pointwise = pointwise_scores(design, records)
-    scores, target = score_table(design, records, pointwise), design.options.target
+    pointwise = held_out.pointwise_scores(design, records)
+    scores, targets = score_table(design, records, pointwise), design.options.targets
+    fitted = {name: record.final.model for name, record in records.items() if record.final.model is not None}
     return Results(
         scores=scores[COLUMNS],
         margins=scores["margin"],
-        models={name: record.final.model for name, record in records.items() if record.final.model is not None},
+        models={name: model for name, model in fitted.items() if isinstance(model, nx.Graph)},
+        estimators={name: model for name, model in fitted.items() if not isinstance(model, nx.Graph)},
+        predictions=held_out.predictions(design, records),
+        folds=pd.DataFrame(
+            {"row": range(1, len(pointwise) + 1), "fold": design.fold_of[design.held_out] + 1}, pointwise.index
+        ),
+        base_error=held_out.base_error(design),
         pointwise=pointwise,
         edge_stability=_edge_stability(design, records),
-        calibration=_calibration(records),
+        calibration=held_out.calibration(design, records),
         curves=curve_table({trial: outcome for trial, outcome in outcomes.items() if trial.learner in records}),
         truth=design.truth,
-        bayes_error=bayes_error(design.truth, [target]).value
-        if has_tables(design.truth) and target is not None
-        else None,
+        bayes_error=bayes_error(design.truth, targets).value if has_tables(design.truth) and targets else None,
         failures=failures,
         notes=tuple(notes),
         settings={**_sizes(design), **settings},
@@ -78,13 +85,14 @@ def _too_large_for_curves(design: Design) -> bool:
 
 def _sizes(design: Design) -> dict[str, Any]:
     has_test = design.n_folds == 1
-    n_train = int((design.fold_of == TRAINING_ONLY).sum()) if has_test else len(design.fold_of)
+    n_train = int((~design.held_out).sum()) if has_test else len(design.fold_of)
     return {
         "rows": n_train,
         "test_rows": len(design.fold_of) - n_train if has_test else None,
         "folds": None if has_test else design.n_folds,
-        "columns": list(map(str, design.table.data.columns)),
+        "columns": list(map(str, [*design.table.data.columns, *{design.options.text} - {None}])),
         "learners": list(design.learners),
+        "yardsticks": [name for name, learner in design.learners.items() if learner.yardstick],
     }
 
 
@@ -112,14 +120,3 @@ def _edge_stability(design: Design, records: Mapping[str, Record]) -> pd.DataFra
             share = forward[pair] / times
             rows.append((name, *(pair if share >= 0.5 else pair[::-1]), times / design.n_folds, max(share, 1 - share)))
     return pd.DataFrame(rows, columns=["learner", "source", "target", "adjacency", "direction"])
-
-
-def _calibration(records: Mapping[str, Record]) -> pd.DataFrame:
-    curves = {
-        name: pooled_calibration(tables, 10 if sum(table["rows"].sum() for table in tables) >= 1000 else 5)
-        for name, record in records.items()
-        if (tables := [outcome.calibration for outcome in record.folds if outcome.calibration is not None])
-    }
-    if not curves:
-        return pd.DataFrame(columns=["learner", "predicted", "observed", "lower", "upper", "rows", "event"])
-    return pd.concat(curves, names=["learner"]).reset_index("learner").reset_index(drop=True)

@@ -13,20 +13,28 @@ from pgmstudy.comparison.results import Results
 from pgmstudy.errors import PgmStudyError
 from pgmstudy.io.models.files import load_network, network_bytes, network_suffix
 from pgmstudy.io.tables.writing import csv_bytes
+from pgmstudy.models import text_file
+from pgmstudy.models.text import TextNaiveBayes
 from pgmstudy.networks.patterns import as_mixed
 from pgmstudy.runtime.storage import PathLike, file_stems, finish_writing
+from pgmstudy.tables.coding import state_index
+from pgmstudy.tables.states import plain
 
-FORMAT, FORMAT_VERSION = "pgmstudy-results", 1
+FORMAT, FORMAT_VERSION = "pgmstudy-results", 2
 RESULTS, SCORES, POINTWISE = "results.json", "scores.csv", "pointwise.parquet"
+FOLDS, PREDICTIONS = "folds.csv", "predictions.parquet"
 
 _TABLES = ("scores", "edge_stability", "calibration", "curves")
 
 
 def result_files(results: Results) -> dict[str, bytes]:
     """The content of each file that holds the results, by its path in the folder."""
+    kept = results.models | {
+        name: each for name, each in results.estimators.items() if isinstance(each, TextNaiveBayes)
+    }
     paths = {
-        name: f"models/{stem}{network_suffix(model)}"
-        for stem, (name, model) in zip(file_stems(results.models), results.models.items(), strict=True)
+        name: f"models/{stem}{network_suffix(model) if name in results.models else text_file.SUFFIX}"
+        for stem, (name, model) in zip(file_stems(kept), kept.items(), strict=True)
     }
     tables = {name: getattr(results, name) for name in _TABLES} | {
         "scores": results.scores.assign(margin=results.margins)
@@ -40,7 +48,10 @@ def result_files(results: Results) -> dict[str, bytes]:
         "failures": results.failures,
         "bayes_error": results.bayes_error,
         "truth": None if results.truth is None else _graph_document(results.truth),
-        "models": paths,
+        "base_error": results.base_error,
+        "models": {name: path for name, path in paths.items() if name in results.models},
+        "estimators": {name: path for name, path in paths.items() if name not in results.models},
+        "predictions": {name: list(map(_label, table.columns)) for name, table in results.predictions.items()},
         "tables": {name: _table_document(table) for name, table in tables.items()},
     }
     pointwise = results.pointwise
@@ -50,7 +61,20 @@ def result_files(results: Results) -> dict[str, bytes]:
         RESULTS: json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False).encode(),
         SCORES: csv_bytes(results.scores),
         POINTWISE: pointwise.to_parquet(compression="zstd"),
-    } | {path: network_bytes(results.models[name], Path(path).suffix) for name, path in paths.items()}
+        FOLDS: csv_bytes(results.folds),
+        PREDICTIONS: pd.DataFrame(
+            {
+                f"{name}: {place}": column.to_numpy()
+                for name, table in results.predictions.items()
+                for place, (_, column) in enumerate(table.items())
+            }
+        ).to_parquet(compression="zstd"),
+    } | {
+        path: network_bytes(kept[name], Path(path).suffix)
+        if name in results.models
+        else text_file.classifier_bytes(kept[name])
+        for name, path in paths.items()
+    }
 
 
 def read_results(folder: PathLike) -> Results:
@@ -76,15 +100,44 @@ def _from_document(document: dict[str, Any], folder: Path) -> Results:
         )
     tables = {name: _table(document["tables"][name]) for name in _TABLES}
     margins = tables["scores"].pop("margin")
+    pointwise = pd.read_parquet(io.BytesIO((folder / POINTWISE).read_bytes()))
     return Results(
         **tables,
+        **(_since_version_2(document, folder, pointwise.index) if document["version"] > 1 else {}),
         **{key: document[key] for key in ("settings", "versions", "failures", "bayes_error")},
         margins=margins,
         notes=tuple(document["notes"]),
         truth=None if document["truth"] is None else _graph(document["truth"]),
         models={name: load_network(folder / "models" / Path(path).name) for name, path in document["models"].items()},
-        pointwise=pd.read_parquet(io.BytesIO((folder / POINTWISE).read_bytes())),
+        pointwise=pointwise,
     )
+
+
+def _since_version_2(document: dict[str, Any], folder: Path, index: pd.Index) -> dict[str, Any]:
+    stored, predictions = pd.read_parquet(io.BytesIO((folder / PREDICTIONS).read_bytes())), {}
+    for name, labels in document["predictions"].items():
+        several = isinstance(labels[0], list)
+        columns = (
+            pd.MultiIndex.from_tuples(labels, names=["target", "state"]) if several else state_index(labels, "state")
+        )
+        predictions[name] = pd.DataFrame(stored[[f"{name}: {at}" for at in range(len(labels))]].values, index, columns)
+    folds = pd.read_csv(folder / FOLDS)
+    return {
+        "base_error": document["base_error"],
+        "estimators": {
+            name: TextNaiveBayes.load(folder / "models" / Path(path).name)
+            for name, path in document["estimators"].items()
+        },
+        "predictions": predictions,
+        "folds": folds.set_axis(index) if len(folds) else folds,
+    }
+
+
+def _label(label: Any) -> Any:
+    """A state, or a target and its state, as JSON can hold it."""
+    if isinstance(label, tuple):
+        return list(map(_label, label))
+    return plain(label) if isinstance(plain(label), int | float) else str(label)
 
 
 def _table_document(table: pd.DataFrame) -> dict[str, Any]:

@@ -2,8 +2,12 @@
 
 from collections.abc import Sequence
 
-from pgmstudy.comparison.metrics import BEST, DECIDING, GOAL_NAMES, UNDECIDED, WORSE
+import numpy as np
+import pandas as pd
+
+from pgmstudy.comparison.metrics import AHEAD, BEST, DECIDING, GOAL_NAMES, UNDECIDED, WORSE
 from pgmstudy.comparison.results import Results
+from pgmstudy.tables.coding import as_names
 
 
 def answer(results: Results) -> list[str]:
@@ -14,18 +18,28 @@ def answer(results: Results) -> list[str]:
 
 
 def winners(results: Results) -> dict[str, str]:
-    """The learner with the best score for each goal that has one."""
-    return {goal: best[0] for goal, metric in DECIDING.items() if (best := _with_verdict(results, metric, BEST))}
+    """For each goal, the network with the best score; where no network was scored, the best of the other learners."""
+    found = {}
+    for goal, metric in DECIDING.items():
+        ranked = _contenders(results, metric)
+        ranked = list(ranked.index[np.isfinite(ranked["value"])])
+        if ranked:
+            found[goal] = next((name for name in ranked if name in results.models), ranked[0])
+    return found
+
+
+def _contenders(results: Results, metric: str) -> pd.DataFrame:
+    return results.ranking(metric).drop(results.settings.get("yardsticks", []), errors="ignore")
 
 
 def _with_verdict(results: Results, metric: str, *verdicts: str) -> list[str]:
-    ranking = results.ranking(metric)
+    ranking = _contenders(results, metric)
     return list(ranking.index[ranking["verdict"].isin(verdicts)])
 
 
 def _standing(results: Results, metric: str, score: str) -> str:
     """Who leads and whether that is more than noise. `score` describes the leader's value."""
-    ranking = results.ranking(metric)
+    ranking = _contenders(results, metric)
     if BEST not in ranking["verdict"].values:
         return "every model gives probability zero to some held-out row, so none can be ranked."
     best, score = ranking.index[0], score.format(ranking["value"].iloc[0])
@@ -52,24 +66,36 @@ def _density(results: Results) -> str:
 
 
 def _prediction(results: Results) -> str:
-    errors = results.ranking("classification_error")["value"]
+    errors = _contenders(results, "classification_error")["value"]
     if errors.empty:
         return ""
     standing = _standing(results, "conditional_log_likelihood", "conditional log-likelihood {:#.3g} per row")
-    text = f"{GOAL_NAMES['prediction']} of {results.settings['target']}: {standing}"
-    leader = winners(results).get("prediction")
+    leader = next(iter(_with_verdict(results, "conditional_log_likelihood", BEST)), None)
+    text = f"{GOAL_NAMES['prediction']} of {_and(list(map(str, as_names(results.settings['target']))))}:"
+    text += "" if _contenders(results, "conditional_log_likelihood").empty else f" {standing}"
     if leader is None:
         text += f" {errors.index[0]} mislabels the fewest held-out rows, {errors.iloc[0]:.1%}."
     elif f"{errors[leader]:.1%}" == f"{errors.iloc[0]:.1%}":
-        text += f" {leader} mislabels {errors[leader]:.1%} of held-out rows, as few as any."
+        text += f" {leader} mislabels {errors[leader]:.1%} of held-out rows."
     else:
         real = leader in _with_verdict(results, "classification_error", WORSE)
         text += (
             f" {leader} mislabels {errors[leader]:.1%} of held-out rows; {errors.index[0]} mislabels the fewest, "
             f"{errors.iloc[0]:.1%}, a difference that {'is more than' if real else 'may be'} noise."
         )
+    if results.base_error is not None:
+        no_better = errors[leader or errors.index[0]] > results.base_error - 5e-4
+        text += f" Always giving the commonest label mislabels {results.base_error:.1%}"
+        text += ", so its labels gain nothing; its probabilities may." if no_better else "."
     if results.bayes_error is not None:
         text += f" With every other variable observed, the true model would mislabel {results.bayes_error:.1%}."
+    network, scores = winners(results).get("prediction"), results.ranking("conditional_log_likelihood")
+    if network in results.models and network != leader:
+        text += f" The best network is {network}, at {scores.loc[network, 'value']:#.3g}."
+    for name in scores.index.intersection(results.settings.get("yardsticks", [])) if leader else ():
+        gap = {AHEAD: "clearly ahead of", WORSE: "clearly behind", UNDECIDED: "within noise of"}
+        value, verdict = scores.loc[name, ["value", "verdict"]]
+        text += f" The yardstick, {name}, scores {value:#.3g}: {gap[verdict]} {leader}."
     return text
 
 

@@ -1,35 +1,22 @@
 """One task: fit one learner on one training set, and score it."""
 
+import math
 import time
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 
-from pgmstudy.comparison.baselines import Baseline
 from pgmstudy.comparison.design import Design
-from pgmstudy.engine.discrete.factor_graph import log_of
-from pgmstudy.errors import ImpossibleEvidenceError, ModelError, PgmStudyError, PgmStudyWarning, listing
+from pgmstudy.comparison.learners.networks import adapted
+from pgmstudy.comparison.metrics import FROM_LABELS, METRICS, Case
+from pgmstudy.errors import PgmStudyError, PgmStudyWarning
 from pgmstudy.estimate import Estimate
-from pgmstudy.evaluate.calibration import calibration_table
-from pgmstudy.evaluate.density import kl_divergence
-from pgmstudy.evaluate.discovery import compare_structures
-from pgmstudy.evaluate.likelihood import free_parameters, log_likelihood
-from pgmstudy.evaluate.prediction import (
-    classification_error,
-    conditional_log_likelihood,
-    in_name_order,
-    most_probable_column,
-)
-from pgmstudy.infer.queries import predict_proba
-from pgmstudy.networks.graphs import has_tables
 from pgmstudy.networks.patterns import cpdag_edges
-from pgmstudy.tables.coding import Name, encode_column, state_index
+from pgmstudy.protocols import GivesGraph
+from pgmstudy.tables.coding import Name
 
 _MOST_CURVE_ROWS = 20_000  # scored for each point of a learning curve
 
@@ -52,128 +39,82 @@ class Outcome:
     model: Any = None
     rows: dict[str, np.ndarray] = field(default_factory=dict)
     training_means: dict[str, float] = field(default_factory=dict)
-    values: dict[str, float] = field(default_factory=dict)
-    sampling_variance: float = 0.0  # of a Monte Carlo KL
+    values: dict[str, Estimate] = field(default_factory=dict)
     edges: list[tuple[Name, Name, bool]] = field(default_factory=list)
-    wrong_pairs: dict[frozenset[str], str] = field(default_factory=dict)  # each with how it is wrong
-    calibration: pd.DataFrame | None = None
+    predictions: list[pd.DataFrame] = field(default_factory=list)  # for each target, by position in the table
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """A learner's outcome on each fold, and on all rows."""
+
+    folds: list[Outcome]
+    final: Outcome
+
+    def has(self, metric: str) -> bool:
+        if METRICS[metric].per_row:
+            return all(metric in outcome.rows for outcome in self.folds)
+        return all(metric in outcome.values for outcome in (*self.folds, self.final))
+
+    def by_fold(self, metric: str) -> np.ndarray:
+        return np.array([outcome.values[metric].value for outcome in self.folds], dtype=float)
 
 
 def run_trial(design: Design, trial: Trial) -> Outcome:
-    outcome = Outcome()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", PgmStudyWarning)
         try:
-            _fit_and_score(design, trial, outcome)
+            outcome = _fit_and_score(design, trial)
         except Exception as error:  # a user's learner may raise anything, and the others must still finish
             own = isinstance(error, PgmStudyError)
             return Outcome(failure=str(error) if own else f"{type(error).__name__}: {error}")
-    outcome.notes += [str(warning.message) for warning in caught if warning.category is PgmStudyWarning]
+    outcome.notes = [str(warning.message) for warning in caught if warning.category is PgmStudyWarning]
     return outcome
 
 
-def _fit_and_score(design: Design, trial: Trial, outcome: Outcome) -> None:
-    train, test = design.split(trial.fold, trial.n_train)
+def _fit_and_score(design: Design, trial: Trial) -> Outcome:
+    learner, (train, test) = design.learners[trial.learner], design.split(trial.fold, trial.n_train)
     is_final = trial.n_train is None and (trial.fold is None or design.n_folds == 1)
     # Each fold has its own seed, so that a learner's luck shows in the spread between folds.
     seed = design.seed if is_final else design.seed + 1 + (trial.fold or 0)
     start = time.perf_counter()
-    fitted = design.learners[trial.learner].trained(train, design.options, seed)
-    outcome.values["seconds"] = time.perf_counter() - start
-    if isinstance(fitted, nx.Graph):
-        outcome.model = fitted if is_final else None
-        _score_network(design, fitted, outcome)
-    elif getattr(fitted, "n_parameters", None) is not None:
-        outcome.values["parameters"] = fitted.n_parameters
+    fitted = adapted(learner.fit(train, design.options, seed), train, design.options, seed)
+    outcome = Outcome(model=getattr(fitted, "model", fitted) if is_final else None)
+    if not learner.outside:
+        outcome.values["seconds"] = Estimate(time.perf_counter() - start)
+    case = Case(fitted, test, learner.view, design.options.targets, design.truth, design.seed)
+    names = FROM_LABELS if learner.labels_only else tuple(METRICS)
+    outcome.values |= _scores(case, names, per_row=False)
     if trial.n_train is not None:
-        train, test = (rows.iloc[:: len(rows) // _MOST_CURVE_ROWS + 1] for rows in (train, test))
-        on_training = Outcome()
-        _score_rows(fitted, train, design.options.target, on_training)
-        outcome.training_means = {metric: pd.Series(values).mean() for metric, values in on_training.rows.items()}
+        on_training = _scores(replace(case, rows=train.at_most(_MOST_CURVE_ROWS)), names, per_row=True)
+        outcome.training_means = {name: score.value for name, score in on_training.items()}
+        case = replace(case, rows=test.at_most(_MOST_CURVE_ROWS))
     if len(test):
-        _score_rows(fitted, test, design.options.target, outcome, calibrate=trial.n_train is None)
+        outcome.rows = {name: np.asarray(score.pointwise) for name, score in _scores(case, names, True).items()}
+    if trial.n_train is None and isinstance(fitted, GivesGraph):
+        outcome.edges = cpdag_edges(fitted.graph)
+    if trial.n_train is None and "brier_score" in outcome.rows:
+        outcome.predictions = [np.exp(forecast.logs).set_axis(test.positions) for forecast in case.forecasts]
+    return outcome
 
 
-def _score_network(design: Design, model: Any, outcome: Outcome) -> None:
-    outcome.values["parameters"] = free_parameters(model)
-    outcome.edges = cpdag_edges(model)
-    if has_tables(design.truth):
-        with _optional("kl_divergence", outcome):
-            divergence = kl_divergence(design.truth, model, seed=design.seed)
-            outcome.values["kl_divergence"], outcome.sampling_variance = divergence.value, divergence.stderr**2
-            outcome.notes += [divergence.note] if divergence.note else []
-    if design.truth is not None:
-        with _optional("shd", outcome):
-            if design.truth.is_directed() and not model.is_directed():
-                raise ModelError(
-                    "A Markov network has no directions, so its distance would not compare with the others'."
-                )
-            found = compare_structures(design.truth, model)
-            outcome.values["shd"] = found.shd
-            wrong = found.edges[found.edges["truth"] != found.edges["learned"]]
-            for source, target, status in wrong[["source", "target", "status"]].values:
-                outcome.wrong_pairs[frozenset((str(source), str(target)))] = status
-
-
-def _score_rows(
-    fitted: Any, rows: pd.DataFrame, target: Name | None, outcome: Outcome, calibrate: bool = False
-) -> None:
-    if isinstance(fitted, nx.Graph) and (lacking := [name for name in rows.columns if name not in fitted]):
-        if target is None or target in lacking:
-            raise ModelError(f"The model does not have {listing(lacking)}.")
-        outcome.notes.append(f"No log_likelihood: without {listing(lacking)} it would not compare with the others'.")
-    elif not isinstance(fitted, Baseline):
-        score = log_likelihood(fitted, rows) if isinstance(fitted, nx.Graph) else fitted.log_likelihood(rows)
-        _record("log_likelihood", score, outcome)
-    if target is None:
-        return
-    if rows[target].isna().all():
-        outcome.rows |= dict.fromkeys(
-            ("conditional_log_likelihood", "classification_error"), np.full(len(rows), np.nan)
-        )
-        return
-    try:
-        _score_predictions(_log_probabilities(fitted, rows, target), rows[target], outcome, calibrate)
-        underflow = np.isinf(outcome.rows["conditional_log_likelihood"]).any()
-    except ImpossibleEvidenceError:
-        underflow = True
-    if underflow and isinstance(fitted, nx.Graph):
-        # The evaluators are slower, but stay in logarithms and name the cause of a true zero.
-        _record("conditional_log_likelihood", conditional_log_likelihood(fitted, rows, [target]), outcome)
-        _record("classification_error", classification_error(fitted, rows, [target]), outcome)
-    elif underflow:
-        outcome.notes.append("It gives probability zero to a class that its training rows lack.")
-
-
-def _log_probabilities(fitted: Any, rows: pd.DataFrame, target: Name) -> pd.DataFrame:
-    if isinstance(fitted, Baseline):
-        return pd.DataFrame(fitted.log_probabilities(rows), columns=rows[target].cat.categories)
-    table = predict_proba(fitted, rows, target) if isinstance(fitted, nx.Graph) else fitted.predict_proba(rows, target)
-    return pd.DataFrame(log_of(table.to_numpy()), columns=table.columns)
-
-
-def _score_predictions(logs: pd.DataFrame, column: pd.Series, outcome: Outcome, calibrate: bool) -> None:
-    logs = in_name_order(logs)
-    states = logs.columns.tolist()
-    table, truth = logs.to_numpy(), encode_column(column, states)
-    probabilities = np.exp(table)
-    outcome.rows["conditional_log_likelihood"] = np.where(truth < 0, np.nan, table[np.arange(len(truth)), truth])
-    outcome.rows["classification_error"] = np.where(truth < 0, np.nan, most_probable_column(probabilities) != truth)
-    if calibrate:
-        outcome.calibration = calibration_table(pd.DataFrame(probabilities, columns=state_index(states)), column)
-
-
-def _record(metric: str, score: Estimate, outcome: Outcome) -> None:
-    assert score.pointwise is not None
-    outcome.rows[metric] = score.pointwise.to_numpy()
-    if np.isinf(score.value) or not score.exact:
-        outcome.notes.append(score.note)
-
-
-@contextmanager
-def _optional(metric: str, outcome: Outcome) -> Iterator[None]:
-    """A metric that does not apply to this model costs it that score only."""
-    try:
-        yield
-    except PgmStudyError as error:
-        outcome.notes.append(f"No {metric}: {error}")
+def _scores(case: Case, names: tuple[str, ...], per_row: bool) -> dict[str, Estimate]:
+    """A metric that does not suit this model costs it that score only."""
+    scores = {}
+    for name, metric in ((name, METRICS[name]) for name in names):
+        if (
+            metric.compute
+            and metric.per_row == per_row
+            and isinstance(case.fitted, metric.needs)
+            and metric.applies(case)
+        ):
+            try:
+                scores[name] = score = metric.compute(case)
+                note = score.note if math.isinf(score.value) or not score.exact else ""
+            except PgmStudyError as error:
+                if metric.goal == "prediction":
+                    raise
+                note = f"No {name}: {error}"
+            if note:
+                warnings.warn(note, PgmStudyWarning, stacklevel=1)
+    return scores

@@ -20,8 +20,8 @@ from pgmstudy.infer import solving
 from pgmstudy.infer.queries import encode_rows, target_positions
 from pgmstudy.limits import MEMORY_BUDGET
 from pgmstudy.networks.arrays import Model, as_network
-from pgmstudy.tables.coding import Name, as_names, encode_column
-from pgmstudy.tables.states import State, sort_key
+from pgmstudy.tables.coding import Name, as_names
+from pgmstudy.tables.states import sort_key
 
 _TIE = 1e-12
 
@@ -105,28 +105,6 @@ def bayes_error(
     return Estimate(
         float(risks.mean()), float(risks.std(ddof=1)) / math.sqrt(n_samples), False, "error rate", note=note
     )
-
-
-def classifier_scores(
-    log_probabilities: np.ndarray, classes: Sequence[State], labels: pd.Series, base: float | None = None
-) -> dict[str, Estimate]:
-    """`conditional_log_likelihood` and `classification_error` of rows x classes of log-probabilities."""
-    divisor, unit = log_unit(base)
-    truth = encode_column(labels, classes)
-    if not (scored := truth >= 0).any():
-        raise DataError(f"The table has no values for the target {str(labels.name)!r}, so it cannot be scored.")
-    note = "" if scored.all() else f"Rows left out for lack of a target: {(~scored).sum():,}."
-    logs, truth = log_probabilities[scored], truth[scored]
-    order = np.array(sorted(range(len(classes)), key=lambda position: sort_key(classes[position])))
-    wrong = order[most_probable_column(np.exp(logs[:, order]))] != truth
-    pointwise = {
-        "conditional_log_likelihood": (logs[np.arange(len(truth)), truth] / divisor, unit),
-        "classification_error": (wrong.astype(float), "error rate"),
-    }
-    return {
-        name: mean_estimate(pd.Series(values, labels.index[scored], name=name), own_unit, note, True)
-        for name, (values, own_unit) in pointwise.items()
-    }
 
 
 def in_name_order(probabilities: pd.DataFrame) -> pd.DataFrame:

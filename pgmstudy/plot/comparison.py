@@ -8,15 +8,16 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from pgmstudy.comparison.metrics import BEST, METRICS, UNDECIDED, WORSE
+from pgmstudy.comparison.metrics import AHEAD, BEST, METRICS, UNDECIDED, WORSE
 from pgmstudy.comparison.results import Results
 from pgmstudy.errors import require_choice
-from pgmstudy.plot.style import BLUE, GREY, INK, VERMILION, axes, literal, series_style
+from pgmstudy.plot.style import BLUE, GREEN, GREY, INK, VERMILION, axes, literal, series_style
 
 _VERDICT_STYLES: dict[str, dict[str, Any]] = {
     BEST: {"marker": "D", "color": BLUE},
     UNDECIDED: {"marker": "o", "color": BLUE, "markerfacecolor": "white"},
     WORSE: {"marker": "s", "color": VERMILION},
+    AHEAD: {"marker": "^", "color": GREEN},
 }
 _PLAIN = FuncFormatter(lambda value, _: f"{value:,.10g}".replace("-", "−"))
 
@@ -56,7 +57,7 @@ def plot_scores(scores: Results | pd.DataFrame, metric: str | None = None, ax: A
     handles = [Line2D([], [], linestyle="", label=verdict, **_VERDICT_STYLES[verdict]) for verdict in present]
     ax.legend(
         handles=handles,
-        ncols=3,
+        ncols=4,
         frameon=False,
         fontsize="small",
         loc="lower center",

@@ -10,6 +10,7 @@ from pgmstudy.plot.calibration import plot_calibration
 from pgmstudy.plot.comparison import plot_learning_curve, plot_scores
 from pgmstudy.plot.networks import plot_edge_confidence, plot_network, plot_structure_comparison
 from pgmstudy.report.page import Report
+from pgmstudy.tables.coding import as_names
 
 _MOST_NODES_DRAWN = 250
 _MOST_LINES = 3  # more learners would hide each other in one figure
@@ -36,7 +37,7 @@ def comparison_report(results: Results) -> Report:
         report.heading(name)
         report.text(_QUESTIONS[goal])
         for metric in metrics:
-            report.figure(plot_scores(results, metric), metric, _interval_caption(metric))
+            report.figure(plot_scores(results, metric), metric, _interval_caption(results, metric))
             report.table(
                 results.ranking(metric).rename(columns=_HEADINGS), caption=f"The numbers: {metric}", folded=True
             )
@@ -62,11 +63,12 @@ def describe_design(results: Results) -> str:
     return f"{settings['name']}: {size}" if settings.get("name") else size
 
 
-def _interval_caption(metric: str) -> str:
+def _interval_caption(results: Results, metric: str) -> str:
+    has_base = metric == "classification_error" and results.base_error is not None
     return (
         f"Each learner's {METRICS[metric].label}, on the right, and how far it is from the best. "
         "Where a bar crosses the dotted line, the difference may be noise."
-    )
+    ) + (f" Always giving the commonest label has an error of {results.base_error:.4g}." if has_base else "")
 
 
 def _learning_curves(report: Report, results: Results, goal: str) -> None:
@@ -100,7 +102,9 @@ def _graphs(report: Report, results: Results) -> None:
     if results.truth is not None:
         _against_truth(report, results, drawable)
     elif drawable:
-        target = [name for name in next(iter(results.models.values())) if str(name) == results.settings["target"]]
+        target = [
+            name for name in next(iter(results.models.values())) if str(name) in as_names(results.settings["target"])
+        ]
         for name in dict.fromkeys(name for name in winners(results).values() if name in results.models):
             model = results.models[name]
             caption = f"The graph of {name}, fitted on all rows. An arrow is not by itself a cause."
@@ -113,12 +117,13 @@ def _graphs(report: Report, results: Results) -> None:
             f"The share of folds in which {example} found each edge. Folds share most of their rows, so this "
             "overstates how sure an edge is; `pgmstudy discover` resamples the rows instead."
         )
-        report.figure(plot_edge_confidence(own, like=results.models[example]), "edge_stability", caption)
+        report.figure(plot_edge_confidence(own, like=results.models.get(example)), "edge_stability", caption)
     report.table(results.edge_stability, "edge_stability", "How stable each edge is across folds", folded=True)
 
 
 def _against_truth(report: Report, results: Results, drawable: bool) -> None:
-    found = {name: compare_structures(results.truth, results.models[name]) for name in results.ranking("shd").index}
+    ranked = results.ranking("shd").index.intersection(list(results.models), sort=False)
+    found = {name: compare_structures(results.truth, results.models[name]) for name in ranked}
     if not found:
         return
     shares = ("adjacency_precision", "adjacency_recall", "v_structure_precision", "v_structure_recall")

@@ -1,13 +1,12 @@
 """The report of `pgmstudy discover`."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
-from pgmstudy.comparison import findings as advice
-from pgmstudy.comparison.findings import Findings
 from pgmstudy.errors import first_few
+from pgmstudy.evaluate import findings as advice
+from pgmstudy.evaluate.findings import Findings
 from pgmstudy.learn.confidence import consensus_graph
 from pgmstudy.networks.edge_tables import SURE_DIRECTION
 from pgmstudy.plot.discovery import plot_associations, plot_identifiability
@@ -44,7 +43,7 @@ def summary(found: Findings) -> list[str]:
     n_edges = found.graph.number_of_edges()
     lines = [
         f"The best graph found has {_counted(n_edges, 'edge')} among {len(found.graph):,} variables, from "
-        f"{found.n_rows:,} rows."
+        f"{found.settings['rows']:,} rows."
     ]
     if not n_edges:
         lines.append("These rows show no dependence strong enough to earn an edge. That does not prove independence.")
@@ -64,8 +63,8 @@ def summary(found: Findings) -> list[str]:
     return lines
 
 
-def discovery_report(found: Findings, source: str, settings: Mapping[str, object], notes: Iterable[str] = ()) -> Report:
-    report = Report("What depends on what", source)
+def discovery_report(found: Findings) -> Report:
+    report = Report("What depends on what", found.settings["name"])
     report.answer(*summary(found))
     report.text(_CAVEAT)
     drawable = len(found.graph) <= MOST_NODES
@@ -114,7 +113,7 @@ def discovery_report(found: Findings, source: str, settings: Mapping[str, object
     if found.pairs is not None:
         _add_pairs(report, found.pairs)
     report.heading("Settings and notes")
-    report.bullets([*(f"{name}: {value}" for name, value in settings.items()), *notes, *found.notes])
+    report.bullets([*(f"{name}: {value}" for name, value in found.settings.items() if name != "name"), *found.notes])
     return report
 
 

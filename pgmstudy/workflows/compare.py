@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from pgmstudy.comparison.curves import curve_table, curve_trials
 from pgmstudy.comparison.design import design_comparison
-from pgmstudy.comparison.learners import Learners, Options
+from pgmstudy.comparison.learners.given import Learners
+from pgmstudy.comparison.learners.learner import Options
 from pgmstudy.comparison.metrics import METRICS
 from pgmstudy.comparison.results import Results
 from pgmstudy.comparison.running import run_comparison
@@ -19,12 +19,13 @@ from pgmstudy.comparison.saving import read_results, result_files
 from pgmstudy.comparison.summary import answer, winners
 from pgmstudy.comparison.trials import run_trial
 from pgmstudy.errors import PgmStudyError, PgmStudyWarning, require_choice
-from pgmstudy.networks.graphs import Structure, edge_list
+from pgmstudy.networks.graphs import Structure
 from pgmstudy.runtime.parallel import Progress, run_tasks
 from pgmstudy.runtime.storage import PathLike, write_folder
-from pgmstudy.tables.bins import DEFAULT_BINS
+from pgmstudy.tables.bins import DEFAULT_BINS, Bins
 from pgmstudy.tables.coding import Name, as_names
 from pgmstudy.tables.states import State
+from pgmstudy.workflows.arguments import as_text, stated_knowledge
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,7 +37,7 @@ class Comparison(Results):
 
     @property
     def winners(self) -> dict[str, str]:
-        """The learner with the best score for each goal. `scores` says whether its lead is more than noise."""
+        """For each goal, the best of `models`; if no network was scored on it, the best of `estimators`."""
         return winners(self)
 
     def save(self, folder: PathLike) -> Path:
@@ -56,7 +57,7 @@ class Comparison(Results):
 
 def compare(
     data: pd.DataFrame,
-    target: Name | None = None,
+    target: Name | Sequence[Name] | None = None,
     learners: Learners = None,
     truth: "Structure | None" = None,
     folds: int = 5,
@@ -70,7 +71,7 @@ def compare(
     ignore: Name | Sequence[Name] = (),
     categorical: Name | Sequence[Name] = (),
     states: Mapping[Name, Sequence[State]] | None = None,
-    bins: int = DEFAULT_BINS,
+    bins: Bins = DEFAULT_BINS,
     score: str = "bic",
     pseudo_count: float = 1.0,
     required: "Structure | None" = None,
@@ -84,21 +85,15 @@ def compare(
     """Score learners on density estimation, on prediction of `target` and, given the `truth`, on discovery.
 
     `learners` replaces the default ones and `extra_learners` adds to them. Each is a list, or a mapping from names, of
-    built-in names, graphs, finished models and functions from a table to a pgmpy model.
+    built-in names, scikit-learn classifiers and pipelines, pgmpy structure learners, graphs, finished models, functions
+    from a table to a pgmpy model, and tables of what another tool found on `.folds`. `target` may be a list.
 
     All are scored on the same `folds`, which keep the rows of each value of `groups` together, or on a `test` table.
     `text` names a column of free text, and compares text classifiers. `curves` adds learning curves to the report.
     """
     ignored, kept_whole = as_names(ignore), as_names(categorical)
-    knowledge: dict[str, Any] = {
-        "required": _edges(required),
-        "forbidden": _edges(forbidden),
-        "tiers": [as_names(tier) for tier in tiers or ()],
-        "max_parents": max_parents,
-    }
-    options = Options(
-        target, text, score, pseudo_count, {key: x for key, x in knowledge.items() if x not in (None, [])}
-    )
+    targets, knowledge = _targets(target, data), stated_knowledge(required, forbidden, tiers, max_parents)
+    options = Options(targets, text, score, pseudo_count, knowledge)
     design = design_comparison(
         data,
         options,
@@ -114,16 +109,29 @@ def compare(
         states=states,
         bins=bins,
     )
-    named = {"target": target, "groups": groups, "text": text, "ignore": ignored, "categorical": kept_whole}
-    named |= {"states": {column: list(own) for column, own in (states or {}).items()}} | knowledge
-    settings = {"name": name, "seed": int(seed), "bins": int(bins), "score": score, "pseudo_count": float(pseudo_count)}
-    settings |= _as_text(named) | {"max_parents": None if max_parents is None else int(max_parents)}
+    named = {
+        "target": targets if len(targets) > 1 else (*targets, None)[0],
+        "groups": groups,
+        "text": text,
+        "ignore": ignored,
+        "categorical": kept_whole,
+    }
+    named |= {"states": {column: list(own) for column, own in (states or {}).items()}}
+    named |= {"required": None, "forbidden": None, "tiers": []} | knowledge
+    settings = {
+        "name": name,
+        "seed": int(seed),
+        "bins": as_text(bins) if isinstance(bins, Mapping) else int(bins),
+        "score": score,
+        "pseudo_count": float(pseudo_count),
+    }
+    settings |= as_text(named) | {"max_parents": None if max_parents is None else int(max_parents)}
     return Comparison(**vars(run_comparison(design, settings, curves, n_jobs, progress)))
 
 
 def learning_curve(
     data: pd.DataFrame,
-    target: Name | None = None,
+    target: Name | Sequence[Name] | None = None,
     learners: Learners = None,
     truth: "Structure | None" = None,
     folds: int = 5,
@@ -138,7 +146,7 @@ def learning_curve(
     ignore: Name | Sequence[Name] = (),
     categorical: Name | Sequence[Name] = (),
     states: Mapping[Name, Sequence[State]] | None = None,
-    bins: int = DEFAULT_BINS,
+    bins: Bins = DEFAULT_BINS,
     score: str = "bic",
     pseudo_count: float = 1.0,
     progress: Progress | None = None,
@@ -152,7 +160,7 @@ def learning_curve(
         require_choice("metric", metric, METRICS)
     design = design_comparison(
         data,
-        Options(target, text, score, pseudo_count),
+        Options(_targets(target, data), text, score, pseudo_count),
         learners,
         None,
         truth,
@@ -185,14 +193,6 @@ def load_comparison(folder: PathLike) -> Comparison:
     return Comparison(**vars(read_results(folder)))
 
 
-def _edges(structure: "Structure | None") -> list[Any] | None:
-    return None if structure is None else edge_list(getattr(structure, "edges", structure))
-
-
-def _as_text(value: Any) -> Any:
-    """Names of any type, in lists and mappings, as JSON can hold them."""
-    if isinstance(value, Mapping):
-        return {str(key): _as_text(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_as_text(item) for item in value]
-    return None if value is None else str(value)
+def _targets(target: Name | Sequence[Name] | None, data: pd.DataFrame) -> tuple[Name, ...]:
+    is_one_name = isinstance(target, tuple) and target in getattr(data, "columns", ())
+    return () if target is None else (target,) if is_one_name else tuple(as_names(target))

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pgmstudy.comparison.findings import find_graph
-from pgmstudy.infer import sample
+from pgmstudy import discover
+from pgmstudy.infer import posterior, sample
 from pgmstudy.models import network_from_tables
 from pgmstudy.plot import plot_edge_confidence
 from pgmstudy.report.discovery import FILES, summary
@@ -41,25 +41,26 @@ def test_the_command_writes_its_report(cli, tmp_path):
 
 def test_only_an_experiment_or_knowledge_directs_a_reversible_edge():
     data, pair = sample(TRUTH, 1000), frozenset("DE")
-    plain = find_graph(data, {}, n_resamples=10)
+    plain = discover(data, n_resamples=10)
     assert advice(plain) == {
         frozenset("AC"): "believe",
         frozenset("BC"): "believe",
         pair: "direction needs an experiment",
     }
     assert plain.equivalents.size == 2
-    assert advice(find_graph(data, {"tiers": ["D", "E"]}, n_resamples=10))[pair] == "believe; the direction is yours"
-    assert advice(find_graph(data, {"required": [("E", "D")]}, n_resamples=10))[pair] == "required by you"
-    informed = find_graph(with_experiment(), {"interventions": "set"}, n_resamples=10)
+    assert advice(discover(data, tiers=["D", "E"], n_resamples=10))[pair] == "believe; the direction is yours"
+    assert advice(discover(data, required=[("E", "D")], n_resamples=10))[pair] == "required by you"
+    informed = discover(with_experiment(), interventions="set", n_resamples=10)
     assert advice(informed)[pair] == "believe"
     assert informed.graph.has_edge("D", "E")
     assert informed.verdicts.set_index("target").loc["E", "n_rows"] == 1000
     assert set(informed.pairs["n_rows"]) == {1000}
+    assert posterior(informed.model, "E", {"D": "no"})["yes"] == pytest.approx(0.15, abs=0.05)
 
 
 def test_advice_on_experiments_does_not_rest_on_an_arbitrary_direction():
     chain = network_from_tables({"A": 0.5, "B | A": FOLLOWS, "C | B": FOLLOWS, "D | C": FOLLOWS})
-    found = find_graph(sample(chain, 2000), {}, n_resamples=10)
+    found = discover(sample(chain, 2000), n_resamples=10)
     assert all(row.interventions == (row.source, row.target) for row in found.verdicts.itertuples())
     assert "at least 2 of the 3 edges" in summary(found)[-1]
 

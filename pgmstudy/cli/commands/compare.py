@@ -17,8 +17,8 @@ from pgmstudy.runtime.storage import require_writable
 if TYPE_CHECKING:
     from pgmstudy.workflows.compare import Comparison
 
-_MAIN_FILES = ("report.html", "scores.csv", "results.json", "pointwise.parquet")
-_MARKS = {"best": " *", "cannot be told apart": " ~", "worse": "  "}
+_MAIN_FILES = ("report.html", "scores.csv", "results.json", "pointwise.parquet", "predictions.parquet", "folds.csv")
+_MARKS = {"best": " *", "cannot be told apart": " ~", "worse": "  ", "ahead": " +"}
 _DEMO_ROWS = 2_000
 _DEMO_LEARNERS = ("independent", "naive_bayes", "tan", "chow_liu", "hill_climb", "order", "logistic_regression")
 
@@ -31,7 +31,9 @@ def register(app: typer.Typer) -> None:
 def compare(
     context: typer.Context,
     data: options.DataArgument,
-    target: Annotated[str | None, typer.Option(metavar="COLUMN", help="The column to predict.")] = None,
+    target: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="The column to predict. Repeatable.")
+    ] = None,
     out: options.OutFolder = Path("results"),
     learners: Annotated[
         list[str] | None,
@@ -47,6 +49,10 @@ def compare(
     ] = None,
     model: Annotated[
         list[str] | None, typer.Option(metavar="FILE", help="Add a finished model, scored as it is. Repeatable.")
+    ] = None,
+    outside: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Add another tool's probabilities or graphs for folds.csv. Repeatable."),
     ] = None,
     truth: Annotated[
         str | None, typer.Option(metavar="FILE", help="The true model or graph, or a bnlearn network's name.")
@@ -91,14 +97,14 @@ def compare(
     from pgmstudy.workflows import compare as study
 
     true_structure = None if truth is None else load_structure(truth)
-    own = _own_learners(graph or [], model or [])
+    own = _own_learners({"graph": graph or [], "model": model or [], "outside": list(map(str, outside or []))})
     reading: dict[str, Any] = {"missing": missing, "decimal": decimal, "sheet": sheet, "encoding": encoding}
     reading |= {
         "model": [given for given in (true_structure, *own.values()) if has_tables(given)],
         "text": text or False,
     }
     table = read_table(data, header=not no_header, **reading)
-    roles = {"target": target, "groups": groups, "text": text}
+    roles = {"groups": groups, "text": text}
     settings: dict[str, Any] = {
         role: column_named(name, table.columns) for role, name in roles.items() if name is not None
     }
@@ -112,6 +118,7 @@ def compare(
         with progress_bar("Fitting") as progress:
             result = study.compare(
                 table,
+                columns_named(target, table.columns),
                 learners=learners and [name.strip() for listed in learners for name in listed.split(",")],
                 truth=true_structure,
                 folds=folds,
@@ -169,17 +176,19 @@ def report(
     _show_and_save(load_comparison(folder), out or (folder if folder.is_dir() else folder.parent))
 
 
-def _own_learners(graphs: list[str], models: list[str]) -> dict[str, Any]:
+def _own_learners(paths: dict[str, list[str]]) -> dict[str, Any]:
     import networkx as nx
 
-    from pgmstudy.comparison.learners import BUILT_IN
+    from pgmstudy.comparison.learners.catalogue import BUILT_IN
     from pgmstudy.io.graphs import load_structure
     from pgmstudy.io.models.files import load_network
+    from pgmstudy.io.tables.reading import read_table
     from pgmstudy.networks.graphs import has_tables
 
     own: dict[str, Any] = {}
-    for kind, path in [("graph", path) for path in graphs] + [("model", path) for path in models]:
-        learner = load_network(path) if kind == "model" else load_structure(path)
+    readers: dict[str, Any] = {"graph": load_structure, "model": load_network, "outside": read_table}
+    for kind, path in [(key, path) for key, listed in paths.items() for path in listed]:
+        learner = readers[kind](path)
         if kind == "graph" and has_tables(learner):
             learner = (nx.DiGraph if learner.is_directed() else nx.Graph)(list(learner.edges()))
         name = Path(path).name.split(".")[0] or kind
@@ -192,6 +201,7 @@ def _own_learners(graphs: list[str], models: list[str]) -> dict[str, Any]:
 def _show_and_save(result: Comparison, out: Path) -> None:
     import textwrap
 
+    from pgmstudy.comparison.metrics import METRICS
     from pgmstudy.report.cells import cell_text
     from pgmstudy.report.comparison import describe_design
 
@@ -204,10 +214,10 @@ def _show_and_save(result: Comparison, out: Path) -> None:
         index="learner", columns="metric", values="cell"
     )
     cells = cells.reindex(index=scores["learner"].unique(), columns=scores["metric"].unique()).fillna("")
-    short = {"log_likelihood": "log-lik", "kl_divergence": "KL", "shd": "SHD", "classification_error": "error"}
     aligned = cells.apply(lambda column: column.str.rjust(column.str.len().max()))
-    show_table(aligned.rename(columns={**short, "conditional_log_likelihood": "cond. log-lik"}).rename_axis("learner"))
-    say("* best   ~ cannot be told apart from the best\n")
+    show_table(aligned.rename(columns={name: metric.short for name, metric in METRICS.items()}).rename_axis("learner"))
+    ahead = "   + a yardstick that is ahead" if " +" in marks.values else ""
+    say(f"* best   ~ cannot be told apart from the best{ahead}\n")
     for paragraph in repr(result).splitlines():
         say(textwrap.fill(paragraph, 100) + "\n")
     say(f"Report: {result.save(out)}")

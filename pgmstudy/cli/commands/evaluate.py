@@ -84,7 +84,9 @@ def _text_scores(
     text: str | None,
     base: float | None,
 ) -> "tuple[dict[str, Estimate], int]":
-    from pgmstudy.evaluate.prediction import classifier_scores
+    import pandas as pd
+
+    from pgmstudy.evaluate.forecasts import classifier_scores
     from pgmstudy.io.tables.columns import MISSING_MARKS
 
     table = read(text=True)
@@ -92,7 +94,7 @@ def _text_scores(
     if read.keywords["missing"] is None:  # a column read as written keeps the usual marks
         labels = labels.mask(labels.isin(set(MISSING_MARKS) - set(classifier.classes_)))
     logs = classifier.predict_log_proba(table[text_column(classifier, table, text)])
-    return classifier_scores(logs, classifier.classes_.tolist(), labels, base), len(table)
+    return classifier_scores(pd.DataFrame(logs, columns=classifier.classes_), labels, base), len(table)
 
 
 def _show(found: "dict[str, Estimate]", n_rows: int) -> None:

@@ -94,7 +94,10 @@ def _load(model: str) -> Any:
 
     from pgmstudy.io.models.files import load_network
     from pgmstudy.models.teaching import sinus_network
+    from pgmstudy.models.text_file import is_classifier_file
 
+    if is_classifier_file(model):
+        raise PgmStudyError(f"{model} is a text classifier, not a network. Use pgmstudy predict or evaluate.")
     return sinus_network() if model == "sinus" and not Path(model).is_file() else load_network(model)
 
 

@@ -1,0 +1,58 @@
+"""What the folds found about the held-out rows, gathered in the table's order."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from pgmstudy.comparison.design import Design
+from pgmstudy.comparison.metrics import METRICS
+from pgmstudy.comparison.trials import Record
+from pgmstudy.evaluate.calibration import calibration_table, pooled_calibration
+
+
+def pointwise_scores(design: Design, records: Mapping[str, Record]) -> pd.DataFrame:
+    """Each held-out row's scores, with a column for each metric and learner."""
+    in_table_order = np.argsort(np.argsort(design.fold_of[design.held_out], kind="stable"))
+    columns = {
+        (metric, name): np.concatenate([outcome.rows[metric] for outcome in record.folds])[in_table_order]
+        for metric in METRICS
+        for name, record in records.items()
+        if METRICS[metric].per_row and record.has(metric)
+    }
+    labels = pd.MultiIndex.from_tuples(columns, names=["metric", "learner"])
+    return pd.DataFrame(columns, design.table.data.index[design.held_out], labels, copy=False)
+
+
+def predictions(design: Design, records: Mapping[str, Record]) -> dict[str, pd.DataFrame]:
+    """By learner, rows x states. With several targets the columns are (target, state)."""
+    found, targets = {}, design.options.targets
+    for name, record in records.items():
+        by_target = [pd.concat(tables) for tables in zip(*(fold.predictions for fold in record.folds), strict=False)]
+        if by_target:
+            table = by_target[0] if len(targets) == 1 else pd.concat(by_target, axis=1, keys=targets)
+            table.columns.names = ["target", "state"][len(targets) == 1 :]
+            found[name] = table.sort_index().set_axis(design.table.data.index[design.held_out])
+    return found
+
+
+def calibration(design: Design, records: Mapping[str, Record]) -> pd.DataFrame:
+    curves = {}
+    for name, record in records.items():
+        if len(design.options.targets) == 1 and all(outcome.predictions for outcome in record.folds):
+            outcomes = design.table.data[design.options.targets[0]]
+            tables = [calibration_table(p, outcomes.iloc[p.index]) for fold in record.folds for p in fold.predictions]
+            curves[name] = pooled_calibration(tables, 10 if outcomes[design.held_out].count() >= 1000 else 5)
+    if not curves:
+        return pd.DataFrame(columns=["learner", "predicted", "observed", "lower", "upper", "rows", "event"])
+    return pd.concat(curves, names=["learner"]).reset_index("learner").reset_index(drop=True)
+
+
+def base_error(design: Design) -> float | None:
+    """The classification error of always giving the labels that are commonest in the training rows."""
+    targets, wrong = list(design.options.targets), []
+    for fold in range(design.n_folds if targets else 0):
+        train, test = (rows.binned[targets].apply(lambda column: column.cat.codes) for rows in design.split(fold))
+        commonest = train[(train >= 0).all(axis=1)].value_counts().index[:1].tolist() or [(0,) * len(targets)]
+        wrong.append(((test != list(commonest[0])) & (test >= 0)).any(axis=1)[(test >= 0).any(axis=1)])
+    return float(np.concatenate(wrong).mean()) if wrong else None

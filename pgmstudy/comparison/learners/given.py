@@ -1,0 +1,86 @@
+"""Whatever a user calls a learner, as a Learner. This is the one place that asks what kind of thing it is."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from sklearn.base import is_classifier
+
+from pgmstudy.comparison.learners.catalogue import BUILT_IN, FOR_TEXT
+from pgmstudy.comparison.learners.estimators import classifier_learner
+from pgmstudy.comparison.learners.learner import Learner, Options
+from pgmstudy.comparison.learners.networks import oriented
+from pgmstudy.comparison.learners.outside import outside_learner
+from pgmstudy.comparison.learners.pgmpy_searches import search_learner
+from pgmstudy.errors import ModelError, PgmStudyError, require_choice
+from pgmstudy.io.models.files import naming
+from pgmstudy.networks.arrays import as_network
+from pgmstudy.networks.graphs import has_tables
+
+Learners: TypeAlias = "str | Sequence[Any] | Mapping[str, Any] | None"
+
+
+def named_learners(learners: Learners, options: Options) -> dict[str, Any]:
+    """Users' learners by name. A table of another tool's results stays as it is until there are folds."""
+    if isinstance(learners, str | nx.Graph | pd.DataFrame) or callable(learners) or hasattr(learners, "get_params"):
+        learners = [learners]
+    given = learners.items() if isinstance(learners, Mapping) else [(_own_name(spec), spec) for spec in learners or ()]
+    chosen: dict[str, Any] = {}
+    for name, spec in given:
+        unique, copy = str(name), 1
+        while unique in chosen:
+            copy += 1
+            unique = f"{name}_{copy}"
+        chosen[unique] = learner = spec if isinstance(spec, pd.DataFrame) else _learner(spec, options)
+        if learner is not spec and not learner.takes(options):
+            raise PgmStudyError(
+                f"The learner {unique!r} {'takes one target' if options.targets else 'needs a target'}."
+            )
+    return chosen
+
+
+def on_folds(
+    named: Mapping[str, Any], table: pd.DataFrame, fold_of: np.ndarray, options: Options
+) -> dict[str, Learner]:
+    chosen = dict(named)
+    for name, learner in named.items():
+        if isinstance(learner, pd.DataFrame):
+            with naming(name):
+                chosen[name] = outside_learner(learner, table, fold_of, options)
+    return chosen
+
+
+def _own_name(spec: Any) -> str:
+    if isinstance(spec, str):
+        return spec
+    if hasattr(spec, "get_params") and not isinstance(spec, type):
+        return type(spec.steps[-1][1] if hasattr(spec, "steps") else spec).__name__
+    if callable(spec):
+        return getattr(spec, "__name__", "learner").strip("<>")
+    return "outside" if isinstance(spec, pd.DataFrame) else "model" if has_tables(spec) else "graph"
+
+
+def _learner(spec: Any, options: Options) -> Learner:
+    is_text = options.text is not None
+    if isinstance(spec, str):
+        require_choice("learner", spec, FOR_TEXT if is_text else BUILT_IN)
+        return (FOR_TEXT if is_text else BUILT_IN)[spec]
+    if isinstance(spec, type) and hasattr(spec, "get_params"):
+        spec = spec()
+    if hasattr(spec, "get_params") and is_classifier(spec):
+        return classifier_learner(spec, is_text)
+    if is_text:
+        raise ModelError(f"Texts are compared with classifiers, not with {type(spec).__name__}.")
+    if hasattr(spec, "get_params") and hasattr(spec, "predict"):
+        raise ModelError(f"{_own_name(spec)} is not a classifier.")
+    if hasattr(spec, "get_params") or hasattr(spec, "estimate"):
+        return search_learner(spec)
+    if callable(spec):
+        return Learner(lambda train, options, seed: spec(train.binned.copy()), searches=True)
+    if has_tables(spec):
+        as_network(spec)
+    elif not isinstance(spec, nx.Graph) or spec.is_directed():
+        spec = oriented(spec, strict=True)
+    return Learner(lambda *_: spec, fixed=spec)

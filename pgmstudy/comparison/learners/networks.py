@@ -1,0 +1,88 @@
+"""Graphs and pgmpy models, as things that meet the protocols."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import networkx as nx
+import pandas as pd
+
+from pgmstudy.comparison.learners.learner import Options
+from pgmstudy.comparison.rows import Rows
+from pgmstudy.engine.discrete.factor_graph import log_of
+from pgmstudy.engine.search.orient import nearest_dag
+from pgmstudy.errors import ModelError, PgmStudyWarning, listing
+from pgmstudy.estimate import Estimate
+from pgmstudy.evaluate.likelihood import log_likelihood
+from pgmstudy.infer.logs import log_posteriors
+from pgmstudy.learn.averaging import ModelAverage
+from pgmstudy.learn.parameters import fit_em
+from pgmstudy.networks.graphs import Structure, as_digraph, has_tables
+from pgmstudy.networks.patterns import MixedGraph, as_mixed
+from pgmstudy.protocols import GivesDensity, GivesGraph, GivesPredictions
+from pgmstudy.tables.coding import Name
+
+_EM_TOLERANCE = 1e-5  # nats per row: far below any difference that a comparison can resolve
+
+
+@dataclass(frozen=True)
+class FittedNetwork:
+    model: Any
+
+    @property
+    def graph(self) -> nx.Graph:
+        return self.model
+
+    def log_likelihood(self, data: pd.DataFrame) -> Estimate:
+        if lacking := [name for name in data.columns if name not in self.model]:
+            raise ModelError(f"Without {listing(lacking)} it would not compare with the others'.")
+        return log_likelihood(self.model, data)
+
+    def log_probabilities(self, data: pd.DataFrame, target: Name) -> pd.DataFrame:
+        return log_posteriors(self.model, data, target)
+
+
+@dataclass(frozen=True)
+class FittedAverage:
+    model: ModelAverage
+
+    def log_likelihood(self, data: pd.DataFrame) -> Estimate:
+        return self.model.log_likelihood(data)
+
+    def log_probabilities(self, data: pd.DataFrame, target: Name) -> pd.DataFrame:
+        return self.model.predict_proba(data, target).apply(lambda column: log_of(column.to_numpy()))
+
+
+def adapted(fitted: Any, train: Rows, options: Options, seed: int) -> Any:
+    """Whatever a learner returned, as something that metrics can ask. A bare graph gets its tables here."""
+    if isinstance(fitted, nx.Graph | list):
+        return FittedNetwork(fitted if has_tables(fitted) else _with_tables(fitted, train.binned, options, seed))
+    if isinstance(fitted, ModelAverage):
+        return FittedAverage(fitted)
+    if not isinstance(fitted, GivesDensity | GivesPredictions | GivesGraph):
+        raise ModelError(f"It returned {type(fitted).__name__}, not a pgmpy model or a graph.")
+    return fitted
+
+
+def oriented(structure: Structure, strict: bool) -> nx.DiGraph:
+    """Any DAG of a PDAG's class, since all of them hold the same distributions."""
+    if not hasattr(structure, "undirected_edges"):
+        return as_digraph(structure)
+    graph = as_mixed(structure)
+    if graph.member() is None:
+        if strict:
+            raise ModelError(
+                "No DAG fits the graph: its edges cannot be oriented without a cycle or a new v-structure."
+            )
+        warnings.warn("No DAG fits its graph, so the nearest one was taken.", PgmStudyWarning, stacklevel=1)
+    return as_digraph([edge[:2] for edge in MixedGraph(graph.names, nearest_dag(graph.adjacency)).edges()])
+
+
+def _with_tables(structure: Structure, train: pd.DataFrame, options: Options, seed: int) -> Any:
+    if isinstance(structure, nx.Graph) and not structure.is_directed():
+        from pgmstudy.learn.markov.parameters import fit_markov_network
+
+        return fit_markov_network(structure, train, seed=seed)
+    dag = oriented(structure, strict=False)
+    dag.add_nodes_from(train.columns)
+    return fit_em(dag, train, options.pseudo_count, tolerance=_EM_TOLERANCE, seed=seed).model

@@ -1,0 +1,99 @@
+"""What another tool found on our folds: held-out probabilities, or a graph for each fold."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pgmstudy.comparison.learners.learner import Learner, Options
+from pgmstudy.comparison.rows import Rows
+from pgmstudy.engine.discrete.factor_graph import log_of
+from pgmstudy.errors import DataError, listing
+from pgmstudy.networks.patterns import MixedGraph
+from pgmstudy.tables.coding import Name, Variables
+from pgmstudy.tables.states import match_states, plain
+
+_ALL_ROWS = "all"
+_ROUNDING = 0.02  # in a row's sum
+
+
+@dataclass(frozen=True, eq=False)
+class _HeldOut:
+    logs: pd.DataFrame  # by position in the table
+    model: None = None
+
+    def log_probabilities(self, data: pd.DataFrame, target: Name) -> pd.DataFrame:
+        return self.logs.loc[data.index]
+
+
+def outside_learner(found: pd.DataFrame, table: pd.DataFrame, fold_of: np.ndarray, options: Options) -> Learner:
+    for ends in (["from", "to"], ["source", "target"]):
+        if set(ends) <= set(found.columns):
+            graphs = _graphs(found, ends, Variables(tuple(table.columns), ()), int(fold_of.max()) + 1)
+            has_final = _ALL_ROWS in graphs
+            return Learner(partial(_graph_of_fold, graphs), searches=True, outside=True, fits_all_rows=has_final)
+    if len(options.targets) != 1 or not isinstance(table[options.targets[0]].dtype, pd.CategoricalDtype):
+        raise DataError(
+            "Held-out probabilities need one target that has states. Graphs need the columns fold, from, to."
+        )
+    held_out = np.flatnonzero(fold_of >= 0)
+    probabilities = _by_state(_in_row_order(found, fold_of[held_out]), table[options.targets[0]])
+    logs = pd.DataFrame(log_of(probabilities), held_out, table[options.targets[0]].cat.categories)
+    return Learner(lambda *_: _HeldOut(logs), "numbered", outside=True, fits_all_rows=False)
+
+
+def _graphs(found: pd.DataFrame, ends: list[str], variables: Variables, n_folds: int) -> dict[str, Any]:
+    """By the fold that was held out. An edge that is listed both ways is undirected."""
+    folds = found["fold"].map(lambda fold: str(plain(fold)).casefold()) if "fold" in found else pd.Series()
+    wanted = {str(fold + 1) for fold in range(n_folds)}
+    if set(folds) - {_ALL_ROWS} != wanted:
+        raise DataError(
+            f"The column 'fold' must hold each of 1 to {n_folds}, and may hold {_ALL_ROWS!r} for all rows, "
+            f"but has {listing(folds.unique()) or 'nothing'}. A fold without edges needs one row with empty ends."
+        )
+    by_text, graphs = {str(name): name for name in variables.names}, {}
+    for fold, edges in found[ends].groupby(folds.to_numpy()):
+        named = [by_text.get(str(plain(end)), end) for end in edges.dropna(how="all").to_numpy().ravel()]
+        places, adjacency = variables.positions(named, "column"), np.zeros((len(by_text),) * 2, np.bool_)
+        adjacency[places[::2], places[1::2]] = True
+        graphs[str(fold)] = MixedGraph(variables.names, adjacency).to_pdag()
+    return graphs
+
+
+def _graph_of_fold(graphs: Mapping[str, Any], train: Rows, options: Options, seed: int) -> Any:
+    return graphs[_ALL_ROWS if train.fold is None else str(train.fold + 1)]
+
+
+def _in_row_order(found: pd.DataFrame, fold_of: np.ndarray) -> pd.DataFrame:
+    if not {"row", "fold"} <= set(found.columns):
+        raise DataError(
+            "Held-out probabilities need the columns row and fold, as in folds.csv, and one for each state."
+        )
+    found = found.sort_values("row")
+    if found["row"].tolist() != list(range(1, len(fold_of) + 1)):
+        raise DataError(f"The column 'row' must hold each of 1 to {len(fold_of):,} once, as in folds.csv.")
+    if found["fold"].tolist() != (fold_of + 1).tolist():
+        raise DataError("They were made on other folds. Use the table, target, folds, groups and seed of that run.")
+    return found.drop(columns=["row", "fold"])
+
+
+def _by_state(found: pd.DataFrame, target: pd.Series) -> np.ndarray:
+    """Of two states, one column is enough."""
+    states = target.cat.categories.tolist()
+    headings = [re.sub(rf"^P\({re.escape(str(target.name))}=(.*)\)$", r"\1", str(name)) for name in found.columns]
+    places = match_states(headings, states)
+    named = {place: name for place, name in zip(places, found.columns, strict=True) if place is not None}
+    if len(named) < len(states) - (len(states) == 2):
+        raise DataError(f"Expected a column for each of the states {listing(states)}, not {listing(found.columns)}.")
+    given = pd.DataFrame({place: pd.to_numeric(found[name], errors="coerce") for place, name in named.items()})
+    table = given.reindex(columns=range(len(states))).to_numpy(dtype=float, na_value=np.nan, copy=True)
+    if len(named) < len(states):
+        table[:, 1 - min(named)] = 1 - table[:, min(named)]
+    totals = table.sum(axis=1, keepdims=True)
+    if (wrong := ~((table >= 0).all(axis=1) & (abs(totals[:, 0] - 1) <= _ROUNDING))).any():
+        raise DataError(f"Row {wrong.argmax() + 1:,} does not hold probabilities that sum to 1.")
+    return table / totals

@@ -1,0 +1,80 @@
+"""Scores of any predictor's probabilities for one target, row by row."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+
+from pgmstudy.errors import DataError
+from pgmstudy.estimate import Estimate, log_unit, mean_estimate
+from pgmstudy.evaluate.prediction import in_name_order, most_probable_column
+from pgmstudy.tables.coding import encode_column
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """`logs` is rows x states, and `truth` the position of what happened. A row without that scores NaN."""
+
+    logs: pd.DataFrame
+    truth: np.ndarray
+
+    @classmethod
+    def of(cls, logs: pd.DataFrame, outcomes: pd.Series) -> Self:
+        logs = in_name_order(logs)
+        return cls(logs, encode_column(outcomes, logs.columns.tolist()))
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        return np.exp(self.logs.to_numpy())
+
+    def log_scores(self) -> np.ndarray:
+        return self._where_known(self.logs.to_numpy()[np.arange(len(self.truth)), self.truth])
+
+    def mistakes(self) -> np.ndarray:
+        """A row that the model holds impossible has no prediction, which counts as wrong."""
+        table = self.probabilities
+        return self._where_known((most_probable_column(table) != self.truth) | ~table.any(axis=1))
+
+    def brier_scores(self) -> np.ndarray:
+        """Summed over the states, but for two states of one alone, as is the custom."""
+        table = self.probabilities
+        squares = ((table - (self.truth[:, None] == np.arange(table.shape[1]))) ** 2).sum(axis=1)
+        return self._where_known(squares / 2 if table.shape[1] == 2 else squares)
+
+    def auc_shares(self) -> np.ndarray:
+        """The AUC plus each row's influence on it, so that their mean is the AUC and their spread DeLong's.
+
+        With more than two states it is the mean over those that occur, each against the rest.
+        """
+        known = self.truth >= 0
+        truth, logs = self.truth[known], self.logs.to_numpy()[known].round(11)  # rounding errors must break no tie
+        states, shares = np.unique(truth), np.full(len(known), np.nan)
+        if len(states) > 1:
+            shares[known] = np.mean([_auc_shares(logs[:, state], truth == state) for state in states], axis=0)
+        return shares
+
+    def _where_known(self, values: np.ndarray) -> np.ndarray:
+        return np.where(self.truth < 0, np.nan, values)
+
+
+def classifier_scores(logs: pd.DataFrame, labels: pd.Series, base: float | None = None) -> dict[str, Estimate]:
+    """`conditional_log_likelihood` and `classification_error` of rows x classes of log-probabilities."""
+    (divisor, unit), forecast = log_unit(base), Forecast.of(logs, labels)
+    if labels.isna().all():
+        raise DataError(f"The table has no values for the target {str(labels.name)!r}, so it cannot be scored.")
+    note = f"Rows left out for lack of a target: {labels.isna().sum():,}." if labels.hasnans else ""
+    return {
+        "conditional_log_likelihood": mean_estimate(pd.Series(forecast.log_scores() / divisor), unit, note),
+        "classification_error": mean_estimate(pd.Series(forecast.mistakes()), "error rate", note),
+    }
+
+
+def _auc_shares(scores: np.ndarray, is_case: np.ndarray) -> np.ndarray:
+    ranks, n_cases = rankdata(scores), is_case.sum()
+    placed = np.empty(len(scores))  # the share of the other side that each row is ordered rightly against
+    placed[is_case] = (ranks[is_case] - rankdata(scores[is_case])) / (len(scores) - n_cases)
+    placed[~is_case] = 1 - (ranks[~is_case] - rankdata(scores[~is_case])) / n_cases
+    auc = placed[is_case].mean()
+    return auc + (placed - auc) / np.where(is_case, is_case.mean(), 1 - is_case.mean())

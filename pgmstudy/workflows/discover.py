@@ -1,0 +1,158 @@
+"""From a table to its graph, with how far each edge can be believed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pgmstudy.errors import DataError, PgmStudyError, TooLargeError, require_choice
+from pgmstudy.evaluate.correlation import associations
+from pgmstudy.evaluate.equivalence import equivalence_class
+from pgmstudy.evaluate.findings import Findings
+from pgmstudy.io.models.files import network_bytes
+from pgmstudy.learn.confidence import edge_confidence
+from pgmstudy.learn.knowledge import pose
+from pgmstudy.learn.parameters import fit_parameters
+from pgmstudy.learn.structure import learn_structure
+from pgmstudy.networks.edge_tables import confidence_by_pair
+from pgmstudy.networks.graphs import Structure
+from pgmstudy.runtime.parallel import Progress
+from pgmstudy.runtime.storage import PathLike, write_folder
+from pgmstudy.tables.bins import DEFAULT_BINS, Bins
+from pgmstudy.tables.coding import Name, as_names
+from pgmstudy.tables.schema import prepare_table
+from pgmstudy.tables.states import as_number, plain
+from pgmstudy.workflows.arguments import stated_knowledge
+from pgmstudy.workflows.edge_advice import PC_LEVEL, edge_table, edge_verdicts, model_from_experiments
+
+METHODS = ("order", "hill_climb", "pc", "chow_liu")
+MODEL_FILE = "model.xml"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Discovery(Findings):
+    """`edges` has each edge with its confidence and advice, and `model` is the best graph, fitted to all rows.
+
+    Printing it gives the findings in plain words. docs/discovery.md describes the other fields.
+    """
+
+    def save(self, folder: PathLike) -> Path:
+        """Write the report, its tables and figures and the model, all or nothing, and return the path of the report."""
+        from pgmstudy.report.discovery import discovery_report
+
+        write_folder(folder, discovery_report(self).files() | {MODEL_FILE: network_bytes(self.model, ".xml")})
+        return Path(folder) / "report.html"
+
+    def __repr__(self) -> str:
+        from pgmstudy.report.discovery import summary
+
+        return "\n".join(summary(self))
+
+    def _repr_html_(self) -> str:
+        paragraphs = "".join(f"<p>{escape(line)}</p>" for line in (*repr(self).splitlines(), *self.notes))
+        return paragraphs + self.edges.to_html(index=False, float_format="{:.2f}".format, max_rows=40)
+
+
+def discover(
+    data: pd.DataFrame,
+    *,
+    method: str = "order",
+    score: str = "bic",
+    n_resamples: int = 200,
+    required: "Structure | None" = None,
+    forbidden: "Structure | None" = None,
+    tiers: Sequence[Name | Sequence[Name]] | None = None,
+    max_parents: int | None = None,
+    interventions: Name | None = None,
+    ignore: Name | Sequence[Name] = (),
+    categorical: Name | Sequence[Name] = (),
+    bins: Bins = DEFAULT_BINS,
+    seed: int = 0,
+    n_jobs: int = 1,
+    name: str = "",
+    progress: Progress | None = None,
+) -> Discovery:
+    """Learn a table's graph, and say which edges to believe, which need more data and which an experiment.
+
+    Args:
+        data: The table. Identifiers and free text are left out, with a note.
+        method: "order", "hill_climb", "pc" or "chow_liu".
+        score: What the first two maximise: "bic", "aic", "bdeu" or "k2".
+        n_resamples: How often the graph is learned again from resampled rows.
+        required: Edges that must be there.
+        forbidden: Edges that must not be there.
+        tiers: Groups of columns, earliest first. No edge goes back to an earlier group.
+        max_parents: The most parents that a variable may have.
+        interventions: The column that names what an experiment set in each row.
+        ignore: Columns to leave out.
+        categorical: Columns whose values are states, whatever they look like.
+        bins: The number of bins for measurements, or by column that number or the cut points.
+        seed: For all that is random.
+        n_jobs: The number of worker processes; -1 for every core.
+        name: What the report calls the table.
+        progress: Called with the numbers of finished tasks and of all tasks.
+
+    Returns:
+        A `Discovery`, with `.edges`, `.model` and `.save(folder)`.
+    """
+    require_choice("method", method, METHODS)
+    knowledge = stated_knowledge(required, forbidden, tiers, max_parents)
+    named = [each for kind in ("required", "forbidden", "tiers") for group in knowledge.get(kind, ()) for each in group]
+    ignored = as_names([*as_names(ignore), *([] if interventions is None else [interventions])])
+    if both := [each for each in named if each in ignored]:
+        raise PgmStudyError(f"{str(both[0])!r} is ignored or holds the interventions, so no constraint can name it.")
+    prepared = prepare_table(data, keep=named, ignore=ignored, categorical=as_names(categorical), bins=bins)
+    observed = table = prepared.binned(bins)
+    if min(table.shape) < 2:
+        raise DataError(
+            f"Finding edges takes at least 2 usable columns and 2 rows, not {table.shape[1]} and {len(table)}."
+        )
+    if interventions is not None:
+        _require_named_targets(data[interventions], data.columns.drop(interventions), table.columns)
+        table, knowledge["interventions"] = pd.concat([table, data[interventions]], axis=1), interventions
+
+    posed, notes = pose(table, **knowledge), list(prepared.notes)
+    search: dict[str, Any] = {
+        "method": method,
+        "score": score,
+        "seed": seed,
+        "significance_level": PC_LEVEL,
+        **knowledge,
+    }
+    graph = learn_structure(table, **search)
+    shares = confidence_by_pair(edge_confidence(table, n_resamples, n_jobs=n_jobs, progress=progress, **search))
+    experiments = [
+        [posed.variables.names[variable] for variable in targets] for targets in posed.experiments if targets
+    ]
+    verdicts = edge_verdicts(
+        posed, graph, experiments, "g_test" if method == "pc" else "aic" if score == "aic" else "bic"
+    )
+    model = model_from_experiments(posed, graph) if experiments else fit_parameters(graph, observed, seed=seed)
+    if posed.problem.intervened is not None and experiments:
+        observed = observed[~posed.problem.intervened.any(axis=0)]
+        notes.append(f"Pairs are tested on the {len(observed):,} rows without an intervention.")
+    try:
+        pairs = associations(graph, observed) if len(observed) else None
+    except TooLargeError as error:
+        pairs = None
+        notes.append(f"Pairs were not tested. {error}")
+    settings = {"name": name, "rows": len(table), "method": method, "score": score, "resamples": n_resamples}
+    settings |= {"bins": bins, "seed": seed, **knowledge, "pgmstudy": version("pgmstudy")}
+    edges, equivalents = edge_table(posed, shares, verdicts, pairs), equivalence_class(graph, interventions=experiments)
+    return Discovery(graph, model, equivalents, edges, verdicts, pairs, tuple(notes), settings)
+
+
+def _require_named_targets(cells: pd.Series, read: pd.Index, kept: pd.Index) -> None:
+    """A target may be given by its column's position, which is in doubt once an earlier column is left out."""
+    if list(read[: len(kept)]) != list(kept):
+        names = set(map(str, read))
+        for cell in cells.dropna():
+            if as_number(cell) and str(plain(cell)) not in names:
+                raise PgmStudyError(
+                    f"Column {str(cells.name)!r} gives a target as the position {plain(cell)}, but columns were left "
+                    "out, so it is unclear which is meant. Write the targets' names, or remove those columns."
+                )
