@@ -26,6 +26,7 @@ from pgmstudy.errors import (
 from pgmstudy.models.classifier import ScoringClassifier, code_labels
 from pgmstudy.networks.arrays import bayesian_network
 from pgmstudy.tables.bins import is_numeric
+from pgmstudy.tables.cells import finite_numbers
 from pgmstudy.tables.coding import Name, Variables, as_names, column_states, encode_column, require_table
 from pgmstudy.tables.schema import is_gaussian_feature
 from pgmstudy.tables.states import State, plain
@@ -194,7 +195,7 @@ class _Gaussian:
 
     @classmethod
     def fit(cls, column: pd.Series, labels: np.ndarray, pseudo_count: float) -> Self:
-        n_classes, numbers = labels.max() + 1, _numbers(column)
+        n_classes, numbers = labels.max() + 1, finite_numbers(column)
         labels, numbers = labels[~np.isnan(numbers)], numbers[~np.isnan(numbers)]
         if len(numbers) == 0 or np.ptp(numbers) == 0:
             return cls(np.zeros(n_classes), np.ones(n_classes))
@@ -207,18 +208,7 @@ class _Gaussian:
         return cls(np.where(sizes > 0, means, numbers.mean()), np.where(sizes > 0, variances, numbers.var()))
 
     def log_likelihoods(self, column: pd.Series, unseen: str) -> np.ndarray:
-        numbers = _numbers(column)[:, None]
+        numbers = finite_numbers(column)[:, None]
         found = -((numbers - self.means) ** 2 / self.variances + np.log(self.variances)) / 2
         # Only differences between classes matter, and a huge shared term would round the other columns away.
         return np.where(np.isnan(numbers), 0.0, found - found.max(axis=1, keepdims=True))
-
-
-def _numbers(column: pd.Series) -> np.ndarray:
-    parsed = column if is_numeric(column) else pd.to_numeric(column.astype(object), errors="coerce")
-    numbers = parsed.to_numpy(dtype=np.float64, na_value=np.nan)
-    if (faulty := ~(np.abs(numbers) < 1e150) & column.notna().to_numpy()).any():
-        raise DataError(
-            f"Column {str(column.name)!r} is numeric, but row {column.index[faulty][0]} holds "
-            f"{str(column[faulty].iloc[0])!r}, which is not a finite number of usable size."
-        )
-    return numbers

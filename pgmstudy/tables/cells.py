@@ -88,3 +88,15 @@ def state_codes(values: list[State], states: Sequence[State], what: str) -> list
                 )
             codes[at] = position
     return codes
+
+
+def finite_numbers(column: pd.Series) -> np.ndarray:
+    """A measurement as floats, with NaN for a missing cell."""
+    parsed = column if is_numeric(column) else pd.to_numeric(column.astype(object), errors="coerce")
+    numbers = parsed.to_numpy(dtype=np.float64, na_value=np.nan)
+    if (faulty := ~(np.abs(numbers) < 1e150) & column.notna().to_numpy()).any():
+        raise DataError(
+            f"Column {str(column.name)!r} is numeric, but row {column.index[faulty][0]} holds "
+            f"{str(column[faulty].iloc[0])!r}, which is not a finite number of usable size."
+        )
+    return numbers

@@ -99,16 +99,26 @@ def code_table(
     columns: Sequence[Name] | None = None,
 ) -> CodedTable:
     """Code a training table, or its `columns`. States that are not given are the schema's, with its warnings."""
+    variables = schema_variables(data, states or {}, bins, columns)
+    present = data if columns is None else data.loc[:, data.columns.isin(variables.names)]
+    return CodedTable(variables.names, variables.states, variables.encode(present))
+
+
+def schema_variables(
+    data: pd.DataFrame,
+    states: Mapping[Name, Sequence[State]],
+    bins: Bins | None,
+    columns: Sequence[Name] | None,
+    binned: bool = True,
+) -> Variables:
     require_table(data)
     names = list(data.columns if columns is None else columns)
     if len(data) == 0 or not names:
         raise DataError("The table has no rows or no columns, so there is nothing to learn from.")
-    found, notes = learner_states(data, names, states or {}, bins)
+    found, notes = learner_states(data, names, states, bins, binned)
     for note in notes:
-        warnings.warn(note, PgmStudyWarning, stacklevel=4)
-    variables = Variables(tuple(names), tuple(found[name] for name in names))
-    present = data if columns is None else data.loc[:, [name in found for name in data.columns]]
-    return CodedTable(variables.names, variables.states, variables.encode(present))
+        warnings.warn(note, PgmStudyWarning, stacklevel=5)
+    return Variables(tuple(names), tuple(found[name] for name in names))
 
 
 def column_states(column: pd.Series) -> tuple[State, ...]:

@@ -70,9 +70,12 @@ def stray_note(name: Name, stray: str, row: int) -> str:
 
 
 def learner_states(
-    data: pd.DataFrame, names: Sequence[Name], given: Mapping[Name, Sequence[State]], bins: Bins | None
+    data: pd.DataFrame, names: Sequence[Name], given: Mapping[Name, Sequence[State]], bins: Bins | None, cut: bool = True
 ) -> tuple[dict[Name, tuple[State, ...]], list[str]]:
-    """The states of each named column for a learner, which leaves none out, and what its user should be told."""
+    """The states of each named column for a learner, which leaves none out, and what its user should be told.
+
+    Without `cut`, a measurement gets no bins, and so no states.
+    """
     named, n_bins = _named_bins(data, bins, given), None if isinstance(bins, Mapping) else bins
     found: dict[Name, tuple[State, ...]] = {}
     notes: list[str] = []
@@ -85,7 +88,9 @@ def learner_states(
         else:
             column = _tidied(data[name], notes)
             require_single_values(column)
-            if is_measurement(column, prefer_states=n_bins is None):
+            if not cut and is_measurement(column):
+                found[name] = ()
+            elif is_measurement(column, prefer_states=n_bins is None):
                 found[name] = learn_bins(column, n_bins or DEFAULT_BINS)
                 binned += [name] * (n_bins is None)
             else:

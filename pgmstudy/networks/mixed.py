@@ -1,0 +1,72 @@
+"""Bayesian networks whose variables may be measurements."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import networkx as nx
+import numpy as np
+from pgmpy.base import DAG
+
+from pgmstudy.errors import ModelError, listing
+from pgmstudy.networks.graphs import require_acyclic
+from pgmstudy.networks.local import Gaussian, LocalModel, Term
+from pgmstudy.tables.coding import Name, Variables
+
+
+class MixedNetwork(DAG):
+    """A pgmpy DAG with a local model at each node: a table, a logistic regression or a Gaussian regression.
+
+    `fit_parameters(structure, data, local="regressions")` makes one. `local_models` holds them by variable.
+    """
+
+    def __init__(self, local_models: Mapping[Name, LocalModel] | None = None) -> None:
+        super().__init__()
+        self.local_models = dict(local_models or {})
+        self.add_nodes_from(self.local_models)
+        edges = [(parent, name) for name, local in self.local_models.items() for parent in local.parents]
+        if unknown := [parent for parent, _ in edges if parent not in self.local_models]:
+            raise ModelError(f"The model has no local model for the parent {listing(unknown)}.")
+        nx.DiGraph.add_edges_from(self, edges)  # pgmpy's own takes time in proportion to the model for each edge
+        require_acyclic(self)
+
+    def copy(self) -> MixedNetwork:
+        return MixedNetwork(self.local_models)
+
+
+def variables_of(model: MixedNetwork) -> Variables:
+    """A measurement has no states."""
+    return Variables(tuple(model.local_models), tuple(local.states for local in model.local_models.values()))
+
+
+def as_mixed_network(model: Any) -> MixedNetwork:
+    """A MixedNetwork as it is, or the same distribution as pgmpy's LinearGaussianBayesianNetwork."""
+    if isinstance(model, MixedNetwork):
+        return model
+    cpds = {cpd.variable: cpd for cpd in model.cpds}
+    if lacking := [name for name in model if name not in cpds]:
+        raise ModelError(f"The model has no regression for {listing(lacking)}. fit_parameters learns them.")
+    return MixedNetwork(
+        {
+            name: Gaussian(
+                tuple(map(Term, cpds[name].evidence)), np.array(cpds[name].beta, float), np.array(cpds[name].std, float)
+            )
+            for name in model
+        }
+    )
+
+
+def plainest(model: MixedNetwork) -> Any:
+    """pgmpy's LinearGaussianBayesianNetwork if that can hold the model, and otherwise the model."""
+    from pgmpy.factors.continuous import LinearGaussianCPD
+    from pgmpy.models import LinearGaussianBayesianNetwork
+
+    linear = LinearGaussianBayesianNetwork()
+    for name, local in model.local_models.items():
+        if not isinstance(local, Gaussian) or local.grid or not all(term.is_linear for term in local.terms):
+            return model
+        linear.cpds.append(LinearGaussianCPD(name, local.weights, float(local.deviations), list(local.parents)))
+    linear.add_nodes_from(model.nodes)
+    nx.DiGraph.add_edges_from(linear, model.edges())
+    return linear

@@ -1,0 +1,131 @@
+"""How finely a measurement is recorded, and the monotone transform that makes it about normal.
+
+Both move with the column's unit, so nothing that is built on them depends on it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import log_ndtr, ndtri
+
+_FINEST = 1e-3  # of the spread: finer digits would only let exact ties and copied columns earn without bound
+_TAIL_ROWS, _TAIL_SHARE = 4, 1e-4  # beyond the outer knots, so that an outlier cannot stretch the scale over itself
+_TIE_ROWS, _TIE_EXCESS, _MOST_TIES = 8, 3, 150
+_CLEAR_GAIN = 3.0  # nats, on top of BIC's penalty
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A recorded number stands for the cell of width `step` around the nearest of origin + k * step."""
+
+    origin: float
+    step: float
+
+    def snapped(self, values: np.ndarray) -> np.ndarray:
+        return self.origin + self.step * np.round((values - self.origin) / self.step)
+
+    def cells(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        centres = self.snapped(values)
+        return centres - self.step / 2, centres + self.step / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """Rising from all numbers to all scores: straight between knots, and with exponential tails for a normal score."""
+
+    knots: np.ndarray
+    scores: np.ndarray
+    rates: np.ndarray  # the slopes at which the lower and the upper tail start
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        below, above = np.maximum(self.knots[0] - values, 0), np.maximum(values - self.knots[-1], 0)
+        tails = np.sqrt(4 + 4 * self.rates[1] * above) - np.sqrt(4 + 4 * self.rates[0] * below)
+        return np.interp(values, self.knots, self.scores) + tails
+
+    def inverse(self, scores: np.ndarray) -> np.ndarray:
+        below, above = np.maximum(self.scores[0] - scores, 0), np.maximum(scores - self.scores[-1], 0)
+        tails = above * (1 + above / 4) / self.rates[1] - below * (1 + below / 4) / self.rates[0]
+        return np.interp(scores, self.scores, self.knots) + tails
+
+
+def learn_grid(values: np.ndarray) -> Grid:
+    """From the smallest gap between the numbers, through the commonest one. NaN is left out."""
+    distinct, repeats = np.unique(values[~np.isnan(values)], return_counts=True)
+    if len(distinct) < 2:
+        origin = float(distinct[0]) if len(distinct) else 0.0
+        return Grid(origin, abs(origin) or 1.0)
+    finest, gaps = _FINEST * float(np.ptp(np.quantile(distinct, [0.25, 0.75]))), np.diff(distinct)
+    step = float(gaps[gaps > 1e-6 * finest].min())  # below that is a float's rounding
+    # Whole multiples keep the recorded numbers off the cells' edges.
+    return Grid(float(distinct[repeats.argmax()]), step * (2 * np.ceil((finest / step - 1) / 2 - 1e-9) + 1))
+
+
+def learn_scale(values: np.ndarray, grid: Grid) -> Scale:
+    """Normal scores at a few quantiles, and at both edges of each number that is much commoner than its neighbours."""
+    centres, repeats = np.unique(grid.snapped(values[~np.isnan(values)]), return_counts=True)
+    n, half = int(repeats.sum()), grid.step / 2
+    if len(centres) < 2:
+        return Scale(grid.origin + np.array([-half, half]), np.array([-2.0, 2.0]), np.full(2, 2 / half))
+    through = np.cumsum(repeats)
+    reach = -ndtri(min(max(_TAIL_ROWS / n, _TAIL_SHARE), 0.2))
+    shares = np.exp(log_ndtr(np.linspace(-reach, reach, max(round(n ** (1 / 3)), 3))))
+    at = np.minimum(np.searchsorted(through, shares * n), len(centres) - 2)
+    ties = _ties(centres, repeats, grid.step)
+    # Ties to which the first knots would otherwise spread, such as a mass at the least value, get knots of their own.
+    ties = np.union1d(ties, np.flatnonzero(repeats > n / 4))
+    places = np.concatenate([(centres[at] + centres[at + 1]) / 2, centres[ties] - half, centres[ties] + half])
+    knots = grid.origin + half + grid.step * np.unique(np.round((places - grid.origin - half) / grid.step + 1e-6))
+    if len(knots) < 2:
+        knots = np.array([centres[0] - half, centres[-1] + half])
+    # Half a row in every stretch keeps the scale rising where there are no rows.
+    rows_below = np.append(0, through)[np.searchsorted(centres, knots)] + (np.arange(len(knots)) + 1) / 2
+    scores = ndtri(rows_below / (n + (len(knots) + 1) / 2))
+    rates = [_tail_rate(side * (centres - knots[end]), repeats, side * scores[end], grid.step) for end, side in _ENDS]
+    return Scale(knots, scores, np.array(rates))
+
+
+def scale_if_needed(values: np.ndarray, grid: Grid) -> Scale | None:
+    """The learned scale, if it describes the numbers clearly better than a normal distribution does."""
+    values = values[~np.isnan(values)]
+    if len(values) < 2 or np.ptp(values) == 0:
+        return None
+    scale, (low, high) = learn_scale(values, grid), grid.cells(values)
+    plain = log_normal_mass((low - values.mean()) / values.std(), (high - values.mean()) / values.std())
+    gain = log_normal_mass(scale(low), scale(high)).sum() - plain.sum()
+    return scale if gain > scale_penalty(scale, len(values)) else None
+
+
+def scale_penalty(scale: Scale, n_rows: int) -> float:
+    """What a scale must gain in log-likelihood to be worth its knots."""
+    return len(scale.knots) * np.log(n_rows) / 2 + _CLEAR_GAIN
+
+
+def log_normal_mass(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """ln P(low < Z < high) for a standard normal Z, however narrow the interval or far out in a tail."""
+    middle, half = -np.abs(low + high) / 2, np.maximum((high - low) / 2, 1e-300)
+    upper = log_ndtr(middle + half)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        wide = upper + np.log(-np.expm1(log_ndtr(middle - half) - upper))
+    narrow = np.log(2 * half) - (middle**2 + np.log(2 * np.pi)) / 2
+    return np.where((half * (1 - middle) < 1e-4) | (wide == -np.inf), narrow, wide)
+
+
+_ENDS = ((0, -1), (-1, 1))
+
+
+def _ties(centres: np.ndarray, repeats: np.ndarray, step: float) -> np.ndarray:
+    """The positions of the numbers that have many times the rows of a typical cell around them."""
+    places, through = np.arange(len(centres)), np.append(0, np.cumsum(repeats))
+    first, last = np.maximum(places - 3, 0), np.minimum(places + 3, len(centres) - 1)
+    around = (through[last + 1] - through[first] - repeats) / np.round((centres[last] - centres[first]) / step)
+    found = np.flatnonzero((repeats >= _TIE_ROWS) & (repeats > _TIE_EXCESS * around + 3 * np.sqrt(around)))
+    return found[np.argsort(-repeats[found], kind="stable")[:_MOST_TIES]]
+
+
+def _tail_rate(distances: np.ndarray, repeats: np.ndarray, score: float, step: float) -> float:
+    """From the median distance of the rows beyond the knot, drawn towards that of the outermost rows within it."""
+    beyond = np.repeat(distances[distances > 0], repeats[distances > 0])
+    within = np.sort(-distances[distances < 0])[:_TAIL_ROWS]
+    typical = np.median(np.concatenate([beyond, within[-1:], within[-1:]]))
+    halfway = -ndtri(np.exp(log_ndtr(-score)) / 2) - score
+    return float(halfway * (1 + halfway / 4) / max(typical, step))
