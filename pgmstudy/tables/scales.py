@@ -21,12 +21,21 @@ class Grid:
     origin: float
     step: float
 
+    def numbers(self, values: np.ndarray) -> np.ndarray:
+        """Each value's k. One on the edge of two cells goes up, however the floats of its unit round."""
+        return np.floor((values - self.origin) / self.step + 0.500001)
+
     def snapped(self, values: np.ndarray) -> np.ndarray:
-        return self.origin + self.step * np.round((values - self.origin) / self.step)
+        """The cells' centres, in few digits: 5 must not come back as 5.000000000000001, beyond a cut point at 5."""
+        numbers = self.numbers(values)
+        centres, unit = self.origin + self.step * numbers, 10.0 ** np.ceil(1.99 - np.log10(self.step))
+        with np.errstate(over="ignore"):
+            short = np.round(centres * unit) / unit if unit >= 1 else np.round(centres * unit) * round(1 / unit)
+        return np.where((numbers == 0) | np.isinf(short), centres, short)
 
     def cells(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        centres = self.snapped(values)
-        return centres - self.step / 2, centres + self.step / 2
+        numbers = self.numbers(values)
+        return self.origin + self.step * (numbers - 0.5), self.origin + self.step * (numbers + 0.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,14 +71,15 @@ def learn_grid(values: np.ndarray) -> Grid:
 
 def learn_scale(values: np.ndarray, grid: Grid) -> Scale:
     """Normal scores at a few quantiles, and at both edges of each number that is much commoner than its neighbours."""
-    centres, repeats = np.unique(grid.snapped(values[~np.isnan(values)]), return_counts=True)
-    n, half = int(repeats.sum()), grid.step / 2
+    numbers, repeats = np.unique(grid.numbers(values[~np.isnan(values)]), return_counts=True)
+    centres, n, half = grid.origin + grid.step * numbers, int(repeats.sum()), grid.step / 2
     if len(centres) < 2:
         return Scale(grid.origin + np.array([-half, half]), np.array([-2.0, 2.0]), np.full(2, 2 / half))
     through = np.cumsum(repeats)
     reach = -ndtri(min(max(_TAIL_ROWS / n, _TAIL_SHARE), 0.2))
     shares = np.exp(log_ndtr(np.linspace(-reach, reach, max(round(n ** (1 / 3)), 3))))
-    at = np.minimum(np.searchsorted(through, shares * n), len(centres) - 2)
+    # Each knot goes in the gap on the inner side of its quantile: the outer one may be the gap to an outlier.
+    at = np.clip(np.searchsorted(through, shares * n) - (shares > 0.5), 0, len(centres) - 2)
     ties = _ties(centres, repeats, grid.step)
     # Ties to which the first knots would otherwise spread, such as a mass at the least value, get knots of their own.
     ties = np.union1d(ties, np.flatnonzero(repeats > n / 4))
@@ -102,12 +112,12 @@ def scale_penalty(scale: Scale, n_rows: int) -> float:
 
 def log_normal_mass(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """ln P(low < Z < high) for a standard normal Z, however narrow the interval or far out in a tail."""
-    middle, half = -np.abs(low + high) / 2, np.maximum((high - low) / 2, 1e-300)
-    upper = log_ndtr(middle + half)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        wide = upper + np.log(-np.expm1(log_ndtr(middle - half) - upper))
-    narrow = np.log(2 * half) - (middle**2 + np.log(2 * np.pi)) / 2
-    return np.where((half * (1 - middle) < 1e-4) | (wide == -np.inf), narrow, wide)
+    low, high = np.minimum(low, -high), np.minimum(high, -low)  # mirrored to the side where the CDF is precise
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        middle, half, upper = (low + high) / 2, np.maximum((high - low) / 2, 1e-300), log_ndtr(high)
+        wide = upper + np.log(-np.expm1(log_ndtr(low) - upper))
+        narrow = np.log(2 * half) - (middle**2 + np.log(2 * np.pi)) / 2
+        return np.where((half * (1 - middle) < 1e-4) | (wide == -np.inf), narrow, wide)
 
 
 _ENDS = ((0, -1), (-1, 1))
