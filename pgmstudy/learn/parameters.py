@@ -6,7 +6,7 @@ import math
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import networkx as nx
 import numpy as np
@@ -15,14 +15,19 @@ import pandas as pd
 from pgmstudy.engine.discrete.em import Climb, Maximiser, conditional_probabilities, family_counts
 from pgmstudy.engine.discrete.factor_graph import FactorGraph, factor_graph
 from pgmstudy.engine.discrete.marginals import scope_marginals
-from pgmstudy.errors import DataError, PgmStudyError, PgmStudyWarning, require_at_least, suggestion
+from pgmstudy.errors import DataError, PgmStudyError, PgmStudyWarning, require_at_least, require_choice, suggestion
 from pgmstudy.infer.queries import encode_rows
+from pgmstudy.learn.regressions.network import fit_network, parents_in
+from pgmstudy.learn.regressions.training import Training
 from pgmstudy.limits import MAX_MODEL_CELLS, require_within
 from pgmstudy.networks.arrays import Model, as_network, bayesian_network
 from pgmstudy.networks.graphs import Structure, as_digraph
+from pgmstudy.networks.mixed import plainest
 from pgmstudy.tables.bins import Bins, named_bins
 from pgmstudy.tables.coding import CodedTable, Name, Variables, code_table, require_table
+from pgmstudy.tables.schema import require_columns
 from pgmstudy.tables.states import State
+from pgmstudy.tables.values import value_table
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
@@ -54,14 +59,26 @@ def fit_parameters(
     hidden: Mapping[Name, int | Sequence[State]] | None = None,
     bins: Bins | None = None,
     seed: int = 0,
-) -> DiscreteBayesianNetwork:
+    local: str = "tables",
+    transform: bool = True,
+) -> Any:
     """Learn a table for each node of a graph; for a list of edges, for each column. Missing cells go through EM.
 
     `pseudo_count` is added to every cell. In its place, `equivalent_sample_size` spreads that many imagined rows evenly
     (BDeu), or as the expert's network `prior` expects them. `hidden` gives each unobserved variable's states.
 
     `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
+
+    `local="regressions"` keeps measurements as numbers. Each is a Gaussian regression on its parents, after a monotone
+    transform if the data clearly need one and `transform` allows it, and any other variable is a table or a logistic
+    regression. The result is then pgmpy's LinearGaussianBayesianNetwork if that can hold it, else a MixedNetwork.
     """
+    require_choice("local", local, ("tables", "regressions"))
+    if local == "regressions":
+        for_tables = {"equivalent_sample_size": equivalent_sample_size, "prior": prior, "hidden": hidden, "bins": bins}
+        for name in (name for name, value in for_tables.items() if value is not None):
+            raise PgmStudyError(f"{name} is for local='tables', not for regressions.")
+        return _fit_regressions(structure, data, pseudo_count, states or {}, transform, seed)
     return fit_em(
         structure,
         data,
@@ -116,6 +133,38 @@ def fit_em(
     return EMResult(_model(table, graph, climbs[best]), best, climbs[best].converged, trace)
 
 
+def _fit_regressions(
+    structure: Structure,
+    data: pd.DataFrame,
+    pseudo_count: float,
+    states: Mapping[Name, Sequence[State]],
+    transform: bool,
+    seed: int,
+) -> Any:
+    dag = _graph_of(structure, data)
+    require_columns(data, [*dag, *states], "column for the graph's variable")
+    _require_count("pseudo_count", pseudo_count)
+    # A model that is refitted keeps its measurements, however few the rows.
+    own = {name: local.states for name, local in getattr(structure, "local_models", {}).items()}
+    own |= {cpd.variable: () for cpd in getattr(structure, "cpds", []) if hasattr(cpd, "beta")}
+    table = value_table(data, own | dict(states), [name for name in data.columns if name in dag])
+    rows = Training.of(table, shrunk=False, pseudo_count=pseudo_count, transform=transform)
+    return plainest(fit_network(rows, parents_in(dag, table.names), seed))
+
+
+def _graph_of(structure: Structure, data: pd.DataFrame) -> nx.DiGraph:
+    require_table(data)
+    dag = as_digraph(structure)
+    if not isinstance(structure, nx.Graph):
+        dag.add_nodes_from(data.columns)
+    return dag
+
+
+def _require_count(name: str, amount: float) -> None:
+    if not 0 <= amount < math.inf:
+        raise PgmStudyError(f"{name} must be a finite number of at least 0, not {amount}.")
+
+
 def update_parameters(
     model: DiscreteBayesianNetwork, data: pd.DataFrame, *, equivalent_sample_size: float | None = None
 ) -> DiscreteBayesianNetwork:
@@ -149,10 +198,7 @@ def coded_families(
     prior: Model | None = None,
 ) -> tuple[CodedTable, FactorGraph]:
     """The structure's variables coded, and a graph with an empty table for each one's family."""
-    require_table(data)
-    dag = as_digraph(structure)
-    if not isinstance(structure, nx.Graph):
-        dag.add_nodes_from(data.columns)
+    dag = _graph_of(structure, data)
     declared = _declared_states(structure, data, prior, bins) | dict(states or {})
     for name, own in (hidden or {}).items():
         if name in data.columns and data[name].notna().any():
@@ -182,9 +228,8 @@ def prior_counts(
     table: Variables, graph: FactorGraph, pseudo_count: float, equivalent_sample_size: float | None, prior: Model | None
 ) -> np.ndarray:
     """The imagined counts that are added to the real ones, laid out like the graph's tables."""
-    for name, amount in (("pseudo_count", pseudo_count), ("equivalent_sample_size", equivalent_sample_size or 0)):
-        if not 0 <= amount < math.inf:
-            raise PgmStudyError(f"{name} must be a finite number of at least 0, not {amount}.")
+    _require_count("pseudo_count", pseudo_count)
+    _require_count("equivalent_sample_size", equivalent_sample_size or 0)
     if equivalent_sample_size is None:
         if prior is not None:
             raise PgmStudyError("With a prior network, give equivalent_sample_size: the number of rows it is worth.")

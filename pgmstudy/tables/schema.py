@@ -70,7 +70,11 @@ def stray_note(name: Name, stray: str, row: int) -> str:
 
 
 def learner_states(
-    data: pd.DataFrame, names: Sequence[Name], given: Mapping[Name, Sequence[State]], bins: Bins | None, cut: bool = True
+    data: pd.DataFrame,
+    names: Sequence[Name],
+    given: Mapping[Name, Sequence[State]],
+    bins: Bins | None,
+    cut: bool = True,
 ) -> tuple[dict[Name, tuple[State, ...]], list[str]]:
     """The states of each named column for a learner, which leaves none out, and what its user should be told.
 

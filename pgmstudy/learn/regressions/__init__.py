@@ -1,0 +1,1 @@
+"""Networks whose local models are regressions."""
