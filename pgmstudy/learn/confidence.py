@@ -12,8 +12,8 @@ import pandas as pd
 from pgmstudy.engine.cpdag import cpdag
 from pgmstudy.engine.search.orient import nearest_dag, with_knowledge
 from pgmstudy.errors import DataError, PgmStudyError, require_whole
-from pgmstudy.learn.knowledge import Posed, pose
-from pgmstudy.learn.structure import StructureMethod, checked_method
+from pgmstudy.learn.knowledge import Posed
+from pgmstudy.learn.structure import AnyProblem, StructureMethod, checked_method, poser
 from pgmstudy.networks.graphs import Structure, to_dag
 from pgmstudy.networks.patterns import MixedGraph
 from pgmstudy.runtime.parallel import Progress, run_tasks
@@ -45,6 +45,7 @@ def edge_confidence(
     significance_level: float = 0.01,
     effort: float = 1.0,
     bins: Bins | None = None,
+    local: str = "tables",
     n_jobs: int = 1,
     progress: Progress | None = None,
 ) -> pd.DataFrame:
@@ -54,10 +55,11 @@ def edge_confidence(
     target, where an edge that could point either way counts half, and `reversible` is the share with such an edge.
 
     `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
+    `local` is "tables", which bins measurements, or "regressions", which takes them as numbers.
     """
     require_whole("n_resamples", n_resamples, 1)
     require_whole("seed", seed, 0)
-    posed = pose(data, required, forbidden, tiers, max_parents, interventions, bins)
+    posed = poser(local)(data, required, forbidden, tiers, max_parents, interventions, bins)
     learner = checked_method(posed, method, score, target, equivalent_sample_size, significance_level, effort)
     if method == "order":
         learner = replace(learner, effort=effort * _SHARE_OF_EFFORT)
@@ -99,7 +101,9 @@ def consensus_graph(
     return MixedGraph(names, pattern).to_pdag()
 
 
-def _resample(shared: tuple[Posed, StructureMethod, int], numbers: range) -> list[tuple[np.ndarray, np.ndarray]]:
+def _resample(
+    shared: tuple[Posed[AnyProblem], StructureMethod, int], numbers: range
+) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each resample, the flat positions of its class's directed edges, and of its reversible ones."""
     posed, learner, seed = shared
     problem, found = posed.problem, []

@@ -5,33 +5,44 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 
 from pgmstudy.engine.discrete.structure.problem import LARGEST_TABLE, Problem
+from pgmstudy.engine.gaussian.structure.problem import ValueProblem, standardised
+from pgmstudy.engine.search.constraints import Constraints
 from pgmstudy.errors import DataError, ModelError, PgmStudyError, listing, require_whole, suggestion
+from pgmstudy.learn.straightening import straightened
 from pgmstudy.limits import require_within
 from pgmstudy.networks.graphs import Edge, Structure, edge_list, require_acyclic
 from pgmstudy.tables.bins import Bins
-from pgmstudy.tables.coding import CodedTable, Name, Variables, as_names, code_table, require_table, state_index
+from pgmstudy.tables.coding import Name, Variables, as_names, code_table, require_table, state_index
 from pgmstudy.tables.states import as_number, plain, sort_key
+from pgmstudy.tables.values import ValueTable
 
 MAX_SEARCH_COLUMNS = 5_000
+
+Rows = TypeVar("Rows", bound=Constraints, covariant=True)
+Other = TypeVar("Other", bound=Constraints)
 
 _OBSERVATIONAL = {"", "none", "obs", "observational", "observed", "control"}
 
 
 @dataclass(frozen=True, eq=False)
-class Posed:
+class Posed(Generic[Rows]):
     """A problem whose variables are numbered by name, so that the order of the columns cannot matter."""
 
-    problem: Problem
+    problem: Rows
     variables: Variables
     columns: tuple[Name, ...]  # in the table's order
     experiments: tuple[tuple[int, ...], ...] = ()  # the variables that each sets
     experiment_of_row: np.ndarray | None = None
+
+    def with_problem(self, problem: Other) -> Posed[Other]:
+        return Posed(problem, self.variables, self.columns, self.experiments, self.experiment_of_row)
 
     def edges(self, graph: np.ndarray) -> list[Edge]:
         names = self.variables.names
@@ -56,14 +67,57 @@ def pose(
     max_parents: int | None = None,
     interventions: Name | None = None,
     bins: Bins | None = None,
-) -> Posed:
+) -> Posed[Problem]:
+    observed, settings = without_interventions(data, interventions)
+    table = code_table(observed, bins=bins)
+    known, by_name = _knowledge(table, required, forbidden, tiers, max_parents, settings)
+    columns, cards = _by_variable(table.codes, by_name), known.variables.cards
+    problem = Problem(**vars(known.problem), columns=columns, cards=cards, intervened=_intervened(known))
+    for child in np.flatnonzero(problem.required.any(axis=0)).tolist():
+        what = f"The table of {str(known.variables.names[child])!r} given its required parents"
+        require_within(what, problem.table_size(problem.required, child), 16 * LARGEST_TABLE, "entries")
+    return known.with_problem(problem)
+
+
+def pose_values(
+    table: ValueTable,
+    required: Structure | None = None,
+    forbidden: Structure | None = None,
+    tiers: Sequence[Name | Sequence[Name]] | None = None,
+    max_parents: int | None = None,
+    interventions: pd.Series | None = None,
+) -> Posed[ValueProblem]:
+    """The same for regressions. Measurements are standardised, and transformed where they need it."""
+    known, by_name = _knowledge(table, required, forbidden, tiers, max_parents, interventions)
+    columns, cards = table.values.T[by_name], known.variables.cards
+    for measurement in np.flatnonzero(cards == 0):
+        columns[measurement] = standardised(columns[measurement])
+    problem = ValueProblem(**vars(known.problem), columns=columns, cards=cards, intervened=_intervened(known))
+    return known.with_problem(straightened(problem))
+
+
+def without_interventions(data: pd.DataFrame, interventions: Name | None) -> tuple[pd.DataFrame, pd.Series | None]:
+    """The columns that are variables, and the one that names what was set."""
     require_table(data)
     require_within("The table", data.shape[1], MAX_SEARCH_COLUMNS, "columns to learn a graph from", "Select fewer.")
-    if interventions is not None and interventions not in list(data.columns):
+    if interventions is None:
+        return data, None
+    if interventions not in list(data.columns):
         raise DataError(
             f"Unknown intervention column {str(interventions)!r}. {suggestion(interventions, data.columns)}"
         )
-    table = code_table(data if interventions is None else data.drop(columns=[interventions]), bins=bins)
+    return data.drop(columns=[interventions]), data[interventions]
+
+
+def _knowledge(
+    table: Variables,
+    required: Structure | None,
+    forbidden: Structure | None,
+    tiers: Sequence[Name | Sequence[Name]] | None,
+    max_parents: int | None,
+    interventions: pd.Series | None,
+) -> tuple[Posed[Constraints], list[int]]:
+    """All but the rows, and each variable's position in the table."""
     by_name = sorted(range(len(table.names)), key=lambda position: sort_key(table.names[position]))
     variables = Variables(tuple(table.names[v] for v in by_name), tuple(table.states[v] for v in by_name))
     if max_parents is None:
@@ -72,18 +126,18 @@ def pose(
     needed = _matrix(variables, required, "required")
     allowed = ~_matrix(variables, forbidden, "forbidden") & _in_tier_order(variables, tiers)
     np.fill_diagonal(allowed, False)
-    experiments: tuple[tuple[int, ...], ...] = ()
-    of_row = intervened = None
-    if interventions is not None:
-        experiments, of_row = _experiments(data[interventions], table, variables)
-        intervened = np.array([[v in targets for targets in experiments] for v in range(len(by_name))]).take(of_row, 1)
-    problem = Problem(
-        allowed, needed, int(max_parents), _by_variable(table.codes, by_name), variables.cards, intervened
-    )
-    posed = Posed(problem, variables, table.names, experiments, of_row)
+    experiments, of_row = ((), None) if interventions is None else _experiments(interventions, table, variables)
+    known = Posed(Constraints(allowed, needed, int(max_parents)), variables, table.names, experiments, of_row)
     if needed.any():
-        _require_consistent(posed)
-    return posed
+        _require_consistent(known)
+    return known, by_name
+
+
+def _intervened(known: Posed[Constraints]) -> np.ndarray | None:
+    if known.experiment_of_row is None:
+        return None
+    is_set = np.array([[v in targets for targets in known.experiments] for v in range(len(known.columns))])
+    return is_set.take(known.experiment_of_row, 1)
 
 
 def _by_variable(codes: np.ndarray, order: list[int]) -> np.ndarray:
@@ -118,7 +172,7 @@ def _in_tier_order(variables: Variables, tiers: Sequence[Name | Sequence[Name]] 
     return ~(rank[:, None] > rank)
 
 
-def _require_consistent(posed: Posed) -> None:
+def _require_consistent(posed: Posed[Constraints]) -> None:
     problem = posed.problem
     require_acyclic(nx.DiGraph(posed.edges(problem.required)))
     for source, target in posed.edges(problem.required & ~problem.allowed):
@@ -127,12 +181,10 @@ def _require_consistent(posed: Posed) -> None:
         name = str(posed.variables.names[child])
         if n_parents > problem.max_parents:
             raise ModelError(f"{name!r} has {n_parents} required parents, but max_parents is {problem.max_parents}.")
-        size = problem.table_size(problem.required, child)
-        require_within(f"The table of {name!r} given its required parents", size, 16 * LARGEST_TABLE, "entries")
 
 
 def _experiments(
-    column: pd.Series, table: CodedTable, variables: Variables
+    column: pd.Series, table: Variables, variables: Variables
 ) -> tuple[tuple[tuple[int, ...], ...], np.ndarray]:
     """The different sets of variables that the column names, and which of them each row has."""
     if column.dtype == object:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -14,19 +15,44 @@ from pgmstudy.engine.discrete.structure.dependence import GTest
 from pgmstudy.engine.discrete.structure.optimise import optimise
 from pgmstudy.engine.discrete.structure.problem import Problem
 from pgmstudy.engine.discrete.structure.scores import Score
-from pgmstudy.engine.discrete.structure.trees import augmented_tree, naive_bayes
+from pgmstudy.engine.discrete.structure.trees import augmented_tree, naive_bayes, table_gains
+from pgmstudy.engine.gaussian.structure.dependence import WilksTest, covariance_gains
+from pgmstudy.engine.gaussian.structure.optimise import expected_moments
+from pgmstudy.engine.gaussian.structure.optimise import optimise as optimise_regressions
+from pgmstudy.engine.gaussian.structure.problem import ValueProblem
+from pgmstudy.engine.gaussian.structure.scores import Penalty
 from pgmstudy.errors import ModelError, PgmStudyError, require_choice, require_whole
-from pgmstudy.learn.knowledge import Posed, pose
-from pgmstudy.learn.pc import pc
+from pgmstudy.learn.knowledge import Posed, pose, pose_values, without_interventions
+from pgmstudy.learn.pc import IndependenceTest, pc
 from pgmstudy.networks.graphs import Structure, to_dag
 from pgmstudy.tables.bins import Bins
 from pgmstudy.tables.coding import Name
+from pgmstudy.tables.values import ValueTable, value_table
 
 if TYPE_CHECKING:
     from pgmpy.base import DAG
 
 METHODS = ("order", "hill_climb", "pc", "chow_liu", "tan", "naive_bayes", "independent")
 SCORES = ("bic", "aic", "bdeu", "k2")
+
+AnyProblem = Problem | ValueProblem
+
+
+@dataclass(frozen=True)
+class _Local:
+    """What the methods need of one kind of local model."""
+
+    optimise: Callable[..., np.ndarray]
+    test: Callable[..., IndependenceTest]
+    gains: Callable[..., Callable[[np.ndarray, np.ndarray], np.ndarray]]
+
+
+_TABLES = _Local(optimise, lambda problem, _: GTest(problem), lambda problem, _: partial(table_gains, problem))
+_REGRESSIONS = _Local(
+    optimise_regressions,
+    lambda problem, rng: WilksTest(problem, expected_moments(problem, rng)),
+    lambda problem, rng: partial(covariance_gains, expected_moments(problem, rng)),
+)
 
 
 def learn_structure(
@@ -45,6 +71,7 @@ def learn_structure(
     significance_level: float = 0.01,
     effort: float = 1.0,
     bins: Bins | None = None,
+    local: str = "tables",
 ) -> DAG:
     """Learn a pgmpy DAG that holds every column. It depends on the seed, and not on the order of the columns.
 
@@ -57,11 +84,52 @@ def learn_structure(
     `effort` scales how long order and pc may search.
 
     `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
+
+    `local` is "tables", which bins measurements, or "regressions", which takes them as numbers (with bic or aic).
     """
     require_whole("seed", seed, 0)
-    posed = pose(data, required, forbidden, tiers, max_parents, interventions, bins)
+    posed = poser(local)(data, required, forbidden, tiers, max_parents, interventions, bins)
     learner = checked_method(posed, method, score, target, equivalent_sample_size, significance_level, effort)
-    return to_dag(posed.columns, posed.edges(learner.learn(posed.problem, np.random.default_rng(seed))))
+    return learner.graph(posed, seed)
+
+
+def regression_graph(
+    table: ValueTable,
+    method: str = "order",
+    seed: int = 0,
+    *,
+    penalty: float | None = None,
+    effort: float = 1.0,
+    target: Name | None = None,
+    **knowledge: Any,
+) -> DAG:
+    """`learn_structure(local="regressions")` on columns that are typed already, with the knowledge of `pose_values`.
+
+    A `penalty` multiplies plain BIC's, and takes the place of the prior for sparse graphs.
+    """
+    posed = pose_values(table, **knowledge)
+    learner = checked_method(posed, method, "bic", target, 1.0, 0.01, effort)
+    return (learner if penalty is None else replace(learner, score=Penalty("bic", penalty, False))).graph(posed, seed)
+
+
+def poser(local: str) -> Callable[..., Posed[AnyProblem]]:
+    require_choice("local", local, ("tables", "regressions"))
+    return pose if local == "tables" else _pose_regressions
+
+
+def _pose_regressions(
+    data: pd.DataFrame,
+    required: Structure | None = None,
+    forbidden: Structure | None = None,
+    tiers: Sequence[Name | Sequence[Name]] | None = None,
+    max_parents: int | None = None,
+    interventions: Name | None = None,
+    bins: Bins | None = None,
+) -> Posed[AnyProblem]:
+    if bins is not None:
+        raise PgmStudyError("Regressions take measurements as numbers. Leave out bins, or choose local='tables'.")
+    observed, settings = without_interventions(data, interventions)
+    return pose_values(value_table(observed), required, forbidden, tiers, max_parents, settings)
 
 
 @dataclass(frozen=True)
@@ -69,30 +137,34 @@ class StructureMethod:
     """A method with its checked settings."""
 
     method: str
-    score: Score
+    score: Any  # a Score for tables, a Penalty for regressions
     target: int | None
     significance_level: float
     effort: float
 
-    def learn(self, problem: Problem, rng: np.random.Generator) -> np.ndarray:
+    def graph(self, posed: Posed[AnyProblem], seed: int) -> DAG:
+        return to_dag(posed.columns, posed.edges(self.learn(posed.problem, np.random.default_rng(seed))))
+
+    def learn(self, problem: AnyProblem, rng: np.random.Generator) -> np.ndarray:
         # Ties go to the first variable, so a fixed numbering would favour one direction of each reversible edge.
         shuffle = rng.permutation(len(problem.cards))
         back = np.argsort(shuffle)
         shuffled = self if self.target is None else replace(self, target=int(back[self.target]))
         return shuffled._learn(problem.variables(shuffle), rng)[np.ix_(back, back)]
 
-    def _learn(self, problem: Problem, rng: np.random.Generator) -> np.ndarray:
+    def _learn(self, problem: AnyProblem, rng: np.random.Generator) -> np.ndarray:
+        kind = _REGRESSIONS if isinstance(problem, ValueProblem) else _TABLES
         if self.method in ("order", "hill_climb"):
-            return optimise(problem, self.score, self.effort if self.method == "order" else 0.0, rng)
+            return kind.optimise(problem, self.score, self.effort if self.method == "order" else 0.0, rng)
         if self.method == "pc":
-            return pc(GTest(problem), problem, self.significance_level, self.effort)
+            return pc(kind.test(problem, rng), problem, self.significance_level, self.effort)
         if self.method in ("chow_liu", "tan"):
-            return augmented_tree(problem, self.target)
+            return augmented_tree(problem, self.target, problem.varies, kind.gains(problem, rng))
         return problem.required if self.target is None else naive_bayes(problem, self.target)
 
 
 def checked_method(
-    posed: Posed,
+    posed: Posed[AnyProblem],
     method: str,
     score: str,
     target: Name | None,
@@ -120,7 +192,11 @@ def checked_method(
                 f"{str(posed.variables.names[child])!r} has several required parents, but the tree of method "
                 f"{method!r} gives it one. Choose 'order' or 'hill_climb'."
             )
-    return StructureMethod(method, Score(score, equivalent_sample_size), position, significance_level, effort)
+    if not isinstance(posed.problem, ValueProblem):
+        return StructureMethod(method, Score(score, equivalent_sample_size), position, significance_level, effort)
+    if score not in ("bic", "aic"):
+        raise PgmStudyError(f"Score {score!r} is for tables of states. With regressions, choose 'bic' or 'aic'.")
+    return StructureMethod(method, Penalty(score, sparse=score == "bic"), position, significance_level, effort)
 
 
 def require_positive(name: str, value: float) -> None:

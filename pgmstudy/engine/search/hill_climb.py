@@ -51,6 +51,9 @@ def _climb(families: Families, current: np.ndarray, ancestors: np.ndarray) -> No
         turned = toggle(families, current[best_parent], best_child) if reverses else current[best_parent]
         if below == NONE or turned == NONE:
             return
+        gained = records[below, SCORE] - records[current[best_child], SCORE]
+        if gained + records[turned, SCORE] - records[current[best_parent], SCORE] <= 0:
+            return  # The best offer was a rounding error.
         current[best_child], current[best_parent] = below, turned
         for variable in range(len(current) if removes else 0):
             for word in range(ancestors.shape[1]):

@@ -136,7 +136,7 @@ def _refit(families: Families, search: Search, family: int, before: int, slider:
             tempting[_FILTER_WORDS] = 1
             return family
         better = best_base if best_parent == NONE else toggle(families, best_base, best_parent)
-        if better == NONE:
+        if better == NONE or records[better, SCORE] <= own_score:
             return family
         family = better
 

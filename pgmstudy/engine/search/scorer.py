@@ -1,7 +1,8 @@
 """All that a search knows of the data.
 
 Scores are integers, in units of 1 / SCALE nats, and higher is better. Sums of integers are exact, so equivalent graphs
-tie exactly and no comparison needs a tolerance.
+tie exactly and no comparison needs a tolerance. A scorer that works in floats may round a family differently when it
+meets it as a further parent, so the searches believe only a family's own score.
 """
 
 from collections.abc import Callable, Sequence

@@ -1,16 +1,19 @@
 """Graphs of a fixed shape: naive Bayes, the Chow-Liu tree, and the two together (TAN)."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from pgmstudy.engine.discrete.structure.dependence import g_statistic
 from pgmstudy.engine.discrete.structure.problem import Problem
 from pgmstudy.engine.discrete.structure.scores import Score
+from pgmstudy.engine.search.constraints import Constraints
 from pgmstudy.engine.search.scorer import SCALE, UNSCORED, sweep
 
 _NO_PARENT = -(2.0**50)  # worse than any edge, and small enough for sums of whole numbers to stay exact
 
 
-def naive_bayes(problem: Problem, target: int) -> np.ndarray:
+def naive_bayes(problem: Constraints, target: int) -> np.ndarray:
     """The required edges, and one from the target to every variable that may take it."""
     graph = problem.required.copy()
     has_room = graph.sum(axis=0) < problem.max_parents
@@ -18,14 +21,16 @@ def naive_bayes(problem: Problem, target: int) -> np.ndarray:
     return graph
 
 
-def augmented_tree(problem: Problem, target: int | None) -> np.ndarray:
-    """The tree of greatest likelihood, on top of naive Bayes if there is a target."""
+def augmented_tree(
+    problem: Constraints, target: int | None, varies: np.ndarray, gains: Callable[[np.ndarray, np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """The tree of greatest likelihood, on top of naive Bayes if there is a target. `gains` is like `table_gains`."""
     graph = problem.required.copy() if target is None else naive_bayes(problem, target)
     features = np.arange(len(graph)) != target
     is_open = (graph.sum(axis=0) < problem.max_parents) & ~graph[features].any(axis=0)
     if target is not None:
         is_open &= features & ~_ancestors(graph, target)
-    weights = _gains(problem, graph, problem.allowed & np.outer(features & problem.varies, is_open & problem.varies))
+    weights = gains(graph, problem.allowed & np.outer(features & varies, is_open & varies))
     # Edges that are there already take part, so that the tree closes no cycle with them.
     weights[graph & np.outer(features, features)] = -_NO_PARENT
     parents = best_branching(weights)
@@ -70,7 +75,7 @@ def best_branching(weights: np.ndarray) -> np.ndarray:
     return np.where(parents == n, -1, parents)
 
 
-def _gains(problem: Problem, graph: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+def table_gains(problem: Problem, graph: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """What each wanted edge would add to the log-likelihood of `graph`, in the scorer's units."""
     gains = np.full(graph.shape, -np.inf)
     if not problem.is_complete:

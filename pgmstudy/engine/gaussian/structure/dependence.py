@@ -1,0 +1,56 @@
+"""What covariances say of pairs: the test of conditional independence, and the gains for a tree."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from pgmstudy.engine.gaussian.structure.covariance import covariances_of, likelihoods
+from pgmstudy.engine.gaussian.structure.moments import Moments
+from pgmstudy.engine.gaussian.structure.problem import ValueProblem
+from pgmstudy.engine.search.scorer import UNSCORED
+
+
+class WilksTest:
+    """Wilks' lambda with Bartlett's correction, as PC takes it. For two measurements it tests a partial correlation."""
+
+    work = 15_000
+
+    def __init__(self, problem: ValueProblem, moments: Moments) -> None:
+        self.covariance, starts = moments.covariances[0], moments.features.starts.tolist()
+        self.features = [range(start, stop) for start, stop in pairwise(starts)]
+        self.most_features = covariances_of(moments, problem.required).most_features
+        self.n_rows = problem.columns.shape[1]
+        self.gaps = [int.from_bytes(np.packbits(own).tobytes(), "little") for own in problem.hidden]
+
+    def statistic(self, x: int, y: int, given: tuple[int, ...]) -> tuple[float, int, int] | None:
+        """It counts only the rows that observe every variable involved."""
+        gaps = 0
+        for member in (x, y, *given):
+            gaps |= self.gaps[member]
+        n_rows, n_x, n_y = self.n_rows - gaps.bit_count(), len(self.features[x]), len(self.features[y])
+        known = [feature for member in given for feature in self.features[member]]
+        if n_rows < 2 * (len(known) + n_x + n_y):
+            return None
+        alone, beside_x = (
+            self._pivots([*known, *self.features[y]]),
+            self._pivots([*known, *self.features[x], *self.features[y]]),
+        )
+        log_ratio = 2 * np.log(alone[len(known) :] / beside_x[len(known) + n_x :]).sum()
+        return max(float((n_rows - len(known) - (n_x + n_y + 3) / 2) * log_ratio), 0.0), n_x * n_y, n_rows
+
+    def fits(self, family: Sequence[int]) -> bool:
+        return bool(sum(len(self.features[member]) for member in family) <= self.most_features[family[-1]])
+
+    def _pivots(self, features: list[int]) -> np.ndarray:
+        return np.linalg.cholesky(self.covariance.take(features, 0).take(features, 1)).diagonal()
+
+
+def covariance_gains(moments: Moments, graph: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """What each wanted edge would add to the log-likelihood of `graph`, in a scorer's units."""
+    data, gains, scores = covariances_of(moments, graph), np.full(graph.shape, -np.inf), np.empty(len(graph), np.int64)
+    for child in np.flatnonzero(wanted.any(axis=0)).tolist():
+        likelihoods(data, child, np.flatnonzero(graph[:, child]), wanted[:, child].copy(), scores)
+        fits = wanted[:, child] & (scores != UNSCORED)
+        gains[fits, child] = scores[fits] - scores[child]
+    return gains

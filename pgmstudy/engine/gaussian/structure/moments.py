@@ -1,0 +1,166 @@
+"""Covariances of features: a measurement is one, and a variable with states has an indicator for all but one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from pgmstudy.engine.compiled import kernel
+from pgmstudy.engine.gaussian.structure.problem import ValueProblem
+from pgmstudy.limits import require_within
+
+RIDGE = 1e-8  # of a feature's variance, so that copied and collinear columns gain much but not without bound
+MOST_COVARIANCES = 2**26
+_CELLS_AT_ONCE = 2**21
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    starts: np.ndarray  # variable v has the features from starts[v] up to starts[v + 1]; a constant has none
+    states: np.ndarray  # the state that each indicates, and -1 for a measurement
+
+    @property
+    def widths(self) -> np.ndarray:
+        return np.diff(self.starts)
+
+    @property
+    def owners(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.starts) - 1), self.widths)
+
+    def values(self, columns: np.ndarray) -> np.ndarray:
+        """Features x rows."""
+        values, indicators = columns[self.owners], self.states >= 0
+        codes = values[indicators]
+        values[indicators] = np.where(np.isnan(codes), np.nan, codes == self.states[indicators, None])
+        return values
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """A variable's regression is learned from its group of rows: those in which no experiment set it."""
+
+    features: Features
+    group_of: np.ndarray
+    n_rows: np.ndarray  # by group, as are the next two
+    means: np.ndarray
+    covariances: np.ndarray
+
+
+def features_of(problem: ValueProblem) -> Features:
+    states: list[np.ndarray] = []
+    for column, card, varies in zip(problem.columns, problem.cards, problem.varies, strict=True):
+        if card and varies:
+            counts = np.bincount(column[~np.isnan(column)].astype(np.intp))
+            counts[counts.argmax()] = 0
+            states.append(np.flatnonzero(counts))
+        else:
+            states.append(np.full(int(varies), -1))
+    return Features(np.cumsum([0, *map(len, states)]), np.concatenate(states))
+
+
+def moments_of(problem: ValueProblem, features: Features, model: tuple[Moments, np.ndarray] | None = None) -> Moments:
+    """Missing cells take their expectations under `model`, a graph with the moments that it is fitted to."""
+    experiments = _experiments(problem)
+    is_set = np.array([is_set for _, is_set in experiments])
+    left_out, group_of = np.unique(is_set, axis=1, return_inverse=True)
+    size, n_groups = len(features.states), left_out.shape[1]
+    advice = "Select fewer columns, or group the states of those with many."
+    require_within("The search", n_groups * size**2, MOST_COVARIANCES, "covariances of numbers and states", advice)
+    n_rows, sums, products = np.zeros(n_groups), np.zeros((n_groups, size)), np.zeros((n_groups, size, size))
+    residuals = None if model is None else _standard_residuals(*model)
+    for (rows, is_set), skips in zip(experiments, left_out, strict=True):
+        if residuals is not None:
+            # What set a variable is unknown, so it follows no regression there.
+            own = np.where(is_set[features.owners, None], np.eye(size, size + 1), residuals)
+            precision = own.T @ own
+        for values in _blocks(problem, features, rows):
+            product = np.zeros((size, size))
+            if residuals is not None:
+                _fill(values, precision, product)
+            product += values @ values.T
+            for group in np.flatnonzero(~skips):
+                n_rows[group] += values.shape[1]
+                sums[group] += values.sum(axis=1)
+                products[group] += product
+    for n, mean, covariance in zip(np.maximum(n_rows, 1), sums, products, strict=True):
+        mean /= n
+        covariance /= n
+        covariance -= np.outer(mean, mean)
+        np.fill_diagonal(covariance, np.maximum(covariance.diagonal(), _least_variances(features, n)) + RIDGE)
+    return Moments(features, group_of.ravel(), n_rows, sums, products)
+
+
+def independent_model(problem: ValueProblem, features: Features) -> tuple[Moments, np.ndarray]:
+    """The graph without edges, fitted to the observed cells."""
+    values = features.values(problem.columns)
+    seen = ~np.isnan(values)
+    n_seen, values = np.maximum(seen.sum(axis=1), 1), np.where(seen, values, 0)
+    means = values.sum(axis=1) / n_seen
+    covariance = np.diag(np.maximum((values**2).sum(axis=1) / n_seen - means**2, RIDGE))
+    n_rows, group_of = np.array([values.shape[1]]), np.zeros(len(problem.cards), np.intp)
+    return Moments(features, group_of, n_rows, means[None], covariance[None]), np.zeros_like(problem.allowed)
+
+
+def _least_variances(features: Features, n_rows: float) -> np.ndarray:
+    """Two rare states that meet in one row would be highly correlated. With this floor that row gains 2 nats."""
+    return np.where(features.states < 0, 0, min(0.5 / np.sqrt(n_rows), 0.1))
+
+
+def _experiments(problem: ValueProblem) -> list[tuple[np.ndarray | None, np.ndarray]]:
+    """The rows of each experiment, or None for all, and whether it sets each variable."""
+    if problem.intervened is None or not problem.intervened.any():
+        return [(None, np.zeros(len(problem.cards), np.bool_))]
+    packed = np.ascontiguousarray(np.packbits(problem.intervened, axis=0).T)
+    _, firsts, kinds = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True)
+    return [(np.flatnonzero(kinds == kind), problem.intervened[:, first]) for kind, first in enumerate(firsts)]
+
+
+def _blocks(problem: ValueProblem, features: Features, rows: np.ndarray | None) -> Iterator[np.ndarray]:
+    step = max(_CELLS_AT_ONCE // max(len(features.states), len(problem.cards)), 1024)
+    for start in range(0, problem.columns.shape[1] if rows is None else len(rows), step):
+        part = slice(start, start + step)
+        yield features.values(problem.columns[:, part if rows is None else rows[part]])
+
+
+def _standard_residuals(moments: Moments, graph: np.ndarray) -> np.ndarray:
+    """The matrix that takes a row's features, followed by a 1, to independent standard normal residuals."""
+    owners = moments.features.owners
+    matrix = np.zeros((len(owners), len(owners) + 1))
+    for child, group in enumerate(moments.group_of):
+        own, given = np.flatnonzero(owners == child), np.flatnonzero(graph[owners, child])
+        members = np.concatenate([given, own])
+        whitening = np.linalg.inv(np.linalg.cholesky(moments.covariances[group][np.ix_(members, members)]))[
+            len(given) :
+        ]
+        matrix[np.ix_(own, members)], matrix[own, -1] = whitening, -whitening @ moments.means[group, members]
+    return matrix
+
+
+@kernel
+def _fill(values: np.ndarray, precision: np.ndarray, spread: np.ndarray) -> None:
+    """Put each missing feature's expectation in its place, and add their covariances to `spread`."""
+    size = len(values)
+    gaps, row = np.empty(size, np.int64), np.ones(size + 1)
+    for place in range(values.shape[1]):
+        n_gaps = 0
+        for feature in range(size):
+            row[feature] = values[feature, place]
+            if np.isnan(row[feature]):
+                gaps[n_gaps], row[feature] = feature, 0
+                n_gaps += 1
+        if n_gaps == 0:
+            continue
+        block, pull = np.empty((n_gaps, n_gaps)), np.zeros(n_gaps)
+        for a in range(n_gaps):
+            values[gaps[a], place] = 0
+            for b in range(n_gaps):
+                block[a, b] = precision[gaps[a], gaps[b]]
+            for feature in range(size + 1):
+                pull[a] -= precision[gaps[a], feature] * row[feature]
+        covariance = np.linalg.inv(block)
+        for a in range(n_gaps):
+            for b in range(n_gaps):
+                values[gaps[a], place] += covariance[a, b] * pull[b]
+                spread[gaps[a], gaps[b]] += covariance[a, b]

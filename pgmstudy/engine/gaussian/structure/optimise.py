@@ -1,0 +1,64 @@
+"""The searches on a table with measurements, which may be long or have missing cells."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pgmstudy.engine.gaussian.structure.moments import Moments, features_of, independent_model, moments_of
+from pgmstudy.engine.gaussian.structure.problem import ValueProblem
+from pgmstudy.engine.gaussian.structure.scores import Penalty, RegressionScorer, make_scorer
+from pgmstudy.engine.search.maximise import Budget, maximise
+
+_WORK_PER_PAIR, _LEAST_WORK, _MOST_WORK = 1e5, 2e7, 5e10
+_LEAST_FAMILY_WORK = 2_000
+_EM_ROWS, _EM_ROUNDS = 20_000, 6
+_STRATA_ROWS, _FEWEST_STRATA_ROWS = 5_000, 30
+_STRATA_PAIR_ROWS = 5e6  # measurements x variables x rows, so that a wide table has a smaller sample or none
+
+
+def optimise(problem: ValueProblem, penalty: Penalty, effort: float, rng: np.random.Generator) -> np.ndarray:
+    """Climb from the required edges; then, given any `effort`, search over orderings. Strata refine the result."""
+    moments = expected_moments(problem, rng)
+    graph = _maximise(problem, make_scorer(problem, moments, penalty), effort, rng)
+    if (sample := strata_sample(problem, rng)) is None:
+        return graph
+    return _maximise(problem, make_scorer(problem, moments, penalty, sample), effort, rng, graph)
+
+
+def expected_moments(problem: ValueProblem, rng: np.random.Generator) -> Moments:
+    """With missing cells, by structural EM (Friedman 1997)."""
+    features = features_of(problem)
+    if not problem.hidden.any():
+        return moments_of(problem, features)
+    pilot = problem.at_most(_EM_ROWS, rng)
+    model = independent_model(pilot, features)
+    for _ in range(_EM_ROUNDS):
+        moments = moments_of(pilot, features, model)
+        # Expected cells bear out the graph that they came from, and one with edges to spare commits to less.
+        scorer = make_scorer(pilot, moments, Penalty("aic"))
+        model = moments, _maximise(pilot, scorer, 0, rng)
+    return moments_of(problem, features, model)
+
+
+def _maximise(
+    problem: ValueProblem,
+    scorer: RegressionScorer,
+    effort: float,
+    rng: np.random.Generator,
+    start: np.ndarray | None = None,
+) -> np.ndarray:
+    work = float(np.clip(_WORK_PER_PAIR * len(problem.cards) ** 2, _LEAST_WORK, _MOST_WORK))
+    varying = replace(problem, allowed=problem.allowed & problem.varies & problem.varies[:, None])
+    return maximise(scorer, varying, Budget(effort, work, _LEAST_FAMILY_WORK), rng, start)
+
+
+def strata_sample(problem: ValueProblem, rng: np.random.Generator) -> ValueProblem | None:
+    n_measurements = int((problem.cards == 0).sum())
+    if n_measurements in (0, len(problem.cards)):
+        return None
+    complete = np.flatnonzero(~problem.hidden[problem.varies].any(axis=0))
+    size = min(len(complete), _STRATA_ROWS, int(_STRATA_PAIR_ROWS / n_measurements / len(problem.cards)))
+    if size < _FEWEST_STRATA_ROWS:
+        return None
+    sample = problem.rows(np.sort(rng.choice(complete, size, replace=False)))
+    return replace(sample, columns=np.nan_to_num(sample.columns))  # A constant may still have gaps.

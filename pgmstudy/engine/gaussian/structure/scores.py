@@ -1,0 +1,111 @@
+"""The score of a regression network: a likelihood from covariances, less a penalty for each edge.
+
+A measurement also earns whatever it clearly gains from slopes and a variance of its own in each stratum of its discrete
+parents. That needs the rows, so it is measured on a sample of them.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pgmstudy.engine.gaussian.structure.covariance import Covariances, covariances_of, likelihoods
+from pgmstudy.engine.gaussian.structure.moments import Moments, moments_of
+from pgmstudy.engine.gaussian.structure.problem import ValueProblem
+from pgmstudy.engine.gaussian.structure.strata import Strata, strata_of, stratified
+from pgmstudy.engine.search.bits import flat_kernel
+from pgmstudy.engine.search.scorer import SCALE, UNSCORED
+
+EXPECTED_NEIGHBOURS = 3
+
+
+@dataclass(frozen=True)
+class Penalty:
+    """BIC's or AIC's for each parameter, times `multiplier`. If `sparse`, each edge also pays its prior odds."""
+
+    name: str = "bic"
+    multiplier: float = 1.0
+    sparse: bool = True
+
+    def per_parameter(self, n_rows: int) -> float:
+        return self.multiplier * (math.log(max(n_rows, 2)) / 2 if self.name == "bic" else 1.0)
+
+    def per_edge(self, n_variables: int) -> float:
+        """The more pairs there are, the more of them look joined by chance."""
+        return math.log(max((n_variables - 1) / EXPECTED_NEIGHBOURS - 1, 1)) if self.sparse else 0.0
+
+
+class RegressionScorer(NamedTuple):
+    whole: Covariances
+    penalties: np.ndarray  # [child, parent]
+    sample: Covariances
+    strata: Strata  # the sample's rows; without any, strata earn nothing
+    strata_penalties: np.ndarray  # by child, for each further parameter
+    sample_scores: np.ndarray  # scratch
+    work: np.ndarray
+
+    @staticmethod
+    def kernel() -> Callable[..., None]:
+        return _sweep
+
+    def fits(self, family: Sequence[int]) -> bool:
+        return bool(np.diff(self.whole.starts)[list(family)].sum() <= self.whole.most_features[family[-1]])
+
+
+def make_scorer(
+    problem: ValueProblem, moments: Moments, penalty: Penalty, sample: ValueProblem | None = None
+) -> RegressionScorer:
+    """`sample` holds complete rows."""
+    n, n_rows = problem.columns.shape
+    widths = moments.features.widths
+    nats = penalty.per_parameter(n_rows) * np.outer(widths, widths) + penalty.per_edge(int(problem.varies.sum()))
+    if problem.hidden.any():
+        # Expected cells repeat what the observed ones say, so chance gains more by just this factor.
+        seen = (~problem.hidden).astype(np.float32)
+        nats *= n_rows / np.maximum(seen @ seen.T, 1)
+    of_sample = whole = covariances_of(moments, problem.required)
+    strata_penalties = np.zeros(n)
+    if sample is not None:
+        of_sample = covariances_of(moments_of(sample, moments.features), problem.required)
+        squares = (sample.columns - sample.columns.mean(axis=1, keepdims=True)) ** 2
+        kurtosis = (squares**2).mean(axis=1) / np.maximum(squares.mean(axis=1) ** 2, 1e-12)
+        # Heavy tails make variances differ more by chance (Box 1953).
+        strata_penalties = penalty.per_parameter(sample.columns.shape[1]) * np.maximum((kurtosis - 1) / 2, 1)
+    return RegressionScorer(
+        whole,
+        np.rint(SCALE * nats).astype(np.int64),
+        of_sample,
+        strata_of(sample or problem.rows(np.arange(0))),
+        strata_penalties,
+        np.empty(n, np.int64),
+        np.zeros(1, np.int64),
+    )
+
+
+@flat_kernel
+def _sweep(scorer: RegressionScorer, child: int, parents: np.ndarray, wanted: np.ndarray, scores: np.ndarray) -> None:
+    scorer.work[0] += likelihoods(scorer.whole, child, parents, wanted, scores)
+    penalties, paid = scorer.penalties[child], 0
+    for parent in parents:
+        paid += penalties[parent]
+    for other in range(len(scores)):
+        if scores[other] != UNSCORED:
+            scores[other] -= paid + penalties[other] * (other != child)
+    n_sampled = scorer.sample.n_rows[scorer.sample.group_of[child]]
+    if len(scorer.strata.stratum) == 0 or scorer.strata.cards[child] or n_sampled == 0:
+        return
+    n_features, starts = 1, scorer.sample.starts
+    for parent in parents:
+        n_features += starts[parent + 1] - starts[parent]
+    if n_features > scorer.sample.most_features[child]:
+        return
+    pooled, weight = scorer.sample_scores, scorer.whole.n_rows[scorer.whole.group_of[child]] / n_sampled
+    scorer.work[0] += likelihoods(scorer.sample, child, parents, wanted, pooled)
+    for other in range(len(scores)):
+        if scores[other] != UNSCORED and pooled[other] != UNSCORED:
+            likelihood, n_further = stratified(scorer.strata, child, parents, other, scorer.work)
+            gain = likelihood - pooled[other] / SCALE - n_further * scorer.strata_penalties[child]
+            if gain > 0 and n_further:
+                scores[other] += math.floor(weight * gain) * SCALE
