@@ -7,12 +7,12 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from pgmstudy.engine.discrete.factor_graph import MISSING
 from pgmstudy.errors import DataError, listing, require_choice, require_whole
 from pgmstudy.estimate import Estimate
 from pgmstudy.infer import solving
 from pgmstudy.limits import MAX_TABLE_CELLS, MEMORY_BUDGET, require_within
-from pgmstudy.networks.arrays import Model, Network, as_network
+from pgmstudy.networks.arrays import Model, as_network
+from pgmstudy.networks.regressions import AnyNetwork, as_any_network
 from pgmstudy.tables.coding import Name, as_names, require_table, state_index
 from pgmstudy.tables.states import State
 from pgmstudy.tables.unseen import without_unseen
@@ -45,8 +45,11 @@ def marginals(model: Model, evidence: Evidence = None, *, memory_budget: float =
 def evidence_probability(
     model: Model, evidence: Evidence, *, log: bool = False, memory_budget: float = MEMORY_BUDGET, seed: int = 0
 ) -> Estimate:
-    """P(evidence), or with `log` its natural logarithm, which much evidence cannot round to zero."""
-    network = as_network(model)
+    """P(evidence), or with `log` its natural logarithm, which much evidence cannot round to zero.
+
+    For evidence with measurements it is a density.
+    """
+    network = as_any_network(model)
     row = network.encode_evidence(evidence)
     (weight,), (error,), method = solving.log_weights(network, row[None], memory_budget, seed)
     normaliser = solving.log_normaliser(network, memory_budget, seed)
@@ -84,7 +87,7 @@ def predict_proba(
         target's table.
     """
     require_choice("choice for unseen", unseen, ("error", "ignore"))
-    network = as_network(model)
+    network = as_any_network(model)
     targets = target_positions(network, target)
     require_table(data)
     column_of = network.columns_in(data)
@@ -93,7 +96,7 @@ def predict_proba(
         for variable, column in column_of.items():
             features[column] = without_unseen(features[column], network.states[variable], warn=True)
     codes = encode_rows(network, features) if features.shape[1] else network.encode(features)
-    codes[:, targets] = MISSING
+    codes[:, targets] = network.gap
     tables, method = solving.row_posteriors(network, codes, targets, memory_budget)
     for index in np.flatnonzero(~tables[0].any(axis=1))[:1]:
         raise solving.impossible_evidence(network, codes[index], f"Row {data.index[index]}")
@@ -110,20 +113,20 @@ def sample(
     """n independent rows, given the evidence, as categoricals that declare all of the model's states."""
     require_whole("The number of rows", n, 0)
     require_whole("seed", seed, 0)
-    network = as_network(model)
+    network = as_any_network(model)
     require_within("The sample", n * len(network.names), MAX_TABLE_CELLS, "cells")
     codes, method = solving.draw_rows(network, network.encode_evidence(evidence), n, memory_budget, seed)
     return solving.marked(network.decode(codes), method)
 
 
-def target_positions(network: Network, targets: Name | Sequence[Name]) -> list[int]:
+def target_positions(network: AnyNetwork, targets: Name | Sequence[Name]) -> list[int]:
     names = [targets] if isinstance(targets, tuple) and targets in network.names else as_names(targets)
     if not names:
         raise DataError("Name at least one target.")
     return network.positions(names, "target")
 
 
-def encode_rows(network: Network, data: pd.DataFrame) -> np.ndarray:
+def encode_rows(network: AnyNetwork, data: pd.DataFrame) -> np.ndarray:
     """Code a table for a model. One that has nothing to do with the model would get a perfect score, so is refused."""
     codes = network.encode(data)
     if len(network.names) > 1 and not network.columns_in(data):
@@ -134,7 +137,7 @@ def encode_rows(network: Network, data: pd.DataFrame) -> np.ndarray:
     return codes
 
 
-def _variable_state_index(network: Network, variables: Sequence[int]) -> pd.MultiIndex:
+def _variable_state_index(network: AnyNetwork, variables: Sequence[int]) -> pd.MultiIndex:
     codes: dict[State, int] = {}
     state_codes = [codes.setdefault(state, len(codes)) for variable in variables for state in network.states[variable]]
     return pd.MultiIndex(

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import singledispatch
 from itertools import combinations
 
 from pgmstudy.engine.discrete.contraction import BYTES_PER_CELL, Contraction
@@ -11,17 +12,20 @@ from pgmstudy.engine.discrete.planning import HOPELESS_CELLS
 from pgmstudy.infer.queries import Evidence, target_positions
 from pgmstudy.limits import MEMORY_BUDGET
 from pgmstudy.networks.arrays import Model, Network, as_network
+from pgmstudy.networks.regressions import Regressions, as_any_network
 from pgmstudy.tables.coding import Name
 
 
 @dataclass(frozen=True)
 class ParameterCount:
-    """The model's free parameters, and those of one table over all of its variables."""
+    """The model's free parameters, and those of one table over all of its variables, if none is a measurement."""
 
     free: int
-    full_joint: int
+    full_joint: int | None
 
     def __str__(self) -> str:
+        if self.full_joint is None:
+            return f"{_amount(self.free)} free parameters."
         return f"{_amount(self.free)} free parameters, against {_amount(self.full_joint)} for the full joint table."
 
 
@@ -47,8 +51,8 @@ class QueryCost:
 
 def parameter_count(model: Model) -> ParameterCount:
     """The model's free parameters against the full joint's."""
-    network = as_network(model)
-    return ParameterCount(count_free(network), math.prod(network.cards.tolist()) - 1)
+    network = as_any_network(model)
+    return ParameterCount(count_free(network), math.prod(network.cards.tolist()) - 1 if network.cards.all() else None)
 
 
 def query_cost(
@@ -69,6 +73,7 @@ def query_cost(
     )
 
 
+@singledispatch
 def count_free(network: Network) -> int:
     """For a Markov network, the dimension of the log-linear family with its scopes, which knows of no tied tables."""
     cards, scopes = network.cards.tolist(), network.graph.scopes()
@@ -77,6 +82,11 @@ def count_free(network: Network) -> int:
     varying = {tuple(sorted(v for v in scope if cards[v] > 1)) for scope in scopes}
     terms = {part for scope in varying for size in range(len(scope)) for part in combinations(scope, size + 1)}
     return sum(math.prod(cards[v] - 1 for v in term) for term in terms)
+
+
+@count_free.register
+def _count_regressions(network: Regressions) -> int:
+    return sum(local.n_parameters for local in network.models)
 
 
 def _amount(number: int) -> str:

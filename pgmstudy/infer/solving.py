@@ -1,8 +1,11 @@
-"""Inference on checked networks: exact within the memory budget, and approximate past it for Markov networks only."""
+"""Inference on checked networks: exact within the memory budget, and approximate past it for Markov networks only.
+
+Each question is written here for tables, and goes to `mixed.answers` for a network of regressions.
+"""
 
 import warnings
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, singledispatch
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,14 +14,19 @@ import pandas as pd
 from pgmstudy.engine.discrete import rows
 from pgmstudy.engine.discrete.conflicts import conflicting_variables
 from pgmstudy.engine.discrete.contraction import Contraction
-from pgmstudy.engine.discrete.factor_graph import Scope, unobserved
+from pgmstudy.engine.discrete.factor_graph import Scope, log_of
 from pgmstudy.engine.discrete.marginals import scope_marginals
 from pgmstudy.engine.discrete.sampling import sample_rows
 from pgmstudy.errors import ImpossibleEvidenceError, ModelError, PgmStudyWarning, TooLargeError
 from pgmstudy.estimate import Estimate
+from pgmstudy.infer.methods import EXACT as EXACT
+from pgmstudy.infer.methods import Sampled
+from pgmstudy.infer.methods import method_note as method_note
+from pgmstudy.infer.mixed import answers
+from pgmstudy.limits import MEMORY_BUDGET
 from pgmstudy.networks.arrays import Network
+from pgmstudy.networks.regressions import AnyNetwork, Regressions
 
-EXACT = "exact"
 ANNEALING = "annealed importance sampling"
 GIBBS = "Gibbs sampling"
 LOOPY = "loopy belief propagation"
@@ -29,16 +37,17 @@ _ROUGH: dict[str, Any] = {"n_chains": 32, "aim": 0.1}
 Answer = TypeVar("Answer", pd.Series, pd.DataFrame)
 
 
-def log_normaliser(network: Network, memory_budget: float, seed: int) -> Estimate:
+def log_normaliser(network: AnyNetwork, memory_budget: float, seed: int) -> Estimate:
     """The log of the partition function, which is 0 for a Bayesian network."""
     if network.directed:
         return Estimate(0.0)
-    (value,), (stderr,), method = log_weights(network, unobserved(network.graph)[None], memory_budget, seed)
+    (value,), (stderr,), method = log_weights(network, network.encode_evidence(None)[None], memory_budget, seed)
     if value == -np.inf:
         raise ModelError("The model's factors give every assignment weight zero, so it is no distribution.")
     return Estimate(float(value), float(stderr), method == EXACT, note=method_note(method))
 
 
+@singledispatch
 def log_weights(
     network: Network, codes: np.ndarray, memory_budget: float, seed: int
 ) -> tuple[np.ndarray, np.ndarray, str]:
@@ -77,6 +86,7 @@ def scope_posteriors(
     return tables, method
 
 
+@singledispatch
 def row_posteriors(
     network: Network, codes: np.ndarray, variables: Scope, memory_budget: float
 ) -> tuple[list[np.ndarray], str]:
@@ -92,6 +102,20 @@ def row_posteriors(
     return tables, max(method for _, method in answers)
 
 
+@singledispatch
+def row_log_posteriors(network: Network, codes: np.ndarray, variable: int) -> tuple[np.ndarray, str]:
+    """Rows x states of logarithms, which are finite even where a probability is too small for a float."""
+    (table,), method = row_posteriors(network, codes, [variable], MEMORY_BUDGET)
+    logs, (at, states) = log_of(table), np.nonzero(table == 0)
+    if len(at):
+        given, joint = codes[at], codes[at]
+        joint[:, variable] = states
+        with_state, without = (log_weights(network, each, MEMORY_BUDGET, 0)[0] for each in (joint, given))
+        logs[at, states] = with_state - np.where(without > -np.inf, without, 0)
+    return logs, method
+
+
+@singledispatch
 def best_states(
     network: Network, codes: np.ndarray, variables: Scope, memory_budget: float
 ) -> tuple[np.ndarray, np.ndarray, str]:
@@ -113,6 +137,7 @@ def best_states(
     return states, possible, LOOPY if settled else UNSETTLED
 
 
+@singledispatch
 def draw_rows(network: Network, row: np.ndarray, n: int, memory_budget: float, seed: int) -> tuple[np.ndarray, str]:
     """n rows drawn given one row of evidence, and the method."""
     rng, graph = np.random.default_rng(seed), network.graph
@@ -131,23 +156,30 @@ def draw_rows(network: Network, row: np.ndarray, n: int, memory_budget: float, s
     return sample_rows(graph, n, rng, drawn) if network.directed else drawn, EXACT
 
 
+@singledispatch
 def conflict(network: Network, row: np.ndarray) -> str:
     """The observations that make a row impossible, as text."""
     return network.describe(row, conflicting_variables(network.graph, row))
 
 
-def impossible_evidence(network: Network, row: np.ndarray, what: str = "The evidence") -> ImpossibleEvidenceError:
+log_weights.register(Regressions, answers.log_weights)
+row_posteriors.register(Regressions, answers.row_posteriors)
+row_log_posteriors.register(Regressions, answers.row_log_posteriors)
+best_states.register(Regressions, answers.best_states)
+draw_rows.register(Regressions, answers.draw_rows)
+conflict.register(Regressions, answers.conflict)
+
+
+def impossible_evidence(network: AnyNetwork, row: np.ndarray, what: str = "The evidence") -> ImpossibleEvidenceError:
     cause = conflict(network, row) or "every assignment"
     return ImpossibleEvidenceError(f"{what} is impossible: the model gives probability zero to {cause}.")
 
 
-def method_note(method: str) -> str:
-    return "" if method == EXACT else f"Past the memory budget, so approximated by {method}."
-
-
 def marked(answer: Answer, method: str) -> Answer:
     """Record in `attrs` how a table was computed, and warn if that was not exact."""
-    answer.attrs.update(exact=method == EXACT, method=method)
+    answer.attrs.update(exact=method == EXACT, method=str(method))
+    if isinstance(method, Sampled):
+        answer.attrs["stderr"] = method.stderr
     if method != EXACT:
         warn(method_note(method))
     return answer

@@ -4,22 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import networkx as nx
 import numpy as np
 
-from pgmstudy.engine.discrete.factor_graph import FactorGraph, Scope, factor_graph, log_of
+from pgmstudy.engine.discrete.factor_graph import MISSING, FactorGraph, Scope, factor_graph, log_of
 from pgmstudy.errors import ModelError, listing, suggestion
 from pgmstudy.limits import MAX_MODEL_CELLS, MAX_STATES, require_within
-from pgmstudy.networks.graphs import require_acyclic
+from pgmstudy.networks.graphs import has_regressions, require_acyclic
 from pgmstudy.tables.coding import Name, Variables
 from pgmstudy.tables.states import State, match_states, sort_key
 
 if TYPE_CHECKING:
-    from pgmpy.models import DiscreteBayesianNetwork, DiscreteMarkovNetwork
+    from pgmpy.models import DiscreteBayesianNetwork, DiscreteMarkovNetwork, LinearGaussianBayesianNetwork
 
-Model: TypeAlias = "DiscreteBayesianNetwork | DiscreteMarkovNetwork"
+    from pgmstudy.networks.mixed import MixedNetwork
+
+Model: TypeAlias = "DiscreteBayesianNetwork | DiscreteMarkovNetwork | LinearGaussianBayesianNetwork | MixedNetwork"
 
 SUM_TOLERANCE = 2e-3  # lets 0.333, 0.333, 0.333 through, to be rescaled
 
@@ -30,6 +32,10 @@ class Network(Variables):
 
     graph: FactorGraph
     directed: bool
+    gap: ClassVar[float] = MISSING
+
+    def known(self, codes: np.ndarray) -> np.ndarray:
+        return codes >= 0
 
     def arranged(self, like: Variables) -> Network:
         """The same distribution, with its variables and states numbered as in `like`."""
@@ -60,6 +66,11 @@ def as_network(model: Model) -> Network:
     """Check a pgmpy model and copy it into arrays. The model is not changed."""
     from pgmpy.models import DiscreteBayesianNetwork, DiscreteMarkovNetwork
 
+    if has_regressions(model):
+        raise ModelError(
+            f"This needs a discrete network of tables, not a {type(model).__name__}. "
+            'fit_parameters(model, data, local="tables") makes one with the same graph, on bins.'
+        )
     if not isinstance(model, DiscreteBayesianNetwork | DiscreteMarkovNetwork):
         raise ModelError(
             f"Expected a pgmpy DiscreteBayesianNetwork or DiscreteMarkovNetwork, not {type(model).__name__}. "

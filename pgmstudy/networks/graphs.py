@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import networkx as nx
 
@@ -29,13 +29,22 @@ def edge_list(edges: Iterable[Edge]) -> list[Edge]:
     return pairs
 
 
-def tables_of(structure: object) -> list[Any]:
-    """A Bayesian network's CPDs or a Markov network's factors; none for a bare graph."""
-    return [*getattr(structure, "factors", ()), *getattr(structure, "cpds", ())]
-
-
 def has_tables(structure: object) -> bool:
-    return bool(tables_of(structure))
+    """Whether it is a model, with tables or regressions, and not a bare graph."""
+    return any(getattr(structure, parts, ()) for parts in ("cpds", "factors", "local_models"))
+
+
+def has_regressions(structure: object) -> bool:
+    """Whether it is a MixedNetwork or a LinearGaussianBayesianNetwork."""
+    return hasattr(structure, "local_models") or hasattr(structure, "to_joint_gaussian")
+
+
+def states_of(structure: object) -> dict[Hashable, tuple[Hashable, ...]]:
+    """The states of each variable of a model, and none for a measurement. A bare graph gives nothing."""
+    states = {name: tuple(local.states) for name, local in getattr(structure, "local_models", {}).items()}
+    for table in (*getattr(structure, "factors", ()), *getattr(structure, "cpds", ())):
+        states |= {name: tuple(getattr(table, "state_names", {}).get(name, ())) for name in table.variables}
+    return states
 
 
 def as_digraph(structure: Structure) -> nx.DiGraph:

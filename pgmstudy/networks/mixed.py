@@ -47,13 +47,15 @@ def as_mixed_network(model: Any) -> MixedNetwork:
     cpds = {cpd.variable: cpd for cpd in model.cpds}
     if lacking := [name for name in model if name not in cpds]:
         raise ModelError(f"The model has no regression for {listing(lacking)}. fit_parameters learns them.")
-    return MixedNetwork(
-        {
-            name: Gaussian(
-                tuple(map(Term, cpds[name].evidence)), np.array(cpds[name].beta, float), np.array(cpds[name].std, float)
-            )
-            for name in model
-        }
+    try:
+        return MixedNetwork({name: _regression(cpds[name]) for name in model})
+    except (TypeError, AttributeError) as error:
+        raise ModelError(f"The model holds something that is not a LinearGaussianCPD of numbers: {error}.") from error
+
+
+def _regression(cpd: Any) -> Gaussian:
+    return Gaussian(
+        tuple(map(Term, cpd.evidence)), np.array(cpd.beta, float).ravel(), np.array(cpd.std, float).squeeze()
     )
 
 
@@ -65,6 +67,8 @@ def plainest(model: MixedNetwork) -> Any:
     linear = LinearGaussianBayesianNetwork()
     for name, local in model.local_models.items():
         if not isinstance(local, Gaussian) or local.grid or not all(term.is_linear for term in local.terms):
+            return model
+        if len(local.terms) != len(local.parents) or local.strata:
             return model
         linear.cpds.append(LinearGaussianCPD(name, local.weights, float(local.deviations), list(local.parents)))
     linear.add_nodes_from(model.nodes)

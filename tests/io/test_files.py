@@ -88,7 +88,7 @@ def test_refusals_write_nothing(tmp_path):
     for model, name, cause in [
         (pairwise(), "m.xml", "cannot hold a Markov network"),
         (binned(), "m.bif", r"cannot hold the state '\(-inf, 2.5\]'"),
-        (binned(), "m.json", "names no model format"),
+        (binned(), "m.pickle", "names no model format"),
         (unknown, "m.xml", "is a frozenset"),
         ("alarm", "m.xml", "Expected a pgmpy"),
     ]:

@@ -10,12 +10,13 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from pgmstudy.errors import ModelError, PgmStudyError, listing, suggestion
-from pgmstudy.io.models import bif, markup, net, uai, xdsl, xmlbif
+from pgmstudy.io.models import bif, markup, net, regressions, uai, xdsl, xmlbif
 from pgmstudy.io.models.contents import MAX_VARIABLES
 from pgmstudy.io.models.conversion import to_contents, to_model
 from pgmstudy.io.sources import as_utf8, read_bytes, unpacked
 from pgmstudy.limits import MAX_MODEL_BYTES, require_within
 from pgmstudy.networks.arrays import Model
+from pgmstudy.networks.graphs import has_regressions
 from pgmstudy.runtime.storage import PathLike, write_file
 
 _WRITERS = {
@@ -27,8 +28,11 @@ _WRITERS = {
     ".xdsl": xdsl.write,
     ".uai": uai.write,
 }
+_JSON = ".json"
+_GAUSSIAN_NETWORKS = ("arth150", "ecoli70", "magic-irri", "magic-niab")
 _COMMENTS = r"(?:\s++|(?://|%|#)[^\n]*+|/\*.*?\*/)*+"
 _OPENINGS = {
+    "json": r'\s*+\{\s*+"[^"]*+"\s*+:',
     "xml": r"\s*+<[?!a-z]",
     "uai": _COMMENTS + r"(?:markov|bayes)\s++(?:\d|#|\Z)",
     "bif": _COMMENTS + r"(?:network|variable|probability)\b[^{}\n]*+\s*+\{",
@@ -37,7 +41,10 @@ _OPENINGS = {
 
 
 def load_network(name_or_path: PathLike) -> Model:
-    """Read a BIF, XMLBIF, NET, XDSL or UAI file, gzipped or not, or one of the 24 bnlearn networks, such as "alarm"."""
+    """Read a BIF, XMLBIF, NET, XDSL, UAI or JSON file, gzipped or not, or a bnlearn network by name.
+
+    Those are 24 discrete ones, such as "alarm", and the Gaussian "ecoli70", "magic-niab", "magic-irri" and "arth150".
+    """
     path = locate(name_or_path)
     return network_from_bytes(read_bytes(path, MAX_MODEL_BYTES, ModelError), str(path))
 
@@ -45,8 +52,9 @@ def load_network(name_or_path: PathLike) -> Model:
 def save_network(model: Model, path: PathLike) -> None:
     """Write a model in the format that the file's suffix names, gzipped if it ends in `.gz`.
 
-    XMLBIF (`.xml`) holds any Bayesian network, and UAI (`.uai`) any Bayesian or Markov network. `.bif`, `.net` and
-    `.xdsl` allow fewer names. Every name and number comes back exactly, or nothing is written.
+    XMLBIF (`.xml`) holds any discrete Bayesian network, and UAI (`.uai`) a Markov network too. `.bif`, `.net` and
+    `.xdsl` allow fewer names. `.json` is for a LinearGaussianBayesianNetwork or a MixedNetwork, which no other format
+    holds. Every name and number comes back exactly, or nothing is written.
     """
     path = Path(path).expanduser()
     packed = path.suffix.lower() == ".gz"
@@ -56,24 +64,32 @@ def save_network(model: Model, path: PathLike) -> None:
 
 def network_suffix(model: Model) -> str:
     """The suffix of a format that holds this model, whatever its names."""
-    return ".xml" if model.is_directed() else ".uai"
+    return _JSON if has_regressions(model) else ".xml" if model.is_directed() else ".uai"
 
 
 def network_bytes(model: Model, suffix: str) -> bytes:
     """The content of a model file with this suffix."""
     suffix = suffix.lower()
-    if suffix not in _WRITERS:
-        raise ModelError(f"The suffix {suffix!r} names no model format. Choose from {listing(_WRITERS)}.")
+    if suffix not in (*_WRITERS, _JSON):
+        raise ModelError(f"The suffix {suffix!r} names no model format. Choose from {listing([*_WRITERS, _JSON])}.")
+    if has_regressions(model) and suffix != _JSON:
+        raise ModelError(f"A {suffix} file holds only tables, not a {type(model).__name__}. Save it as {_JSON}.")
+    content = (regressions.write(model) if has_regressions(model) else _tables_text(model, suffix)).encode()
+    require_within("The model's file", len(content), MAX_MODEL_BYTES, "bytes")
+    return content
+
+
+def _tables_text(model: Model, suffix: str) -> str:
     contents = to_contents(model, numbered=suffix == ".uai")
+    if suffix == _JSON:
+        raise ModelError(f"{_JSON} is for networks of regressions. Save one of tables as {network_suffix(model)}.")
     if not contents.directed and suffix != ".uai":
         raise ModelError(f"A {suffix} file cannot hold a Markov network. Save it as .uai.")
     # What could not be loaded again is not written.
     require_within("The model", len(contents.states), MAX_VARIABLES, "variables")
     for scope, _ in contents.tables:
         contents.reserve(scope)
-    content = _WRITERS[suffix](contents).encode()
-    require_within("The model's file", len(content), MAX_MODEL_BYTES, "bytes")
-    return content
+    return _WRITERS[suffix](contents)
 
 
 def network_from_bytes(content: bytes, name: str = "The model file") -> Model:
@@ -81,8 +97,12 @@ def network_from_bytes(content: bytes, name: str = "The model file") -> Model:
     text = model_text(unpacked(content, name, MAX_MODEL_BYTES, ModelError), name)
     kind = model_format(text)
     if kind is None:
-        raise ModelError(f"{name} is not a BIF, XMLBIF, NET, XDSL or UAI model: it starts with {text.strip()[:40]!r}.")
+        raise ModelError(
+            f"{name} is not a BIF, XMLBIF, NET, XDSL, UAI or JSON model: it starts with {text.strip()[:40]!r}."
+        )
     with naming(name):
+        if kind == "json":
+            return regressions.read(text)
         if kind == "xml":
             root = markup.parse(text)
             return to_model(xdsl.read(root) if root.tag == "smile" else xmlbif.read(root))
@@ -104,17 +124,21 @@ def locate(name_or_path: PathLike) -> Path:
     path = Path(name_or_path).expanduser()
     if path.is_file() or path.suffix or len(path.parts) != 1:
         return path
-    by_name = bnlearn_files()
+    by_name = bnlearn_files() | {name: _examples() / f"{name}.json" for name in _GAUSSIAN_NETWORKS}
     if path.name.lower() not in by_name:
         raise ModelError(f"{path.name!r} is neither a file nor a bnlearn network. {suggestion(path.name, by_name)}")
     return by_name[path.name.lower()]
 
 
 def bnlearn_files() -> dict[str, Path]:
+    """The discrete ones."""
+    return {example.name.removesuffix(".bif.gz"): example for example in sorted(_examples().glob("*.bif.gz"))}
+
+
+def _examples() -> Path:
     spec = find_spec("pgmpy")  # without importing it, which takes seconds
     assert spec and spec.origin
-    examples = sorted(Path(spec.origin).parent.glob("utils/example_models/*.bif.gz"))
-    return {example.name.removesuffix(".bif.gz"): example for example in examples}
+    return Path(spec.origin).parent / "utils/example_models"
 
 
 @contextmanager

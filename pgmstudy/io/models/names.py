@@ -30,7 +30,7 @@ def shown_names(variables: Variables) -> dict[str, tuple[str, ...]]:
 def annotate(variables: Variables, shown: dict[str, tuple[str, ...]], edges: list[tuple[str, str]]) -> str:
     """The line that leads from `shown` back to `variables`. `edges` are those that no table implies."""
     names = {
-        text: [_encode(name), {t: _encode(state) for t, state in zip(texts, states, strict=True) if state != t}]
+        text: [encode_name(name), {t: encode_name(state) for t, state in zip(texts, states, strict=True) if state != t}]
         for (text, texts), name, states in zip(shown.items(), variables.names, variables.states, strict=True)
         if (name, states) != (text, texts)
     }
@@ -54,8 +54,8 @@ def exact_names(contents: Contents) -> tuple[Variables, list[tuple[Hashable, Has
         names, states = {}, []
         for text, texts in contents.states.items():
             name, own = stored.get("names", {}).get(text, (text, {}))
-            names[text] = _decode(name)
-            states.append(tuple(_decode(own.get(state, state)) for state in texts))
+            names[text] = decode_name(name)
+            states.append(tuple(decode_name(own.get(state, state)) for state in texts))
         edges = [(names[a], names[b]) for a, b in stored.get("edges", ())]
         if len(set(names.values())) < len(names):
             raise ValueError("two variables have one name")
@@ -74,15 +74,15 @@ def _texts(names: Iterable[Hashable]) -> tuple[str, ...]:
     return tuple(texts)
 
 
-def _encode(name: object) -> Any:
+def encode_name(name: object) -> Any:
     if isinstance(name, np.number | np.bool_ | np.str_):
         name = name.item()
     if name is None or isinstance(name, str | int | float):
         return name
     if isinstance(name, tuple):
-        return [_encode(part) for part in name]
+        return [encode_name(part) for part in name]
     if isinstance(name, pd.Interval):
-        return {"interval": _encode((name.left, name.right, name.closed))}
+        return {"interval": encode_name((name.left, name.right, name.closed))}
     if isinstance(name, pd.Timestamp):
         return {"timestamp": name.isoformat()}
     raise ModelError(
@@ -90,11 +90,13 @@ def _encode(name: object) -> Any:
     )
 
 
-def _decode(stored: Any) -> Hashable:
+def decode_name(stored: Any) -> Hashable:
     if isinstance(stored, list):
-        return tuple(map(_decode, stored))
+        return tuple(map(decode_name, stored))
     if isinstance(stored, dict):
+        if "float" in stored:
+            return float(stored["float"])
         if "timestamp" in stored:
             return pd.Timestamp(stored["timestamp"])
-        return pd.Interval(*map(_decode, stored["interval"]))
+        return pd.Interval(*map(decode_name, stored["interval"]))
     return stored

@@ -19,7 +19,7 @@ from pgmstudy.io.tables.margins import named_columns
 from pgmstudy.io.tables.parquet import read_parquet
 from pgmstudy.io.tables.workbook import read_workbook
 from pgmstudy.limits import MAX_TABLE_BYTES, MAX_TABLE_CELLS, require_within
-from pgmstudy.networks.graphs import tables_of
+from pgmstudy.networks.graphs import states_of
 from pgmstudy.runtime.storage import PathLike
 from pgmstudy.tables.coding import as_names
 
@@ -91,9 +91,8 @@ def _text_states(model: Model | Sequence[Model] | None) -> dict[str, set[str]]:
     for one in [] if model is None else model if isinstance(model, list | tuple) else [model]:
         if not hasattr(one, "nodes"):
             raise ModelError(f"model= takes a pgmpy model, not {type(one).__name__}. load_network reads one.")
-        for factor in tables_of(one):
-            for variable, own in factor.state_names.items():
-                states[str(variable)].update(state for state in own if isinstance(state, str))
+        for variable, own in states_of(one).items():
+            states[str(variable)].update(state for state in own if isinstance(state, str))
     return dict(states)
 
 

@@ -22,7 +22,7 @@ from pgmstudy.learn.markov.optimiser import Objective, maximise
 from pgmstudy.learn.markov.weights import FactorWeights
 from pgmstudy.limits import MAX_MODEL_CELLS, MEMORY_BUDGET, require_within
 from pgmstudy.networks.arrays import markov_network
-from pgmstudy.networks.graphs import Structure, tables_of
+from pgmstudy.networks.graphs import Structure, states_of
 from pgmstudy.tables.bins import Bins, named_bins
 from pgmstudy.tables.coding import CodedTable, Name, Variables, code_table, require_table
 from pgmstudy.tables.states import State
@@ -112,9 +112,8 @@ def _coded(
     require_table(data)
     is_graph = isinstance(structure, nx.Graph)
     Variables(tuple(data.columns), ()).positions([*(structure if is_graph else ()), *states], "column")
-    tables = tables_of(structure)
     declaring = {*data.select_dtypes("category").columns, *named_bins(bins)}
-    known = {name: own for table in tables for name, own in table.state_names.items() if name not in declaring}
+    known = {name: own for name, own in states_of(structure).items() if own and name not in declaring}
     if tied and bins is None:  # a shared table pools its columns' rows, and needs the same states in each
         data = data.astype(dict.fromkeys(data.select_dtypes("integer").columns, "category"))
     columns = [name for name in data.columns if not is_graph or name in structure]

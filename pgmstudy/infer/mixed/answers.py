@@ -1,0 +1,146 @@
+"""What `infer.solving` asks of a network, read off the completions."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pgmstudy.engine.discrete.factor_graph import Scope
+from pgmstudy.errors import ImpossibleEvidenceError
+from pgmstudy.infer.methods import EXACT, method_of, roughest
+from pgmstudy.infer.mixed.batches import FEWEST_DRAWS, Completer
+from pgmstudy.infer.mixed.blocks import blocks, draw_forward
+from pgmstudy.infer.mixed.completions import Completions, log_sum
+from pgmstudy.infer.mixed.groups import find_groups
+from pgmstudy.limits import MEMORY_BUDGET, require_within
+from pgmstudy.networks.regressions import Regressions, require_states
+
+MOST_JOINT_STATES = 4096
+
+_NEEDS_STATES = "predict gives its mean in each row, and posterior its distribution."
+
+
+def log_weights(
+    network: Regressions, values: np.ndarray, memory_budget: float, seed: int
+) -> tuple[np.ndarray, np.ndarray, str]:
+    totals, variances, sampled = np.zeros(len(values)), np.zeros(len(values)), False
+    completer = Completer(network, np.isnan(values).any(axis=1).sum(), memory_budget, np.random.default_rng(seed))
+    for rows, block in blocks(network, values):
+        whole, total = ~block.missing, np.zeros(len(rows))
+        if not whole.all():
+            groups = find_groups(block)
+            whole &= groups.label < 0
+            for found in completer.completions(block, groups):
+                np.add.at(total, found.rows, found.log_total)
+                np.add.at(variances, rows[found.rows], found.stderr**2)
+                sampled = sampled or found.plan.n_draws > 0
+        for variable in np.flatnonzero(whole.any(axis=1)).tolist():
+            at = slice(None) if whole[variable].all() else np.flatnonzero(whole[variable])
+            total[at] += block.log_density(variable, at)
+        totals[rows] = total
+    errors = np.sqrt(variances)
+    return totals, errors, method_of(sampled, errors.max(initial=0))
+
+
+def completions_of(
+    network: Regressions,
+    values: np.ndarray,
+    asked: Sequence[int],
+    memory_budget: float,
+    seed: int = 0,
+    fewest_draws: int = FEWEST_DRAWS,
+) -> Iterator[Completions]:
+    """For each row, in batches, the posterior of the `asked` variables, which must be missing."""
+    completer = Completer(network, len(values), memory_budget, np.random.default_rng(seed), asked, fewest_draws)
+    for rows, block in blocks(network, values):
+        for found in completer.completions(block, find_groups(block, asked)):
+            yield replace(found, rows=rows[found.rows])
+
+
+def possible_rows(network: Regressions, values: np.ndarray, memory_budget: float) -> np.ndarray:
+    if not network.has_zeros:
+        return np.ones(len(values), dtype=np.bool_)
+    return log_weights(network, values, memory_budget, 0)[0] > -np.inf
+
+
+def log_joint_posteriors(
+    network: Regressions, values: np.ndarray, variables: Scope, memory_budget: float
+) -> tuple[np.ndarray, str]:
+    """Rows x joint states of the missing `variables`, the last changing fastest; minus infinity if impossible."""
+    require_states(network, variables, _NEEDS_STATES)
+    shape = tuple(network.cards[list(variables)].tolist())
+    require_within("The joint posterior", math.prod(shape), MOST_JOINT_STATES, "states", "Ask about fewer at once.")
+    logs, methods = np.full((len(values), math.prod(shape)), -np.inf), []
+    for found in completions_of(network, values, variables, memory_budget):
+        # Listed states are the same in every draw, and each is tried equally often.
+        step = max(found.plan.n_draws, 1)
+        joint = np.ravel_multi_index([found.column(v)[:, ::step].astype(np.intp) for v in variables], shape)
+        listed = log_sum(found.log_weights.reshape(len(joint), -1, step)) if step > 1 else found.log_weights
+        by_state = np.take_along_axis(listed, joint.argsort(axis=1), axis=1).reshape(len(joint), logs.shape[1], -1)
+        logs[found.rows] = log_sum(by_state) - np.nan_to_num(found.log_total, neginf=0)[:, None]
+        if step > 1:
+            likeliest = logs[found.rows].argmax(axis=1)[:, None]
+            methods.append(method_of(True, found.stderr_of_mean((joint == likeliest).repeat(step, axis=1)).max()))
+    logs[~possible_rows(network, values, memory_budget)] = -np.inf
+    return logs, roughest(*methods)
+
+
+def row_log_posteriors(network: Regressions, values: np.ndarray, variable: int) -> tuple[np.ndarray, str]:
+    return log_joint_posteriors(network, values, [variable], MEMORY_BUDGET)
+
+
+def row_posteriors(
+    network: Regressions, values: np.ndarray, variables: Scope, memory_budget: float
+) -> tuple[list[np.ndarray], str]:
+    answers = [log_joint_posteriors(network, values, [variable], memory_budget) for variable in variables]
+    return [np.exp(logs) for logs, _ in answers], roughest(*(method for _, method in answers))
+
+
+def best_states(
+    network: Regressions, values: np.ndarray, variables: Scope, memory_budget: float
+) -> tuple[np.ndarray, np.ndarray, str]:
+    logs, method = log_joint_posteriors(network, values, variables, memory_budget)
+    filled = values.copy()
+    filled[:, list(variables)] = np.column_stack(np.unravel_index(logs.argmax(axis=1), network.cards[list(variables)]))
+    return filled, logs.max(axis=1) > -np.inf, method
+
+
+def draw_rows(network: Regressions, row: np.ndarray, n: int, memory_budget: float, seed: int) -> tuple[np.ndarray, str]:
+    """The gaps above the evidence come from their completions, and those below from their own local models."""
+    require_possible(network, row, memory_budget)
+    rng, ((_, block),) = np.random.default_rng(seed), blocks(network, row[None])
+    values, methods = np.full((n, len(row)), row, order="F"), [EXACT]
+    for batch in Completer(network, 1, memory_budget, rng).completions(block, find_groups(block)):
+        for group, slot in enumerate(batch.slot):
+            picked = rng.choice(batch.weights.shape[1], n, p=batch.weights[group])
+            drawn = batch.values[group][:, picked]
+            if batch.root is not None:
+                _add_noise(drawn, batch.root[group], picked, rng)
+            values[:, slot >= 0] = drawn[slot[slot >= 0]].T
+        # The error that the completions leave in the mean of a variable of unit variance
+        methods.append(method_of(batch.plan.n_draws > 0, np.sqrt((batch.weights**2).sum(axis=1).max())))
+    return draw_forward(network, values, rng), roughest(*methods)
+
+
+def require_possible(network: Regressions, row: np.ndarray, memory_budget: float) -> None:
+    if not possible_rows(network, row[None], memory_budget)[0]:
+        raise ImpossibleEvidenceError(
+            f"The evidence is impossible: the model gives probability zero to {conflict(network, row)}."
+        )
+
+
+def conflict(network: Regressions, row: np.ndarray) -> str:
+    row = row.copy()
+    for variable in np.flatnonzero(network.known(row)):
+        value, row[variable] = row[variable], np.nan
+        if log_weights(network, row[None], MEMORY_BUDGET, 0)[0][0] > -np.inf:
+            row[variable] = value
+    return network.describe(row, np.flatnonzero(network.known(row)).tolist())
+
+
+def _add_noise(drawn: np.ndarray, roots: np.ndarray, picked: np.ndarray, rng: np.random.Generator) -> None:
+    order = np.argsort(picked, kind="stable")
+    for same in np.split(order, np.flatnonzero(np.diff(picked[order])) + 1) if len(picked) else ():
+        root = roots[picked[same[0]]]
+        drawn[: len(root), same] += root @ rng.standard_normal((len(root), len(same)))

@@ -1,0 +1,115 @@
+"""A network with measurements or regressions, checked and numbered. Its rows are floats, with NaN for a gap."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, TypeAlias
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from pgmstudy.errors import DataError, ModelError, first_few, listing
+from pgmstudy.networks.arrays import Model, Network, as_network
+from pgmstudy.networks.graphs import has_regressions
+from pgmstudy.networks.local import Gaussian, LocalModel, Table
+from pgmstudy.networks.soundness import require_sound
+from pgmstudy.tables.coding import Name, Variables
+from pgmstudy.tables.states import State, as_number
+from pgmstudy.tables.values import decode_values, encode_values
+
+AnyNetwork: TypeAlias = "Network | Regressions"
+
+
+@dataclass(frozen=True, eq=False)
+class Regressions(Variables):
+    """A measurement has no states. `order` has every parent before its children."""
+
+    models: tuple[LocalModel, ...]
+    order: tuple[int, ...]
+    directed: ClassVar[bool] = True
+    gap: ClassVar[float] = math.nan
+
+    @cached_property
+    def position(self) -> dict[Name, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+    @cached_property
+    def parents(self) -> list[np.ndarray]:
+        return [np.array([self.position[name] for name in local.parents], dtype=np.intp) for local in self.models]
+
+    @cached_property
+    def gaussians(self) -> dict[int, Gaussian]:
+        return {variable: local for variable, local in enumerate(self.models) if isinstance(local, Gaussian)}
+
+    @cached_property
+    def has_zeros(self) -> bool:
+        return any(isinstance(local, Table) and not local.probabilities.all() for local in self.models)
+
+    def known(self, values: np.ndarray) -> np.ndarray:
+        return ~np.isnan(values)
+
+    def encode(self, data: pd.DataFrame) -> np.ndarray:
+        return encode_values(self, data)
+
+    def decode(self, codes: np.ndarray, index: pd.Index | None = None) -> pd.DataFrame:
+        return decode_values(self, codes, index)
+
+    def encode_evidence(self, evidence: Mapping[Name, State] | pd.Series | None) -> np.ndarray:
+        numbers: dict[int, float] = {}
+        if isinstance(evidence, Mapping | pd.Series):
+            evidence = dict(evidence)
+            for name in [name for name in evidence if self.position.get(name) in self.gaussians]:
+                numbers[self.position[name]] = _evidence_number(name, evidence.pop(name))
+        codes = super().encode_evidence(evidence)
+        row = np.where(codes < 0, np.nan, codes.astype(np.float64))
+        row[list(numbers)] = list(numbers.values())
+        return row
+
+    def describe(self, row: np.ndarray, variables: Sequence[int]) -> str:
+        shown = [self.states[v][int(row[v])] if self.states[v] else f"{row[v]:.6g}" for v in variables]
+        return first_few([f"{self.names[v]}={value}" for v, value in zip(variables, shown, strict=True)], 12)
+
+
+def as_any_network(model: Model) -> AnyNetwork:
+    """Any model, checked: the one place that tells the kinds apart. `infer.solving` answers for either."""
+    return as_regressions(model) if has_regressions(model) else as_network(model)
+
+
+def as_regressions(model: Model) -> Regressions:
+    """Check a MixedNetwork or a LinearGaussianBayesianNetwork. The model is not changed."""
+    from pgmstudy.networks.mixed import as_mixed_network
+
+    if len(model) == 0:
+        raise ModelError("The model has no variables.")
+    mixed = as_mixed_network(model)
+    models = mixed.local_models
+    if unmatched := [name for name in (*model, *models) if name not in models or name not in model]:
+        raise ModelError(f"The model's graph and its local models differ in {listing(unmatched)}. Fit it again.")
+    for name, local in models.items():
+        if set(local.parents) != set(model.pred[name]):
+            raise ModelError(
+                f"The local model of {str(name)!r} is given {listing(local.parents) or 'nothing'}, "
+                f"but its parents in the graph are {listing(model.pred[name]) or 'none'}."
+            )
+    require_sound(models)
+    position = {name: position for position, name in enumerate(models)}
+    order = nx.lexicographical_topological_sort(mixed, key=position.__getitem__)
+    states = tuple(tuple(local.states) for local in models.values())
+    return Regressions(tuple(models), states, tuple(models.values()), tuple(map(position.__getitem__, order)))
+
+
+def require_states(network: Variables, variables: Sequence[int], advice: str) -> None:
+    if measurements := [network.names[variable] for variable in variables if not network.states[variable]]:
+        raise DataError(f"{listing(measurements[:1])} is a measurement, which has no states. {advice}")
+
+
+def _evidence_number(name: Name, value: object) -> float:
+    if isinstance(value, Hashable) and pd.isna(value) is True:
+        return math.nan
+    if (number := as_number(value)) is None or not abs(number) < 1e150:
+        raise DataError(f"The evidence on {str(name)!r} must be a finite number, not {value!r}.")
+    return number
