@@ -9,7 +9,7 @@ from pgmstudy.engine.gaussian.structure.problem import ValueProblem
 from pgmstudy.engine.gaussian.structure.scores import Penalty, RegressionScorer, make_scorer
 from pgmstudy.engine.search.maximise import Budget, maximise
 
-_WORK_PER_PAIR, _LEAST_WORK, _MOST_WORK = 1e5, 2e7, 5e10
+_WORK_PER_PAIR, _LEAST_WORK, _MOST_WORK = 4e4, 2e7, 4e10
 _LEAST_FAMILY_WORK = 2_000
 _EM_ROWS, _EM_ROUNDS = 20_000, 6
 _STRATA_ROWS, _FEWEST_STRATA_ROWS = 5_000, 30

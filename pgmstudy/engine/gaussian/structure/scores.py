@@ -14,11 +14,11 @@ import numpy as np
 from pgmstudy.engine.gaussian.structure.covariance import Covariances, covariances_of, likelihoods
 from pgmstudy.engine.gaussian.structure.moments import Moments, moments_of
 from pgmstudy.engine.gaussian.structure.problem import ValueProblem
-from pgmstudy.engine.gaussian.structure.strata import Strata, strata_of, stratified
+from pgmstudy.engine.gaussian.structure.strata import Strata, strata_gain, strata_of
 from pgmstudy.engine.search.bits import flat_kernel
 from pgmstudy.engine.search.scorer import SCALE, UNSCORED
 
-EXPECTED_NEIGHBOURS = 3
+EXPECTED_NEIGHBOURS = 2  # the prior for sparse graphs; chosen on random networks
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class RegressionScorer(NamedTuple):
     penalties: np.ndarray  # [child, parent]
     sample: Covariances
     strata: Strata  # the sample's rows; without any, strata earn nothing
-    strata_penalties: np.ndarray  # by child, for each further parameter
+    strata_penalty: float  # for each further parameter
     sample_scores: np.ndarray  # scratch
     work: np.ndarray
 
@@ -66,21 +66,19 @@ def make_scorer(
         seen = (~problem.hidden).astype(np.float32)
         nats *= n_rows / np.maximum(seen @ seen.T, 1)
     of_sample = whole = covariances_of(moments, problem.required)
-    strata_penalties = np.zeros(n)
-    if sample is not None:
+    if sample is None:
+        sample = problem.rows(np.arange(0))
+    else:
         of_sample = covariances_of(moments_of(sample, moments.features), problem.required)
-        squares = (sample.columns - sample.columns.mean(axis=1, keepdims=True)) ** 2
-        kurtosis = (squares**2).mean(axis=1) / np.maximum(squares.mean(axis=1) ** 2, 1e-12)
-        # Heavy tails make variances differ more by chance (Box 1953).
-        strata_penalties = penalty.per_parameter(sample.columns.shape[1]) * np.maximum((kurtosis - 1) / 2, 1)
+    work = np.zeros(1, np.int64)
     return RegressionScorer(
         whole,
         np.rint(SCALE * nats).astype(np.int64),
         of_sample,
-        strata_of(sample or problem.rows(np.arange(0))),
-        strata_penalties,
+        strata_of(sample, work),
+        penalty.per_parameter(sample.columns.shape[1]),
         np.empty(n, np.int64),
-        np.zeros(1, np.int64),
+        work,
     )
 
 
@@ -105,7 +103,5 @@ def _sweep(scorer: RegressionScorer, child: int, parents: np.ndarray, wanted: np
     scorer.work[0] += likelihoods(scorer.sample, child, parents, wanted, pooled)
     for other in range(len(scores)):
         if scores[other] != UNSCORED and pooled[other] != UNSCORED:
-            likelihood, n_further = stratified(scorer.strata, child, parents, other, scorer.work)
-            gain = likelihood - pooled[other] / SCALE - n_further * scorer.strata_penalties[child]
-            if gain > 0 and n_further:
-                scores[other] += math.floor(weight * gain) * SCALE
+            gain = strata_gain(scorer.strata, child, parents, other, pooled[other] / SCALE, scorer.strata_penalty)
+            scores[other] += math.floor(weight * gain) * SCALE

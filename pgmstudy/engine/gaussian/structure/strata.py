@@ -22,9 +22,11 @@ class Strata(NamedTuple):
     stratum: np.ndarray  # scratch, as are the rest
     members: np.ndarray  # the measurements of a family, child last
     sums: np.ndarray  # strata x products of a 1 and the members
+    residuals: np.ndarray
+    work: np.ndarray
 
 
-def strata_of(problem: ValueProblem) -> Strata:
+def strata_of(problem: ValueProblem, work: np.ndarray) -> Strata:
     return Strata(
         np.ascontiguousarray(problem.columns),
         problem.cards,
@@ -32,16 +34,18 @@ def strata_of(problem: ValueProblem) -> Strata:
         np.empty(problem.columns.shape[1], np.int64),
         np.empty(MOST_SLOPES + 1, np.int64),
         np.empty((MOST_STRATA + 1, MOST_SLOPES + 2, MOST_SLOPES + 2)),
+        np.empty(MOST_SLOPES + 2),
+        work,
     )
 
 
 @flat_inner
-def stratified(data: Strata, child: int, parents: np.ndarray, further: int, work: np.ndarray) -> tuple[float, int]:
-    """The log-likelihood without its constant, and its parameters beyond those of one regression on the same parents.
+def strata_gain(data: Strata, child: int, parents: np.ndarray, further: int, pooled: float, penalty: float) -> float:
+    """The nats by which strata beat `pooled`, one regression's log-likelihood, after a `penalty` for each parameter.
 
-    `further` is one more parent, or the child for none. The likelihood is minus infinity if a stratum cannot be fitted.
+    `further` is one more parent, or the child for none. The gain is 0 if there is none, or a stratum cannot be fitted.
     """
-    stratum, members, sums = data.stratum, data.members, data.sums
+    stratum, members, sums, work = data.stratum, data.members, data.sums, data.work
     n_strata, n_slopes, n_shifts = 1, 0, 0
     for place in range(len(parents) + (further != child)):
         parent = parents[place] if place < len(parents) else further
@@ -52,7 +56,7 @@ def stratified(data: Strata, child: int, parents: np.ndarray, further: int, work
             members[min(n_slopes, MOST_SLOPES)] = parent
             n_slopes += 1
     if not 1 < n_strata <= MOST_STRATA or n_slopes > MOST_SLOPES:
-        return -math.inf, 0
+        return 0.0
     members[n_slopes], size = child, n_slopes + 2
     _assign(data, child, parents, further, n_strata)
     sums[: n_strata + 1, :size, :size] = 0
@@ -61,7 +65,7 @@ def stratified(data: Strata, child: int, parents: np.ndarray, further: int, work
     work[0] += 3 * len(stratum)
     for own in range(n_strata):
         if 0 < sums[own, 0, 0] < _ROWS_FOR_A_PARAMETER * size:
-            return -math.inf, 0
+            return 0.0
     for row in range(len(stratum)):
         cell = np.uint64(stratum[row])
         for a in range(1, size):
@@ -76,10 +80,32 @@ def stratified(data: Strata, child: int, parents: np.ndarray, further: int, work
         if n_rows:
             variance = _residual_squares(sums[own], size) / n_rows
             if variance < _LEAST_VARIANCE:
-                return -math.inf, 0
+                return 0.0
             total -= n_rows / 2 * math.log(variance)
             n_filled += 1
-    return total, max(n_filled * size - size - min(n_shifts, n_filled - 1), 0)
+    cost = penalty * ((n_filled - 1) * size - min(n_shifts, n_filled - 1))
+    if n_filled < 2 or total - pooled <= cost:
+        return 0.0
+    # Heavy tails make variances differ more by chance (Box 1953).
+    return max(total - pooled - cost * max((_kurtosis(data, n_strata, size) - 1) / 2, 1), 0.0)
+
+
+@flat_inner
+def _kurtosis(data: Strata, n_strata: int, size: int) -> float:
+    """Of the residuals, each in its own stratum's deviations."""
+    residuals, total, n_rows = data.residuals, 0.0, 0
+    residuals[0] = 1
+    for row in range(len(data.stratum)):
+        if data.stratum[row] < n_strata:
+            sums = data.sums[data.stratum[row]]
+            for a in range(1, size):
+                residuals[a] = data.columns[data.members[a - 1], row]
+                for b in range(a):
+                    residuals[a] -= sums[b, a] * residuals[b]
+            total += (residuals[size - 1] ** 2 * sums[0, 0] / sums[size - 1, size - 1]) ** 2
+            n_rows += 1
+    data.work[0] += size**2 * n_rows
+    return total / n_rows
 
 
 @flat_inner
@@ -98,10 +124,11 @@ def _assign(data: Strata, child: int, parents: np.ndarray, further: int, n_strat
 
 @flat_inner
 def _residual_squares(sums: np.ndarray, size: int) -> float:
-    """Of the last member on the others, by elimination in the lower triangle. A redundant member is passed over."""
+    """Of the last member on the others, by elimination in the lower triangle. The upper one takes the slopes."""
     for pivot in range(size - 1):
-        if sums[pivot, pivot] > 1e-9 * sums[0, 0]:
-            for a in range(pivot + 1, size):
-                for b in range(pivot + 1, a + 1):
-                    sums[a, b] -= sums[a, pivot] * sums[b, pivot] / sums[pivot, pivot]
+        is_redundant = sums[pivot, pivot] <= 1e-9 * sums[0, 0]
+        for a in range(pivot + 1, size):
+            sums[pivot, a] = 0 if is_redundant else sums[a, pivot] / sums[pivot, pivot]
+            for b in range(pivot + 1, a + 1):
+                sums[a, b] -= sums[pivot, a] * sums[b, pivot]
     return sums[size - 1, size - 1]
