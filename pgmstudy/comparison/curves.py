@@ -8,7 +8,7 @@ import pandas as pd
 
 from pgmstudy.comparison.design import Design
 from pgmstudy.comparison.trials import Outcome, Trial
-from pgmstudy.comparison.uncertainty import UNKNOWN, Spread, held_out_spread, overlap_factor
+from pgmstudy.comparison.uncertainty import Spread, held_out_spread, sample_spread
 from pgmstudy.errors import PgmStudyError
 
 COLUMNS = ["learner", "metric", "split", "rows", "value", "stderr", "lower", "upper"]
@@ -32,7 +32,7 @@ def curve_trials(
 
 
 def curve_table(outcomes: Mapping[Trial, Outcome]) -> pd.DataFrame:
-    """Means over the folds, with 95% bands. A point at which any fold failed is left out."""
+    """Means over the folds, with bands of one standard error. A point at which any fold failed is left out."""
     points = defaultdict(list)
     for trial, outcome in outcomes.items():
         if trial.n_train is not None:
@@ -42,9 +42,7 @@ def curve_table(outcomes: Mapping[Trial, Outcome]) -> pd.DataFrame:
         if any(outcome.failure for outcome in by_fold):
             continue
         for (metric, split), (value, spread) in _summaries(by_fold).items():
-            rows.append(
-                (name, metric, split, size, value, spread.stderr, value - spread.margin(), value + spread.margin())
-            )
+            rows.append((name, metric, split, size, value, spread.stderr, value - spread.stderr, value + spread.stderr))
     listed = list(dict.fromkeys(trial.learner for trial in outcomes))
     return pd.DataFrame(sorted(rows, key=lambda row: (listed.index(row[0]), row[1:4])), columns=COLUMNS)
 
@@ -62,7 +60,4 @@ def _summaries(by_fold: list[Outcome]) -> dict[tuple[str, str], tuple[float, Spr
 
 
 def _over_folds(values: list[float]) -> tuple[float, Spread]:
-    n = len(values)
-    if n < 2 or not np.isfinite(values).all():
-        return float(np.mean(values)), UNKNOWN
-    return float(np.mean(values)), Spread(overlap_factor(n) * float(np.var(values, ddof=1)) / n, n - 1)
+    return float(np.mean(values)), sample_spread(np.array(values)).times(1 / len(values))

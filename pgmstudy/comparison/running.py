@@ -12,8 +12,9 @@ import pandas as pd
 from pgmstudy.comparison import held_out
 from pgmstudy.comparison.curves import curve_table, curve_trials
 from pgmstudy.comparison.design import Design
+from pgmstudy.comparison.repeats import is_split_twice, n_fresh_samples, repeat_trials, run_trial_or_repeat
 from pgmstudy.comparison.results import Results
-from pgmstudy.comparison.trials import Outcome, Record, Trial, run_trial
+from pgmstudy.comparison.trials import Outcome, Record, Trial
 from pgmstudy.comparison.verdicts import COLUMNS, score_table
 from pgmstudy.errors import PgmStudyError
 from pgmstudy.evaluate.prediction import bayes_error
@@ -36,7 +37,8 @@ def run_comparison(
     elif curves:
         points = curve_trials(design, None, n_sizes=4, most_folds=3)
         trials += [trial for trial in points if not design.learners[trial.learner].yardstick]
-    outcomes = dict(zip(trials, run_tasks(run_trial, design, trials, n_jobs, progress), strict=True))
+    trials += repeat_trials(design)
+    outcomes = dict(zip(trials, run_tasks(run_trial_or_repeat, design, trials, n_jobs, progress), strict=True))
 
     records, failures = {}, {}
     for name in design.learners:
@@ -51,7 +53,7 @@ def run_comparison(
         raise PgmStudyError("No learner finished. " + " ".join(f"{name}: {why}" for name, why in failures.items()))
 
     pointwise = held_out.pointwise_scores(design, records)
-    scores, targets = score_table(design, records, pointwise), design.options.targets
+    scores = score_table(design, records, pointwise, outcomes)
     fitted = {name: record.final.model for name, record in records.items() if record.final.model is not None}
     return Results(
         scores=scores[COLUMNS],
@@ -68,12 +70,19 @@ def run_comparison(
         calibration=held_out.calibration(design, records),
         curves=curve_table({trial: outcome for trial, outcome in outcomes.items() if trial.learner in records}),
         truth=design.truth,
-        bayes_error=bayes_error(design.truth, targets).value if has_tables(design.truth) and targets else None,
+        bayes_error=_bayes_error(design),
         failures=failures,
         notes=tuple(notes),
         settings={**_sizes(design), **settings},
         versions={"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
     )
+
+
+def _bayes_error(design: Design) -> float | None:
+    targets = design.options.targets
+    if not (has_tables(design.truth) and targets) or set(targets) & set(design.options.measurements):
+        return None
+    return bayes_error(design.truth, targets).value
 
 
 def _too_large_for_curves(design: Design) -> bool:
@@ -90,9 +99,12 @@ def _sizes(design: Design) -> dict[str, Any]:
         "rows": n_train,
         "test_rows": len(design.fold_of) - n_train if has_test else None,
         "folds": None if has_test else design.n_folds,
+        "splits": None if has_test else 1 + is_split_twice(design),
+        "fresh_samples": n_fresh_samples(design) or None,
         "columns": list(map(str, [*design.table.data.columns, *{design.options.text} - {None}])),
         "learners": list(design.learners),
         "yardsticks": [name for name, learner in design.learners.items() if learner.yardstick],
+        "searches": [name for name, learner in design.learners.items() if learner.searches],
     }
 
 

@@ -1,5 +1,7 @@
 """Which rows each fold holds out."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -34,6 +36,16 @@ def assign_group_folds(group_of: np.ndarray, n_folds: int, seed: int, strata: np
         own[fold] += sizes[group]
         totals[fold] += sizes[group]
     return fold_of_group[group_of]
+
+
+def crossed_folds(
+    fold_of: np.ndarray, seed: int, strata: Sequence[np.ndarray] = (), group_of: np.ndarray | None = None
+) -> np.ndarray:
+    """A second split that differs from the first as much as can be: each fold's rows, or groups, are dealt to all."""
+    unit_of = np.arange(len(fold_of)) if group_of is None else group_of
+    first_rows = np.unique(unit_of, return_index=True)[1]
+    cells = np.unique(np.column_stack([*strata, fold_of])[first_rows], axis=0, return_inverse=True)[1].ravel()
+    return assign_folds(len(first_rows), int(fold_of.max()) + 1, seed, cells)[unit_of]
 
 
 def group_codes(column: pd.Series) -> np.ndarray:

@@ -18,36 +18,52 @@ class Spread:
     def stderr(self) -> float:
         return math.sqrt(self.variance)
 
-    def margin(self, n_learners: int = 2) -> float:
-        """The difference that chance exceeds, in any of all pairs of learners, in at most 5% of data sets.
+    def margin(self, n_rivals: int = 1) -> float:
+        """The lead that chance gives any of so many rivals in at most 5% of data sets.
 
-        All pairs count because the best learner is picked after the scores are seen.
+        A lone rival counts as two, since either of a pair may come out ahead.
         """
-        n_pairs = max(math.comb(n_learners, 2), 1)
-        return self.stderr * float(stdtrit(min(self.degrees_of_freedom, 1e6), 1 - SIGNIFICANCE / (2 * n_pairs)))
+        level = SIGNIFICANCE / max(n_rivals, 2)
+        return self.stderr * float(stdtrit(min(self.degrees_of_freedom, 1e6), 1 - level))
+
+    def times(self, factor: float) -> "Spread":
+        return Spread(self.variance * factor, self.degrees_of_freedom)
+
+    def plus(self, other: "Spread") -> "Spread":
+        """A part that rests on few folds makes the sum less certain, which Satterthwaite's rule allows for."""
+        total = self.variance + other.variance
+        weakness = sum((part.variance / total) ** 2 / part.degrees_of_freedom for part in (self, other) if total)
+        return Spread(total, 1 / weakness if weakness else math.inf)
 
 
 UNKNOWN = Spread(math.nan)
 
 
-def overlap_factor(n_folds: int) -> float:
-    """How much shared training rows inflate the variance of a cross-validated mean (Nadeau and Bengio 2003)."""
-    return 1 + n_folds / (n_folds - 1) if n_folds > 1 else 1.0
-
-
 def held_out_spread(values: np.ndarray, fold_of: np.ndarray, group_of: np.ndarray | None = None) -> Spread:
-    """The spread of the mean of per-row scores, from the rows (or their groups) and from the folds."""
-    scored = ~np.isnan(values)
-    if scored.sum() < 2 or np.isinf(values).any():
+    """The spread of a mean of per-row scores: that of the rows, or their groups, plus that of the fitted models.
+
+    `values` and `fold_of` have a line for each way in which the rows were split into folds, of which there may be two.
+    """
+    values, fold_of = np.atleast_2d(values, fold_of)
+    if np.isinf(values).any() or math.isnan((rows := _mean_spread(values[0], group_of)).variance):
         return UNKNOWN
-    shares = (values[scored] - values[scored].mean()) / scored.sum()
-    rows = _clustered(shares, np.arange(len(shares)) if group_of is None else group_of[scored])
-    n_folds = int(fold_of.max()) + 1
-    both = _with_excess(rows, _clustered(shares, fold_of[scored]))
-    return Spread(overlap_factor(n_folds) * both.variance, both.degrees_of_freedom)
+    if len(values) == 1:
+        folds = _mean_spread(values[0], fold_of[0])
+        excess = folds.variance - rows.variance
+        return rows.plus(Spread(excess, folds.degrees_of_freedom)) if excess > 0 else rows
+    # A row's own difficulty cancels between its two scores, which leaves only how the folds' models differ.
+    first, second = (_mean_spread(values[0] - values[1], folds) for folds in fold_of)
+    return rows.plus(first.plus(second).times(0.5))
 
 
-def refit_spread(by_fold: np.ndarray, least_variance: float = 0.0) -> Spread:
+def sample_spread(values: np.ndarray) -> Spread:
+    """The spread of one of several independent values."""
+    if len(values) < 2 or not np.isfinite(values).all():
+        return UNKNOWN
+    return Spread(float(np.var(values, ddof=1)), len(values) - 1)
+
+
+def refit_spread(by_fold: np.ndarray, on_all_rows: float) -> Spread:
     """The spread of a property of the model fitted on all rows, from its values with each fold left out.
 
     Such a property jumps as edges cross the threshold for being learned, and the variance of a count of crossings grows
@@ -56,10 +72,7 @@ def refit_spread(by_fold: np.ndarray, least_variance: float = 0.0) -> Spread:
     n_folds = len(by_fold)
     if n_folds < 2:
         return Spread(0.0)
-    if not np.isfinite(by_fold).all():
-        return UNKNOWN
-    variance = max((n_folds - 1) / math.sqrt(n_folds), 1) * float(np.var(by_fold, ddof=1))
-    return _with_excess(Spread(least_variance), Spread(variance, n_folds - 1))
+    return sample_spread(np.append(by_fold, on_all_rows)).times(max((n_folds - 1) / math.sqrt(n_folds), 1))
 
 
 def timing_spread(seconds: np.ndarray) -> Spread:
@@ -70,17 +83,12 @@ def timing_spread(seconds: np.ndarray) -> Spread:
     return Spread(math.pi / 2 * deviation**2 / len(seconds), len(seconds) - 1)
 
 
-def _clustered(shares: np.ndarray, cluster_of: np.ndarray) -> Spread:
-    """The variance of a sum whose terms are independent between clusters."""
-    totals = np.bincount(cluster_of, shares)[np.bincount(cluster_of) > 0]
-    n = len(totals)
-    return Spread(float(totals @ totals) * n / (n - 1), n - 1) if n > 1 else UNKNOWN
-
-
-def _with_excess(base: Spread, folds: Spread) -> Spread:
-    """Add what the folds show beyond `base`. That part rests on few folds, which Satterthwaite's rule allows for."""
-    excess = folds.variance - base.variance
-    if not excess > 0:
-        return base
-    weakness = excess**2 / folds.degrees_of_freedom + base.variance**2 / base.degrees_of_freedom
-    return Spread(folds.variance, folds.variance**2 / weakness if weakness else math.inf)
+def _mean_spread(values: np.ndarray, cluster_of: np.ndarray | None) -> Spread:
+    """The spread of a mean whose terms are independent between clusters. NaN marks a row that was not scored."""
+    scored = ~np.isnan(values)
+    if not scored.any():
+        return UNKNOWN
+    totals = (values[scored] - values[scored].mean()) / scored.sum()
+    if cluster_of is not None:
+        totals = np.bincount(cluster_of[scored], totals)[np.bincount(cluster_of[scored]) > 0]
+    return sample_spread(totals).times(len(totals))

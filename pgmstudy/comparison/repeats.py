@@ -1,0 +1,104 @@
+"""Further fits that change no score, and only measure how much the scores owe to luck. See docs/verdicts.md."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from pgmstudy.comparison.design import Design
+from pgmstudy.comparison.splits import crossed_folds
+from pgmstudy.comparison.trials import Outcome, Trial, run_trial
+from pgmstudy.errors import PgmStudyError
+from pgmstudy.infer.queries import sample
+from pgmstudy.networks.graphs import has_tables
+
+_MOST_RESPLIT_ROWS, _MOST_RESPLIT_CELLS = 2_000, 50_000
+_FEWEST_IN_A_FOLD = 4  # rows or groups. With fewer, a second split is much the same as the first
+_FRESH_SAMPLES, _MOST_FRESH_CELLS = 8, 250_000
+
+
+@dataclass(frozen=True)
+class Repeat(Trial):
+    """Number 0 is a fold of the second split. Any other is a fit to all rows of that fresh sample from the truth."""
+
+    number: int = 0
+
+
+def is_split_twice(design: Design) -> bool:
+    data = design.table.data
+    is_small = len(data) <= _MOST_RESPLIT_ROWS and data.size <= _MOST_RESPLIT_CELLS
+    n_units = len(data) if design.group_of is None else design.group_of.max() + 1
+    return bool(is_small and design.n_folds > 1 and n_units >= _FEWEST_IN_A_FOLD * design.n_folds)
+
+
+def n_fresh_samples(design: Design) -> int:
+    """None for a table in groups, which the truth's independent rows would not resemble."""
+    is_like_the_table = has_tables(design.truth) and design.group_of is None
+    is_cheap = design.table.data.size <= _MOST_FRESH_CELLS
+    return _FRESH_SAMPLES if is_like_the_table and is_cheap and design.n_folds > 1 else 0
+
+
+def repeat_trials(design: Design) -> list[Trial]:
+    learners = {name: learner for name, learner in design.learners.items() if not learner.outside}
+    networks = [name for name, learner in learners.items() if learner.view != "raw" and not learner.yardstick]
+    folds, samples = range(design.n_folds if is_split_twice(design) else 0), range(1, n_fresh_samples(design) + 1)
+    return [
+        *(Repeat(name, fold) for fold in folds for name in learners),
+        *(Repeat(name, None, number=number) for number in samples for name in networks),
+    ]
+
+
+def run_trial_or_repeat(design: Design, trial: Trial) -> Outcome:
+    if not isinstance(trial, Repeat):
+        return run_trial(design, trial)
+    design, seed = replace(design, _last_split={}), _seed(design, trial.number)
+    if trial.number == 0:
+        design = replace(design, fold_of=second_folds(design), truth=None)
+    else:
+        try:
+            design = replace(design, table=replace(design.table, data=_fresh_rows(design, seed)))
+        except PgmStudyError as error:
+            return Outcome(failure=str(error))
+    outcome = run_trial(replace(design, seed=seed), trial)
+    return Outcome(outcome.failure, rows=outcome.rows, values=outcome.values)
+
+
+def second_folds(design: Design) -> np.ndarray:
+    classes = [name for name in design.options.targets if name not in design.table.continuous]
+    strata = [design.table.data[name].cat.codes.to_numpy() for name in classes]
+    return crossed_folds(design.fold_of, _seed(design, 0), strata, design.group_of)
+
+
+def second_scores(design: Design, outcomes: Mapping[Trial, Outcome], metric: str) -> dict[str, np.ndarray]:
+    """Each row's score in the second split, for the learners that got through all of its folds."""
+    if not is_split_twice(design):
+        return {}
+    in_table_order, found = np.argsort(np.argsort(second_folds(design), kind="stable")), {}
+    for name in design.learners:
+        by_fold = [outcomes.get(Repeat(name, fold), Outcome()).rows for fold in range(design.n_folds)]
+        if all(metric in rows for rows in by_fold):
+            found[name] = np.concatenate([rows[metric] for rows in by_fold])[in_table_order]
+    return found
+
+
+def fresh_scores(design: Design, outcomes: Mapping[Trial, Outcome], metric: str) -> dict[str, np.ndarray]:
+    """The model's score on each fresh sample, for the learners that got through them all."""
+    found, numbers = {}, range(1, n_fresh_samples(design) + 1)
+    for name in design.learners:
+        by_sample = [outcomes.get(Repeat(name, None, number=number), Outcome()).values for number in numbers]
+        if by_sample and all(metric in values for values in by_sample):
+            found[name] = np.array([values[metric].value for values in by_sample], dtype=float)
+    return found
+
+
+def _fresh_rows(design: Design, seed: int) -> pd.DataFrame:
+    """As many rows as the table has, and with the same cells missing."""
+    data = design.table.data
+    rows = sample(design.truth, len(data), seed)[list(data.columns)].astype(data.dtypes.to_dict())
+    return rows.mask(data.isna().to_numpy()).set_axis(data.index)
+
+
+def _seed(design: Design, number: int) -> int:
+    """Far from any small seed, with which the user may have drawn the table itself."""
+    return int(np.random.default_rng([design.seed, number, 1]).integers(2**20, 2**30))
