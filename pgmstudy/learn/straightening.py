@@ -1,7 +1,7 @@
 """Which measurements a search should see on a normal scale, and which as they are.
 
 A column that is far from normal may still be normal around its regression, as a mixture of groups is, and a transform
-would bend its straight relations. So it is transformed only if that describes it better given the other columns.
+would bend its straight relations. So the choice rests mostly on which form the other columns explain better.
 """
 
 from dataclasses import replace
@@ -18,6 +18,7 @@ from pgmstudy.tables.scales import Scale, learn_grid, learn_scale, log_normal_ma
 _MOST_ROWS = 20_000
 _FAR_FROM_NORMAL = 20.0  # the Jarque-Bera statistic, which is chi-square with 2 degrees of freedom
 _MOST_PREDICTORS = 10
+_OWN_FIT_WEIGHT = 0.1  # against the fit of its relations; chosen on random networks
 
 
 def straightened(problem: ValueProblem) -> ValueProblem:
@@ -37,7 +38,7 @@ def straightened(problem: ValueProblem) -> ValueProblem:
     columns = problem.columns.copy()
     for twin, (v, (scale, gain)) in enumerate(scales.items(), len(sample.cards)):
         others = (sources != v) & both.varies
-        if gain + _explained(scorer, twin, others) > _explained(scorer, int(v), others):
+        if _OWN_FIT_WEIGHT * gain + _explained(scorer, twin, others) > _explained(scorer, int(v), others):
             columns[v] = standardised(scale(columns[v]))
     return replace(problem, columns=columns)
 

@@ -27,6 +27,7 @@ from pgmstudy.learn.pc import IndependenceTest, pc
 from pgmstudy.networks.graphs import Structure, to_dag
 from pgmstudy.tables.bins import Bins
 from pgmstudy.tables.coding import Name
+from pgmstudy.tables.schema import MOST_FRACTIONAL_STATES
 from pgmstudy.tables.values import ValueTable, value_table
 
 if TYPE_CHECKING:
@@ -129,7 +130,16 @@ def _pose_regressions(
     if bins is not None:
         raise PgmStudyError("Regressions take measurements as numbers. Leave out bins, or choose local='tables'.")
     observed, settings = without_interventions(data, interventions)
-    return pose_values(value_table(observed), required, forbidden, tiers, max_parents, settings)
+    table = value_table(observed, measurements=_evident_measurements(observed))
+    return pose_values(table, required, forbidden, tiers, max_parents, settings)
+
+
+def _evident_measurements(data: pd.DataFrame) -> list[Name]:
+    """Those whose first rows meet the schema's rule. Asking it column by column takes longer than a hill climb."""
+    floats = data.head(4 * MOST_FRACTIONAL_STATES).select_dtypes(np.float64)
+    rising = np.sort(floats.to_numpy(np.float64, na_value=np.nan), axis=0)
+    new_fractions = (rising[1:] > rising[:-1]) & (rising[1:] != np.round(rising[1:]))
+    return list(floats.columns[new_fractions.sum(axis=0) > MOST_FRACTIONAL_STATES])
 
 
 @dataclass(frozen=True)
