@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import stats
 from scipy.special import logsumexp
 
+from pgmstudy.networks.arrays import as_network
 from pgmstudy.networks.local import Gaussian, Logistic, Table, Term
 from pgmstudy.networks.mixed import MixedNetwork, plainest
 from pgmstudy.tables.scales import Grid, Scale
@@ -107,3 +108,23 @@ def with_every_pattern(data):
     """Row i of the table with the i-th pattern of gaps."""
     patterns = A(list(product([False, True], repeat=data.shape[1])))
     return data.head(len(patterns)).mask(patterns)
+
+
+def as_tables(model):
+    network = as_network(model)
+    return MixedNetwork(
+        {
+            network.names[v]: Table(
+                network.states[v], tuple(network.names[p] for p in scope[:-1]), np.exp(network.graph.table(v))
+            )
+            for v, scope in enumerate(network.graph.scopes())
+        }
+    )
+
+
+def with_gaps(data, share, seed=0):
+    return data.mask(np.random.default_rng(seed).random(data.shape) < share)
+
+
+def standard():
+    return Gaussian((), A([0.0]), A(1.0))

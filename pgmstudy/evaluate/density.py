@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,18 +12,24 @@ from pgmstudy.errors import TooLargeError, require_at_least
 from pgmstudy.estimate import Estimate, log_unit
 from pgmstudy.evaluate.expectations import (
     Expectation,
+    chained_conditional,
     conditional_tables,
     exact_expectations,
-    sampled_conditional,
+    factors_touching,
+    gaussian_family_entropy,
     sampled_expectation,
 )
+from pgmstudy.evaluate.points import Points, drawn_points, exact_points, is_conditional_gaussian
 from pgmstudy.infer import solving
 from pgmstudy.infer.queries import target_positions
-from pgmstudy.limits import MEMORY_BUDGET
-from pgmstudy.networks.arrays import Model, Network, as_network
+from pgmstudy.limits import MAX_TABLE_CELLS, MEMORY_BUDGET, require_within
+from pgmstudy.networks.arrays import Model, Network
+from pgmstudy.networks.regressions import AnyNetwork, Regressions, as_any_network
 from pgmstudy.tables.coding import Name, state_index
 
 N_SAMPLES = 20_000
+
+_RARE_ZEROS = " The model has zeros, so a case too rare to be drawn could make the value infinite."
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +43,8 @@ class Information(Estimate):
 class Divergence(Information):
     """`structure` is the least KL that any tables on q's graph could reach, and `parameters` is the rest.
 
-    Both are NaN if q is a Markov network or the value is a Monte Carlo estimate.
+    Both are NaN if q is a Markov network or the value is a Monte Carlo estimate. With regressions they are known
+    only if every variable is a measurement, and are then about linear regressions on q's graph.
     """
 
     structure: float = field(kw_only=True)
@@ -65,7 +73,7 @@ def cross_entropy(
     seed: int = 0,
 ) -> Information:
     """H(p, q) = -E_p[log q], for the truth p and the model q."""
-    run = _Run(p, q, base, memory_budget, n_samples, seed)
+    run = _start(p, q, base, memory_budget, n_samples, seed)
     (under_q,) = run.expectations([run.q])
     return run.result(None, under_q, run.log_partition(run.q))
 
@@ -82,8 +90,9 @@ def kl_divergence(
     """KL(p || q) = E_p[log p - log q], for the truth p and the model q.
 
     Exact from p's marginals over both models' families. Past `memory_budget` bytes, an estimate from `n_samples` draws.
+    With regressions it is exact between Gaussian or small conditional-Gaussian networks, and else such an estimate.
     """
-    run = _Run(p, q, base, memory_budget, n_samples, seed)
+    run = _start(p, q, base, memory_budget, n_samples, seed)
     under_p, under_q = run.expectations([run.p, run.q])
     own, other = run.log_partition(run.p), run.log_partition(run.q)
     offset = Estimate(
@@ -110,32 +119,23 @@ def conditional_kl(
     seed: int = 0,
 ) -> Information:
     """E_p[log p(targets | all else) - log q(targets | all else)]: what q loses as a predictor."""
-    run = _Run(p, q, base, memory_budget, n_samples, seed)
+    run = _start(p, q, base, memory_budget, n_samples, seed)
     variables = target_positions(run.p, targets)
-    try:
-        graphs = [conditional_tables(network, variables, memory_budget) for network in (run.p, run.q)]
-        under_p, under_q = exact_expectations(run.p, graphs, memory_budget)
-    except TooLargeError:
-        rows = run.draw()
-        # The budget was about the whole expectation; one row's sum over the targets is a far smaller matter.
-        budget = max(memory_budget, MEMORY_BUDGET)
-        under_p, under_q = (sampled_conditional(network, variables, rows, budget) for network in (run.p, run.q))
+    under_p, under_q = run.conditionals(variables)
     total = run.result(under_p, under_q, Estimate(0.0), has_shares=True)
     return replace(total, by_variable=total.by_variable.iloc[variables])
 
 
 class _Run:
-    """Two models numbered alike, and the settings for one measure between them."""
+    """Two discrete models numbered alike, and the settings for one measure between them."""
 
-    def __init__(self, p: Model, q: Model, base: float | None, memory_budget: float, n_samples: int, seed: int) -> None:
+    def __init__(self, p: Any, q: Any, base: float | None, memory_budget: float, n_samples: int, seed: int) -> None:
         require_at_least("n_samples", n_samples, 2)
-        self.divisor, self.unit = log_unit(base)
-        self.p = as_network(p)
-        self.q = self.p if q is p else as_network(q).arranged(self.p)
+        self.p, self.q, (self.divisor, self.unit) = p, q, log_unit(base)
         self.memory_budget, self.n_samples, self.seed = memory_budget, n_samples, seed
         self.sampling_note = ""
 
-    def log_partition(self, network: Network) -> Estimate:
+    def log_partition(self, network: AnyNetwork) -> Estimate:
         return solving.log_normaliser(network, self.memory_budget, self.seed)
 
     def draw(self) -> np.ndarray:
@@ -143,16 +143,29 @@ class _Run:
         rows, method = solving.draw_rows(self.p, nothing, self.n_samples, self.memory_budget, self.seed)
         source = "" if method == solving.EXACT else f" by {method}"
         self.sampling_note = f"Past the memory budget, so a Monte Carlo estimate from {len(rows):,} draws{source}."
-        if np.isneginf(self.q.graph.log_values).any() and self.q is not self.p:
-            self.sampling_note += " The model has zeros, so a case too rare to be drawn could make the value infinite."
+        if self.q.has_zeros and self.q is not self.p:
+            self.sampling_note += _RARE_ZEROS
         return rows
 
-    def expectations(self, networks: list[Network]) -> list[Expectation]:
+    def expectations(self, networks: list[Any]) -> list[Expectation]:
         try:
             return exact_expectations(self.p, [network.graph for network in networks], self.memory_budget)
         except TooLargeError:
             rows = self.draw()
-            return [sampled_expectation(self.p, network.graph, rows) for network in networks]
+            return [sampled_expectation(self.p, network, rows) for network in networks]
+
+    def conditionals(self, targets: list[int]) -> list[Expectation]:
+        try:
+            graphs = [conditional_tables(network, targets, self.memory_budget) for network in (self.p, self.q)]
+            return exact_expectations(self.p, graphs, self.memory_budget)
+        except TooLargeError:
+            near = [replace(network, graph=factors_touching(network.graph, targets)) for network in (self.p, self.q)]
+            return self.chained(near, targets, Points(self.draw()))
+
+    def chained(self, networks: list[Any], targets: list[int], points: Points) -> list[Expectation]:
+        # The budget was about the whole expectation; one row's sum over the targets is a far smaller matter.
+        budget = max(self.memory_budget, MEMORY_BUDGET)
+        return [chained_conditional(network, targets, points, budget, self.seed) for network in networks]
 
     def result(
         self, under_p: Expectation | None, under_q: Expectation, offset: Estimate, has_shares: bool = False
@@ -178,6 +191,42 @@ class _Run:
             note=" ".join(filter(None, notes)),
             by_variable=pd.Series(shares / self.divisor, state_index(self.p.names, "variable"), name=self.unit),
         )
+
+
+class _RegressionRun(_Run):
+    """Two models of which at least one has regressions."""
+
+    def expectations(self, networks: list[Any]) -> list[Expectation]:
+        points = self.points(is_conditional_gaussian(self.q))
+        found = [sampled_expectation(self.p, network, points.rows, points.weights) for network in networks]
+        if points.weights is not None and not self.q.cards.any():
+            found[-1] = replace(found[-1], family_entropy=gaussian_family_entropy(self.q, points))
+        return found
+
+    def conditionals(self, targets: list[int]) -> list[Expectation]:
+        # Among measurements, the posterior of a state is a logistic function of them.
+        quadratic = is_conditional_gaussian(self.q) and (self.p.cards.all() or not self.p.cards[targets].any())
+        return self.chained([self.p, self.q], targets, self.points(quadratic))
+
+    def points(self, quadratic: bool) -> Points:
+        if quadratic and (exact := exact_points(self.p, self.memory_budget)):
+            return exact
+        self.sampling_note = f"No closed form or small sum, so a Monte Carlo estimate from {self.n_samples:,} draws."
+        if self.q is not self.p and self.q.has_zeros:
+            self.sampling_note += _RARE_ZEROS
+        require_within("The sample", self.n_samples * len(self.p.names), MAX_TABLE_CELLS, "cells", "Lower n_samples.")
+        if isinstance(self.p, Regressions):
+            return drawn_points(self.p, self.n_samples, self.seed)
+        nothing = self.p.encode_evidence(None)
+        return Points(solving.draw_rows(self.p, nothing, self.n_samples, self.memory_budget, self.seed)[0])
+
+
+def _start(p: Model, q: Model, *settings: Any) -> _Run:
+    truth = as_any_network(p)
+    model = truth if q is p else as_any_network(q).arranged(truth)
+    return (_Run if isinstance(truth, Network) and isinstance(model, Network) else _RegressionRun)(
+        truth, model, *settings
+    )
 
 
 def _unrounded(value: float) -> float:

@@ -1,6 +1,6 @@
 """Which edges a sample of a given size can find, and which directions only an experiment can."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,10 +10,13 @@ from pgmstudy.engine.cpdag import cpdag
 from pgmstudy.engine.discrete.factor_graph import Scope
 from pgmstudy.engine.discrete.marginals import scope_marginals
 from pgmstudy.errors import ModelError, PgmStudyError, require_at_least, require_choice
+from pgmstudy.evaluate.edge_strengths import regression_dependences
 from pgmstudy.evaluate.power import CRITERIA, Dependence
+from pgmstudy.infer.solving import marked
 from pgmstudy.limits import MEMORY_BUDGET, require_within
-from pgmstudy.networks.arrays import Model, as_network
+from pgmstudy.networks.arrays import Model
 from pgmstudy.networks.patterns import Interventions, MixedGraph
+from pgmstudy.networks.regressions import Regressions, as_any_network
 
 IDENTIFIABLE = "identifiable"
 TOO_WEAK = "too weak at this size"
@@ -39,6 +42,9 @@ def identifiability(
     and `rows_needed` is where that chance reaches the `power` asked for. `direction` is "compelled", "reversible", or
     "rests on weak edges" if it is compelled only by way of edges that are too weak. For a reversible edge,
     `interventions` lists the variables of which setting any one would settle it.
+
+    With regressions, `strength` is what the target's local model loses when it is refitted without the source, which
+    in a Gaussian network is the same thing.
     """
     require_choice("criterion", criterion, CRITERIA)
     require_at_least("n_rows", n_rows, 2)
@@ -46,9 +52,13 @@ def identifiability(
     for name, value in (("alpha", alpha), ("power", power)):
         if not 0 < value < 1:
             raise PgmStudyError(f"{name} must be between 0 and 1, not {value}.")
-    network = as_network(model).sorted()
+    network = as_any_network(model).sorted()
     if not network.directed:
         raise ModelError("Identifiability is about the edges of a Bayesian network, but this is a Markov network.")
+    if isinstance(network, Regressions):
+        dependences, method = regression_dependences(network, criterion, alpha, memory_budget)
+        edges = {edge: (dependence, n_rows) for edge, dependence in dependences.items()}
+        return marked(judge_dependences(network.names, edges, interventions, power), method)
     families = [family for family in network.graph.scopes() if len(family) > 1]
     joints = scope_marginals(network.graph, families, memory_budget=memory_budget)
     rows = [n_rows] * len(families)
@@ -66,16 +76,27 @@ def judge_edges(
     wanted_power: float = 0.8,
 ) -> pd.DataFrame:
     """The table of `identifiability`, from each family's joint distribution (parents, then child) and its rows."""
-    dag = np.zeros((len(names), len(names)), dtype=np.bool_)
-    detectable, measured = dag.copy(), {}
+    edges = {}
     for (*parents, child), joint, n in zip(families, joints, n_rows, strict=True):
         for axis, parent in enumerate(parents):
             table = np.moveaxis(joint, axis, -2).reshape(-1, joint.shape[axis], joint.shape[-1])
-            dependence = Dependence(table, criterion, alpha)
-            power = dependence.power(n)
-            measured[parent, child] = (dependence.strength, n, power, dependence.rows_needed(wanted_power))
-            dag[parent, child] = True
-            detectable[parent, child] = power >= wanted_power and dependence.strength > 0
+            edges[parent, child] = Dependence(table, criterion, alpha), n
+    return judge_dependences(names, edges, interventions, wanted_power)
+
+
+def judge_dependences(
+    names: Sequence[Hashable],
+    edges: Mapping[tuple[int, int], tuple[Dependence, int]],
+    interventions: Interventions = (),
+    wanted_power: float = 0.8,
+) -> pd.DataFrame:
+    """The table of `identifiability`, from each edge's dependence and rows."""
+    dag = np.zeros((len(names), len(names)), dtype=np.bool_)
+    detectable, measured = dag.copy(), {}
+    for edge, (dependence, n) in edges.items():
+        power = dependence.power(n)
+        measured[edge] = (dependence.strength, n, power, dependence.rows_needed(wanted_power))
+        dag[edge], detectable[edge] = True, power >= wanted_power and dependence.strength > 0
 
     experiments = MixedGraph(tuple(names), dag).experiments(interventions)
     essential, essential_now = cpdag(dag, experiments), cpdag(detectable, experiments)

@@ -1,16 +1,20 @@
 """The expected logarithm of one model's tables under another model: exact from marginals, or from samples."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import singledispatch
 
 import numpy as np
 from scipy.special import entr
 
 from pgmstudy.engine.discrete.contraction import Contraction
-from pgmstudy.engine.discrete.factor_graph import FactorGraph, factor_graph, log_of, unobserved
+from pgmstudy.engine.discrete.factor_graph import FactorGraph, Scope, factor_graph, log_of, unobserved
 from pgmstudy.engine.discrete.marginals import scope_marginals
+from pgmstudy.evaluate.points import Points
 from pgmstudy.infer import solving
+from pgmstudy.infer.mixed.blocks import blocks
 from pgmstudy.networks.arrays import Network
+from pgmstudy.networks.regressions import AnyNetwork, Regressions
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,15 +50,56 @@ def exact_expectations(truth: Network, graphs: Sequence[FactorGraph], memory_bud
     return results
 
 
-def sampled_expectation(truth: Network, graph: FactorGraph, rows: np.ndarray) -> Expectation:
-    by_variable, zero, per_sample = np.zeros(len(graph.cards)), "", np.zeros(len(rows))
-    for factor, scope in enumerate(graph.scopes()):
-        values = graph.table(factor)[tuple(rows[:, variable] for variable in scope)]
+def sampled_expectation(
+    truth: AnyNetwork, network: AnyNetwork, rows: np.ndarray, weights: np.ndarray | None = None
+) -> Expectation:
+    """Over drawn rows, or exactly over weighted ones."""
+    by_variable, zero, per_sample = np.zeros(len(network.names)), "", np.zeros(len(rows))
+    for scope, values in _factor_logs(network, rows):
         if values.min() == -np.inf and not zero:
-            zero = _describe(truth, rows[values.argmin()], scope, graph.conditional[factor])
-        by_variable[scope[-1]] += values.mean()
+            zero = _describe(truth, rows[values.argmin()], scope, network.directed)
+        by_variable[scope[-1]] += np.average(values, weights=weights)
         per_sample += values
-    return Expectation(by_variable, zero, per_sample)
+    return Expectation(by_variable, zero, per_sample if weights is None else None)
+
+
+@singledispatch
+def _factor_logs(network: Network, rows: np.ndarray) -> Iterator[tuple[Scope, np.ndarray]]:
+    for factor, scope in enumerate(network.graph.scopes()):
+        yield scope, network.graph.table(factor)[tuple(rows[:, variable].astype(np.intp) for variable in scope)]
+
+
+@_factor_logs.register(Regressions)
+def _local_logs(network: Regressions, rows: np.ndarray) -> Iterator[tuple[Scope, np.ndarray]]:
+    logs = np.zeros(rows.shape[::-1])
+    for at, block in blocks(network, rows.astype(np.float64, copy=False)):
+        logs[:, at] = [block.log_density(variable) for variable in range(len(logs))]
+    return (((*network.parents[variable].tolist(), variable), own) for variable, own in enumerate(logs))
+
+
+def chained_conditional(
+    network: AnyNetwork, targets: list[int], points: Points, memory_budget: float, seed: int
+) -> Expectation:
+    """E[log p(targets | all else)] for any network, hiding one more target at a time."""
+    hidden, by_variable = points.rows.astype(network.encode_evidence(None).dtype), np.zeros(len(network.names))
+    per_sample, zero = np.zeros(len(hidden)), ""
+    for target in reversed(targets):
+        logs, _ = solving.log_conditionals(network, hidden, [target], memory_budget, seed)
+        if logs.min() == -np.inf and not zero:
+            zero = solving.conflict(network, hidden[logs.argmin()])
+        by_variable[target], hidden[:, target] = np.average(logs, weights=points.weights), network.gap
+        per_sample += logs
+    return Expectation(by_variable, zero, per_sample if points.weights is None else None)
+
+
+def gaussian_family_entropy(network: Regressions, points: Points) -> float:
+    """The least that -E[log density] could be with linear regressions on these parents, from exact points."""
+    assert points.weights is not None
+    centred, total = (points.rows - points.weights @ points.rows) * np.sqrt(points.weights)[:, None], 0.0
+    for variable, parents in enumerate(network.parents):
+        deviation = abs(np.linalg.qr(centred[:, [*parents, variable]], mode="r")[-1, -1])
+        total += np.log(2 * np.pi * np.e) / 2 + np.log(deviation)
+    return total
 
 
 def conditional_tables(network: Network, targets: list[int], memory_budget: float) -> FactorGraph:
@@ -67,30 +112,13 @@ def conditional_tables(network: Network, targets: list[int], memory_budget: floa
     return factor_graph(local.cards, cliques, [log_of(table) for table in tables[: len(targets)]], conditional=True)
 
 
-def sampled_conditional(network: Network, targets: list[int], rows: np.ndarray, memory_budget: float) -> Expectation:
-    """E[log P(targets | all else)] by the chain rule, hiding one more target at a time."""
-    local = Network(network.names, network.states, factors_touching(network.graph, targets), network.directed)
-    hidden, by_variable, per_sample = rows.copy(), np.zeros(len(network.names)), np.zeros(len(rows))
-    before = solving.log_weights(local, hidden, memory_budget, 0)[0]
-    if before.min() == -np.inf:
-        by_variable[targets] = per_sample[:] = -np.inf
-        return Expectation(by_variable, solving.conflict(network, rows[before.argmin()]), per_sample)
-    for target in reversed(targets):
-        hidden[:, target] = -1
-        after = solving.log_weights(local, hidden, memory_budget, 0)[0]
-        by_variable[target] = np.mean(before - after)
-        per_sample += before - after
-        before = after
-    return Expectation(by_variable, "", per_sample)
-
-
 def factors_touching(graph: FactorGraph, variables: list[int]) -> FactorGraph:
     """The only factors that the variables' distribution given all else depends on."""
     kept = [factor for factor, scope in enumerate(graph.scopes()) if not set(variables).isdisjoint(scope)]
     return factor_graph(graph.cards, [graph.scope(factor) for factor in kept], [graph.table(factor) for factor in kept])
 
 
-def _describe(network: Network, row: np.ndarray, scope: Sequence[int], conditional: bool) -> str:
+def _describe(network: AnyNetwork, row: np.ndarray, scope: Sequence[int], conditional: bool) -> str:
     if conditional and len(scope) > 1:
         return f"{network.describe(row, scope[-1:])} given {network.describe(row, scope[:-1])}"
     return network.describe(row, scope)

@@ -38,9 +38,7 @@ class Dependence:
     def power(self, n_rows: float) -> float:
         if not self.degrees:
             return 0.0
-        threshold = self.threshold(n_rows)
-        zxy, zx, zy, z = (_excess(n_rows * table).sum() for table in (self.zxy, self.zx, self.zy, self.z))
-        bias = 2 * (zxy - zx - zy + z)
+        threshold, bias = self.threshold(n_rows), self.bias(n_rows)
         mean, degrees = 2 * n_rows * self.strength + bias, max(bias, 1e-3)
         if mean <= 0:
             return 0.0
@@ -50,6 +48,11 @@ class Dependence:
             return float(ndtr((mean - threshold) / math.sqrt(variance)))
         degrees = min(degrees, mean / scale)
         return float(1 - chndtr(threshold / scale, degrees, mean / scale - degrees))
+
+    def bias(self, n_rows: float) -> float:
+        """What G's mean has over 2N x the strength."""
+        zxy, zx, zy, z = (_excess(n_rows * table).sum() for table in (self.zxy, self.zx, self.zy, self.z))
+        return 2 * (zxy - zx - zy + z)
 
     def rows_needed(self, power: float) -> float:
         """The number of rows from which on the dependence is found with that chance; infinite if there is none."""
@@ -71,6 +74,18 @@ class Dependence:
         if self.criterion == "g_test":
             return float(chdtri(self.degrees, self.alpha))
         return self.parameters * (math.log(n_rows) if self.criterion == "bic" else 2)
+
+
+class RegressionDependence(Dependence):
+    """An edge that gains `strength` nats a row for that many `parameters`. G is twice the gain in log-likelihood."""
+
+    def __init__(self, strength: float, parameters: int, criterion: str = "bic", alpha: float = 0.05) -> None:
+        self.criterion, self.alpha, self.parameters, self.degrees = criterion, alpha, parameters, parameters
+        self.strength = float(strength) if strength > 1e-12 else 0.0
+        self.variance = -math.expm1(-2 * self.strength)  # exact for a normal pair, and for any weak edge
+
+    def bias(self, n_rows: float) -> float:
+        return self.degrees
 
 
 def _excess(means: np.ndarray) -> np.ndarray:

@@ -9,21 +9,27 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from pgmstudy.engine.discrete.factor_graph import MISSING, log_of, unobserved
+from pgmstudy.engine.discrete.factor_graph import MISSING, unobserved
 from pgmstudy.engine.discrete.marginals import scope_marginals
 from pgmstudy.errors import DataError, TooLargeError, listing, require_at_least
 from pgmstudy.estimate import Estimate, log_unit, mean_estimate
 from pgmstudy.evaluate.density import N_SAMPLES
 from pgmstudy.evaluate.expectations import factors_touching
 from pgmstudy.evaluate.likelihood import zero_note
+from pgmstudy.evaluate.points import drawn_points, exact_points
 from pgmstudy.infer import solving
+from pgmstudy.infer.methods import roughest
+from pgmstudy.infer.mixed.answers import log_joint_posteriors
+from pgmstudy.infer.numbers import forecast_numbers
+from pgmstudy.infer.predictions import in_name_order as in_name_order
+from pgmstudy.infer.predictions import most_probable_column as most_probable_column
 from pgmstudy.infer.queries import encode_rows, target_positions
 from pgmstudy.limits import MEMORY_BUDGET
-from pgmstudy.networks.arrays import Model, as_network
+from pgmstudy.networks.arrays import Model
+from pgmstudy.networks.regressions import Regressions, as_any_network, require_states
 from pgmstudy.tables.coding import Name, as_names
-from pgmstudy.tables.states import sort_key
 
-_TIE = 1e-12
+_FOR_STATES = "conditional_log_likelihood scores the prediction of a measurement."
 
 
 def conditional_log_likelihood(
@@ -35,16 +41,28 @@ def conditional_log_likelihood(
     memory_budget: float = MEMORY_BUDGET,
     seed: int = 0,
 ) -> Estimate:
-    """The mean of log P(targets | features). Higher is better."""
+    """The mean of log P(targets | features), which for a measurement is a log density. Higher is better."""
     divisor, unit = log_unit(base)
     task = _Task(model, data, targets)
-    joint, _, joint_method = solving.log_weights(task.network, task.codes, memory_budget, seed)
-    given, _, method = solving.log_weights(task.network, task.features, memory_budget, seed)
-    values = np.subtract(joint, given, out=np.full(len(joint), -np.inf), where=joint > -np.inf) / divisor
-    note = zero_note(task.network, task.codes, joint, task.index[task.scored])
-    return task.estimate(
-        values, "conditional_log_likelihood", unit, note, method if method != solving.EXACT else joint_method
-    )
+    logs, method = solving.log_conditionals(task.network, task.codes, task.targets, memory_budget, seed)
+    note = zero_note(task.network, task.codes, logs, task.index[task.scored])
+    return task.estimate(logs / divisor, "conditional_log_likelihood", unit, note, method)
+
+
+def number_scores(model: Model, data: pd.DataFrame, target: Name, seed: int = 0) -> dict[str, Estimate]:
+    """The `squared_error` of a measurement's predicted mean, and the share of rows within its 95% interval."""
+    task = _Task(model, data, [target])
+    forecast, truth = forecast_numbers(model, data[task.scored], target, seed=seed), task.truth[:, 0]
+    possible, method = forecast["mean"].notna().to_numpy(), forecast.attrs["method"]
+    note = zero_note(task.network, task.features, np.where(possible, 0, -np.inf), forecast.index)
+    scores = {
+        "squared_error": (np.where(possible, (forecast["mean"] - truth) ** 2, np.inf), ""),
+        "interval_coverage": (
+            (forecast["lower"] <= truth) & (truth <= forecast["upper"]),
+            "share within the 95% interval",
+        ),
+    }
+    return {name: task.estimate(np.asarray(own), name, unit, note, method) for name, (own, unit) in scores.items()}
 
 
 def classification_error(
@@ -52,16 +70,17 @@ def classification_error(
 ) -> Estimate:
     """The share of rows in which the most probable joint state of the targets is wrong in any of them."""
     task = _Task(model, data, targets)
+    require_states(task.network, task.targets, _FOR_STATES)
     if len(task.targets) == 1:
         return _marginal_errors(task, "classification_error", memory_budget)
     wrong, possible, methods = np.zeros(len(task.codes)), np.zeros(len(task.codes), dtype=np.bool_), set()
-    patterns, pattern_of = np.unique(task.truth >= 0, axis=0, return_inverse=True)
+    patterns, pattern_of = np.unique(task.network.known(task.truth), axis=0, return_inverse=True)
     for number, pattern in enumerate(patterns):
         rows, known = pattern_of.ravel() == number, np.array(task.targets)[pattern].tolist()
         states, possible[rows], method = solving.best_states(task.network, task.features[rows], known, memory_budget)
         wrong[rows] = (states[:, known] != task.codes[rows][:, known]).any(axis=1)
         methods.add(method)
-    method = max(methods - {solving.EXACT}, default=solving.EXACT)
+    method = roughest(*sorted(methods, reverse=True))
     return task.error_estimate(wrong, possible, "classification_error", method)
 
 
@@ -83,10 +102,12 @@ def bayes_error(
 ) -> Estimate:
     """The least `classification_error` that any predictor can have, seeing `features` (by default, all else)."""
     require_at_least("n_samples", n_samples, 2)
-    network = as_network(truth)
+    network = as_any_network(truth)
     hidden = target_positions(network, targets)
     listed = range(len(network.names)) if features is None else network.positions(as_names(features), "feature")
     seen = [variable for variable in listed if variable not in hidden]
+    if isinstance(network, Regressions):
+        return _bayes_error_at_points(network, hidden, seen, memory_budget, n_samples, seed)
     blanket = set(factors_touching(network.graph, hidden).scope_vars.tolist()) - set(hidden)
     seen = sorted(blanket) if blanket <= set(seen) else seen
     try:
@@ -107,32 +128,38 @@ def bayes_error(
     )
 
 
-def in_name_order(probabilities: pd.DataFrame) -> pd.DataFrame:
-    """Rows x states with the states sorted, so that a tie goes to the same one however the model lists them."""
-    states = probabilities.columns.tolist()
-    return probabilities.iloc[:, sorted(range(len(states)), key=lambda position: sort_key(states[position]))]
-
-
-def most_probable_column(probabilities: np.ndarray) -> np.ndarray:
-    """For each row, the first column that ties for the highest probability, so that rounding breaks no tie."""
-    logs = log_of(probabilities)
-    return (logs >= logs.max(axis=1, keepdims=True) - _TIE).argmax(axis=1)
+def _bayes_error_at_points(
+    network: Regressions, hidden: list[int], seen: list[int], memory_budget: float, n_samples: int, seed: int
+) -> Estimate:
+    require_states(network, hidden, _FOR_STATES)
+    exact = exact_points(network, memory_budget) if network.cards[seen].all() else None
+    points = exact or drawn_points(network, n_samples, seed)
+    shown = np.full_like(points.rows, np.nan)
+    shown[:, seen] = points.rows[:, seen]
+    logs, method = log_joint_posteriors(network, shown, hidden, max(memory_budget, MEMORY_BUDGET))
+    risks = -np.expm1(logs.max(axis=1))
+    if points.weights is not None and method == solving.EXACT:
+        return Estimate(float(points.weights @ risks), unit="error rate")
+    value, note = float(np.average(risks, weights=points.weights)), f"A Monte Carlo estimate from {len(risks):,} rows."
+    stderr = risks.std(ddof=1) / math.sqrt(n_samples) if exact is None else getattr(method, "stderr", 0.0)
+    return Estimate(value, float(stderr), False, "error rate", note=note)
 
 
 class _Task:
     """The rows that have a target, coded with and without their targets."""
 
     def __init__(self, model: Model, data: pd.DataFrame, targets: Name | Sequence[Name]) -> None:
-        self.network = as_network(model).sorted()
+        self.network = as_any_network(model).sorted()
         self.targets = target_positions(self.network, targets)
         codes, self.index = encode_rows(self.network, data), data.index
-        if lacking := [self.network.names[target] for target in self.targets if (codes[:, target] < 0).all()]:
+        known = self.network.known(codes[:, self.targets])
+        if lacking := [self.network.names[self.targets[at]] for at in np.flatnonzero(~known.any(axis=0))]:
             raise DataError(f"The table has no values for the target {listing(lacking)}, so it cannot be scored.")
-        self.scored = (codes[:, self.targets] >= 0).any(axis=1)
+        self.scored = known.any(axis=1)
         self.codes = codes[self.scored]
         self.truth = self.codes[:, self.targets]
         self.features = self.codes.copy()
-        self.features[:, self.targets] = MISSING
+        self.features[:, self.targets] = self.network.gap
 
     def estimate(self, values: np.ndarray, name: str, unit: str, note: str, method: str) -> Estimate:
         pointwise = np.full(len(self.index), np.nan)
@@ -154,7 +181,9 @@ class _Task:
 
 
 def _marginal_errors(task: _Task, name: str, memory_budget: float) -> Estimate:
+    require_states(task.network, task.targets, _FOR_STATES)
     tables, method = solving.row_posteriors(task.network, task.features, task.targets, memory_budget)
-    predicted, known = np.column_stack([most_probable_column(table) for table in tables]), task.truth >= 0
+    predicted = np.column_stack([most_probable_column(table) for table in tables])
+    known = task.network.known(task.truth)
     wrong = ((predicted != task.truth) & known).sum(axis=1) / known.sum(axis=1)
     return task.error_estimate(wrong, tables[0].sum(axis=1) > 0, name, method)

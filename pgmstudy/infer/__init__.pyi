@@ -1,6 +1,7 @@
 from .explanations import explain as explain
 from .explanations import marginal_map as marginal_map
 from .information import next_observation as next_observation
+from .predictions import predict as predict
 from .queries import evidence_probability as evidence_probability
 from .queries import marginals as marginals
 from .queries import posterior as posterior

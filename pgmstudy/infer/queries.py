@@ -10,8 +10,9 @@ import pandas as pd
 from pgmstudy.errors import DataError, listing, require_choice, require_whole
 from pgmstudy.estimate import Estimate
 from pgmstudy.infer import solving
+from pgmstudy.infer.mixed.summaries import STATISTICS
 from pgmstudy.limits import MAX_TABLE_CELLS, MEMORY_BUDGET, require_within
-from pgmstudy.networks.arrays import Model, as_network
+from pgmstudy.networks.arrays import Model
 from pgmstudy.networks.regressions import AnyNetwork, as_any_network
 from pgmstudy.tables.coding import Name, as_names, require_table, state_index
 from pgmstudy.tables.states import State
@@ -19,27 +20,31 @@ from pgmstudy.tables.unseen import without_unseen
 
 Evidence: TypeAlias = "Mapping[Name, State] | pd.Series | None"
 
+ANY_NUMBER = ("(-inf, inf)",)
+
 
 def posterior(
     model: Model, target: Name | Sequence[Name], evidence: Evidence = None, *, memory_budget: float = MEMORY_BUDGET
 ) -> pd.Series:
-    """P(target | evidence), indexed by state. Several targets give their joint posterior, with a level for each."""
-    network = as_network(model)
-    targets = target_positions(network, target)
-    (table,), method = solving.scope_posteriors(network, network.encode_evidence(evidence), [targets], memory_budget)
-    levels = [state_index(network.states[variable], network.names[variable]) for variable in targets]
+    """P(target | evidence), indexed by state. Several targets give their joint posterior, with a level for each.
+
+    A measurement has its "mean", its "sd", and the ends of an interval, "2.5%" and "97.5%". Several targets with a
+    measurement among them give each one's own posterior, as `marginals` does.
+    """
+    network = as_any_network(model)
+    targets, row = target_positions(network, target), network.encode_evidence(evidence)
+    if len(targets) > 1 and not network.cards[targets].all():
+        return _each_posterior(network, row, targets, memory_budget)
+    (table,), method = solving.scope_posteriors(network, row, [targets], memory_budget)
+    levels = [state_index(network.states[variable] or STATISTICS, network.names[variable]) for variable in targets]
     index = levels[0] if len(levels) == 1 else pd.MultiIndex.from_product(levels)
-    return solving.marked(pd.Series(table.ravel(), index, name="probability"), method)
+    return solving.marked(pd.Series(table.ravel(), index, name=_series_name(network, targets)), method)
 
 
 def marginals(model: Model, evidence: Evidence = None, *, memory_budget: float = MEMORY_BUDGET) -> pd.Series:
-    """Every variable's posterior, indexed by variable and state: `marginals(model)["Flu"]`."""
-    network = as_network(model)
-    variables = range(len(network.names))
-    scopes = [(variable,) for variable in variables]
-    tables, method = solving.scope_posteriors(network, network.encode_evidence(evidence), scopes, memory_budget)
-    index = _variable_state_index(network, variables)
-    return solving.marked(pd.Series(np.concatenate(tables), index, name="probability"), method)
+    """Every variable's `posterior`, indexed by variable and state: `marginals(model)["Flu"]`."""
+    network = as_any_network(model)
+    return _each_posterior(network, network.encode_evidence(evidence), list(range(len(network.names))), memory_budget)
 
 
 def evidence_probability(
@@ -51,6 +56,7 @@ def evidence_probability(
     """
     network = as_any_network(model)
     row = network.encode_evidence(evidence)
+    unit = "probability" if network.cards[network.known(row)].all() else "density"
     (weight,), (error,), method = solving.log_weights(network, row[None], memory_budget, seed)
     normaliser = solving.log_normaliser(network, memory_budget, seed)
     value, stderr = float(weight - normaliser.value), math.hypot(error, normaliser.stderr)
@@ -61,7 +67,7 @@ def evidence_probability(
         note = f"Too small for a float: its natural logarithm is {value:.6g}. {note}".strip()
     if log:
         return Estimate(value, stderr, exact, note=note)
-    return Estimate(math.exp(value), math.exp(value) * stderr, exact, "probability", note=note)
+    return Estimate(math.exp(value), math.exp(value) * stderr, exact, unit, note=note)
 
 
 def predict_proba(
@@ -75,9 +81,9 @@ def predict_proba(
     """Each target's posterior in each row, given the row's cells that are not targets.
 
     Args:
-        model: A discrete pgmpy network.
+        model: A discrete pgmpy network, or a `MixedNetwork`.
         data: The rows. Missing cells and absent columns are summed out, and no target's own column is read.
-        target: A variable, or a list of them. A tuple that is a variable's name is one target.
+        target: A variable with states, or a list of them. A tuple that is a variable's name is one target.
         unseen: A value that is none of the model's states, such as a word in a binned column, is refused
             (`"error"`), or counts as missing, with a warning (`"ignore"`).
         memory_budget: The most bytes of working tables.
@@ -86,17 +92,9 @@ def predict_proba(
         Rows x states of probabilities. For a list the columns are (variable, state), so `result["Flu"]` is one
         target's table.
     """
-    require_choice("choice for unseen", unseen, ("error", "ignore"))
     network = as_any_network(model)
     targets = target_positions(network, target)
-    require_table(data)
-    column_of = network.columns_in(data)
-    features = data.drop(columns=[column_of.pop(variable) for variable in targets if variable in column_of])
-    if unseen == "ignore":
-        for variable, column in column_of.items():
-            features[column] = without_unseen(features[column], network.states[variable], warn=True)
-    codes = encode_rows(network, features) if features.shape[1] else network.encode(features)
-    codes[:, targets] = network.gap
+    codes = feature_rows(network, data, targets, unseen)
     tables, method = solving.row_posteriors(network, codes, targets, memory_budget)
     for index in np.flatnonzero(~tables[0].any(axis=1))[:1]:
         raise solving.impossible_evidence(network, codes[index], f"Row {data.index[index]}")
@@ -110,7 +108,7 @@ def predict_proba(
 def sample(
     model: Model, n: int, seed: int = 0, *, evidence: Evidence = None, memory_budget: float = MEMORY_BUDGET
 ) -> pd.DataFrame:
-    """n independent rows, given the evidence, as categoricals that declare all of the model's states."""
+    """n independent rows, given the evidence, as floats and as categoricals that declare all of the model's states."""
     require_whole("The number of rows", n, 0)
     require_whole("seed", seed, 0)
     network = as_any_network(model)
@@ -137,12 +135,38 @@ def encode_rows(network: AnyNetwork, data: pd.DataFrame) -> np.ndarray:
     return codes
 
 
+def feature_rows(network: AnyNetwork, data: pd.DataFrame, targets: list[int], unseen: str) -> np.ndarray:
+    """The rows with the targets missing. Their own columns are not read."""
+    require_choice("choice for unseen", unseen, ("error", "ignore"))
+    require_table(data)
+    column_of = network.columns_in(data)
+    features = data.drop(columns=[column_of.pop(variable) for variable in targets if variable in column_of])
+    if unseen == "ignore":
+        for variable, column in column_of.items():
+            # To a measurement, as to one bin that holds every number, only a word is unseen.
+            features[column] = without_unseen(features[column], network.states[variable] or ANY_NUMBER, warn=True)
+    codes = encode_rows(network, features) if features.shape[1] else network.encode(features)
+    codes[:, targets] = network.gap
+    return codes
+
+
+def _each_posterior(network: AnyNetwork, row: np.ndarray, variables: list[int], memory_budget: float) -> pd.Series:
+    tables, method = solving.scope_posteriors(network, row, [(variable,) for variable in variables], memory_budget)
+    index = _variable_state_index(network, variables)
+    return solving.marked(pd.Series(np.concatenate(tables), index, name=_series_name(network, variables)), method)
+
+
+def _series_name(network: AnyNetwork, variables: list[int]) -> str:
+    return "probability" if network.cards[variables].all() else "value"
+
+
 def _variable_state_index(network: AnyNetwork, variables: Sequence[int]) -> pd.MultiIndex:
     codes: dict[State, int] = {}
-    state_codes = [codes.setdefault(state, len(codes)) for variable in variables for state in network.states[variable]]
+    labels = [network.states[variable] or STATISTICS for variable in variables]
+    state_codes = [codes.setdefault(state, len(codes)) for own in labels for state in own]
     return pd.MultiIndex(
         [state_index([network.names[variable] for variable in variables]), state_index(list(codes))],
-        [np.repeat(range(len(variables)), network.cards[list(variables)]), state_codes],
+        [np.repeat(range(len(variables)), list(map(len, labels))), state_codes],
         names=["variable", "state"],
         verify_integrity=False,
     )

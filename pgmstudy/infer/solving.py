@@ -20,9 +20,9 @@ from pgmstudy.engine.discrete.sampling import sample_rows
 from pgmstudy.errors import ImpossibleEvidenceError, ModelError, PgmStudyWarning, TooLargeError
 from pgmstudy.estimate import Estimate
 from pgmstudy.infer.methods import EXACT as EXACT
-from pgmstudy.infer.methods import Sampled
+from pgmstudy.infer.methods import Sampled, roughest
 from pgmstudy.infer.methods import method_note as method_note
-from pgmstudy.infer.mixed import answers
+from pgmstudy.infer.mixed import answers, summaries
 from pgmstudy.limits import MEMORY_BUDGET
 from pgmstudy.networks.arrays import Network
 from pgmstudy.networks.regressions import AnyNetwork, Regressions
@@ -71,6 +71,20 @@ def log_weights(
     return values, errors, ANNEALING
 
 
+@singledispatch
+def log_conditionals(
+    network: Network, codes: np.ndarray, targets: Scope, memory_budget: float, seed: int
+) -> tuple[np.ndarray, str]:
+    """Each row's ln P(the targets that it has | its other cells), and the method."""
+    features = codes.copy()
+    features[:, list(targets)] = network.gap
+    joint, _, joint_method = log_weights(network, codes, memory_budget, seed)
+    given, _, method = log_weights(network, features, memory_budget, seed)
+    logs = np.subtract(joint, given, out=np.full(len(joint), -np.inf), where=joint > -np.inf)
+    return logs, roughest(method, joint_method)
+
+
+@singledispatch
 def scope_posteriors(
     network: Network, row: np.ndarray, scopes: Sequence[Scope], memory_budget: float
 ) -> tuple[list[np.ndarray], str]:
@@ -163,6 +177,8 @@ def conflict(network: Network, row: np.ndarray) -> str:
 
 
 log_weights.register(Regressions, answers.log_weights)
+log_conditionals.register(Regressions, answers.log_conditionals)
+scope_posteriors.register(Regressions, summaries.scope_posteriors)
 row_posteriors.register(Regressions, answers.row_posteriors)
 row_log_posteriors.register(Regressions, answers.row_log_posteriors)
 best_states.register(Regressions, answers.best_states)

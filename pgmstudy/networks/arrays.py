@@ -34,6 +34,10 @@ class Network(Variables):
     directed: bool
     gap: ClassVar[float] = MISSING
 
+    @property
+    def has_zeros(self) -> bool:
+        return bool(np.isneginf(self.graph.log_values).any())
+
     def known(self, codes: np.ndarray) -> np.ndarray:
         return codes >= 0
 
@@ -41,10 +45,8 @@ class Network(Variables):
         """The same distribution, with its variables and states numbered as in `like`."""
         if (self.names, self.states) == (like.names, like.states):
             return self
-        new_position = _match_variables(self, like)
-        picks = [
-            _match_states(self.names[old], self.states[old], like.states[new]) for old, new in new_position.items()
-        ]
+        new_position = match_variables(self, like)
+        picks = [state_picks(self.names[old], self.states[old], like.states[new]) for old, new in new_position.items()]
         scopes = self.graph.scopes()
         order = sorted(new_position, key=new_position.__getitem__) if self.directed else range(len(scopes))
         graph = factor_graph(
@@ -57,9 +59,13 @@ class Network(Variables):
 
     def sorted(self) -> Network:
         """Numbered by name, so that ties between states break alike however the model was written."""
-        order = sorted(range(len(self.names)), key=lambda position: sort_key(self.names[position]))
-        states = tuple(tuple(sorted(self.states[position], key=sort_key)) for position in order)
-        return self.arranged(Variables(tuple(self.names[position] for position in order), states))
+        return self.arranged(by_name(self))
+
+
+def by_name(variables: Variables) -> Variables:
+    order = sorted(range(len(variables.names)), key=lambda position: sort_key(variables.names[position]))
+    states = tuple(tuple(sorted(variables.states[position], key=sort_key)) for position in order)
+    return Variables(tuple(variables.names[position] for position in order), states)
 
 
 def as_network(model: Model) -> Network:
@@ -203,11 +209,11 @@ def _aligned(factor: Any, states: dict[Name, tuple[State, ...]]) -> np.ndarray:
         if len(listed) != values.shape[axis]:
             raise ModelError(f"The table over {listing(factor.variables)} does not fit the states of {str(name)!r}.")
         if listed != states[name]:
-            values = values.take(_match_states(name, listed, states[name]), axis=axis)
+            values = values.take(state_picks(name, listed, states[name]), axis=axis)
     return values
 
 
-def _match_variables(own: Variables, other: Variables) -> dict[int, int]:
+def match_variables(own: Variables, other: Variables) -> dict[int, int]:
     by_text = {str(name): position for position, name in enumerate(other.names)}
     for these, those in ((own.names, other.names), (other.names, own.names)):
         known = set(map(str, those))
@@ -219,8 +225,13 @@ def _match_variables(own: Variables, other: Variables) -> dict[int, int]:
     return {position: by_text[str(name)] for position, name in enumerate(own.names)}
 
 
-def _match_states(name: Name, listed: Sequence[State], wanted: Sequence[State]) -> list[int]:
+def state_picks(name: Name, listed: Sequence[State], wanted: Sequence[State]) -> list[int]:
     """Where each wanted state is in `listed`, which must hold the same ones."""
+    if bool(listed) != bool(wanted):
+        raise ModelError(
+            f"{str(name)!r} is a measurement in one model and has states in the other. "
+            "The density at a number cannot be compared with the probability of a state or a bin."
+        )
     picks = [pick for pick in match_states(wanted, listed) if pick is not None]
     if len(picks) != len(wanted) or len(set(picks)) != len(listed):
         raise ModelError(

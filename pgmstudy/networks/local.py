@@ -168,7 +168,7 @@ class Logistic(_Discrete):
 
     @property
     def n_parameters(self) -> int:
-        return _free_weights(self.terms) * (len(self.states) - 1)
+        return free_weights(self.terms) * (len(self.states) - 1)
 
     def log_probabilities(self, columns: Columns, predictor: Predictor = None) -> np.ndarray:
         logits = linear_predictor(self.terms, self.weights, columns) if predictor is None else predictor
@@ -200,7 +200,7 @@ class Gaussian:
     @property
     def n_parameters(self) -> int:
         knots = 0 if self.scale is None else len(self.scale.knots)
-        return (_free_weights(self.terms) + 1) * self.deviations.size + knots
+        return (free_weights(self.terms) + 1) * self.deviations.size + knots
 
     @property
     def coefficients(self) -> np.ndarray:
@@ -252,6 +252,6 @@ def _picked(table: np.ndarray, positions: np.ndarray) -> np.ndarray:
     return np.take_along_axis(np.broadcast_to(table, (*shape, table.shape[-1])), places, axis=-1)[..., 0]
 
 
-def _free_weights(terms: Sequence[Term]) -> int:
+def free_weights(terms: Sequence[Term]) -> int:
     """Indicators and splines each sum to one, which the intercept covers already."""
     return 1 + sum(term.width - (term.n_states > 0 or term.knots is not None) for term in terms)

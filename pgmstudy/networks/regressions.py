@@ -13,9 +13,10 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.errors import DataError, ModelError, first_few, listing
-from pgmstudy.networks.arrays import Model, Network, as_network
+from pgmstudy.networks.arrays import Model, Network, as_network, by_name, match_variables, state_picks
 from pgmstudy.networks.graphs import has_regressions
 from pgmstudy.networks.local import Gaussian, LocalModel, Table
+from pgmstudy.networks.rearranging import Change, rearranged
 from pgmstudy.networks.soundness import require_sound
 from pgmstudy.tables.coding import Name, Variables
 from pgmstudy.tables.states import State, as_number
@@ -48,6 +49,19 @@ class Regressions(Variables):
     @cached_property
     def has_zeros(self) -> bool:
         return any(isinstance(local, Table) and not local.probabilities.all() for local in self.models)
+
+    def arranged(self, like: Variables) -> Regressions:
+        """The same distribution, with its variables and states numbered as in `like`."""
+        new = match_variables(self, like)
+        changes = {
+            name: Change(like.names[at], like.states[at], state_picks(name, states, like.states[at]))
+            for name, states, at in zip(self.names, self.states, new.values(), strict=True)
+        }
+        models = (rearranged(self.names[old], self.models[old], changes) for old in sorted(new, key=new.__getitem__))
+        return Regressions(like.names, like.states, tuple(models), tuple(new[old] for old in self.order))
+
+    def sorted(self) -> Regressions:
+        return self.arranged(by_name(self))
 
     def known(self, values: np.ndarray) -> np.ndarray:
         return ~np.isnan(values)

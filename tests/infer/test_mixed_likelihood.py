@@ -10,28 +10,11 @@ from pgmstudy.infer import sample, solving
 from pgmstudy.infer.logs import log_posteriors
 from pgmstudy.infer.mixed import batches, blocks
 from pgmstudy.limits import MEMORY_BUDGET
-from pgmstudy.networks.arrays import as_network
-from pgmstudy.networks.local import Gaussian, Logistic, Table, Term
+from pgmstudy.networks.local import Gaussian, Logistic, Term
 from pgmstudy.networks.mixed import MixedNetwork
 from pgmstudy.networks.regressions import as_regressions
 from tests import mixed
-from tests.mixed import A
-
-
-def as_tables(model):
-    network = as_network(model)
-    return MixedNetwork(
-        {
-            network.names[v]: Table(
-                network.states[v], tuple(network.names[p] for p in scope[:-1]), np.exp(network.graph.table(v))
-            )
-            for v, scope in enumerate(network.graph.scopes())
-        }
-    )
-
-
-def with_gaps(data, share, seed=0):
-    return data.mask(np.random.default_rng(seed).random(data.shape) < share)
+from tests.mixed import A, as_tables, with_gaps
 
 
 def test_local_models_follow_their_formulas():

@@ -38,13 +38,14 @@ def evaluate(
     encoding: options.Encoding = None,
     seed: options.Seed = 0,
 ) -> None:
-    """Score a model on a table. Raw numbers fall into the model's own bins."""
+    """Score a model on a table. Raw numbers fall into the model's own bins, if it has any."""
     from pgmstudy import evaluate as scores
     from pgmstudy.estimate import Estimate
+    from pgmstudy.evaluate.prediction import number_scores
     from pgmstudy.io.graphs import load_structure
     from pgmstudy.io.models.files import load_network
     from pgmstudy.io.tables.reading import read_table
-    from pgmstudy.networks.graphs import has_tables
+    from pgmstudy.networks.graphs import has_tables, states_of
 
     base = 2 if bits else None
     read = partial(
@@ -63,10 +64,24 @@ def evaluate(
         found["conditional_log_likelihood"] = scores.conditional_log_likelihood(
             network, table, targets, base=base, seed=seed
         )
-        found["classification_error"] = scores.classification_error(network, table, targets)
-    if len(targets) > 1:
-        found["hamming_loss"] = scores.hamming_loss(network, table, targets)
-    if has_tables(true_structure):
+    states = states_of(network)
+    discrete = [name for name in targets if states[name]]
+    # Each is predicted without any of the targets.
+    columns = {name: str(name) for name in targets if str(name) in table}
+    for name in (name for name in targets if not states[name]):
+        own = number_scores(
+            network, table.drop(columns=[columns[other] for other in columns if other != name]), name, seed
+        )
+        found |= {metric + f" of {name}" * (len(targets) > 1): score for metric, score in own.items()}
+    if discrete:
+        features = table.drop(columns=[columns[other] for other in columns if other not in discrete])
+        found["classification_error"] = scores.classification_error(network, features, discrete)
+        if len(discrete) > 1:
+            found["hamming_loss"] = scores.hamming_loss(network, features, discrete)
+    measured = [{str(name) for name, own in states_of(one).items() if not own} for one in (network, true_structure)]
+    if has_tables(true_structure) and measured[0] != measured[1]:
+        note("There is no KL divergence, because the model and the truth do not have the same measurements.")
+    elif has_tables(true_structure):
         found["kl_divergence"] = scores.kl_divergence(true_structure, network, base=base, seed=seed)
     if true_structure is not None:
         distance = scores.compare_structures(true_structure, network)

@@ -19,10 +19,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from pgmstudy.models.text import TextNaiveBayes
-    from pgmstudy.networks.arrays import Network
+    from pgmstudy.networks.regressions import AnyNetwork
 
 Reader: TypeAlias = "Callable[..., pd.DataFrame]"
-Probabilities: TypeAlias = "dict[Hashable, pd.DataFrame]"  # for each target, rows x states
+Predictions: TypeAlias = "list[pd.DataFrame]"  # for each target, the columns to write
 TextColumn = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="For a text classifier: the texts, if not named as in training.")
 ]
@@ -52,6 +52,8 @@ def predict(
 ) -> None:
     """Write each row as CSV with its most probable label and every state's probability.
 
+    A measurement gets its mean and the ends of a 95% interval.
+
     A value that the model has no state for counts as missing, with a note.
     """
     if out is not None and out.exists() and not overwrite:
@@ -59,7 +61,6 @@ def predict(
 
     import pandas as pd
 
-    from pgmstudy.evaluate.prediction import in_name_order, most_probable_column
     from pgmstudy.io.tables.reading import read_table
     from pgmstudy.io.tables.writing import csv_bytes
     from pgmstudy.runtime.storage import write_file
@@ -74,13 +75,8 @@ def predict(
         name, texts = text_target(classifier, target), as_written[text_column(classifier, as_written, text)]
         if n_empty := int(texts.isna().sum()):
             note(f"Rows without a text, which are labelled as an empty one: {n_empty:,}.")
-        found = {name: pd.DataFrame(classifier.predict_proba(texts), columns=classifier.classes_)}
-    parts = [as_written.reset_index(drop=True)]
-    for variable, table in found.items():
-        table = in_name_order(table)
-        parts.append(pd.DataFrame({f"predicted {variable}": table.columns[most_probable_column(table.to_numpy())]}))
-        parts.append(table.set_axis([f"P({variable}={state})" for state in table.columns], axis=1))
-    content = csv_bytes(pd.concat(parts, axis=1))
+        found = [_labelled(name, pd.DataFrame(classifier.predict_proba(texts), columns=classifier.classes_))]
+    content = csv_bytes(pd.concat([part.reset_index(drop=True) for part in (as_written, *found)], axis=1))
     if out is None:
         sys.stdout.buffer.write(content)
     else:
@@ -128,18 +124,19 @@ def text_column(classifier: "TextNaiveBayes", table: "pd.DataFrame", text: str |
 
 def _by_network(
     model: str, read: Reader, target: list[str] | None, missing: list[str] | None
-) -> "tuple[pd.DataFrame, Probabilities]":
-    """The table as it is written, and its targets' probabilities."""
+) -> "tuple[pd.DataFrame, Predictions]":
+    """The table as it is written, and its targets' predictions."""
     import numpy as np
     import pandas as pd
 
+    from pgmstudy.infer.predictions import possible_forecasts
     from pgmstudy.infer.queries import predict_proba
     from pgmstudy.io.models.files import load_network
-    from pgmstudy.networks.arrays import as_network
+    from pgmstudy.networks.regressions import as_any_network
     from pgmstudy.tables.coding import state_index
 
     loaded = load_network(model)
-    network, read = as_network(loaded), partial(read, model=loaded)
+    network, read = as_any_network(loaded), partial(read, model=loaded)
     if not (targets := list(dict.fromkeys(columns_named(target, network.names)))):
         raise typer.BadParameter(f"Name the variable to predict: {listing(network.names)}.", param_hint="--target")
     table = read()
@@ -148,25 +145,41 @@ def _by_network(
     with warnings.catch_warnings(action="ignore"):
         as_written = read(text=True)  # so that an identifier such as 007 comes back whole
         _restore_numbers(table, network, read, missing)
-    joined = predict_proba(loaded, table.set_axis(range(1, len(table) + 1)), targets, unseen="ignore")
-    states = [network.states[variable] for variable in network.positions(targets)]
-    tables = np.split(joined.to_numpy(), np.cumsum([len(own) for own in states])[:-1], axis=1)
-    return as_written, {
-        name: pd.DataFrame(values, columns=state_index(own))
-        for name, own, values in zip(targets, states, tables, strict=True)
-    }
+    positions = dict(zip(targets, network.positions(targets), strict=True))
+    given = [column for variable, column in network.columns_in(table).items() if variable in positions.values()]
+    features, found = table.drop(columns=given).set_axis(range(1, len(table) + 1)), {}
+    if states := {name: network.states[variable] for name, variable in positions.items() if network.states[variable]}:
+        joined = predict_proba(loaded, features, list(states), unseen="ignore")
+        tables = np.split(joined.to_numpy(), np.cumsum([len(own) for own in states.values()])[:-1], axis=1)
+        for (name, own), values in zip(states.items(), tables, strict=True):
+            found[name] = _labelled(name, pd.DataFrame(values, columns=state_index(own)))
+    for name in (name for name in targets if name not in states):
+        headings = [f"predicted {name}", f"{name} 2.5%", f"{name} 97.5%"]
+        found[name] = possible_forecasts(loaded, features, name, unseen="ignore").set_axis(headings, axis=1)
+    return as_written, [found[name] for name in targets]
 
 
-def _restore_numbers(table: "pd.DataFrame", network: "Network", read: Reader, missing: list[str] | None) -> None:
-    """A word makes text of a whole binned column, in which 38,5 would then be lost too. Read it without its words."""
+def _labelled(target: Hashable, probabilities: "pd.DataFrame") -> "pd.DataFrame":
+    from pgmstudy.infer.predictions import in_name_order, most_probable_column
+
+    table = in_name_order(probabilities)
+    labels = table.columns[most_probable_column(table.to_numpy())]
+    table = table.set_axis([f"P({target}={state})" for state in table.columns], axis=1)
+    table.insert(0, f"predicted {target}", labels)
+    return table
+
+
+def _restore_numbers(table: "pd.DataFrame", network: "AnyNetwork", read: Reader, missing: list[str] | None) -> None:
+    """A word makes text of a column of numbers, in which 38,5 would then be lost too. Read it without its words."""
+    from pgmstudy.infer.queries import ANY_NUMBER
     from pgmstudy.io.tables.columns import MISSING_MARKS, SPREADSHEET_ERRORS
     from pgmstudy.tables.bins import upper_edges
     from pgmstudy.tables.unseen import unseen_values
 
     unread = {
-        column: list(map(str, unseen_values(table[column], network.states[variable])))
+        column: list(map(str, unseen_values(table[column], network.states[variable] or ANY_NUMBER)))
         for variable, column in network.columns_in(table).items()
-        if upper_edges(network.states[variable]) is not None
+        if upper_edges(network.states[variable] or ANY_NUMBER) is not None
     }
     numerals = {text for texts in unread.values() for text in texts if re.fullmatch(r"[^\w<>]*\d[\W\d]*", text)}
     if numerals:

@@ -1,7 +1,8 @@
 """`pgmstudy query`: put questions to a model."""
 
 from collections.abc import Hashable
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,6 +12,9 @@ from pgmstudy.cli.constraints import columns_named
 from pgmstudy.cli.pairs import named_values
 from pgmstudy.errors import PgmStudyError
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 
 def register(app: typer.Typer) -> None:
     app.command()(query)
@@ -19,7 +23,7 @@ def register(app: typer.Typer) -> None:
 def query(
     model: Annotated[str, typer.Argument(metavar="MODEL", help="A model file, a bnlearn network's name, or sinus.")],
     given: Annotated[
-        list[str] | None, typer.Option(metavar="VARIABLE=STATE", help="An observation. Repeatable.")
+        list[str] | None, typer.Option(metavar="VARIABLE=STATE", help="An observed state or number. Repeatable.")
     ] = None,
     target: Annotated[
         list[str] | None,
@@ -82,11 +86,34 @@ def query(
     if describe or independent or plan or explain or next_observation:
         return
     if targets:
-        show_table(infer.posterior(network, targets, evidence).to_frame())
+        _show_posteriors(infer.posterior(network, targets, evidence), network)
     else:
-        show_table(infer.marginals(network, evidence).drop(list(evidence), level="variable").to_frame())
+        _show_posteriors(infer.marginals(network, evidence).drop(list(evidence), level="variable"), network)
     if evidence:
-        say(f"\nProbability of the evidence: {infer.evidence_probability(network, evidence, seed=seed)}")
+        chance = infer.evidence_probability(network, evidence, seed=seed)
+        say(f"\n{chance.unit.capitalize()} of the evidence: {replace(chance, unit='')}")
+
+
+def _show_posteriors(answer: "pd.Series", network: Any) -> None:
+    """The probabilities of states, and then a row for each measurement."""
+    import numpy as np
+    import pandas as pd
+
+    from pgmstudy.infer.mixed.summaries import STATISTICS
+    from pgmstudy.networks.graphs import states_of
+
+    if answer.name == "probability":
+        return show_table(answer.to_frame())
+    if answer.index.nlevels == 1:
+        answer = pd.concat({answer.index.name: answer}, names=["variable", "state"])
+    states = states_of(network)
+    measured = np.array([not states[name] for name, _ in answer.index], dtype=bool)
+    if not measured.all():
+        show_table(answer[~measured].to_frame("probability"))
+    if measured.any():
+        numbers, statistics = answer[measured], len(STATISTICS)
+        names = numbers.index.get_level_values("variable")[::statistics]
+        show_table(pd.DataFrame(numbers.to_numpy().reshape(-1, statistics), names, list(STATISTICS)))
 
 
 def _load(model: str) -> Any:

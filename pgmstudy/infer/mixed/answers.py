@@ -10,7 +10,7 @@ from pgmstudy.engine.discrete.factor_graph import Scope
 from pgmstudy.errors import ImpossibleEvidenceError
 from pgmstudy.infer.methods import EXACT, method_of, roughest
 from pgmstudy.infer.mixed.batches import FEWEST_DRAWS, Completer
-from pgmstudy.infer.mixed.blocks import blocks, draw_forward
+from pgmstudy.infer.mixed.blocks import Block, blocks, draw_forward
 from pgmstudy.infer.mixed.completions import Completions, log_sum
 from pgmstudy.infer.mixed.groups import find_groups
 from pgmstudy.limits import MEMORY_BUDGET, require_within
@@ -22,14 +22,16 @@ _NEEDS_STATES = "predict gives its mean in each row, and posterior its distribut
 
 
 def log_weights(
-    network: Regressions, values: np.ndarray, memory_budget: float, seed: int
+    network: Regressions, values: np.ndarray, memory_budget: float, seed: int, about: Scope = ()
 ) -> tuple[np.ndarray, np.ndarray, str]:
+    """With `about`, of only the local models that the posterior of those variables depends on."""
     totals, variances, sampled = np.zeros(len(values)), np.zeros(len(values)), False
     completer = Completer(network, np.isnan(values).any(axis=1).sum(), memory_budget, np.random.default_rng(seed))
     for rows, block in blocks(network, values):
-        whole, total = ~block.missing, np.zeros(len(rows))
-        if not whole.all():
-            groups = find_groups(block)
+        within = _deciding(block, about) if about else True
+        whole, total = ~block.missing & within, np.zeros(len(rows))
+        if block.missing.any():
+            groups = find_groups(block, within=within)
             whole &= groups.label < 0
             for found in completer.completions(block, groups):
                 np.add.at(total, found.rows, found.log_total)
@@ -41,6 +43,18 @@ def log_weights(
         totals[rows] = total
     errors = np.sqrt(variances)
     return totals, errors, method_of(sampled, errors.max(initial=0))
+
+
+def log_conditionals(
+    network: Regressions, values: np.ndarray, targets: Scope, memory_budget: float, seed: int
+) -> tuple[np.ndarray, str]:
+    features = values.copy(order="K")
+    features[:, list(targets)] = np.nan
+    joint, errors, method = log_weights(network, values, memory_budget, seed, targets)
+    given, more_errors, other = log_weights(network, features, memory_budget, seed + 1, targets)
+    possible = (joint > -np.inf) & possible_rows(network, features, memory_budget)
+    logs = np.subtract(joint, given, out=np.full(len(joint), -np.inf), where=possible)
+    return logs, method_of(roughest(method, other) != EXACT, np.hypot(errors, more_errors).max(initial=0))
 
 
 def completions_of(
@@ -137,6 +151,12 @@ def conflict(network: Regressions, row: np.ndarray) -> str:
         if log_weights(network, row[None], MEMORY_BUDGET, 0)[0][0] > -np.inf:
             row[variable] = value
     return network.describe(row, np.flatnonzero(network.known(row)).tolist())
+
+
+def _deciding(block: Block, variables: Scope) -> np.ndarray:
+    values = block.values.copy()
+    values[list(variables)] = np.nan
+    return find_groups(Block(block.network, values), variables).label >= 0
 
 
 def _add_noise(drawn: np.ndarray, roots: np.ndarray, picked: np.ndarray, rng: np.random.Generator) -> None:

@@ -28,8 +28,11 @@ class Groups:
     linear: np.ndarray
 
 
-def find_groups(block: Block, asked: Sequence[int] = ()) -> Groups:
-    """All groups; or with `asked`, which must be missing, each row's one group that decides their posterior."""
+def find_groups(block: Block, asked: Sequence[int] = (), within: np.ndarray | bool = True) -> Groups:
+    """All groups; or with `asked`, which must be missing, each row's one group that decides their posterior.
+
+    Only the local models `within` count, as variables x rows.
+    """
     network, n_rows = block.network, block.values.shape[1]
     # A gap with nothing known or asked below it integrates to one.
     live = ~block.missing
@@ -37,6 +40,7 @@ def find_groups(block: Block, asked: Sequence[int] = ()) -> Groups:
     for variable in reversed(network.order):
         if not live[network.parents[variable]].all():
             live[network.parents[variable]] |= live[variable]
+    live &= within
     hidden, bent = block.missing & live, np.zeros_like(live)
     anywhere, rows = hidden.any(axis=1), np.arange(n_rows)
     links = [np.zeros((2, 0), dtype=np.intp), *(np.array([[asked[0]], [other]]) * n_rows + rows for other in asked[1:])]

@@ -1,0 +1,128 @@
+"""Posteriors as people read them: a table for states, and a mean, a spread and an interval for a measurement."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from pgmstudy.engine.discrete.factor_graph import Scope
+from pgmstudy.infer.methods import method_of, roughest
+from pgmstudy.infer.mixed.answers import completions_of, log_joint_posteriors, require_possible
+from pgmstudy.infer.mixed.completions import Completions
+from pgmstudy.networks.local import Gaussian
+from pgmstudy.networks.regressions import Regressions
+
+STATISTICS = ("mean", "sd", "2.5%", "97.5%")
+
+_FEWEST_DRAWS = 128  # an interval's ends need more than a total does
+_MOST_ASKED_APART = 64
+_SLICES = np.linspace(-6, 6, 129)
+
+
+def scope_posteriors(
+    network: Regressions, row: np.ndarray, scopes: Sequence[Scope], memory_budget: float
+) -> tuple[list[np.ndarray], str]:
+    """A measurement is alone in its scope, and its table is the `STATISTICS`."""
+    require_possible(network, row, memory_budget)
+    hidden = [scope[0] for scope in scopes if len(scope) == 1 and np.isnan(row[scope[0]])]
+    # Apart, each has only its own ancestors' gaps, which are more often few enough to sum.
+    together = [[variable] for variable in hidden] if len(hidden) <= _MOST_ASKED_APART else [hidden]
+    answers = {}
+    for asked in together:
+        (found,) = completions_of(network, row[None], asked, memory_budget)
+        answers |= {variable: _posterior(network, found, variable) for variable in asked}
+    results = [
+        answers[scope[0]] if len(scope) == 1 and scope[0] in answers else _joint(network, row, scope, memory_budget)
+        for scope in scopes
+    ]
+    return [table for table, _ in results], roughest(*(method for _, method in results))
+
+
+def row_summaries(
+    network: Regressions, values: np.ndarray, variable: int, level: float, memory_budget: float, seed: int
+) -> tuple[np.ndarray, str]:
+    """Rows x (mean, sd, lower, upper) of a missing measurement. The method's standard error is that of the means."""
+    table, methods = np.zeros((len(values), 4)), []
+    for found in completions_of(network, values, [variable], memory_budget, seed, _FEWEST_DRAWS):
+        table[found.rows], method = _summarise(network.gaussians[variable], found, variable, level)
+        methods.append(method)
+    return table, roughest(*methods)
+
+
+def _posterior(network: Regressions, found: Completions, variable: int) -> tuple[np.ndarray, str]:
+    if variable in network.gaussians:
+        table, method = _summarise(network.gaussians[variable], found, variable, 0.95)
+        return table[0], method
+    states = found.column(variable)
+    table = np.bincount(states[0].astype(np.intp), found.weights[0], len(network.states[variable]))
+    return table, method_of(found.plan.n_draws > 0, found.stderr_of_mean(states == table.argmax())[0])
+
+
+def _joint(network: Regressions, row: np.ndarray, scope: Scope, memory_budget: float) -> tuple[np.ndarray, str]:
+    if scope[0] in network.gaussians:
+        return np.array([row[scope[0]], 0, row[scope[0]], row[scope[0]]]), roughest()
+    hidden = [variable for variable in scope if np.isnan(row[variable])]
+    logs, method = log_joint_posteriors(network, row[None], hidden, memory_budget) if hidden else (0.0, roughest())
+    table = np.zeros(network.cards[list(scope)])
+    cells = tuple(slice(None) if variable in hidden else int(row[variable]) for variable in scope)
+    table[cells] = np.exp(logs).reshape(network.cards[hidden])
+    return table, method
+
+
+def _summarise(local: Gaussian, found: Completions, variable: int, level: float) -> tuple[np.ndarray, str]:
+    weights, centres, shares = found.weights, found.column(variable), ((1 - level) / 2, (1 + level) / 2)
+    if found.root is None:
+        means, variances = centres, np.zeros(())
+        ends = [_weighted_quantile(weights, centres, share) for share in shares]
+        ends = ends if local.grid is None else [local.grid.snapped(end) for end in ends]
+    else:
+        spreads = np.linalg.norm(found.root[np.arange(len(centres)), :, found.slot[:, variable]], axis=-1)
+        means, variances = _recorded_moments(local, centres, spreads)
+        ends = [local.numbers(_mixture_quantile(weights, centres, spreads, share)) for share in shares]
+    mean = (weights * means).sum(axis=1)
+    deviation = np.sqrt((weights * (variances + (means - mean[:, None]) ** 2)).sum(axis=1))
+    table = np.where(weights.any(axis=1)[:, None], np.column_stack([mean, deviation, *ends]), np.nan)
+    return table, method_of(found.plan.n_draws > 0, found.stderr_of_mean(means).max())
+
+
+def _recorded_moments(local: Gaussian, centres: np.ndarray, spreads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and variance of the number whose score is normal."""
+    if (grid := local.grid) is None:
+        return centres, spreads**2
+    if local.scale is None and grid.step < spreads.min() / 2:
+        return centres, spreads**2 + grid.step**2 / 12  # Sheppard's correction, here good to 30 digits
+    # Slices that end on cells' edges have exact masses. One of a single cell has an exact value too.
+    middle, first, second = local.numbers(centres), np.zeros(centres.shape), np.zeros(centres.shape)
+
+    def edge(noise: float) -> tuple[np.ndarray, np.ndarray]:
+        scores = centres + spreads * noise
+        number = grid.cells((scores if local.scale is None else local.scale.inverse(scores)) + grid.step / 2)[0]
+        if abs(noise) == _SLICES[-1]:  # the outer slices take in the tails, and the whole of their last cell
+            return number + np.sign(noise) * grid.step, np.array(float(noise > 0))
+        return number, ndtr(((number if local.scale is None else local.scale(number)) - centres) / spreads)
+
+    for (low, below), (high, through) in pairwise(map(edge, _SLICES)):
+        away, mass = (low + high) / 2 - middle, through - below
+        first, second = first + mass * away, second + mass * away**2
+    return middle + first, np.maximum(second - first**2, 0)
+
+
+def _mixture_quantile(weights: np.ndarray, centres: np.ndarray, spreads: np.ndarray, share: float) -> np.ndarray:
+    own = centres + spreads * ndtri(share)
+    low, high = own.min(axis=1), own.max(axis=1)
+    for _ in range(50 * (own.shape[1] > 1)):
+        middle = (low + high) / 2
+        past = (weights * ndtr((middle[:, None] - centres) / spreads)).sum(axis=1) > share
+        low, high = np.where(past, low, middle), np.where(past, middle, high)
+    return low
+
+
+def _weighted_quantile(weights: np.ndarray, values: np.ndarray, share: float) -> np.ndarray:
+    order, rows = values.argsort(axis=1), np.arange(len(values))
+    weights, values = np.take_along_axis(weights, order, axis=1), np.take_along_axis(values, order, axis=1)
+    through = weights.cumsum(axis=1) - weights / 2
+    above = np.clip((through < share).sum(axis=1), 1, values.shape[1] - 1)
+    start, stop = through[rows, above - 1], through[rows, above]
+    part = np.clip((share - start) / np.maximum(stop - start, 1e-300), 0, 1)
+    return values[rows, above - 1] + part * (values[rows, above] - values[rows, above - 1])
