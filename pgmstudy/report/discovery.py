@@ -34,8 +34,9 @@ _GROUPS = {
 }
 _CAVEAT = (
     "An arrow is a cause only if no common cause went unmeasured, the rows were not selected by their values, there is "
-    "no feedback, and binning hid nothing. Resampling cannot detect a failure of these."
+    "no feedback, and {}. Resampling cannot detect a failure of these."
 )
+_ASSUMED_OF_NUMBERS = {"tables": "binning hid nothing", "regressions": "straight-line regressions missed no curve"}
 
 
 def summary(found: Findings) -> list[str]:
@@ -66,7 +67,8 @@ def summary(found: Findings) -> list[str]:
 def discovery_report(found: Findings) -> Report:
     report = Report("What depends on what", found.settings["name"])
     report.answer(*summary(found))
-    report.text(_CAVEAT)
+    local = found.settings.get("local", "tables")
+    report.text(_CAVEAT.format(_ASSUMED_OF_NUMBERS[local]))
     drawable = len(found.graph) <= MOST_NODES
     layout = consensus_graph(found.edges, advice.WORTH_LISTING) if drawable else None
 
@@ -111,13 +113,14 @@ def discovery_report(found: Findings) -> Report:
         report.table(arcs, "graph", "One DAG of the class, as a list of edges for pgmstudy compare", folded=True)
 
     if found.pairs is not None:
-        _add_pairs(report, found.pairs)
+        _add_pairs(report, found.pairs, local)
     report.heading("Settings and notes")
-    report.bullets([*(f"{name}: {value}" for name, value in found.settings.items() if name != "name"), *found.notes])
+    settings = [f"{name}: {value}" for name, value in found.settings.items() if name != "name" and value is not None]
+    report.bullets([*settings, *found.notes])
     return report
 
 
-def _add_pairs(report: Report, pairs: pd.DataFrame) -> None:
+def _add_pairs(report: Report, pairs: pd.DataFrame, local: str) -> None:
     associated = pairs[pairs["associated"]]
     kinds = Counter(associated["verdict"])
     report.heading("Correlation against network")
@@ -132,6 +135,8 @@ def _add_pairs(report: Report, pairs: pd.DataFrame) -> None:
             f"The strongest indirect pair is {row.first} and {row.second} (Cramér's V {row.cramers_v:.2f}), linked "
             f"through {first_few(list(map(str, row.through)), 6)}."
         )
+    if local == "regressions":
+        sentences.append("These tests and the signs, but not the graph, take each measurement by its quartiles.")
     report.text(" ".join(sentences))
     report.figure(plot_associations(pairs), "pairs", "Tests are at the 5% level over all pairs together (Holm).")
     report.table(_joined(pairs, "through"), "pairs", "Every pair, the strongest first", folded=True)

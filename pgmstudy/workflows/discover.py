@@ -7,30 +7,30 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from pgmstudy.errors import DataError, PgmStudyError, TooLargeError, require_choice
+from pgmstudy.errors import DataError, PgmStudyError, TooLargeError, listing, require_choice
 from pgmstudy.evaluate.correlation import associations
 from pgmstudy.evaluate.equivalence import equivalence_class
 from pgmstudy.evaluate.findings import Findings
-from pgmstudy.io.models.files import network_bytes
+from pgmstudy.io.models.files import network_bytes, network_suffix
 from pgmstudy.learn.confidence import edge_confidence
-from pgmstudy.learn.knowledge import pose
 from pgmstudy.learn.parameters import fit_parameters
-from pgmstudy.learn.structure import learn_structure
+from pgmstudy.learn.structure import learn_structure, poser
 from pgmstudy.networks.edge_tables import confidence_by_pair
 from pgmstudy.networks.graphs import Structure
 from pgmstudy.runtime.parallel import Progress
 from pgmstudy.runtime.storage import PathLike, write_folder
 from pgmstudy.tables.bins import DEFAULT_BINS, Bins
 from pgmstudy.tables.coding import Name, as_names
-from pgmstudy.tables.schema import prepare_table
+from pgmstudy.tables.schema import Prepared, prepare_table
 from pgmstudy.tables.states import as_number, plain
 from pgmstudy.workflows.arguments import stated_knowledge
 from pgmstudy.workflows.edge_advice import PC_LEVEL, edge_table, edge_verdicts, model_from_experiments
 
 METHODS = ("order", "hill_climb", "pc", "chow_liu")
-MODEL_FILE = "model.xml"
+MODEL_FILES = ("model.xml", "model.json")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,7 +44,8 @@ class Discovery(Findings):
         """Write the report, its tables and figures and the model, all or nothing, and return the path of the report."""
         from pgmstudy.report.discovery import discovery_report
 
-        write_folder(folder, discovery_report(self).files() | {MODEL_FILE: network_bytes(self.model, ".xml")})
+        suffix = network_suffix(self.model)
+        write_folder(folder, discovery_report(self).files() | {f"model{suffix}": network_bytes(self.model, suffix)})
         return Path(folder) / "report.html"
 
     def __repr__(self) -> str:
@@ -70,7 +71,7 @@ def discover(
     interventions: Name | None = None,
     ignore: Name | Sequence[Name] = (),
     categorical: Name | Sequence[Name] = (),
-    bins: Bins = DEFAULT_BINS,
+    bins: Bins | None = None,
     seed: int = 0,
     n_jobs: int = 1,
     name: str = "",
@@ -81,7 +82,7 @@ def discover(
     Args:
         data: The table. Identifiers and free text are left out, with a note.
         method: "order", "hill_climb", "pc" or "chow_liu".
-        score: What the first two maximise: "bic", "aic", "bdeu" or "k2".
+        score: What the first two maximise: "bic", "aic", "bdeu" or "k2". The last two bin measurements.
         n_resamples: How often the graph is learned again from resampled rows.
         required: Edges that must be there.
         forbidden: Edges that must not be there.
@@ -90,7 +91,8 @@ def discover(
         interventions: The column that names what an experiment set in each row.
         ignore: Columns to leave out.
         categorical: Columns whose values are states, whatever they look like.
-        bins: The number of bins for measurements, or by column that number or the cut points.
+        bins: The number of bins for measurements, or by column that number or the cut points. Without it they are
+            taken as numbers, and the model is a network of regressions.
         seed: For all that is random.
         n_jobs: The number of worker processes; -1 for every core.
         name: What the report calls the table.
@@ -106,7 +108,13 @@ def discover(
     if both := [each for each in named if each in ignored]:
         raise PgmStudyError(f"{str(both[0])!r} is ignored or holds the interventions, so no constraint can name it.")
     prepared = prepare_table(data, keep=named, ignore=ignored, categorical=as_names(categorical), bins=bins)
-    observed = table = prepared.binned(bins)
+    local = "regressions" if bins is None and score in ("bic", "aic") and _has_numbers(prepared) else "tables"
+    bins = DEFAULT_BINS if bins is None else bins
+    binned, notes = prepared.binned(bins), list(prepared.notes)
+    observed = table = binned if local == "tables" else prepared.data
+    if local == "regressions":
+        notes = [note for note in notes if not note.startswith("Taken as continuous")]
+        notes.append(f"Taken as measurements, and modelled by regressions: {listing(prepared.continuous)}.")
     if min(table.shape) < 2:
         raise DataError(
             f"Finding edges takes at least 2 usable columns and 2 rows, not {table.shape[1]} and {len(table)}."
@@ -115,11 +123,12 @@ def discover(
         _require_named_targets(data[interventions], data.columns.drop(interventions), table.columns)
         table, knowledge["interventions"] = pd.concat([table, data[interventions]], axis=1), interventions
 
-    posed, notes = pose(table, **knowledge), list(prepared.notes)
+    posed = poser(local)(table, **knowledge)
     search: dict[str, Any] = {
         "method": method,
         "score": score,
         "seed": seed,
+        "local": local,
         "significance_level": PC_LEVEL,
         **knowledge,
     }
@@ -128,22 +137,30 @@ def discover(
     experiments = [
         [posed.variables.names[variable] for variable in targets] for targets in posed.experiments if targets
     ]
-    verdicts = edge_verdicts(
-        posed, graph, experiments, "g_test" if method == "pc" else "aic" if score == "aic" else "bic"
-    )
-    model = model_from_experiments(posed, graph) if experiments else fit_parameters(graph, observed, seed=seed)
+    criterion = "g_test" if method == "pc" else "aic" if score == "aic" else "bic"
+    verdicts = edge_verdicts(posed, graph, experiments, criterion, seed)
+    if experiments:
+        model = model_from_experiments(posed, graph, observed, seed)
+    else:
+        model = fit_parameters(graph, observed, seed=seed, local=local)
     if posed.problem.intervened is not None and experiments:
-        observed = observed[~posed.problem.intervened.any(axis=0)]
-        notes.append(f"Pairs are tested on the {len(observed):,} rows without an intervention.")
+        binned = binned[~posed.problem.intervened.any(axis=0)]
+        notes.append(f"Pairs are tested on the {len(binned):,} rows without an intervention.")
     try:
-        pairs = associations(graph, observed) if len(observed) else None
+        pairs = associations(graph, binned) if len(binned) else None
     except TooLargeError as error:
         pairs = None
         notes.append(f"Pairs were not tested. {error}")
     settings = {"name": name, "rows": len(table), "method": method, "score": score, "resamples": n_resamples}
-    settings |= {"bins": bins, "seed": seed, **knowledge, "pgmstudy": version("pgmstudy")}
+    settings |= {"local": local, "bins": bins if local == "tables" else None}
+    settings |= {"seed": seed, **knowledge, "pgmstudy": version("pgmstudy")}
     edges, equivalents = edge_table(posed, shares, verdicts, pairs), equivalence_class(graph, interventions=experiments)
     return Discovery(graph, model, equivalents, edges, verdicts, pairs, tuple(notes), settings)
+
+
+def _has_numbers(prepared: Prepared) -> bool:
+    """Whether there are measurements, and none holds an infinity, which only a bin can take."""
+    return bool(prepared.continuous) and not any(np.isinf(prepared.data[name]).any() for name in prepared.continuous)
 
 
 def _require_named_targets(cells: pd.Series, read: pd.Index, kept: pd.Index) -> None:

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
 from pgmstudy.engine.cpdag import cpdag
 from pgmstudy.engine.discrete.counts import count, normalise
+from pgmstudy.engine.gaussian.structure.dependence import edge_strengths
+from pgmstudy.engine.gaussian.structure.problem import ValueProblem
 from pgmstudy.engine.search.orient import with_knowledge
-from pgmstudy.evaluate.edge_verdicts import TOO_WEAK, judge_edges
+from pgmstudy.evaluate.edge_verdicts import TOO_WEAK, judge_dependences, judge_edges
 from pgmstudy.evaluate.findings import (
     ADVICE,
     ASSUMED,
@@ -22,9 +25,13 @@ from pgmstudy.evaluate.findings import (
     UNSURE,
     WORTH_LISTING,
 )
+from pgmstudy.evaluate.power import RegressionDependence
 from pgmstudy.learn.knowledge import Posed
+from pgmstudy.learn.parameters import fit_parameters
 from pgmstudy.networks.arrays import bayesian_network
 from pgmstudy.networks.edge_tables import SURE_DIRECTION
+from pgmstudy.networks.local import LocalModel
+from pgmstudy.networks.mixed import MixedNetwork, as_mixed_network, plainest
 from pgmstudy.tables.coding import Name
 
 if TYPE_CHECKING:
@@ -33,22 +40,49 @@ if TYPE_CHECKING:
 PC_LEVEL = 0.01
 
 
-def edge_verdicts(posed: Posed, graph: DAG, experiments: list[list[Name]], criterion: str) -> pd.DataFrame:
-    """Identifiability from each family's own frequencies."""
-    variables, (families, counts) = posed.variables, _family_counts(posed, graph)
-    n_rows = [int(table.sum()) for table in counts]
-    joints = [table / max(n, 1) for table, n in zip(counts, n_rows, strict=True)]
-    verdicts = judge_edges(variables.names, families, joints, n_rows, experiments, criterion, PC_LEVEL)
+def edge_verdicts(
+    posed: Posed[Any], graph: DAG, experiments: list[list[Name]], criterion: str, seed: int
+) -> pd.DataFrame:
+    """Identifiability from each family's own frequencies, or from its regression."""
+    names = posed.variables.names
+    if isinstance(posed.problem, ValueProblem):
+        dag = nx.to_numpy_array(graph, names, weight=None) > 0
+        strengths = edge_strengths(posed.problem, dag, np.random.default_rng(seed))
+        edges = {
+            edge: (RegressionDependence(strength, n_parameters, criterion, PC_LEVEL), n_rows)
+            for edge, strength, n_parameters, n_rows in strengths
+        }
+        verdicts = judge_dependences(names, edges, experiments)
+    else:
+        families, counts = _family_counts(posed, graph)
+        n_rows = [int(table.sum()) for table in counts]
+        joints = [table / max(n, 1) for table, n in zip(counts, n_rows, strict=True)]
+        verdicts = judge_edges(names, families, joints, n_rows, experiments, criterion, PC_LEVEL)
     # The graph's reversible directions are arbitrary, and only an edge's two ends settle it whichever way they go.
-    return verdicts.assign(interventions=[names[:2] for names in verdicts["interventions"]])
+    return verdicts.assign(interventions=[ends[:2] for ends in verdicts["interventions"]])
 
 
-def model_from_experiments(posed: Posed, graph: DAG) -> Any:
-    families, counts = _family_counts(posed, graph)
-    return bayesian_network(posed.variables, families, [normalise(table + 1) for table in counts])
+def model_from_experiments(posed: Posed[Any], graph: DAG, data: pd.DataFrame, seed: int) -> Any:
+    """Each variable's local model comes from the rows that did not set it."""
+    if not isinstance(posed.problem, ValueProblem):
+        families, counts = _family_counts(posed, graph)
+        return bayesian_network(posed.variables, families, [normalise(table + 1) for table in counts])
+    assert posed.problem.intervened is not None
+    states = dict(zip(posed.variables.names, posed.variables.states, strict=True))
+
+    def fitted(part: nx.DiGraph, rows: pd.DataFrame) -> dict[Name, LocalModel]:
+        own = {name: states[name] for name in part}
+        return as_mixed_network(fit_parameters(part, rows, states=own, seed=seed, local="regressions")).local_models
+
+    models = fitted(graph, data)
+    for name, is_set in zip(posed.variables.names, posed.problem.intervened, strict=True):
+        if is_set.any() and data[name][~is_set].notna().any():
+            family = nx.DiGraph({parent: [name] for parent in graph.pred[name]} | {name: []})
+            models[name] = fitted(family, data[~is_set])[name]
+    return plainest(MixedNetwork(models))
 
 
-def _family_counts(posed: Posed, graph: DAG) -> tuple[list[list[int]], list[np.ndarray]]:
+def _family_counts(posed: Posed[Any], graph: DAG) -> tuple[list[list[int]], list[np.ndarray]]:
     """Each family, and its counts in the rows that show all of it and did not set its child."""
     problem, names = posed.problem, posed.variables.names
     families = [[*sorted(posed.variables.positions(list(graph.pred[name]))), child] for child, name in enumerate(names)]
@@ -56,7 +90,9 @@ def _family_counts(posed: Posed, graph: DAG) -> tuple[list[list[int]], list[np.n
     return families, [count(problem.columns.T, problem.cards, family, natural[family[-1]]) for family in families]
 
 
-def edge_table(posed: Posed, shares: pd.DataFrame, verdicts: pd.DataFrame, pairs: pd.DataFrame | None) -> pd.DataFrame:
+def edge_table(
+    posed: Posed[Any], shares: pd.DataFrame, verdicts: pd.DataFrame, pairs: pd.DataFrame | None
+) -> pd.DataFrame:
     position = {name: index for index, name in enumerate(posed.variables.names)}
     resampled = {(row.source, row.target): (row.adjacency, row.direction) for row in shares.itertuples()}
     resampled |= {(b, a): (adjacency, 1 - direction) for (a, b), (adjacency, direction) in resampled.items()}

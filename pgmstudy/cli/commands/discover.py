@@ -31,7 +31,10 @@ def discover(
     ] = None,
     ignore: options.Ignore = None,
     categorical: options.Categorical = None,
-    bins: options.Bins = 4,
+    bins: Annotated[
+        int | None,
+        typer.Option(min=2, max=100, help="Cut measurements into this many bins, in place of using regressions."),
+    ] = None,
     no_header: options.NoHeader = False,
     missing: options.Missing = None,
     decimal: options.Decimal = None,
@@ -48,7 +51,7 @@ def discover(
     from pgmstudy.runtime.storage import require_writable
     from pgmstudy.workflows import discover as workflow
 
-    require_writable(out, [*FILES, workflow.MODEL_FILE])
+    require_writable(out, [*FILES, *workflow.MODEL_FILES])
     raw = read_table(data, header=not no_header, missing=missing, decimal=decimal, sheet=sheet, encoding=encoding)
     with long_run(context, out, scheduler, resume):
         with progress_bar("Resampling") as progress:

@@ -1,14 +1,17 @@
-"""What covariances say of pairs: the test of conditional independence, and the gains for a tree."""
+"""What covariances say of pairs: the test of conditional independence, and what an edge gains."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from pgmstudy.engine.gaussian.structure.covariance import covariances_of, likelihoods
 from pgmstudy.engine.gaussian.structure.moments import Moments
+from pgmstudy.engine.gaussian.structure.optimise import expected_moments, strata_sample
 from pgmstudy.engine.gaussian.structure.problem import ValueProblem
-from pgmstudy.engine.search.scorer import UNSCORED
+from pgmstudy.engine.gaussian.structure.scores import Penalty, make_scorer
+from pgmstudy.engine.search.scorer import SCALE, UNSCORED, sweep
 
 
 class WilksTest:
@@ -54,3 +57,26 @@ def covariance_gains(moments: Moments, graph: np.ndarray, wanted: np.ndarray) ->
         fits = wanted[:, child] & (scores != UNSCORED)
         gains[fits, child] = scores[fits] - scores[child]
     return gains
+
+
+def edge_strengths(
+    problem: ValueProblem, graph: np.ndarray, rng: np.random.Generator
+) -> Iterator[tuple[tuple[int, int], float, int, int]]:
+    """Each edge, the nats a row that it gains beside the child's other parents, its parameters, and its rows."""
+    problem = replace(problem, required=graph)
+    moments = expected_moments(problem, rng)
+    scorer, widths = make_scorer(problem, moments, Penalty(), strata_sample(problem, rng)), moments.features.widths
+    scores, none = np.empty(len(graph), np.int64), np.zeros(len(graph), np.bool_)
+
+    def score(child: int, parents: np.ndarray) -> int:
+        sweep(scorer, child, parents, none, scores)
+        return int(scores[child] + scorer.penalties[child, parents].sum())
+
+    for child in np.flatnonzero(graph.any(axis=0)).tolist():
+        parents, n_rows = np.flatnonzero(graph[:, child]), max(moments.n_rows[moments.group_of[child]], 1)
+        unusable = problem.hidden[child] | (False if problem.intervened is None else problem.intervened[child])
+        whole = score(child, parents)
+        for parent in parents.tolist():
+            strength = (whole - score(child, parents[parents != parent])) / SCALE / n_rows
+            n_seen = int((~(unusable | problem.hidden[parent])).sum())
+            yield (parent, child), strength, int(widths[parent] * widths[child]), n_seen
