@@ -1,22 +1,22 @@
 """A file's bytes, unpacked within a limit, and their text."""
 
-import codecs
 import gzip
 import io
-import math
+import re
+import warnings
 import zlib
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-from charset_normalizer.utils import iana_name
+import chardet
 
-from pgmstudy.errors import PgmStudyError, TooLargeError, suggestion
+from pgmstudy.errors import PgmStudyError, PgmStudyWarning, TooLargeError, suggestion
 from pgmstudy.limits import require_within
 
 _GZIP = b"\x1f\x8b"
 _BLOCK = 2**22
-# Ranked by us, because on a short file the library's own ranking takes a UTF-8 "≥" for three Windows characters.
-_ENCODINGS = ["utf_16", "utf_8", "cp1252"]
+# Left open to every encoding, detection garbles many short Western files.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+_NAME_IT = "name its encoding with --encoding (encoding= in Python), such as cp1251, gbk or shift_jis"
 
 
 def read_bytes(path: Path, limit: int, error: type[PgmStudyError]) -> bytes:
@@ -53,13 +53,36 @@ def unpacked(content: bytes, name: str, limit: int, error: type[PgmStudyError]) 
     return content
 
 
+def as_text(content: bytes, name: str, error: type[PgmStudyError], encoding: str | None = None) -> str:
+    """The text, without a byte order mark. Any bytes can pass for Windows-1252, so assuming that gives a warning."""
+    used = encoding or chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content))["encoding"]
+    if used is None:
+        raise error(f"{name} is not text, or is UTF-16 without a byte order mark. If it is text, {_NAME_IT}.")
+    try:
+        text = content.decode(used).removeprefix("\ufeff")
+    except LookupError as cause:
+        raise error(f"Unknown encoding {used!r} for {name}. Give one such as cp1251, gbk or shift_jis.") from cause
+    except UnicodeError as cause:
+        tried = encoding or "UTF-8, UTF-16 or Windows-1252"
+        raise error(f"{name} is not text in {tried}. Save it as UTF-8, or {_NAME_IT}.") from cause
+    if not encoding and used == "Windows-1252" and not text.isascii():
+        warnings.warn(
+            f"{Path(name).name} is not UTF-8, and was read as Windows-1252, which gives {_foreign_word(text)!r}. "
+            f"If that is wrong, {_NAME_IT}.",
+            PgmStudyWarning,
+            stacklevel=2,
+        )
+    return text
+
+
 def as_utf8(content: bytes, name: str, error: type[PgmStudyError], encoding: str | None = None) -> bytes:
-    ranked = [iana_name(encoding, strict=False)] if encoding else _ENCODINGS
-    matches = from_bytes(content, cp_isolation=ranked, threshold=math.inf, preemptive_behaviour=False)
-    if not matches:
-        raise error(f"{name} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Save it as UTF-8.")
-    match = min(matches, key=lambda match: ranked.index(match.encoding))
-    return (content if match.encoding == "utf_8" else str(match).encode()).removeprefix(codecs.BOM_UTF8)
+    return as_text(content, name, error, encoding).encode()
+
+
+def _foreign_word(text: str) -> str:
+    """The first word that is not ASCII."""
+    first = next(re.finditer(r"[^\0-\x7f]", text)).start()
+    return re.findall(r"[A-Za-z]*[^\0-\x7f][A-Za-z\x80-\uffff]*", text[max(first - 20, 0) : first + 20])[0]
 
 
 def _require_size(name: str, size: int, limit: int) -> None:

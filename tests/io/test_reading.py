@@ -59,7 +59,6 @@ SAME = {
     "cr": CLEAN.replace("\n", "\r"),
     "no final newline": CLEAN.strip(),
     "byte order mark": CLEAN.encode("utf-8-sig"),
-    "windows": CLEAN.encode("cp1252"),
     "utf-16 tabs": CLEAN.replace(",", "\t").encode("utf-16"),
     "gzip": gzip.compress(CLEAN.encode()),
     "bars": CLEAN.replace(",", "|"),
@@ -86,6 +85,7 @@ def test_a_file_as_people_save_it_gives_the_same_table(read, content):
 
 
 NOTED = {
+    "windows": (CLEAN.encode("cp1252"), "Windows-1252, which gives 'Zoë'.*--encoding"),
     "title": ("Patients, by age\n\n" + CLEAN, "1 row above"),
     "title as wide as the table": ("Patients, ward 3, by age, draft\n\n" + CLEAN, "1 row above"),
     "comment as wide as the table": ("# Patients, ward 3, by age, draft\n" + CLEAN, "1 row above"),
