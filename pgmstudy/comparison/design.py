@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from pgmstudy.comparison.learners.catalogue import default_learners
+from pgmstudy.comparison.learners.catalogue import REPLACEABLE, default_learners
 from pgmstudy.comparison.learners.given import Learners, named_learners, on_folds
 from pgmstudy.comparison.learners.learner import Learner, Options
 from pgmstudy.comparison.rows import Rows
@@ -25,12 +25,12 @@ from pgmstudy.errors import (
 from pgmstudy.learn.knowledge import MAX_SEARCH_COLUMNS
 from pgmstudy.learn.structure import SCORES, learn_structure
 from pgmstudy.limits import require_within
-from pgmstudy.networks.arrays import as_network
-from pgmstudy.networks.graphs import has_tables
+from pgmstudy.networks.graphs import has_tables, states_of
 from pgmstudy.networks.patterns import as_mixed
-from pgmstudy.tables.bins import Bins, is_numeric, upper_edges
+from pgmstudy.networks.regressions import as_any_network
+from pgmstudy.tables.bins import Bins, is_numeric, named_bins, upper_edges
 from pgmstudy.tables.coding import Name, require_table
-from pgmstudy.tables.schema import Prepared, as_categorical, prepare_table, require_columns
+from pgmstudy.tables.schema import Prepared, as_categorical, as_numbers, prepare_table, require_columns
 from pgmstudy.tables.states import State
 
 TRAINING_ONLY = -1  # the fold of the training table's rows when there is a test table
@@ -74,7 +74,7 @@ class Design:
         if n_train is not None:
             rows = np.sort(np.random.default_rng([self.seed, fold or 0]).permutation(rows)[:n_train])
         bins = self.table.learn_bins(self.table.data[list(self.table.continuous)].iloc[rows], self.bins)
-        train = Rows(self.table.data, self.as_given, rows, bins, fold)
+        train = Rows(self.table.data, self.as_given, rows, bins, fold, rows)
         return train, replace(train, positions=np.flatnonzero(held_out))
 
 
@@ -117,8 +117,14 @@ def design_comparison(
         aside += spare
     require_within("The table", data.shape[1] - len(aside), MAX_SEARCH_COLUMNS, "columns", "Leave some out.")
     declared = _states_of_models(data, list(fixed.values()), truth, notes) | dict(states or {})
+    # What a model calls a measurement is one, however few its values.
+    numeric = [name for name, each in declared.items() if not each and name not in aside]
+    declared = {name: each for name, each in declared.items() if each}
     keep = {*options.targets, *(name for graph in (*fixed.values(), truth or ()) for name in graph)} & set(data.columns)
-    table = prepare_table(data, keep=keep, ignore=aside, categorical=categorical, states=declared, bins=bins)
+    table = prepare_table(
+        data, keep=keep, ignore=aside, categorical=categorical, states=declared, bins=bins, numeric=numeric
+    )
+    options = replace(options, measurements=table.continuous, chosen_bins=tuple(named_bins(bins)))
     for target in (target for target in options.targets if table.data[target].nunique() < 2):
         raise DataError(f"The target {str(target)!r} has only one value, so there is nothing to predict.")
     if truth is not None and (lacking := [name for name in truth if name not in table.data]):
@@ -135,11 +141,15 @@ def design_comparison(
         learn_structure(table.binned().head(2), "independent", **options.knowledge)  # refuses bad knowledge once
 
     chosen, left_out = default_learners(options, table.data.shape) if learners is None else (own, [])
-    if clash := [name for name in extra if name in chosen]:
+    if clash := [name for name in extra if name in own or (name in chosen and name not in REPLACEABLE)]:
         raise PgmStudyError(f"Two learners are called {listing(clash)}. Give yours another name.")
     chosen |= extra
     if not chosen:
         raise PgmStudyError("Name at least one learner.")
+    for name in (name for name, learner in given.items() if learner.for_numbers and not options.numeric_target):
+        raise DataError(
+            f"{name!r} predicts numbers, but the target has states. If it is a measurement, name it in bins."
+        )
     for name in (name for name, graph in fixed.items() if not has_tables(graph)):
         require_columns(table.data, list(fixed[name]), f"column in the graph {name!r}:")
     if finished := [name for name, model in fixed.items() if has_tables(model)]:
@@ -151,9 +161,11 @@ def design_comparison(
     else:
         table, fold_of, group_of = _with_test_rows(table, test, groups)
     chosen = on_folds(chosen, table.data, fold_of, options)
-    if unsure := [name for name, learner in chosen.items() if learner.labels_only]:
-        notes.append(f"Scored on labels alone, for lack of predict_proba: {listing(unsure)}.")
     as_given = as_given if any(learner.view == "raw" for learner in chosen.values()) else []
+    if options.text is None and (unchecked := [name for name in as_given if name not in table.data]):
+        notes.append(
+            f"Pipelines still get {listing(unchecked)}, which may give the target away. To stop that, ignore it."
+        )
     if test is not None and options.text is not None:
         require_columns(test, [options.text], "column of the test table")
     raw = data[as_given] if test is None else pd.concat([data[as_given], test.reindex(columns=as_given)])
@@ -180,7 +192,7 @@ def _checked_truth(truth: Any, data: pd.DataFrame) -> Any:
     if truth is None:
         return None
     if has_tables(truth):
-        as_network(truth)
+        as_any_network(truth)
     elif not isinstance(truth, nx.Graph):
         truth = as_mixed(truth).to_pdag()
     require_columns(data, as_mixed(truth).names, "column for the truth's variable")
@@ -192,16 +204,12 @@ def _states_of_models(
 ) -> dict[Name, Sequence[State]]:
     """The truth declares its states. A finished model declares its bins: scores on other bins would not compare."""
     declared: dict[Name, Sequence[State]] = {}
-    for network in [as_network(model) for model in reversed(fixed) if has_tables(model)]:
-        for name, states in zip(network.names, network.states, strict=True):
-            if name in data.columns and is_numeric(data[name]) and upper_edges(states) is not None:
-                declared[name] = states
-    if declared:
-        notes.append(f"All learners use the finished model's bins for {listing(declared)}.")
-    if has_tables(truth):
-        network = as_network(truth)
-        declared |= zip(network.names, network.states, strict=True)
-    return declared
+    for name, states in (each for model in reversed(fixed) for each in states_of(model).items()):
+        if name in data.columns and is_numeric(data[name]) and (not states or upper_edges(states) is not None):
+            declared[name] = states
+    if binned := [name for name, states in declared.items() if states]:
+        notes.append(f"All learners use the finished model's bins for {listing(binned)}.")
+    return declared | states_of(truth)
 
 
 def _folds(
@@ -225,10 +233,8 @@ def _with_test_rows(
     for name, column in table.data.items():
         if isinstance(column.dtype, pd.CategoricalDtype):
             columns[name] = as_categorical(test[name], list(column.cat.categories)).astype(column.dtype)
-        elif name in table.continuous and not is_numeric(test[name].infer_objects()) and test[name].notna().any():
-            raise DataError(f"Column {str(name)!r} holds numbers in the training table, but text in the test table.")
         else:
-            columns[name] = test[name].astype(column.dtype)
+            columns[name] = as_numbers(test[name]).astype(column.dtype)
     sizes = [len(table.data), len(test)]
     group_of = None if groups is None else np.append(np.zeros(sizes[0], dtype=np.int64), group_codes(test[groups]))
     joined = replace(table, data=pd.concat([table.data, pd.DataFrame(columns)]))

@@ -25,10 +25,14 @@ def pointwise_scores(design: Design, records: Mapping[str, Record]) -> pd.DataFr
 
 
 def predictions(design: Design, records: Mapping[str, Record]) -> dict[str, pd.DataFrame]:
-    """By learner, rows x states. With several targets the columns are (target, state)."""
+    """By learner, rows x states. With several targets the columns are (target, state).
+
+    A numeric target has mean, lower and upper in place of states.
+    """
     found, targets = {}, design.options.targets
     for name, record in records.items():
-        by_target = [pd.concat(tables) for tables in zip(*(fold.predictions for fold in record.folds), strict=False)]
+        by_fold = (fold.numbers or fold.predictions for fold in record.folds)
+        by_target = [pd.concat(tables) for tables in zip(*by_fold, strict=False)]
         if by_target:
             table = by_target[0] if len(targets) == 1 else pd.concat(by_target, axis=1, keys=targets)
             table.columns.names = ["target", "state"][len(targets) == 1 :]

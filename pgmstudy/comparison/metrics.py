@@ -1,26 +1,31 @@
 """The metrics of a comparison. Each says what it needs of a fitted thing, and computes itself."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pgmstudy.comparison.rows import Rows, View
+from pgmstudy.comparison.learners.learner import Learner, Options
+from pgmstudy.comparison.numbers import numbers_from_bins
+from pgmstudy.comparison.rows import Rows
 from pgmstudy.errors import ModelError
 from pgmstudy.estimate import Estimate, mean_estimate
 from pgmstudy.evaluate.density import kl_divergence
 from pgmstudy.evaluate.discovery import compare_structures
 from pgmstudy.evaluate.forecasts import Forecast
-from pgmstudy.evaluate.likelihood import free_parameters
+from pgmstudy.evaluate.likelihood import free_parameters, log_likelihood
 from pgmstudy.evaluate.prediction import classification_error
+from pgmstudy.infer.queries import sample
 from pgmstudy.networks.graphs import has_tables
-from pgmstudy.protocols import GivesDensity, GivesGraph, GivesPredictions
+from pgmstudy.protocols import GivesDensity, GivesGraph, GivesNumbers, GivesPredictions
 from pgmstudy.tables.coding import Name
 
 BEST, WORSE, UNDECIDED, AHEAD = "best", "worse", "cannot be told apart", "ahead"
+
+_KL_ROWS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,14 +34,33 @@ class Case:
 
     fitted: Any
     rows: Rows
-    view: View
-    targets: tuple[Name, ...]
+    learner: Learner
+    options: Options
     truth: Any
     seed: int
 
     @property
     def data(self) -> pd.DataFrame:
-        return getattr(self.rows, self.view)
+        return getattr(self.rows, self.learner.view)
+
+    @property
+    def targets(self) -> tuple[Name, ...]:
+        return self.options.targets
+
+    @property
+    def takes_numbers(self) -> bool:
+        return bool(self.options.measurements) and self.learner.view != "binned"
+
+    @cached_property
+    def log_likelihood(self) -> Estimate:
+        return self.fitted.log_likelihood(self.data)
+
+    @cached_property
+    def numbers(self) -> pd.DataFrame:
+        """A numeric target's mean and interval."""
+        if isinstance(self.fitted, GivesNumbers):
+            return self.fitted.forecast_numbers(self.data.drop(columns=list(self.targets)), self.targets[0])
+        return numbers_from_bins(self.forecasts[0].logs, self.rows, self.targets[0])
 
     @cached_property
     def forecasts(self) -> list[Forecast]:
@@ -54,10 +78,39 @@ class Metric:
     higher_is_better: bool
     label: str
     short: str
-    needs: type = object
+    needs: Any = object
     compute: Callable[[Case], Estimate] | None = None
     applies: Callable[[Case], object] = lambda case: True
     per_row: bool = False
+
+
+def _log_density(case: Case) -> Estimate:
+    if case.takes_numbers:
+        return case.log_likelihood
+    rows = case.rows
+    of_bins = case.log_likelihood if rows.snapped is rows.binned else case.fitted.log_likelihood(rows.snapped)
+    return mean_estimate(of_bins.pointwise + rows.log_within_bins, "nats", of_bins.note, of_bins.exact)
+
+
+def _kl(case: Case) -> Estimate:
+    if len(case.fitted.graph) <= len(case.truth):
+        return kl_divergence(case.truth, case.fitted.graph, seed=case.seed)
+    rows = sample(case.truth, _KL_ROWS, seed=case.seed)  # summing out a hidden variable leaves no closed form
+    gaps = log_likelihood(case.truth, rows).pointwise - case.fitted.log_likelihood(rows).pointwise
+    return replace(mean_estimate(gaps, "nats", f"Its KL is estimated from {_KL_ROWS:,} draws.", False), pointwise=None)
+
+
+def _conditional_log_density(case: Case) -> Estimate:
+    (target,), rows = case.targets, case.rows
+    if isinstance(case.fitted, GivesNumbers):
+        logs = case.fitted.conditional_log_density(case.data, target)
+    else:
+        logs = Forecast.of(case.forecasts[0].logs, rows.snapped[target]).log_scores() + rows.log_within_bin(target)
+    return mean_estimate(pd.Series(np.where(rows.typed[target].isna(), np.nan, logs)), "nats")
+
+
+def _squared_error(case: Case) -> Estimate:
+    return mean_estimate(pd.Series(case.numbers["mean"].to_numpy() - case.rows.typed[case.targets[0]].values) ** 2, "")
 
 
 def _joint_log_score(case: Case) -> Estimate:
@@ -97,21 +150,35 @@ def _prediction(
     higher_is_better: bool, label: str, short: str, compute: Callable[[Case], Estimate], fewest_targets: int = 1
 ) -> Metric:
     def applies(case: Case) -> bool:
-        return len(case.targets) >= fewest_targets
+        unbinned = isinstance(case.fitted, GivesNumbers) and set(case.targets) & set(case.options.measurements)
+        return len(case.targets) >= fewest_targets and not unbinned
 
     return Metric("prediction", higher_is_better, label, short, GivesPredictions, compute, applies, per_row=True)
 
 
+def _of_a_number(higher_is_better: bool, label: str, short: str, compute: Callable[[Case], Estimate]) -> Metric:
+    needs, applies = GivesNumbers | GivesPredictions, lambda case: case.options.numeric_target
+    return Metric("prediction", higher_is_better, label, short, needs, compute, applies, per_row=True)
+
+
 METRICS = {
+    "log_density": Metric(
+        "density", True, "log density of the recorded numbers (nats per row)", "log density",
+        GivesDensity, _log_density, lambda case: case.options.measurements, per_row=True,
+    ),
     "log_likelihood": Metric(
         "density", True, "log-likelihood (nats per row)", "log-lik",
-        GivesDensity, lambda case: case.fitted.log_likelihood(case.data), per_row=True,
+        GivesDensity, lambda case: case.log_likelihood,
+        lambda case: not (case.takes_numbers or (case.learner.own_bins and case.options.measurements)), per_row=True,
     ),
     "kl_divergence": Metric(
         "density", False, "KL divergence from the truth (nats)", "KL",
-        GivesGraph, lambda case: kl_divergence(case.truth, case.fitted.graph, seed=case.seed),
-        lambda case: has_tables(case.truth),
+        GivesGraph, _kl, lambda case: has_tables(case.truth) and (case.takes_numbers or not case.options.measurements),
     ),
+    "conditional_log_density": _of_a_number(
+        True, "conditional log density (nats per row)", "cond. log density", _conditional_log_density
+    ),
+    "squared_error": _of_a_number(False, "mean squared error", "squared error", _squared_error),
     "conditional_log_likelihood": _prediction(
         True, "conditional log-likelihood (nats per row)", "cond. log-lik", _joint_log_score
     ),
@@ -121,7 +188,7 @@ METRICS = {
     "auc": _prediction(True, "area under the ROC curve", "AUC", partial(_mean_over_targets, Forecast.auc_shares)),
     "shd": Metric(
         "discovery", False, "structural Hamming distance from the truth", "SHD",
-        GivesGraph, _shd, lambda case: case.truth is not None,
+        GivesGraph, _shd, lambda case: case.truth is not None and case.learner.explains,
     ),
     "parameters": Metric(
         "cost", False, "free parameters", "parameters",
@@ -131,6 +198,7 @@ METRICS = {
 }  # fmt: skip
 FROM_LABELS = ("classification_error", "hamming_loss")  # all that a classifier without probabilities can be scored on
 
-# The metric that names a goal's winner.
+# The metric that names a goal's best discrete network, and the one that takes its place for measurements.
 DECIDING = {"density": "log_likelihood", "prediction": "conditional_log_likelihood", "discovery": "shd"}
+FOR_NUMBERS = {"density": "log_density", "prediction": "conditional_log_density"}
 GOAL_NAMES = {"density": "Density estimation", "prediction": "Prediction", "discovery": "Knowledge discovery"}

@@ -5,6 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from pgmstudy.comparison.metrics import DECIDING, FOR_NUMBERS
+
 
 @dataclass(frozen=True, eq=False)
 class Results:
@@ -27,6 +29,10 @@ class Results:
     predictions: dict[str, pd.DataFrame] = field(default_factory=dict, repr=False)
     folds: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["row", "fold"]), repr=False)
     base_error: float | None = None
+
+    def deciding(self, goal: str) -> str:
+        """The metric that a goal's answer rests on."""
+        return FOR_NUMBERS[goal] if FOR_NUMBERS.get(goal) in self.scores["metric"].values else DECIDING[goal]
 
     def ranking(self, metric: str) -> pd.DataFrame:
         """One metric's scores by learner, best first. A yardstick comes last, whatever its score."""

@@ -1,7 +1,7 @@
 """A fold's rows, in each form that a learner may ask for."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, Self
 
@@ -9,8 +9,11 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.tables.coding import Name
-from pgmstudy.tables.schema import with_states
+from pgmstudy.tables.scales import Grid, Scale, learn_grid, learn_scale
+from pgmstudy.tables.schema import as_categorical, with_states
 from pgmstudy.tables.states import State
+from pgmstudy.tables.values import ValueTable, value_table
+from pgmstudy.tables.within_bins import log_within_bins
 
 View = Literal["raw", "typed", "binned", "numbered"]
 
@@ -24,6 +27,8 @@ class Rows:
     positions: np.ndarray
     bins: Mapping[Name, Sequence[State]]
     fold: int | None
+    training: np.ndarray  # the positions of the fold's training rows
+    _recordings: dict[Name, tuple[Grid, Scale]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -46,6 +51,41 @@ class Rows:
     @cached_property
     def binned(self) -> pd.DataFrame:
         return with_states(self.whole.iloc[self.positions], self.bins)
+
+    @property
+    def values(self) -> ValueTable:
+        states = {name: () if name in self.bins else own.cat.categories.tolist() for name, own in self.whole.items()}
+        return value_table(self.typed, states)
+
+    @cached_property
+    def snapped(self) -> pd.DataFrame:
+        """`binned` itself, unless a number's cell has its centre in another bin."""
+        centres = {name: self.recording(name)[0].snapped(self.typed[name].to_numpy()) for name in self.bins}
+        moved = {
+            name: as_categorical(pd.Series(own, self.typed.index), self.bins[name]) for name, own in centres.items()
+        }
+        if all(column.equals(self.binned[name]) for name, column in moved.items()):
+            return self.binned
+        return pd.DataFrame({name: moved.get(name, column).array for name, column in self.binned.items()})
+
+    @cached_property
+    def log_within_bins(self) -> np.ndarray:
+        """What turns the log-probability of each `snapped` row into the log density of its numbers."""
+        return sum(map(self.log_within_bin, self.bins), np.zeros(len(self)))
+
+    def log_within_bin(self, name: Name) -> np.ndarray:
+        return log_within_bins(self.typed[name].to_numpy(), self.bins[name], *self.recording(name))
+
+    def recording(self, name: Name) -> tuple[Grid, Scale]:
+        """How finely the training rows record a measurement, and how they are spread."""
+        if name not in self._recordings:
+            grid = learn_grid(values := self.training_values(name))
+            self._recordings[name] = grid, learn_scale(values, grid)
+        return self._recordings[name]
+
+    def training_values(self, name: Name) -> np.ndarray:
+        values = self.whole[name].to_numpy()[self.training]
+        return values[np.isfinite(values)]
 
     @property
     def numbered(self) -> pd.DataFrame:

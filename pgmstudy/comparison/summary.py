@@ -1,142 +1,189 @@
 """A comparison's answer in plain words."""
 
-from collections.abc import Sequence
+import math
 
-import numpy as np
 import pandas as pd
 
-from pgmstudy.comparison.metrics import AHEAD, BEST, DECIDING, GOAL_NAMES, UNDECIDED, WORSE
+from pgmstudy.comparison import advice
+from pgmstudy.comparison.metrics import AHEAD, GOAL_NAMES, UNDECIDED, WORSE
+from pgmstudy.comparison.names import Namer, joined
 from pgmstudy.comparison.results import Results
+from pgmstudy.errors import first_few
 from pgmstudy.tables.coding import as_names
+
+_MOST_NAMED = 3
 
 
 def answer(results: Results) -> list[str]:
     """A paragraph for each goal, then whether the goals agree, then any learner that failed."""
-    lines = [_density(results), _prediction(results), _discovery(results), _agreement(results)]
-    lines += [f"{name} failed and is not ranked: {reason}" for name, reason in results.failures.items()]
+    writer = _Writer(results)
+    lines = [writer.density(), writer.prediction(), writer.discovery(), writer.agreement()]
+    lines += [f"{writer.name(name, True)} failed and is not ranked: {why}" for name, why in results.failures.items()]
     return [line for line in lines if line]
 
 
-def winners(results: Results) -> dict[str, str]:
-    """For each goal, the network with the best score; where no network was scored, the best of the other learners."""
-    found = {}
-    for goal, metric in DECIDING.items():
-        ranked = _contenders(results, metric)
-        ranked = list(ranked.index[np.isfinite(ranked["value"])])
-        if ranked:
-            found[goal] = next((name for name in ranked if name in results.models), ranked[0])
-    return found
+class _Writer:
+    def __init__(self, results: Results) -> None:
+        self.results, self.name, self.best = results, Namer(), advice.recommended(results)
 
+    def density(self) -> str:
+        if self.results.ranking(self.results.deciding("density")).empty:
+            return ""
+        text = f"{GOAL_NAMES['density']}: {self._standing('density')}"
+        for name, value in self._values("kl_divergence").head(1).items():
+            text += f" Closest to the true distribution is {self.name(name)}, at a KL divergence of {value:.3g} nats."
+        return text
 
-def _contenders(results: Results, metric: str) -> pd.DataFrame:
-    return results.ranking(metric).drop(results.settings.get("yardsticks", []), errors="ignore")
+    def prediction(self) -> str:
+        if "prediction" not in self.results.scores["goal"].values:
+            return ""
+        targets = joined(list(map(str, as_names(self.results.settings["target"]))))
+        parts, metric = [f"{GOAL_NAMES['prediction']} of {targets}:"], self.results.deciding("prediction")
+        leader, scored = self.best.get("prediction"), self._values(metric)
+        if leader is None or math.isfinite(scored.get(leader, math.nan)):
+            parts.append(self._standing("prediction"))
+        else:
+            parts.append(f"use {self.name(leader)}, which mislabels the fewest rows.")
+        if leader is None:
+            return " ".join(parts)
+        parts.append(self._typical_error(leader) if metric == "conditional_log_density" else self._mistakes(leader))
+        for name, row in self.results.ranking(metric).drop(scored.index).iterrows() if leader in scored else ():
+            place = {AHEAD: "clearly ahead", WORSE: "clearly behind", UNDECIDED: "within noise"}[row["verdict"]]
+            parts.append(f"As a yardstick, {self.name(name)}: {place}, with {self._gap('prediction', name, leader)}.")
+        return " ".join(parts)
 
+    def discovery(self) -> str:
+        opening, name = f"{GOAL_NAMES['discovery']}:", self.best.get("discovery")
+        if not self.results.ranking("shd").empty:
+            exact = "Distances from the truth are exact for the graphs in hand; a verdict is about other samples."
+            return f"{opening} {self._standing('discovery')} {exact}"
+        if name is None:
+            return ""
+        text = f"{opening} read the graph of {self.name(name)}, the search that fits held-out rows best."
+        edges = self.results.edge_stability
+        own = edges[edges["learner"] == name]
+        if len(own):
+            steady = own[own["adjacency"] == 1]
+            text += f" Of the {len(own)} edges that it found in some fold, {len(steady)} were in every fold"
+            searches = edges.loc[edges["learner"] != "tan"]
+            pairs = searches.loc[searches["adjacency"] == 1, ["source", "target"]].values
+            shared = pd.Series([" – ".join(sorted(pair)) for pair in pairs]).value_counts()
+            agreed = sorted(shared.index[shared == searches["learner"].nunique()])
+            if agreed and searches["learner"].nunique() > 1:
+                text += f"; every search found {first_few(agreed, 5)} in every fold"
+            text += "."
+        elif self.results.settings["folds"]:
+            text += " It found no edge in any fold."
+        return f"{text} A good fit does not make an edge true: `pgmstudy discover` says how sure each one is."
 
-def _with_verdict(results: Results, metric: str, *verdicts: str) -> list[str]:
-    ranking = _contenders(results, metric)
-    return list(ranking.index[ranking["verdict"].isin(verdicts)])
-
-
-def _standing(results: Results, metric: str, score: str) -> str:
-    """Who leads and whether that is more than noise. `score` describes the leader's value."""
-    ranking = _contenders(results, metric)
-    if BEST not in ranking["verdict"].values:
-        return "every model gives probability zero to some held-out row, so none can be ranked."
-    best, score = ranking.index[0], score.format(ranking["value"].iloc[0])
-    close, worse = _with_verdict(results, metric, UNDECIDED), _with_verdict(results, metric, WORSE)
-    if len(ranking) == 1:
-        return f"{best} is the only learner scored ({score})."
-    if not close:
-        others = "each of the others" if len(worse) > 1 else worse[0]
-        return f"{best} is best ({score}), and its lead over {others} is more than noise."
-    if not worse:
-        return f"{best} scores best ({score}), but on this data no learner can be told apart from it."
-    rest = f"{worse[0]} is" if len(worse) == 1 else f"The other {len(worse)} are"
-    return f"{best} scores best ({score}), but {_and(close)} cannot be told apart from it. {rest} clearly worse."
-
-
-def _density(results: Results) -> str:
-    if results.ranking("log_likelihood").empty:
-        return ""
-    text = f"{GOAL_NAMES['density']}: " + _standing(results, "log_likelihood", "held-out log-likelihood {:.4g} per row")
-    if closest := _with_verdict(results, "kl_divergence", BEST):
-        value = results.ranking("kl_divergence")["value"].iloc[0]
-        text += f" Closest to the true distribution is {closest[0]}, at a KL divergence of {value:.3g} nats."
-    return text
-
-
-def _prediction(results: Results) -> str:
-    errors = _contenders(results, "classification_error")["value"]
-    if errors.empty:
-        return ""
-    standing = _standing(results, "conditional_log_likelihood", "conditional log-likelihood {:#.3g} per row")
-    leader = next(iter(_with_verdict(results, "conditional_log_likelihood", BEST)), None)
-    text = f"{GOAL_NAMES['prediction']} of {_and(list(map(str, as_names(results.settings['target']))))}:"
-    text += "" if _contenders(results, "conditional_log_likelihood").empty else f" {standing}"
-    if leader is None:
-        text += f" {errors.index[0]} mislabels the fewest held-out rows, {errors.iloc[0]:.1%}."
-    elif f"{errors[leader]:.1%}" == f"{errors.iloc[0]:.1%}":
-        text += f" {leader} mislabels {errors[leader]:.1%} of held-out rows."
-    else:
-        real = leader in _with_verdict(results, "classification_error", WORSE)
-        text += (
-            f" {leader} mislabels {errors[leader]:.1%} of held-out rows; {errors.index[0]} mislabels the fewest, "
-            f"{errors.iloc[0]:.1%}, a difference that {'is more than' if real else 'may be'} noise."
+    def agreement(self) -> str:
+        ranked = [goal for goal in self.best if self.best[goal] in self._values(self.results.deciding(goal))]
+        if len(ranked) < 2:
+            return ""
+        if len({self.best[goal] for goal in ranked}) == 1:
+            return f"The goals agree: {self.name(self.best[ranked[0]])} scores best on each."
+        if (name := advice.all_rounder(self.results)) is None:
+            return "The goals pick different winners, and no learner serves them all."
+        costs = [
+            f"{self._gap(goal, name, self.best[goal])} in {GOAL_NAMES[goal].lower()}"
+            for goal in ranked
+            if self.best[goal] != name
+        ]
+        return (
+            f"The goals pick different winners. If one model must serve them all, {self.name(name)} gives up least: "
+            f"{'; '.join(costs)}."
         )
-    if results.base_error is not None:
-        no_better = errors[leader or errors.index[0]] > results.base_error - 5e-4
-        text += f" Always giving the commonest label mislabels {results.base_error:.1%}"
-        text += ", so its labels gain nothing; its probabilities may." if no_better else "."
-    if results.bayes_error is not None:
-        text += f" With every other variable observed, the true model would mislabel {results.bayes_error:.1%}."
-    network, scores = winners(results).get("prediction"), results.ranking("conditional_log_likelihood")
-    if network in results.models and network != leader:
-        text += f" The best network is {network}, at {scores.loc[network, 'value']:#.3g}."
-    for name in scores.index.intersection(results.settings.get("yardsticks", [])) if leader else ():
-        gap = {AHEAD: "clearly ahead of", WORSE: "clearly behind", UNDECIDED: "within noise of"}
-        value, verdict = scores.loc[name, ["value", "verdict"]]
-        text += f" The yardstick, {name}, scores {value:#.3g}: {gap[verdict]} {leader}."
-    return text
+
+    def _standing(self, goal: str) -> str:
+        """Which to use, how far it leads, and whether that is more than noise."""
+        ranking = advice.contenders(self.results, self.results.deciding(goal))
+        if ranking.empty or not math.isfinite(ranking["value"].iloc[0]):
+            return "every model gives probability zero to some held-out row, so none can be ranked."
+        best, others = ranking.index[0], ranking.iloc[1:]
+        text = f"use {self.name(best)}"
+        text += f", at distance {ranking['value'].iloc[0]:.0f} from the true graph." if goal == "discovery" else "."
+        if others.empty:
+            return f"{text} It is the only learner scored."
+        text += f" The next best, {self.name(others.index[0])}, has {self._gap(goal, others.index[0], best)}."
+        close = others[others["verdict"] == UNDECIDED]
+        if close.empty:
+            return f"{text} Its lead over {'each of the others' if len(others) > 1 else 'that'} is more than noise."
+        negligible = advice.negligible_gap(self.results, goal)
+        same = close["delta"].abs() + close["margin"] <= negligible
+        if same.any():
+            text += f" Practically the same: {self._some(close.index[same])}."
+        if not same.all():
+            text += f" There is too little data to tell it from {self._some(close.index[~same])}"
+            gap, margin = close.loc[~same, ["delta", "margin"]].iloc[0]
+            needed = advice.rows_to_settle(gap, margin, negligible, len(self.results.pointwise))
+            if goal != "discovery" and math.isfinite(needed):
+                which = "that" if (~same).sum() == 1 else "the first of these"
+                held_out = "" if self.results.settings["folds"] else " test"
+                text += f"; about {float(f'{max(needed, 1.2 * len(self.results.pointwise)):.2g}'):,.0f}{held_out} rows"
+                text += f" would settle {which}"
+            text += "."
+        if n_worse := len(others) - len(close):
+            rest = self.name(others.index.difference(close.index)[0], True) if n_worse == 1 else f"The other {n_worse}"
+            text += f" {rest} {'is' if n_worse == 1 else 'are'} clearly worse."
+        return text
+
+    def _gap(self, goal: str, name: str, best: str) -> str:
+        """How `name` differs from the best, in terms of rows, labels or edges."""
+        values = self.results.ranking(self.results.deciding(goal))["value"]
+        gap = values[name] - values[best]
+        if goal == "discovery":
+            return f"{gap:.0f} more wrong edge{'s' * (gap != 1)}" if gap else "as many wrong edges"
+        if goal == "density":
+            return f"{_odds(gap)} probability for a typical row"
+        if len(squares := self.results.ranking("squared_error")["value"]):
+            return f"{_odds(gap)} probability for the true number and a typical error of {squares[name] ** 0.5:.4g}"
+        errors = self.results.ranking("classification_error")["value"]
+        more = round(100 * (errors[name] - errors[best]), 1)
+        mistakes = f"{abs(more):.1f} {'more' if more > 0 else 'fewer'} mistakes in 100" if more else "as many mistakes"
+        return f"{_odds(gap)} probability for the true label and {mistakes}"
+
+    def _typical_error(self, leader: str) -> str:
+        errors = self._values("squared_error") ** 0.5
+        text = f"The typical error (root mean square) of {self.name(leader)} is {errors[leader]:.4g}"
+        if errors.index[0] != leader and self._is_worse(leader, "squared_error"):
+            text += f"; if only that matters, use {self.name(errors.index[0])}, at {errors.iloc[0]:.4g}"
+        if "independent" in errors and leader != "independent":
+            text += f". Always giving the mean has {errors['independent']:.4g}"
+        return f"{text}."
+
+    def _mistakes(self, leader: str) -> str:
+        errors, base = self._values("classification_error"), self.results.base_error
+        text = f"{self.name(leader, True)} mislabels {errors[leader]:.1%} of held-out rows"
+        if self._is_worse(leader, "classification_error"):
+            text += f"; if only labels matter, use {self.name(errors.index[0])}, at {errors.iloc[0]:.1%}"
+        if base is not None:
+            text += f". Always giving the commonest label mislabels {base:.1%}"
+            text += ", so its labels gain nothing; its probabilities may" if errors[leader] > base - 5e-4 else ""
+        if self.results.bayes_error is not None:
+            text += (
+                f". With every other variable observed, the true model would mislabel {self.results.bayes_error:.1%}"
+            )
+        return f"{text}."
+
+    def _values(self, metric: str) -> pd.Series:
+        return advice.contenders(self.results, metric)["value"]
+
+    def _is_worse(self, name: str, metric: str) -> bool:
+        return bool(self.results.ranking(metric).loc[name, "verdict"] == WORSE)
+
+    def _some(self, names: pd.Index) -> str:
+        rest = [f"{len(names) - _MOST_NAMED + 1} more"] * (len(names) > _MOST_NAMED)
+        return joined([*map(self.name, names[: _MOST_NAMED - len(rest)]), *rest])
 
 
-def _discovery(results: Results) -> str:
-    opening = f"{GOAL_NAMES['discovery']}: "
-    if not results.ranking("shd").empty:
-        return opening + _standing(results, "shd", "structural Hamming distance {:.0f} from the truth")
-    if not results.models:
-        return ""
-    text = opening + "no winner can be named without the true graph."
-    name = stability_example(results)
-    if name is not None:
-        shares = results.edge_stability.loc[results.edge_stability["learner"] == name, "adjacency"]
-        text += f" Of the {len(shares)} edges that {name} found in some fold, {(shares == 1).sum()} were in every fold."
-    return text
-
-
-def stability_example(results: Results) -> str | None:
-    """Of the learners that search for edges, the one that fits the data best."""
-    searching = set(results.edge_stability["learner"])
-    searching = searching - {"tan"} or searching  # half of its edges are fixed beforehand
-    return next((name for name in results.ranking("log_likelihood").index if name in searching), None)
-
-
-def _agreement(results: Results) -> str:
-    best = winners(results)
-    if len(best) < 2:
-        return ""
-    if len(set(best.values())) == 1:
-        return f"The goals agree: {next(iter(best.values()))} scores best on each."
-    goals = {name: [GOAL_NAMES[goal].lower() for goal in best if best[goal] == name] for name in best.values()}
-    picks = "; ".join(f"{name} for {_and(won)}" for name, won in goals.items())
-    unbeaten = [_with_verdict(results, DECIDING[goal], BEST, UNDECIDED) for goal in best]
-    safe = [name for name in unbeaten[0] if all(name in others for others in unbeaten)]
-    advice = (
-        f"If one model must serve them all, {_and(safe)} {'is' if len(safe) == 1 else 'are'} not clearly worse on any."
-        if safe
-        else "Each learner is clearly worse on some goal, so choose by what you need the model for."
-    )
-    return f"The goals pick different winners: {picks}. {advice}"
-
-
-def _and(names: Sequence[str]) -> str:
-    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+def _odds(gap: float) -> str:
+    """A difference of log scores as a ratio of probabilities, such as "3% less"."""
+    if abs(gap) < 5e-4:
+        return "the same"
+    if abs(gap) < 2:
+        percent = 100 * abs(math.expm1(gap))
+        return f"{percent:.{1 if percent < 10 else 0}f}% {'more' if gap > 0 else 'less'}"
+    if gap < -14:
+        return "no" if math.isinf(gap) else "under a millionth of the"
+    times = f"{float(f'{math.exp(min(abs(gap), 100)):.2g}'):,.0f}"
+    return f"{times} times the" if gap > 0 else f"1/{times} of the"

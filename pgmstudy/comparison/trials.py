@@ -14,6 +14,7 @@ from pgmstudy.comparison.learners.networks import adapted
 from pgmstudy.comparison.metrics import FROM_LABELS, METRICS, Case
 from pgmstudy.errors import PgmStudyError, PgmStudyWarning
 from pgmstudy.estimate import Estimate
+from pgmstudy.networks.graphs import states_of
 from pgmstudy.networks.patterns import cpdag_edges
 from pgmstudy.protocols import GivesGraph
 from pgmstudy.tables.coding import Name
@@ -42,6 +43,7 @@ class Outcome:
     values: dict[str, Estimate] = field(default_factory=dict)
     edges: list[tuple[Name, Name, bool]] = field(default_factory=list)
     predictions: list[pd.DataFrame] = field(default_factory=list)  # for each target, by position in the table
+    numbers: list[pd.DataFrame] = field(default_factory=list)  # the same, for a numeric target
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,8 +84,13 @@ def _fit_and_score(design: Design, trial: Trial) -> Outcome:
     outcome = Outcome(model=getattr(fitted, "model", fitted) if is_final else None)
     if not learner.outside:
         outcome.values["seconds"] = Estimate(time.perf_counter() - start)
-    case = Case(fitted, test, learner.view, design.options.targets, design.truth, design.seed)
-    names = FROM_LABELS if learner.labels_only else tuple(METRICS)
+    if learner.own_bins:
+        bins = {name: states for name, states in states_of(fitted.graph).items() if name in train.bins}
+        train, test = replace(train, bins=bins), replace(test, bins=bins)
+    case = Case(fitted, test, learner, design.options, design.truth, design.seed)
+    names = FROM_LABELS if getattr(fitted, "labels_only", False) else tuple(METRICS)
+    if names is FROM_LABELS:
+        warnings.warn("Scored on labels alone, for lack of predict_proba.", PgmStudyWarning, stacklevel=1)
     outcome.values |= _scores(case, names, per_row=False)
     if trial.n_train is not None:
         on_training = _scores(replace(case, rows=train.at_most(_MOST_CURVE_ROWS)), names, per_row=True)
@@ -91,10 +98,12 @@ def _fit_and_score(design: Design, trial: Trial) -> Outcome:
         case = replace(case, rows=test.at_most(_MOST_CURVE_ROWS))
     if len(test):
         outcome.rows = {name: np.asarray(score.pointwise) for name, score in _scores(case, names, True).items()}
-    if trial.n_train is None and isinstance(fitted, GivesGraph):
+    if trial.n_train is None and learner.explains and isinstance(fitted, GivesGraph):
         outcome.edges = cpdag_edges(fitted.graph)
     if trial.n_train is None and "brier_score" in outcome.rows:
         outcome.predictions = [np.exp(forecast.logs).set_axis(test.positions) for forecast in case.forecasts]
+    if trial.n_train is None and "squared_error" in outcome.rows:
+        outcome.numbers = [case.numbers.set_axis(test.positions)]
     return outcome
 
 

@@ -1,4 +1,4 @@
-"""Public tables: three medical ones from the UCI repository, two density benchmarks and the Wisconsin records."""
+"""Public tables: medical ones from the UCI repository, density benchmarks, and two that come with libraries."""
 
 from typing import NamedTuple
 
@@ -74,7 +74,11 @@ _UCI = {
         },
     ),
 }
-_DENSITY = {"nltcs": (16, (16_181, 2_157, 3_236)), "plants": (69, (17_412, 2_321, 3_482))}
+_DENSITY = {
+    "nltcs": ("nltcs", 16, (16_181, 2_157, 3_236)),
+    "plants": ("plants", 69, (17_412, 2_321, 3_482)),
+    "audio": ("baudio", 100, (15_000, 2_000, 3_000)),
+}
 
 
 class Splits(NamedTuple):
@@ -111,14 +115,14 @@ def load_uci(name: str) -> pd.DataFrame:
 
 
 def load_density(name: str) -> Splits:
-    """The training, validation and test rows of "nltcs" or "plants". The columns "0", "1", ... hold 0 and 1."""
+    """The training, validation and test rows of "nltcs", "plants" or "audio". Columns "0", "1", ... hold 0 and 1."""
     name = name.lower()
     require_choice("density benchmark", name, _DENSITY)
-    n_columns, sizes = _DENSITY[name]
+    stem, n_columns, sizes = _DENSITY[name]
     parts = []
     for part, n_rows in zip(("train", "valid", "test"), sizes, strict=True):
-        file = f"{name}.{part}.data"
-        path = fetch(Source(f"density/{file}", f"{_DENSITY_URL}{name}/{file}", also=(f"{file}.gz",)))
+        file = f"{stem}.{part}.data"
+        path = fetch(Source(f"density/{file}", f"{_DENSITY_URL}{stem}/{file}", also=(f"{file}.gz",)))
         parts.append(read_table(path, header=False))
         require_counts(path, rows=(len(parts[-1]), n_rows), columns=(parts[-1].shape[1], n_columns))
     return Splits(*parts)
@@ -131,3 +135,20 @@ def load_wisconsin() -> pd.DataFrame:
     records = load_breast_cancer()
     data = pd.DataFrame(records.data, columns=[str(name).replace(" ", "_") for name in records.feature_names])
     return data.assign(diagnosis=records.target_names[records.target].tolist())
+
+
+def load_election() -> pd.DataFrame:
+    """944 respondents of the 1996 American National Election Study, which come with statsmodels, and their `vote`.
+
+    `town_size` is in thousands and `income_band` runs from 1 to 24. Views run from 1, very liberal, to 7.
+    """
+    from statsmodels.datasets import anes96
+
+    survey = anes96.load_pandas().data.astype(int)
+    names = {"age": "age", "income": "income_band", "popul": "town_size", "educ": "education", "TVnews": "news_days"}
+    names |= {"selfLR": "own_views", "ClinLR": "views_of_clinton", "DoleLR": "views_of_dole"}
+    sides = ["strong {}", "weak {}", "leans {}"]
+    parties = [*(side.format("Democrat") for side in sides), "independent"]
+    parties += [side.format("Republican") for side in reversed(sides)]
+    labelled = {"party": survey["PID"].map(parties.__getitem__), "vote": survey["vote"].map({0: "Clinton", 1: "Dole"})}
+    return survey[list(names)].rename(columns=names).assign(**labelled)

@@ -21,11 +21,11 @@ from pgmstudy.learn.regressions.network import fit_network, parents_in
 from pgmstudy.learn.regressions.training import Training
 from pgmstudy.limits import MAX_MODEL_CELLS, require_within
 from pgmstudy.networks.arrays import Model, as_network, bayesian_network
-from pgmstudy.networks.graphs import Structure, as_digraph
+from pgmstudy.networks.graphs import Structure, as_digraph, has_regressions, states_of
 from pgmstudy.networks.mixed import plainest
 from pgmstudy.tables.bins import Bins, named_bins
 from pgmstudy.tables.coding import CodedTable, Name, Variables, code_table, require_table
-from pgmstudy.tables.schema import require_columns
+from pgmstudy.tables.schema import is_measurement, require_columns
 from pgmstudy.tables.states import State
 from pgmstudy.tables.values import value_table
 
@@ -145,8 +145,12 @@ def _fit_regressions(
     require_columns(data, [*dag, *states], "column for the graph's variable")
     _require_count("pseudo_count", pseudo_count)
     # A model that is refitted keeps its measurements, however few the rows.
-    own = {name: local.states for name, local in getattr(structure, "local_models", {}).items()}
-    own |= {cpd.variable: () for cpd in getattr(structure, "cpds", []) if hasattr(cpd, "beta")}
+    declaring = data.select_dtypes("category").columns
+    own = {
+        name: each
+        for name, each in states_of(structure).items()
+        if has_regressions(structure) and name not in declaring
+    }
     table = value_table(data, own | dict(states), [name for name in data.columns if name in dag])
     rows = Training.of(table, shrunk=False, pseudo_count=pseudo_count, transform=transform)
     return plainest(fit_network(rows, parents_in(dag, table.names), seed))
@@ -250,6 +254,8 @@ def _declared_states(
         expert = as_network(prior)
         return dict(zip(expert.names, expert.states, strict=True))
     declaring = {*data.select_dtypes("category").columns, *named_bins(bins)}
+    if bins is not None and not isinstance(bins, Mapping):
+        declaring |= {name for name, column in data.items() if is_measurement(column)}
     cpds = getattr(structure, "cpds", [])
     return {cpd.variable: cpd.state_names[cpd.variable] for cpd in cpds if cpd.variable not in declaring}
 

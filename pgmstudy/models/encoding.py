@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from pgmstudy.tables.coding import Variables
-from pgmstudy.tables.schema import require_columns
+from pgmstudy.tables.schema import as_numbers, require_columns
 from pgmstudy.tables.unseen import without_unseen
 
 
@@ -31,8 +31,14 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         named = zip(self.variables_.names, self.variables_.states, strict=True)
         known = {name: without_unseen(X[name], states, warn=True) for name, states in named}
         codes = self.variables_.encode(pd.DataFrame(known, X.index))
-        numbers = X[self.measurements_].astype("float64").to_numpy()
+        numbers = np.array([_numbers(X[name]) for name in self.measurements_])
+        numbers = np.where(np.isinf(numbers), np.nan, numbers).reshape(-1, len(X)).T
         if not self.indicators:
             return np.hstack([np.where(codes < 0, np.nan, codes), numbers])
         cards = self.variables_.cards
         return np.hstack([*(codes[:, [place]] == np.arange(card) for place, card in enumerate(cards)), numbers])
+
+
+def _numbers(column: pd.Series) -> np.ndarray:
+    """A word is an unseen value of the one bin that holds all numbers."""
+    return as_numbers(without_unseen(column, ["(-inf, inf)"], warn=True)).to_numpy(np.float64, na_value=np.nan)

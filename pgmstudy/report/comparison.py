@@ -2,9 +2,10 @@
 
 import pandas as pd
 
-from pgmstudy.comparison.metrics import DECIDING, GOAL_NAMES, METRICS
+from pgmstudy.comparison.advice import graph_to_read, recommended
+from pgmstudy.comparison.metrics import GOAL_NAMES, METRICS
 from pgmstudy.comparison.results import Results
-from pgmstudy.comparison.summary import answer, stability_example, winners
+from pgmstudy.comparison.summary import answer
 from pgmstudy.evaluate.discovery import compare_structures
 from pgmstudy.plot.calibration import plot_calibration
 from pgmstudy.plot.comparison import plot_learning_curve, plot_scores
@@ -41,7 +42,7 @@ def comparison_report(results: Results) -> Report:
             report.table(
                 results.ranking(metric).rename(columns=_HEADINGS), caption=f"The numbers: {metric}", folded=True
             )
-        if DECIDING[goal] in results.curves["metric"].values:
+        if results.deciding(goal) in results.curves["metric"].values:
             _learning_curves(report, results, goal)
         if goal == "prediction":
             _calibration(report, results)
@@ -72,19 +73,19 @@ def _interval_caption(results: Results, metric: str) -> str:
 
 
 def _learning_curves(report: Report, results: Results, goal: str) -> None:
-    leaders = results.ranking(DECIDING[goal]).index[:_MOST_LINES]
+    leaders = results.ranking(results.deciding(goal)).index[:_MOST_LINES]
     shown = results.curves[results.curves["learner"].isin(leaders)]
-    if DECIDING[goal] in shown["metric"].values:
+    if results.deciding(goal) in shown["metric"].values:
         caption = (
-            "Learning curves of the leading learners, with 95% bands. A held-out line that still improves on the "
+            "Learning curves of the leading learners, ± one standard error. A held-out line that still improves on the "
             "right, or lies far from its training line, would gain from more rows."
         )
-        report.figure(plot_learning_curve(shown, DECIDING[goal]), f"learning_curve_{goal}", caption)
+        report.figure(plot_learning_curve(shown, results.deciding(goal)), f"learning_curve_{goal}", caption)
 
 
 def _calibration(report: Report, results: Results) -> None:
     curves = dict(list(results.calibration.groupby("learner", sort=False)))
-    ranked = [name for name in results.ranking(DECIDING["prediction"]).index if name in curves]
+    ranked = [name for name in results.ranking("conditional_log_likelihood").index if name in curves]
     # Naive Bayes is the usual yardstick, and the usual warning.
     shown = [name for place, name in enumerate(ranked) if place < _MOST_LINES - 1 or name == "naive_bayes"]
     if shown:
@@ -105,11 +106,11 @@ def _graphs(report: Report, results: Results) -> None:
         target = [
             name for name in next(iter(results.models.values())) if str(name) in as_names(results.settings["target"])
         ]
-        for name in dict.fromkeys(name for name in winners(results).values() if name in results.models):
+        for name in dict.fromkeys(name for name in recommended(results).values() if name in results.models):
             model = results.models[name]
             caption = f"The graph of {name}, fitted on all rows. An arrow is not by itself a cause."
             report.figure(plot_network(model, highlight=[t for t in target if t in model]), f"network_{name}", caption)
-    if (example := stability_example(results)) is None:
+    if (example := graph_to_read(results)) is None:
         return
     if results.truth is None and drawable:
         own = results.edge_stability[results.edge_stability["learner"] == example].drop(columns="learner")

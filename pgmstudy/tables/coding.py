@@ -123,10 +123,7 @@ def schema_variables(
 
 def column_states(column: pd.Series) -> tuple[State, ...]:
     """The states that a learner gives a training column. Measurements are binned, with a warning."""
-    found, notes = learner_states(column.to_frame(column.name), [column.name], {}, None)
-    for note in notes:
-        warnings.warn(note, PgmStudyWarning, stacklevel=4)
-    return found[column.name]
+    return schema_variables(column.to_frame(column.name), {}, None, None).states[0]
 
 
 def as_names(names: Name | Sequence[Name]) -> list[Name]:

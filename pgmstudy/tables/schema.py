@@ -88,7 +88,7 @@ def learner_states(
         if name in given:
             found[name] = tuple(given[name])
         elif name in named:
-            found[name] = learn_bins(_numbers(data[name]), named[name])
+            found[name] = learn_bins(as_numbers(data[name]), named[name])
         else:
             column = _tidied(data[name], notes)
             require_single_values(column)
@@ -126,7 +126,7 @@ class Prepared:
     def learn_bins(self, training: pd.DataFrame, bins: Bins) -> dict[Name, Sequence[State]]:
         """Each continuous column's bins. One that a mapping does not name gets the default number."""
         named = _named_bins(self.data, bins, set(self.data.columns) - set(self.continuous))
-        n_bins = DEFAULT_BINS if isinstance(bins, Mapping) else bins
+        n_bins = DEFAULT_BINS if isinstance(bins, Mapping) else bins or DEFAULT_BINS
         return {name: learn_bins(training[name], named.get(name, n_bins)) for name in self.continuous}
 
 
@@ -138,15 +138,18 @@ def prepare_table(
     categorical: Collection[Name] = (),
     states: Mapping[Name, Sequence[State]] | None = None,
     bins: Bins | None = None,
+    numeric: Collection[Name] = (),
 ) -> Prepared:
     """Type the columns. None in `keep` is left out, and those in `categorical` or `states` are taken as they are.
 
-    A column that `bins` names is continuous.
+    A column that `bins` or `numeric` names is continuous.
     """
     require_table(data)
     declared = dict(states or {})
     require_columns(data, [*keep, *ignore, *categorical, *declared])
-    named = _named_bins(data, bins, [*categorical, *declared])
+    named = dict.fromkeys(numeric, DEFAULT_BINS) | _named_bins(data, bins, [*categorical, *declared])
+    if both := [name for name in named if name in ignore]:
+        raise PgmStudyError(f"Bins are given for {listing(both)}, which is to be left out.")
     data = data.drop(columns=list(ignore))
     if data.empty:
         raise DataError("The table has no rows or no columns, so there is nothing to learn from.")
@@ -156,7 +159,7 @@ def prepare_table(
         if name in declared:
             columns[name] = as_categorical(column, declared[name])
             continue
-        column = _numbers(column) if name in named else _tidied(column, notes)
+        column = as_numbers(column) if name in named else _tidied(column, notes)
         if name in categorical:
             require_single_values(column)
             column = column.astype("category")
@@ -233,7 +236,7 @@ def _why_text(column: pd.Series) -> str:
     return ""
 
 
-def _numbers(column: pd.Series) -> pd.Series:
+def as_numbers(column: pd.Series) -> pd.Series:
     """A column that its owner wants binned, whatever its type."""
     column = plain_column(column)
     if is_numeric(column):
@@ -243,7 +246,7 @@ def _numbers(column: pd.Series) -> pd.Series:
     numbers = [as_number(value) for value in values]
     if None in numbers:
         word = str(values[numbers.index(None)])
-        raise DataError(f"Column {str(column.name)!r} cannot be cut into bins, because {word[:60]!r} is not a number.")
+        raise DataError(f"Column {str(column.name)!r} cannot be a measurement, because {word[:60]!r} is not a number.")
     return pd.Series(np.array([*numbers, np.nan])[cells], column.index, name=column.name)
 
 

@@ -3,21 +3,22 @@
 import warnings
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from pgmstudy.errors import PgmStudyWarning, listing
-from pgmstudy.tables.bins import is_numeric, upper_edges
+from pgmstudy.tables.bins import interval_positions, is_numeric, upper_edges
 from pgmstudy.tables.states import State, as_number, match_states, plain
 
 
 def unseen_values(column: pd.Series, states: Sequence[State]) -> list[State]:
-    """The column's values that name no state and, if the states are bins, are not numbers either."""
-    binned = upper_edges(states) is not None
-    if binned and is_numeric(column):
+    """The column's values that name no state and, if the states are intervals, lie in none."""
+    if upper_edges(states) is not None and is_numeric(column):
         return []
     values = list(column.dropna().unique())
     unmatched = [value for value, at in zip(values, match_states(values, states), strict=True) if at is None]
-    return [value for value in unmatched if not binned or as_number(value) is None]
+    numbers = np.array([as_number(value) for value in unmatched], dtype=float)
+    return [value for value, at in zip(unmatched, interval_positions(numbers, states), strict=True) if at < 0]
 
 
 def without_unseen(column: pd.Series, states: Sequence[State], *, warn: bool) -> pd.Series:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from pgmstudy.comparison.advice import recommended, winners
 from pgmstudy.comparison.curves import curve_table, curve_trials
 from pgmstudy.comparison.design import design_comparison
 from pgmstudy.comparison.learners.given import Learners
@@ -16,7 +17,7 @@ from pgmstudy.comparison.metrics import METRICS
 from pgmstudy.comparison.results import Results
 from pgmstudy.comparison.running import run_comparison
 from pgmstudy.comparison.saving import read_results, result_files
-from pgmstudy.comparison.summary import answer, winners
+from pgmstudy.comparison.summary import answer
 from pgmstudy.comparison.trials import run_trial
 from pgmstudy.errors import PgmStudyError, PgmStudyWarning, require_choice
 from pgmstudy.networks.graphs import Structure
@@ -36,8 +37,13 @@ class Comparison(Results):
     """
 
     @property
+    def recommended(self) -> dict[str, str]:
+        """For each goal, the learner to use. Its fit is in `models` or, if it is no network, in `estimators`."""
+        return recommended(self)
+
+    @property
     def winners(self) -> dict[str, str]:
-        """For each goal, the best of `models`; if no network was scored on it, the best of `estimators`."""
+        """For each goal, the best discrete pgmpy network; if none was scored on it, the best of the other learners."""
         return winners(self)
 
     def save(self, folder: PathLike) -> Path:
@@ -121,7 +127,7 @@ def compare(
     settings = {
         "name": name,
         "seed": int(seed),
-        "bins": as_text(bins) if isinstance(bins, Mapping) else int(bins),
+        "bins": as_text(bins) if isinstance(bins, Mapping) else int(bins or DEFAULT_BINS),
         "score": score,
         "pseudo_count": float(pseudo_count),
     }
@@ -151,7 +157,7 @@ def learning_curve(
     pseudo_count: float = 1.0,
     progress: Progress | None = None,
 ) -> pd.DataFrame:
-    """Every metric of `compare`, or the one named, against the number of training rows, with 95% bands.
+    """Every metric of `compare`, or the one named, against the number of training rows, ± one standard error.
 
     Columns: learner, metric, split (training, held_out, or model for a score that needs no rows), rows, value, stderr,
     lower and upper. Notes and failed learners are reported as warnings.
@@ -183,7 +189,7 @@ def learning_curve(
     table = curve_table(outcomes)
     table = table if metric is None else table[table["metric"] == metric].reset_index(drop=True)
     if table.empty:
-        lacking = f"No learner has {metric}: prediction needs a target, and KL and SHD need the truth."
+        lacking = f"No learner has {metric or 'a curve'}: prediction needs a target, and KL and SHD need the truth."
         raise PgmStudyError(" ".join(failures.values()) or lacking)
     return table
 

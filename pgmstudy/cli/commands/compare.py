@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _MAIN_FILES = ("report.html", "scores.csv", "results.json", "pointwise.parquet", "predictions.parquet", "folds.csv")
 _MARKS = {"best": " *", "cannot be told apart": " ~", "worse": "  ", "ahead": " +"}
 _DEMO_ROWS = 2_000
-_DEMO_LEARNERS = ("independent", "naive_bayes", "tan", "chow_liu", "hill_climb", "order", "logistic_regression")
+_DEMO_LEARNERS = ("naive_bayes", "tan", "order", "logistic_regression", "dense_network", "spline_network")
 
 
 def register(app: typer.Typer) -> None:
@@ -141,21 +141,24 @@ def compare(
 
 
 def demo(out: options.OutFolder = Path("results/demo"), jobs: options.Jobs = 1) -> None:
-    """Compare models of real breast-cancer records, and of a sample of the alarm network, whose truth is known."""
-    for folder in ("breast_cancer", "alarm"):
+    """Compare models of a real survey, of real cancer records, and of a sample of a network that is known."""
+    for folder in ("election", "breast_cancer", "alarm"):
         require_writable(out / folder, _MAIN_FILES)
 
-    from pgmstudy.datasets.tabular import load_wisconsin
+    from pgmstudy.datasets.tabular import load_election, load_wisconsin
     from pgmstudy.infer.queries import sample
     from pgmstudy.io.models.files import load_network
     from pgmstudy.workflows import compare as study
 
     note("The first run after installing compiles the numerical code, which takes some seconds.")
+    with progress_bar("Election") as progress:
+        name = "The 1996 American election survey"
+        result = study.compare(load_election(), "vote", n_jobs=jobs, curves=True, name=name, progress=progress)
+    _show_and_save(result, out / "election")
+    say()
     with progress_bar("Breast cancer") as progress:
         name = "Wisconsin breast-cancer records"
-        result = study.compare(
-            load_wisconsin(), "diagnosis", _DEMO_LEARNERS, n_jobs=jobs, curves=True, name=name, progress=progress
-        )
+        result = study.compare(load_wisconsin(), "diagnosis", _DEMO_LEARNERS, n_jobs=jobs, name=name, progress=progress)
     _show_and_save(result, out / "breast_cancer")
     say()
     with progress_bar("Alarm") as progress:

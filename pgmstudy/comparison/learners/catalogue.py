@@ -1,16 +1,22 @@
 """The learners that a comparison knows by name."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from pgmstudy.comparison.learners.estimators import boosted_trees, classifier_learner, fit_each_target
+from sklearn.linear_model import LinearRegression
+
+from pgmstudy.comparison.learners.estimators import boosted_trees, estimator_learner
 from pgmstudy.comparison.learners.learner import Learner, Options
 from pgmstudy.comparison.rows import Rows
 from pgmstudy.learn.averaging import average_models
 from pgmstudy.learn.discriminative import fit_discriminative
+from pgmstudy.learn.latent import latent_classes
 from pgmstudy.learn.logistic import logistic_network
 from pgmstudy.learn.markov.structure import learn_markov_structure
+from pgmstudy.learn.regressions.learners import dense_network, sparse_network, spline_network
 from pgmstudy.learn.structure import learn_structure
+from pgmstudy.learn.tuned import tuned_network
 from pgmstudy.models.text import TextNaiveBayes
 from pgmstudy.networks.graphs import Structure
 
@@ -23,6 +29,11 @@ def _structure(method: str, train: Rows, options: Options, seed: int) -> Structu
 
 def _discriminative(method: str, train: Rows, options: Options, seed: int) -> Any:
     return fit_discriminative(_structure(method, train, options, seed), train.binned, options.targets[0])
+
+
+def _tuned(train: Rows, options: Options, seed: int) -> Any:
+    fixed = {name: bins for name, bins in train.bins.items() if name in (*options.targets, *options.chosen_bins)}
+    return tuned_network(train.typed, fixed, seed, **options.knowledge)
 
 
 _for_one_target = partial(Learner, fewest_targets=1, most_targets=1)
@@ -39,20 +50,45 @@ DEFAULTS = {
     "logistic_regression": _for_one_target(
         lambda train, options, seed: logistic_network(train.binned, options.targets[0]), most_cells=1e7
     ),
-    "boosted_trees": Learner(
-        partial(fit_each_target, boosted_trees, "typed"), "typed", fewest_targets=1, yardstick=True, most_cells=1e7
-    ),
 }
+REPLACEABLE = {  # by a user's learner of the same name, which a program may have chosen before it was built in
+    "tuned": Learner(_tuned, searches=True, own_bins=True, most_columns=150, most_cells=1e7),
+    "latent_classes": Learner(
+        lambda train, options, seed: latent_classes(train.binned, seed), explains=False, most_cells=1e7
+    ),
+    "regression_network": Learner(
+        lambda train, options, seed: sparse_network(train.values, seed, **options.knowledge),
+        "typed",
+        searches=True,
+        for_measurements=True,
+    ),
+    "dense_network": Learner(
+        lambda train, options, seed: dense_network(train.values, seed),
+        "typed",
+        explains=False,
+        most_columns=150,
+        most_cells=2.5e6,
+    ),
+    "spline_network": _for_one_target(
+        lambda train, options, seed: spline_network(train.values, options.targets[0], seed),
+        "typed",
+        explains=False,
+        most_columns=300,
+    ),
+    "least_squares": replace(estimator_learner(LinearRegression(), is_text=False), yardstick=True, most_cells=1e7),
+    "boosted_trees": Learner(boosted_trees, "typed", fewest_targets=1, yardstick=True, most_cells=1e7),
+}
+DEFAULTS |= REPLACEABLE
 BUILT_IN = DEFAULTS | {
     "discriminative_tan": _for_one_target(partial(_discriminative, "tan")),
     "averaged": Learner(lambda train, options, seed: average_models(train.binned, seed=seed)),
     "markov": Learner(lambda train, options, seed: learn_markov_structure(train.binned, seed=seed), searches=True),
 }
 FOR_TEXT = {
-    "multinomial": classifier_learner(TextNaiveBayes(), is_text=True),
-    "bernoulli": classifier_learner(TextNaiveBayes(event_model="bernoulli"), is_text=True),
-    "bigrams": classifier_learner(TextNaiveBayes(ngrams=2), is_text=True),
-    "nb_weighted": classifier_learner(TextNaiveBayes(ngrams=2, nb_weighted=True), is_text=True),
+    "multinomial": estimator_learner(TextNaiveBayes(), is_text=True),
+    "bernoulli": estimator_learner(TextNaiveBayes(event_model="bernoulli"), is_text=True),
+    "bigrams": estimator_learner(TextNaiveBayes(ngrams=2), is_text=True),
+    "nb_weighted": estimator_learner(TextNaiveBayes(ngrams=2, nb_weighted=True), is_text=True),
 }
 
 
@@ -62,7 +98,8 @@ def default_learners(options: Options, shape: tuple[int, int]) -> tuple[dict[str
         return dict(FOR_TEXT), []
     chosen, notes = {}, []
     for name, learner in DEFAULTS.items():
-        if not learner.takes(options):
+        unneeded = learner.for_measurements > bool(options.measurements) or learner.for_numbers > options.numeric_target
+        if unneeded or not learner.takes(options):
             continue
         if shape[1] > learner.most_columns or shape[0] * shape[1] > learner.most_cells:
             notes.append(

@@ -1,23 +1,24 @@
 """Whatever a user calls a learner, as a Learner. This is the one place that asks what kind of thing it is."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import networkx as nx
 import numpy as np
 import pandas as pd
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_regressor
 
 from pgmstudy.comparison.learners.catalogue import BUILT_IN, FOR_TEXT
-from pgmstudy.comparison.learners.estimators import classifier_learner
+from pgmstudy.comparison.learners.estimators import estimator_learner
 from pgmstudy.comparison.learners.learner import Learner, Options
 from pgmstudy.comparison.learners.networks import oriented
 from pgmstudy.comparison.learners.outside import outside_learner
 from pgmstudy.comparison.learners.pgmpy_searches import search_learner
 from pgmstudy.errors import ModelError, PgmStudyError, require_choice
 from pgmstudy.io.models.files import naming
-from pgmstudy.networks.arrays import as_network
-from pgmstudy.networks.graphs import has_tables
+from pgmstudy.networks.graphs import has_regressions, has_tables
+from pgmstudy.networks.regressions import as_any_network
 
 Learners: TypeAlias = "str | Sequence[Any] | Mapping[str, Any] | None"
 
@@ -45,6 +46,10 @@ def on_folds(
     named: Mapping[str, Any], table: pd.DataFrame, fold_of: np.ndarray, options: Options
 ) -> dict[str, Learner]:
     chosen = dict(named)
+    if all(
+        isinstance(learner, Learner) and learner.yardstick for learner in chosen.values()
+    ):  # nothing to be a yardstick for
+        return {name: replace(learner, yardstick=False) for name, learner in chosen.items()}
     for name, learner in named.items():
         if isinstance(learner, pd.DataFrame):
             with naming(name):
@@ -69,18 +74,18 @@ def _learner(spec: Any, options: Options) -> Learner:
         return (FOR_TEXT if is_text else BUILT_IN)[spec]
     if isinstance(spec, type) and hasattr(spec, "get_params"):
         spec = spec()
-    if hasattr(spec, "get_params") and is_classifier(spec):
-        return classifier_learner(spec, is_text)
+    if hasattr(spec, "get_params") and (is_classifier(spec) or (is_regressor(spec) and not is_text)):
+        return estimator_learner(spec, is_text)
     if is_text:
         raise ModelError(f"Texts are compared with classifiers, not with {type(spec).__name__}.")
     if hasattr(spec, "get_params") and hasattr(spec, "predict"):
-        raise ModelError(f"{_own_name(spec)} is not a classifier.")
+        raise ModelError(f"{_own_name(spec)} is neither a classifier nor a regressor.")
     if hasattr(spec, "get_params") or hasattr(spec, "estimate"):
         return search_learner(spec)
     if callable(spec):
         return Learner(lambda train, options, seed: spec(train.binned.copy()), searches=True)
     if has_tables(spec):
-        as_network(spec)
+        as_any_network(spec)
     elif not isinstance(spec, nx.Graph) or spec.is_directed():
         spec = oriented(spec, strict=True)
-    return Learner(lambda *_: spec, fixed=spec)
+    return Learner(lambda *_: spec, "typed" if has_regressions(spec) else "binned", fixed=spec)

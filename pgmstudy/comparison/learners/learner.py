@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import pandas as pd
+
 from pgmstudy.comparison.rows import Rows, View
 from pgmstudy.tables.coding import Name
 
@@ -17,6 +19,16 @@ class Options:
     score: str = "bic"
     pseudo_count: float = 1.0
     knowledge: Mapping[str, Any] = field(default_factory=dict)
+    measurements: tuple[Name, ...] = ()
+    chosen_bins: tuple[Name, ...] = ()  # the columns whose bins the user gave
+
+    @property
+    def numeric_target(self) -> bool:
+        return len(self.targets) == 1 and self.targets[0] in self.measurements
+
+
+Train = Callable[[Any, pd.Series, int], Any]
+"""From features, outcomes and a seed to a fitted estimator."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +45,10 @@ class Learner:
     fixed: Any = None  # a user's graph or finished model
     outside: bool = False  # it was fitted elsewhere, on the folds and no other rows
     fits_all_rows: bool = True
-    labels_only: bool = False
+    own_bins: bool = False  # it bins measurements itself, so its probabilities of bins compare with no one's
+    explains: bool = True  # its graph is a claim about what depends on what
+    for_measurements: bool = False  # it is a default only if there are some
+    for_numbers: bool = False  # it takes only a numeric target
     yardstick: bool = False  # shown beside the others, but never the winner
     most_columns: float = float("inf")  # past these it is not a default
     most_cells: float = float("inf")

@@ -1,10 +1,12 @@
 """Graphs and pgmpy models, as things that meet the protocols."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 
 from pgmstudy.comparison.learners.learner import Options
@@ -15,11 +17,14 @@ from pgmstudy.errors import ModelError, PgmStudyWarning, listing
 from pgmstudy.estimate import Estimate
 from pgmstudy.evaluate.likelihood import log_likelihood
 from pgmstudy.infer.logs import log_posteriors
+from pgmstudy.infer.numbers import conditional_log_density, forecast_numbers
 from pgmstudy.learn.averaging import ModelAverage
 from pgmstudy.learn.parameters import fit_em
-from pgmstudy.networks.graphs import Structure, as_digraph, has_tables
+from pgmstudy.networks.graphs import Structure, as_digraph, has_regressions, has_tables
+from pgmstudy.networks.local import Gaussian
+from pgmstudy.networks.mixed import MixedNetwork, as_mixed_network, plainest
 from pgmstudy.networks.patterns import MixedGraph, as_mixed
-from pgmstudy.protocols import GivesDensity, GivesGraph, GivesPredictions
+from pgmstudy.protocols import GivesDensity, GivesGraph, GivesNumbers, GivesPredictions
 from pgmstudy.tables.coding import Name
 
 _EM_TOLERANCE = 1e-5  # nats per row: far below any difference that a comparison can resolve
@@ -33,13 +38,38 @@ class FittedNetwork:
     def graph(self) -> nx.Graph:
         return self.model
 
+    @property
+    def scored(self) -> Any:
+        return self.model
+
     def log_likelihood(self, data: pd.DataFrame) -> Estimate:
         if lacking := [name for name in data.columns if name not in self.model]:
             raise ModelError(f"Without {listing(lacking)} it would not compare with the others'.")
-        return log_likelihood(self.model, data)
+        return log_likelihood(self.scored, data)
 
     def log_probabilities(self, data: pd.DataFrame, target: Name) -> pd.DataFrame:
         return log_posteriors(self.model, data, target)
+
+
+@dataclass(frozen=True)
+class FittedRegressions(FittedNetwork):
+    train: Rows
+
+    @cached_property
+    def scored(self) -> Any:
+        """A regression that is sharper than the recording gives a cell its probability, which cannot pass one."""
+        models = dict(as_mixed_network(self.model).local_models)
+        for name, local in models.items():
+            if name in self.train.bins and isinstance(local, Gaussian) and local.grid is None:
+                grid = self.train.recording(name)[0]
+                models[name] = replace(local, grid=grid) if local.deviations.min() < grid.step else local
+        return MixedNetwork(models)
+
+    def forecast_numbers(self, data: pd.DataFrame, target: Name) -> pd.DataFrame:
+        return forecast_numbers(self.model, data, target)[["mean", "lower", "upper"]]
+
+    def conditional_log_density(self, data: pd.DataFrame, target: Name) -> np.ndarray:
+        return conditional_log_density(self.scored, data, target)
 
 
 @dataclass(frozen=True)
@@ -55,11 +85,13 @@ class FittedAverage:
 
 def adapted(fitted: Any, train: Rows, options: Options, seed: int) -> Any:
     """Whatever a learner returned, as something that metrics can ask. A bare graph gets its tables here."""
+    if has_regressions(fitted):
+        return FittedRegressions(plainest(as_mixed_network(fitted)), train)
     if isinstance(fitted, nx.Graph | list):
         return FittedNetwork(fitted if has_tables(fitted) else _with_tables(fitted, train.binned, options, seed))
     if isinstance(fitted, ModelAverage):
         return FittedAverage(fitted)
-    if not isinstance(fitted, GivesDensity | GivesPredictions | GivesGraph):
+    if not isinstance(fitted, GivesDensity | GivesPredictions | GivesNumbers | GivesGraph):
         raise ModelError(f"It returned {type(fitted).__name__}, not a pgmpy model or a graph.")
     return fitted
 

@@ -1,6 +1,7 @@
 """What another tool found on our folds: held-out probabilities, or a graph for each fold."""
 
 import re
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -12,12 +13,13 @@ import pandas as pd
 from pgmstudy.comparison.learners.learner import Learner, Options
 from pgmstudy.comparison.rows import Rows
 from pgmstudy.engine.discrete.factor_graph import log_of
-from pgmstudy.errors import DataError, listing
+from pgmstudy.errors import DataError, PgmStudyWarning, listing
 from pgmstudy.networks.patterns import MixedGraph
 from pgmstudy.tables.coding import Name, Variables
 from pgmstudy.tables.states import match_states, plain
 
 _ALL_ROWS = "all"
+_HEADINGS = ("row", "fold", "from", "to", "source", "target")
 _ROUNDING = 0.02  # in a row's sum
 
 
@@ -31,6 +33,7 @@ class _HeldOut:
 
 
 def outside_learner(found: pd.DataFrame, table: pd.DataFrame, fold_of: np.ndarray, options: Options) -> Learner:
+    found = found.rename(columns=lambda name: str(name).lower() if str(name).lower() in _HEADINGS else name)
     for ends in (["from", "to"], ["source", "target"]):
         if set(ends) <= set(found.columns):
             graphs = _graphs(found, ends, Variables(tuple(table.columns), ()), int(fold_of.max()) + 1)
@@ -65,6 +68,8 @@ def _graphs(found: pd.DataFrame, ends: list[str], variables: Variables, n_folds:
 
 
 def _graph_of_fold(graphs: Mapping[str, Any], train: Rows, options: Options, seed: int) -> Any:
+    message = "Graphs cannot be checked against the folds. They are flattered unless made on this run's folds.csv."
+    warnings.warn(message, PgmStudyWarning, stacklevel=1)
     return graphs[_ALL_ROWS if train.fold is None else str(train.fold + 1)]
 
 
@@ -94,6 +99,8 @@ def _by_state(found: pd.DataFrame, target: pd.Series) -> np.ndarray:
     if len(named) < len(states):
         table[:, 1 - min(named)] = 1 - table[:, min(named)]
     totals = table.sum(axis=1, keepdims=True)
+    if np.isnan(totals).any():
+        raise DataError(f"Row {np.isnan(totals).argmax() + 1:,} lacks a probability. Every row needs one.")
     if (wrong := ~((table >= 0).all(axis=1) & (abs(totals[:, 0] - 1) <= _ROUNDING))).any():
         raise DataError(f"Row {wrong.argmax() + 1:,} does not hold probabilities that sum to 1.")
     return table / totals

@@ -11,8 +11,9 @@ from pgmstudy.networks.local import Columns, Term
 from pgmstudy.tables.coding import Name
 from pgmstudy.tables.states import State
 
-_FIRST_BEND_PENALTY = 30.0
-_LIKE_THE_OTHERS = 2.0  # imagined weights of the usual size in each group, or one weight would set its own penalty
+_FIRST_PENALTY, _FIRST_BEND_PENALTY = 10.0, 30.0
+_SMALL_SQUARE = 0.05  # of one imagined weight, which keeps the usual size from zero
+_LIKE_THE_OTHERS = 12.0  # imagined weights of the usual size in each group, or one weight would set its own penalty
 _LEAST_PENALTY, _MOST_PENALTY = 1e-8, 1e7
 
 
@@ -49,12 +50,12 @@ class Basis:
         return cls(tuple(terms), matrix, to_terms, group_of, np.array(bends, dtype=np.bool_))
 
     def first_penalties(self) -> np.ndarray:
-        return np.append(0.0, np.where(self.is_bend, _FIRST_BEND_PENALTY, 1.0)[self.group_of])
+        return np.append(0.0, np.where(self.is_bend, _FIRST_BEND_PENALTY, _FIRST_PENALTY)[self.group_of])
 
     def next_penalties(self, determined: np.ndarray, squares: np.ndarray) -> np.ndarray:
         """MacKay's step towards the most evidence, from how far the data determine each weight, and its square."""
         counts, totals = (np.bincount(self.group_of, each[1:], len(self.is_bend)) for each in (determined, squares))
-        usual = (totals[~self.is_bend].sum() + 1) / (counts[~self.is_bend].sum() + 1)
+        usual = (totals[~self.is_bend].sum() + _SMALL_SQUARE) / (counts[~self.is_bend].sum() + 1)
         main = (counts + _LIKE_THE_OTHERS) / (totals + _LIKE_THE_OTHERS * usual)
         bend = (np.maximum(counts, 0) + 1e-6) / (totals + 1e-6 / _MOST_PENALTY)
         penalties = np.clip(np.where(self.is_bend, bend, main), _LEAST_PENALTY, _MOST_PENALTY)

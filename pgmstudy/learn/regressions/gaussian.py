@@ -17,7 +17,7 @@ from pgmstudy.tables.scales import log_normal_mass, scale_penalty
 _ROWS_FOR_A_PARAMETER = 10  # with this many, each combination of the parents' states has its own regression
 _SPARE_ROWS = 5  # beyond its weights, without which a stratum takes the regression of all rows
 _CLEAR_GAIN = 3.0  # nats
-_MOST_CHOOSING_ROWS, _MOST_CELLS = 5_000, 2e7
+_MOST_CHOOSING_ROWS, _MOST_CELLS = 3_000, 2e7
 _WIDE_CELL, _MOST_STEPS = 0.25, 25
 
 
@@ -34,34 +34,45 @@ def fit_gaussian(rows: Training, name: Name, parents: Sequence[Name], curved: bo
 
 
 def _best_form(rows: Training, n_rows: int, name: Name, parents: Sequence[Name], curved: bool) -> _Form:
-    """Strata, scales and then strata again, each by its penalised likelihood on a sample of the `n_rows`."""
-    score = cache(partial(_score, rows, name, parents, curved))
+    """Scales, strata and then scales again, each by its penalised likelihood on a sample of the `n_rows`."""
+    tried = cache(partial(_tried, rows, name, parents, curved))
     discrete = tuple(parent for parent in parents if rows.states[parent])
-    options = [(), *((parent,) for parent in discrete), *[discrete] * (len(discrete) > 1)]
+    can_scale = [False, True][: 1 + (name in rows.scales)]
+    can_scale_parents = [False, True][: 1 + (not curved and any(parent in rows.scales for parent in parents))]
 
     def room(strata: tuple[Name, ...]) -> float:
         n_weights = rows.width([parent for parent in parents if parent not in strata]) + 1
         return n_rows / n_weights / math.prod(len(rows.states[parent]) for parent in strata)
 
-    if not rows.shrunk and room(discrete) >= _ROWS_FOR_A_PARAMETER:
-        options = [discrete]
-    options = [strata for strata in options if not strata or room(strata) >= _ROWS_FOR_A_PARAMETER / 2]
-
     def best(forms: list[_Form]) -> _Form:
-        return max(forms, key=score) if len(forms) > 1 else forms[0]
+        return max(forms, key=lambda form: tried(form)[0]) if len(forms) > 1 else forms[0]
 
-    can_scale = [False, True][: 1 + (name in rows.scales)]
-    can_scale_parents = [False, True][: 1 + (not curved and any(parent in rows.scales for parent in parents))]
-    form = best([_Form(strata, can_scale[-1], can_scale_parents[-1]) for strata in options])
-    chosen = best([_Form(form.strata, own, theirs) for own in can_scale for theirs in can_scale_parents])
-    return chosen if chosen.scaled == form.scaled else best([replace(chosen, strata=strata) for strata in options])
+    def best_scales(strata: tuple[Name, ...]) -> _Form:
+        return best([_Form(strata, own, theirs) for own in can_scale for theirs in can_scale_parents])
+
+    if not discrete or (not rows.shrunk and room(discrete) >= _ROWS_FOR_A_PARAMETER):
+        return best_scales(discrete)
+    form = best_scales(())
+    singles = [parent for parent in discrete if room((parent,)) >= _ROWS_FOR_A_PARAMETER / 2]
+    likeliest = sorted(singles, key=lambda parent: -_unevenness(tried(form)[1], rows.columns[parent]))[:1]
+    options = [(), tuple(likeliest), discrete * (room(discrete) >= _ROWS_FOR_A_PARAMETER / 2)]
+    return best_scales(best([replace(form, strata=strata) for strata in dict.fromkeys(options)]).strata)
 
 
-def _score(rows: Training, name: Name, parents: Sequence[Name], curved: bool, form: _Form) -> float:
+def _tried(rows: Training, name: Name, parents: Sequence[Name], curved: bool, form: _Form) -> tuple[float, np.ndarray]:
+    """The penalised log-likelihood, and the residuals."""
     model, size = _fit(rows, name, parents, curved, form, n_steps=2)
-    fit = replace(model, grid=rows.grids[name]).log_density(rows.columns[name], rows.columns).sum()
+    (mean, deviation), ends = model.moments(rows.columns), rows.grids[name].cells(rows.columns[name])
+    low, high = ((end if model.scale is None else model.scale(end)) - mean for end in ends)
     for_scales = (scale_penalty(rows.scales[name], len(rows)) if form.scaled else 0) + _CLEAR_GAIN * form.scaled_parents
-    return float(fit) - size * math.log(len(rows)) / 2 - for_scales
+    fit = float(log_normal_mass(low / deviation, high / deviation).sum())
+    return fit - size * math.log(len(rows)) / 2 - for_scales, (low + high) / 2
+
+
+def _unevenness(residuals: np.ndarray, states: np.ndarray) -> float:
+    """What a variance for each state would gain, up to a constant. It picks the one parent to try as strata."""
+    counts, squares = (np.bincount(states.astype(np.intp), each) for each in (None, residuals**2))
+    return -float(counts @ np.log((squares + squares.sum() / counts.sum() + 1e-300) / (counts + 1)))
 
 
 def _fit(
@@ -102,10 +113,10 @@ def _regress(
         response[wide], variances[wide] = _within(low[wide], high[wide], mean, math.sqrt(variance))
         before, (solution, variance) = mean, squares.solve(response, variances.sum(), *[1] * (step > 0))
         mean = (matrix @ solution.weights)[wide]
-        if np.square(mean - before).sum() < 1e-5 * len(matrix) * variance and step:
+        if np.square(mean - before).sum() < 1e-4 * len(matrix) * variance and step:
             break
     # New rows also meet the error of the weights.
-    return solution, variance * (1 if basis is None else 1 + solution.size / len(matrix))
+    return solution, variance * (1 if basis is None else len(matrix) / max(len(matrix) - solution.size, 1))
 
 
 def _within(low: np.ndarray, high: np.ndarray, mean: np.ndarray, deviation: float) -> tuple[np.ndarray, np.ndarray]:

@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 from pgmstudy.learn.regressions.basis import Basis
 
 _MOST_ROUNDS = 12
-_SETTLED = 0.02  # the relative change in the effective number of weights at which the penalties are left alone
+_SETTLED = 0.04  # the relative change in the weights' effective number and size at which the penalties are left alone
 _IMAGINED_ROWS = 0.5  # of each state, spread over all rows: a state that they lack or that they separate stays possible
 _MOST_CURVATURE_WORK = 1e9
 
@@ -47,7 +47,7 @@ class LeastSquares:
             variance = squares / max(len(response) - size, 1)
             if self.basis is not None:
                 self.penalties = self.basis.next_penalties(determined, weights**2 / variance) + self.least
-            if abs(size - before) < _SETTLED * size / 4:
+            if abs(size - before) < _SETTLED * size / 3:
                 break
         weights[0] += centre
         return Solution(weights, size), variance
@@ -67,13 +67,13 @@ def logistic_weights(basis: Basis, labels: np.ndarray, n_states: int) -> Solutio
         fitted = _softmax(to_states @ weights @ matrix[::every].T)[0][-len(weights) :]
         rooted = (matrix[::every] * np.sqrt(every * own * (1 - own))[:, None] for own in fitted)
         curvatures = np.array([each.T @ each for each in rooted]) + 1e-8 * np.eye(matrix.shape[1])
-        before = size
+        before = size, np.square(weights[:, 1:]).sum()
         if round_:
             inverses = np.linalg.inv(curvatures + np.diag(penalties))
             determined = (1 - penalties * np.einsum("kii->ki", inverses)).mean(axis=0) * (n_states - 1)
             penalties, size = basis.next_penalties(determined, np.square(weights).sum(axis=0)), determined.sum()
         weights = _descend(matrix, shares, to_states, weights, penalties, curvatures)
-        if round_ > 1 and abs(size - before) < _SETTLED * size:
+        if round_ > 1 and np.allclose(before, (size, np.square(weights[:, 1:]).sum()), _SETTLED, 0.01):
             break
     return Solution((to_states @ weights).T, float(size))
 

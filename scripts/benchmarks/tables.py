@@ -1,0 +1,75 @@
+"""Our best networks on real tables, beside logistic regression on the same folds, and on density benchmarks."""
+
+import os
+import warnings
+from pathlib import Path
+
+import pandas as pd
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.impute import MissingIndicator, SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import OneHotEncoder, SplineTransformer, StandardScaler
+
+from benchmarks.measure import show
+from pgmstudy import PgmStudyWarning, compare, read_table
+from pgmstudy.datasets import load_density
+
+TARGETS = {
+    "default": "default",
+    "penguins": "sex",
+    "adult": "Income",
+    "pima": "Outcome",
+    "credit": "Status",
+    "abalone": "Sex",
+}
+OURS = ["logistic_regression", "regression_network", "spline_network"]
+
+
+def run(quick: bool) -> None:
+    folder = Path(os.environ.get("PGMSTUDY_DATA", "")) / "tables"
+    if not folder.is_dir():
+        print("Skipped: set PGMSTUDY_DATA to a folder that has the public tables in tables/.")
+        return
+    warnings.simplefilter("ignore", PgmStudyWarning)
+    rows = [log_losses(next(folder.glob(f"{name}.*")), TARGETS[name]) for name in (["pima"] if quick else TARGETS)]
+    show("Held-out log-loss, five folds", pd.DataFrame(rows))
+    rows = [densities(name) for name in (["nltcs"] if quick else ["nltcs", "plants", "audio"])]
+    show("Test log-likelihood of a row (seconds), fitted on the training rows", pd.DataFrame(rows))
+
+
+def logistic(*steps: object) -> Pipeline:
+    """As a careful analyst would set it up, with an indicator of each gap."""
+    numbers, words = make_column_selector(dtype_include="number"), make_column_selector(dtype_exclude="number")
+    columns = make_column_transformer(
+        (make_pipeline(SimpleImputer(strategy="median"), *steps), numbers),
+        (MissingIndicator(features="all"), numbers),
+        (OneHotEncoder(handle_unknown="ignore"), words),
+    )
+    return make_pipeline(columns, LogisticRegression(max_iter=2000))
+
+
+def log_losses(path: Path, target: str) -> dict[str, object]:
+    peers = {
+        "raw numbers": logistic(StandardScaler()),
+        "even splines": logistic(SplineTransformer()),
+        "quantile splines": logistic(SplineTransformer(knots="quantile")),
+    }
+    result = compare(read_table(path), target, [*OURS, "boosted_trees"], extra_learners=peers)
+    loss = -result.ranking("conditional_log_likelihood")["value"]
+    peer = loss.reindex(list(peers))
+    return {
+        "table": path.name.split(".")[0],
+        "our best": loss[OURS].idxmin(),
+        "its loss": loss[OURS].min(),
+        **peer,
+        "boosted trees": loss["boosted_trees"],
+        "behind the best logistic": loss[OURS].min() - peer.min(),
+    }
+
+
+def densities(name: str) -> dict[str, object]:
+    train, _, test = load_density(name)
+    result = compare(train, learners=["order", "tuned", "latent_classes", "dense_network"], test=test)
+    scores, seconds = (result.ranking(metric)["value"] for metric in ("log_likelihood", "seconds"))
+    return {"table": name} | {own: f"{scores[own]:.3f} ({seconds[own]:.1f})" for own in result.settings["learners"]}
