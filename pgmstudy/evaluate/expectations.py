@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import singledispatch
+from typing import Any
 
 import numpy as np
 from scipy.special import entr
@@ -64,7 +65,7 @@ def sampled_expectation(
 
 
 @singledispatch
-def _factor_logs(network: Network, rows: np.ndarray) -> Iterator[tuple[Scope, np.ndarray]]:
+def _factor_logs(network: Any, rows: np.ndarray) -> Iterator[tuple[Scope, np.ndarray]]:
     for factor, scope in enumerate(network.graph.scopes()):
         yield scope, network.graph.table(factor)[tuple(rows[:, variable].astype(np.intp) for variable in scope)]
 
@@ -97,8 +98,8 @@ def gaussian_family_entropy(network: Regressions, points: Points) -> float:
     assert points.weights is not None
     centred, total = (points.rows - points.weights @ points.rows) * np.sqrt(points.weights)[:, None], 0.0
     for variable, parents in enumerate(network.parents):
-        deviation = abs(np.linalg.qr(centred[:, [*parents, variable]], mode="r")[-1, -1])
-        total += np.log(2 * np.pi * np.e) / 2 + np.log(deviation)
+        triangle = np.asarray(np.linalg.qr(centred[:, [*parents, variable]], mode="r"))
+        total += (1 + np.log(2 * np.pi)) / 2 + np.log(abs(triangle[-1, -1]))
     return total
 
 

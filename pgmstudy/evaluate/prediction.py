@@ -4,6 +4,7 @@ Missing features are summed out. A row is scored on the targets that it has, and
 """
 
 import math
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,7 +12,7 @@ import pandas as pd
 
 from pgmstudy.engine.discrete.factor_graph import MISSING, unobserved
 from pgmstudy.engine.discrete.marginals import scope_marginals
-from pgmstudy.errors import DataError, TooLargeError, listing, require_at_least
+from pgmstudy.errors import DataError, PgmStudyWarning, TooLargeError, listing, require_at_least
 from pgmstudy.estimate import Estimate, log_unit, mean_estimate
 from pgmstudy.evaluate.density import N_SAMPLES
 from pgmstudy.evaluate.expectations import factors_touching
@@ -52,8 +53,9 @@ def conditional_log_likelihood(
 def number_scores(model: Model, data: pd.DataFrame, target: Name, seed: int = 0) -> dict[str, Estimate]:
     """The `squared_error` of a measurement's predicted mean, and the share of rows within its 95% interval."""
     task = _Task(model, data, [target])
-    forecast, truth = forecast_numbers(model, data[task.scored], target, seed=seed), task.truth[:, 0]
-    possible, method = forecast["mean"].notna().to_numpy(), forecast.attrs["method"]
+    with warnings.catch_warnings(action="ignore", category=PgmStudyWarning):  # the estimates' notes say it
+        forecast = forecast_numbers(model, data[task.scored], target, seed=seed)
+    truth, possible, method = task.truth[:, 0], forecast["mean"].notna().to_numpy(), forecast.attrs["method"]
     note = zero_note(task.network, task.features, np.where(possible, 0, -np.inf), forecast.index)
     scores = {
         "squared_error": (np.where(possible, (forecast["mean"] - truth) ** 2, np.inf), ""),

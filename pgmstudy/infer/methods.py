@@ -28,5 +28,5 @@ def roughest(*methods: str) -> str:
 def method_note(method: str) -> str:
     if method == SAMPLING:
         error = f", with standard errors of up to {method.stderr:.2g}" if isinstance(method, Sampled) else ""
-        return f"The unknown values have no closed form or small sum, so this is estimated by {method}{error}."
+        return f"No closed form or small sum, so estimated by {method}{error}."
     return "" if method == EXACT else f"Past the memory budget, so approximated by {method}."

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import singledispatch
 from itertools import combinations
+from typing import Any
 
 from pgmstudy.engine.discrete.contraction import BYTES_PER_CELL, Contraction
 from pgmstudy.engine.discrete.planning import HOPELESS_CELLS
 from pgmstudy.infer.queries import Evidence, target_positions
 from pgmstudy.limits import MEMORY_BUDGET
-from pgmstudy.networks.arrays import Model, Network, as_network
+from pgmstudy.networks.arrays import Model, as_network
 from pgmstudy.networks.regressions import Regressions, as_any_network
 from pgmstudy.tables.coding import Name
 
@@ -74,7 +75,7 @@ def query_cost(
 
 
 @singledispatch
-def count_free(network: Network) -> int:
+def count_free(network: Any) -> int:
     """For a Markov network, the dimension of the log-linear family with its scopes, which knows of no tied tables."""
     cards, scopes = network.cards.tolist(), network.graph.scopes()
     if network.directed:

@@ -1,6 +1,6 @@
 """Inference on checked networks: exact within the memory budget, and approximate past it for Markov networks only.
 
-Each question is written here for tables, and goes to `mixed.answers` for a network of regressions.
+Each question is written here for a `Network` of tables, and dispatched to `mixed` for `Regressions`.
 """
 
 import warnings
@@ -48,9 +48,7 @@ def log_normaliser(network: AnyNetwork, memory_budget: float, seed: int) -> Esti
 
 
 @singledispatch
-def log_weights(
-    network: Network, codes: np.ndarray, memory_budget: float, seed: int
-) -> tuple[np.ndarray, np.ndarray, str]:
+def log_weights(network: Any, codes: np.ndarray, memory_budget: float, seed: int) -> tuple[np.ndarray, np.ndarray, str]:
     """Each row's unnormalised log-probability, its standard error, and the method."""
     try:
         return rows.log_evidence(network.graph, codes, memory_budget), np.zeros(len(codes)), EXACT
@@ -73,7 +71,7 @@ def log_weights(
 
 @singledispatch
 def log_conditionals(
-    network: Network, codes: np.ndarray, targets: Scope, memory_budget: float, seed: int
+    network: Any, codes: np.ndarray, targets: Scope, memory_budget: float, seed: int
 ) -> tuple[np.ndarray, str]:
     """Each row's ln P(the targets that it has | its other cells), and the method."""
     features = codes.copy()
@@ -86,7 +84,7 @@ def log_conditionals(
 
 @singledispatch
 def scope_posteriors(
-    network: Network, row: np.ndarray, scopes: Sequence[Scope], memory_budget: float
+    network: Any, row: np.ndarray, scopes: Sequence[Scope], memory_budget: float
 ) -> tuple[list[np.ndarray], str]:
     """The joint posterior of each scope given one row, and the method. Impossible evidence is refused."""
     try:
@@ -102,7 +100,7 @@ def scope_posteriors(
 
 @singledispatch
 def row_posteriors(
-    network: Network, codes: np.ndarray, variables: Scope, memory_budget: float
+    network: Any, codes: np.ndarray, variables: Scope, memory_budget: float
 ) -> tuple[list[np.ndarray], str]:
     """For each variable, rows x states of posteriors, all zero in an impossible row; and the method."""
     scopes = [(variable,) for variable in variables]
@@ -117,7 +115,7 @@ def row_posteriors(
 
 
 @singledispatch
-def row_log_posteriors(network: Network, codes: np.ndarray, variable: int) -> tuple[np.ndarray, str]:
+def row_log_posteriors(network: Any, codes: np.ndarray, variable: int) -> tuple[np.ndarray, str]:
     """Rows x states of logarithms, which are finite even where a probability is too small for a float."""
     (table,), method = row_posteriors(network, codes, [variable], MEMORY_BUDGET)
     logs, (at, states) = log_of(table), np.nonzero(table == 0)
@@ -131,7 +129,7 @@ def row_log_posteriors(network: Network, codes: np.ndarray, variable: int) -> tu
 
 @singledispatch
 def best_states(
-    network: Network, codes: np.ndarray, variables: Scope, memory_budget: float
+    network: Any, codes: np.ndarray, variables: Scope, memory_budget: float
 ) -> tuple[np.ndarray, np.ndarray, str]:
     """The rows with the best joint state of `variables` filled in, which rows are possible, and the method."""
     try:
@@ -152,7 +150,7 @@ def best_states(
 
 
 @singledispatch
-def draw_rows(network: Network, row: np.ndarray, n: int, memory_budget: float, seed: int) -> tuple[np.ndarray, str]:
+def draw_rows(network: Any, row: np.ndarray, n: int, memory_budget: float, seed: int) -> tuple[np.ndarray, str]:
     """n rows drawn given one row of evidence, and the method."""
     rng, graph = np.random.default_rng(seed), network.graph
     if network.directed and (row < 0).all():
@@ -171,7 +169,7 @@ def draw_rows(network: Network, row: np.ndarray, n: int, memory_budget: float, s
 
 
 @singledispatch
-def conflict(network: Network, row: np.ndarray) -> str:
+def conflict(network: Any, row: np.ndarray) -> str:
     """The observations that make a row impossible, as text."""
     return network.describe(row, conflicting_variables(network.graph, row))
 

@@ -16,7 +16,7 @@ class Change:
 
     name: Name
     states: tuple[State, ...]
-    picks: Sequence[int]
+    picks: np.ndarray
 
 
 def rearranged(name: Name, local: LocalModel, changes: Mapping[Name, Change]) -> LocalModel:

@@ -54,7 +54,7 @@ class Regressions(Variables):
         """The same distribution, with its variables and states numbered as in `like`."""
         new = match_variables(self, like)
         changes = {
-            name: Change(like.names[at], like.states[at], state_picks(name, states, like.states[at]))
+            name: Change(like.names[at], like.states[at], np.array(state_picks(name, states, like.states[at]), int))
             for name, states, at in zip(self.names, self.states, new.values(), strict=True)
         }
         models = (rearranged(self.names[old], self.models[old], changes) for old in sorted(new, key=new.__getitem__))

@@ -4,13 +4,13 @@ import pytest
 from scipy import stats
 from scipy.special import expit, logsumexp, softmax
 
-from pgmstudy import ImpossibleEvidenceError, ModelError, PgmStudyWarning, load_network
+from pgmstudy import ImpossibleEvidenceError, ModelError, PgmStudyWarning, TooLargeError, load_network
 from pgmstudy.evaluate import free_parameters, log_likelihood
 from pgmstudy.infer import sample, solving
 from pgmstudy.infer.logs import log_posteriors
 from pgmstudy.infer.mixed import batches, blocks
 from pgmstudy.limits import MEMORY_BUDGET
-from pgmstudy.networks.local import Gaussian, Logistic, Term
+from pgmstudy.networks.local import Gaussian, Logistic, Table, Term
 from pgmstudy.networks.mixed import MixedNetwork
 from pgmstudy.networks.regressions import as_regressions
 from tests import mixed
@@ -143,6 +143,13 @@ def test_log_posteriors_against_quadrature(make, target):
         columns, logs = mixed.brute_force(model, dict(row.dropna()))
         wanted = np.bincount(columns[target].astype(int), softmax(logs))
         assert found.loc[index].to_numpy() == pytest.approx(wanted, abs=1e-7 if found.attrs["exact"] else 0.01)
+
+
+def test_draws_that_all_miss_are_not_called_impossible():
+    models = {0: Table((0, 1), (), A([1 - 1e-9, 1e-9]))}
+    models |= {at: Table((0, 1), (at - 1,), np.eye(2)) for at in range(1, 30)}
+    with pytest.raises(TooLargeError, match="too many missing states"):
+        log_likelihood(MixedNetwork(models), pd.DataFrame({29: [1]}))
 
 
 def test_a_posterior_too_small_for_a_float_keeps_its_logarithm():

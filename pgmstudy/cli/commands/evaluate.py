@@ -1,7 +1,9 @@
 """`pgmstudy evaluate`: score a saved model on a table."""
 
+import warnings
+from collections.abc import Hashable
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -41,7 +43,6 @@ def evaluate(
     """Score a model on a table. Raw numbers fall into the model's own bins, if it has any."""
     from pgmstudy import evaluate as scores
     from pgmstudy.estimate import Estimate
-    from pgmstudy.evaluate.prediction import number_scores
     from pgmstudy.io.graphs import load_structure
     from pgmstudy.io.models.files import load_network
     from pgmstudy.io.tables.reading import read_table
@@ -64,20 +65,7 @@ def evaluate(
         found["conditional_log_likelihood"] = scores.conditional_log_likelihood(
             network, table, targets, base=base, seed=seed
         )
-    states = states_of(network)
-    discrete = [name for name in targets if states[name]]
-    # Each is predicted without any of the targets.
-    columns = {name: str(name) for name in targets if str(name) in table}
-    for name in (name for name in targets if not states[name]):
-        own = number_scores(
-            network, table.drop(columns=[columns[other] for other in columns if other != name]), name, seed
-        )
-        found |= {metric + f" of {name}" * (len(targets) > 1): score for metric, score in own.items()}
-    if discrete:
-        features = table.drop(columns=[columns[other] for other in columns if other not in discrete])
-        found["classification_error"] = scores.classification_error(network, features, discrete)
-        if len(discrete) > 1:
-            found["hamming_loss"] = scores.hamming_loss(network, features, discrete)
+        found |= _prediction_errors(network, table, targets, seed)
     measured = [{str(name) for name, own in states_of(one).items() if not own} for one in (network, true_structure)]
     if has_tables(true_structure) and measured[0] != measured[1]:
         note("There is no KL divergence, because the model and the truth do not have the same measurements.")
@@ -86,10 +74,32 @@ def evaluate(
     if true_structure is not None:
         distance = scores.compare_structures(true_structure, network)
         found["shd"] = Estimate(distance.shd, unit="edges", note=distance.note)
-    for measure in (scores.aic, scores.bic):
-        found[measure.__name__] = Estimate(measure(network, table), unit="")
+    with warnings.catch_warnings(action="ignore"):  # they would repeat the log-likelihood's note
+        for measure in (scores.aic, scores.bic):
+            found[measure.__name__] = Estimate(measure(network, table), unit="")
     found["parameters"] = Estimate(scores.free_parameters(network), unit="")
     _show(found, len(table))
+
+
+def _prediction_errors(
+    network: Any, table: "pd.DataFrame", targets: list[Hashable], seed: int
+) -> "dict[str, Estimate]":
+    """Each target is predicted without any of the others."""
+    from pgmstudy.evaluate.prediction import classification_error, hamming_loss, number_scores
+    from pgmstudy.networks.graphs import states_of
+
+    def keeping(kept: list[Hashable]) -> "pd.DataFrame":
+        return table.drop(columns=[str(name) for name in targets if name not in kept])
+
+    states, found = states_of(network), {}
+    if discrete := [name for name in targets if states[name]]:
+        found["classification_error"] = classification_error(network, keeping(discrete), discrete)
+    if len(discrete) > 1:
+        found["hamming_loss"] = hamming_loss(network, keeping(discrete), discrete)
+    for name in (name for name in targets if not states[name]):
+        own = number_scores(network, keeping([name]), name, seed)
+        found |= {metric + f" of {name}" * (len(targets) > 1): score for metric, score in own.items()}
+    return found
 
 
 def _text_scores(
@@ -115,7 +125,8 @@ def _text_scores(
 def _show(found: "dict[str, Estimate]", n_rows: int) -> None:
     import pandas as pd
 
-    for line in dict.fromkeys(estimate.note for estimate in found.values() if estimate.note):
+    notes = (own.note if own.exact else f"{metric}: {own.note}" for metric, own in found.items() if own.note)
+    for line in dict.fromkeys(notes):
         note(line)
     rows = [(metric, float(score), score.stderr or float("nan"), score.unit) for metric, score in found.items()]
     show_table(pd.DataFrame(rows, columns=["metric", "value", "stderr", "unit"]), f"{n_rows:,} rows")

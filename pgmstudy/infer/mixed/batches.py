@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from pgmstudy.errors import TooLargeError
 from pgmstudy.infer.mixed.blocks import Block
 from pgmstudy.infer.mixed.completions import Completions, Plan, complete
 from pgmstudy.infer.mixed.groups import Groups
@@ -59,25 +60,27 @@ class Completer:
 
     def _plan(self, n_combinations: int, linear: bool, cells: int, system_cells: int) -> Plan:
         """A try takes `cells`, and each system of residuals `system_cells`."""
-        require_within("One row's gaps", cells + system_cells, max(self.most_cells, _BATCH_CELLS), "working numbers")
         room = max(int(self.most_cells // (cells + linear * system_cells)), 1)
         if linear and n_combinations <= min(max(_ALWAYS_LISTED, 4 * self.share), room):
             return Plan(self.discrete, n_combinations, 0, linear, False)
-        most = min(max(_ALWAYS_AIMED, self.share // FEWEST_DRAWS), room // self.fewest_draws)
-        aimed = not linear and n_combinations <= min(most, self.most_cells // system_cells)
+        most = min(max(_ALWAYS_AIMED, self.share // FEWEST_DRAWS), room // (2 * self.fewest_draws))
+        aimed = not linear and n_combinations <= min(most, self.most_cells // (2 * system_cells))
         listed, n_listed = self.discrete, n_combinations
         if not aimed:  # then a target's states are still listed, so that none is left without a draw
             n_listed = math.prod(len(self.network.states[variable]) for variable in self.asked)
             listed, n_listed = (self.asked, n_listed) if n_listed <= _ALWAYS_LISTED else ((), 1)
-        n_draws = max(min(self.share, room) // n_listed, self.fewest_draws)
+        n_draws = max(min(self.share, room // 2) // n_listed, self.fewest_draws)
         return Plan(listed, n_listed, 2 ** int(math.log2(n_draws)), linear, aimed)
 
     def _refined(
         self, block: Block, groups: Groups, chosen: np.ndarray, plan: Plan, cells: int, system_cells: int
     ) -> Iterator[Completions]:
         n_tries = plan.n_listed * max(plan.n_draws, 1)
-        size = max(_BATCH_CELLS // (n_tries * cells + plan.aimed * plan.n_listed * system_cells + len(block.values)), 1)
-        can_grow = plan.n_draws and n_tries * _MORE <= min(_TRIES, self.most_cells // cells)
+        group_cells = n_tries * cells + plan.aimed * plan.n_listed * system_cells
+        limit = max(self.most_cells, _BATCH_CELLS)
+        require_within("Filling one row's gaps", group_cells, limit, "working numbers", "Raise memory_budget.")
+        size = max(_BATCH_CELLS // (group_cells + len(block.values)), 1)
+        can_grow = plan.n_draws and n_tries * _MORE <= _TRIES and group_cells * _MORE <= limit
         again = []
         for start in range(0, len(chosen), size):
             batch = chosen[start : start + size]
@@ -88,6 +91,11 @@ class Completer:
                 worst = np.argsort(-errors)[: max(len(batch), _TRIES // n_tries * len(batch) // len(chosen)) // _MORE]
                 again.append(batch[worst := worst[errors[worst] > _AIM]])
                 found = found.part(np.delete(np.arange(len(batch)), worst)) if len(worst) else found
+            if plan.n_draws and plan.listed != self.discrete and np.isneginf(found.log_total).any():
+                raise TooLargeError(
+                    "A row has too many missing states to sum out, and the model's zeros ruled out every one drawn. "
+                    "The row is impossible or very improbable. Fill some of its gaps, or smooth the tables."
+                )
             if len(found.rows):
                 yield found
         if again and len(chosen := np.concatenate(again)):

@@ -72,7 +72,9 @@ def find_groups(block: Block, asked: Sequence[int] = (), within: np.ndarray | bo
     return Groups(renumbered[label], row[kept], n_models, n_numbers, n_discrete, combinations, total(bent[cells]) == 0)
 
 
-def _breaks_linearity(network: Regressions, child: int, parents: np.ndarray, hidden: np.ndarray) -> np.ndarray:
+def _breaks_linearity(
+    network: Regressions, child: int, parents: np.ndarray, hidden: np.ndarray
+) -> np.ndarray | np.bool_:
     """The rows in which the child's local model is no normal density of a straight line in its missing measurements."""
     numbers, local = (
         [parent for parent in parents.tolist() if parent in network.gaussians],

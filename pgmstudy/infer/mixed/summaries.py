@@ -28,7 +28,7 @@ def scope_posteriors(
     hidden = [scope[0] for scope in scopes if len(scope) == 1 and np.isnan(row[scope[0]])]
     # Apart, each has only its own ancestors' gaps, which are more often few enough to sum.
     together = [[variable] for variable in hidden] if len(hidden) <= _MOST_ASKED_APART else [hidden]
-    answers = {}
+    answers: dict[int, tuple[np.ndarray, str]] = {}
     for asked in together:
         (found,) = completions_of(network, row[None], asked, memory_budget)
         answers |= {variable: _posterior(network, found, variable) for variable in asked}
@@ -82,7 +82,7 @@ def _summarise(local: Gaussian, found: Completions, variable: int, level: float)
         ends = [local.numbers(_mixture_quantile(weights, centres, spreads, share)) for share in shares]
     mean = (weights * means).sum(axis=1)
     deviation = np.sqrt((weights * (variances + (means - mean[:, None]) ** 2)).sum(axis=1))
-    table = np.where(weights.any(axis=1)[:, None], np.column_stack([mean, deviation, *ends]), np.nan)
+    table = np.where(weights.any(axis=1, keepdims=True), np.column_stack([mean, deviation, *ends]), np.nan)
     return table, method_of(found.plan.n_draws > 0, found.stderr_of_mean(means).max())
 
 
