@@ -15,7 +15,8 @@ from pgmstudy.engine.discrete.em import Maximiser, family_counts
 from pgmstudy.engine.discrete.factor_graph import factor_graph
 from pgmstudy.engine.discrete.rows import log_evidence
 from pgmstudy.engine.discrete.smoothing import smoothed
-from pgmstudy.engine.discrete.structure.optimise import completed, optimise
+from pgmstudy.engine.discrete.structure.missing import filled_at_random, refill
+from pgmstudy.engine.discrete.structure.optimise import optimise
 from pgmstudy.engine.discrete.structure.problem import Problem
 from pgmstudy.engine.discrete.structure.scores import Score
 from pgmstudy.errors import TooLargeError, require_whole
@@ -39,6 +40,7 @@ _MORE_BINS, _FEWER_BINS = (6, 8, 12, 16), (3, 2)
 _HELD_OUT = 4  # one row in this many
 _MOST_HELD_OUT, _MOST_TRAINING = 5_000, 50_000
 _TRIAL_EFFORT = 0.1
+_FILLING_ROUNDS = 3  # of structural EM: enough to rank the settings, at a fraction of the final search's cost
 _TRIAL_MEMORY = 2**23  # bytes for summing out one row's missing cells: a graph that needs more is too slow to use
 _EM_TOLERANCE, _EM_STEPS, _EM_PSEUDO_COUNT = 1e-5, 100, 0.25
 
@@ -99,7 +101,9 @@ def _held_out_fit(problem: Problem, n_held: int, rng: np.random.Generator) -> Ca
     """From a score to the log-likelihood of the first rows, after a short search on the others."""
     train, held = problem.rows(np.arange(n_held, problem.columns.shape[1])), problem.columns[:, :n_held].T
     if not train.is_complete:
-        train, _ = completed(train, Score("lenient"), 0.0, rng)
+        train, hidden = filled_at_random(train, rng), train.columns < 0
+        for _ in range(_FILLING_ROUNDS):
+            refill(train, hidden, optimise(train, Score("lenient"), 0.0, rng), 2, rng)
 
     @cache
     def log_table(family: tuple[int, ...]) -> np.ndarray:
