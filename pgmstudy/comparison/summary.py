@@ -132,7 +132,7 @@ class _Writer:
         values = self.results.ranking(self.results.deciding(goal))["value"]
         gap = values[name] - values[best]
         if goal == "discovery":
-            return f"{gap:.0f} more wrong edge{'s' * (gap != 1)}" if gap else "as many wrong edges"
+            return f"{gap:.0f} more wrong edge{'' if gap == 1 else 's'}" if gap else "as many wrong edges"
         if goal == "density":
             return f"{_odds(gap)} probability for a typical row"
         if len(squares := self.results.ranking("squared_error")["value"]):

@@ -110,6 +110,6 @@ def _roundest(low: float, high: float) -> float:
     """The number with the fewest digits that is at least `low` and less than `high`."""
     for digits in range(17):
         candidate = float(f"{(low + high) / 2:.{digits}e}")
-        if low <= candidate < high:
+        if low <= candidate < high - 1e-6 * (high - low):  # not where high is but for a float's rounding
             return candidate
     return low

@@ -67,7 +67,7 @@ def test_the_yardstick_is_never_the_winner_and_survives_a_class_of_one_row(table
     found = compare(table.assign(y=["rare", *table["y"][1:]]), "y", ["independent", "boosted_trees"])
     ranking = found.ranking("conditional_log_likelihood")
     assert list(ranking["verdict"]) == ["best", "ahead"] and np.isfinite(ranking["value"]).all()
-    assert found.winners["prediction"] == "independent" and "clearly ahead of" in repr(found)
+    assert found.winners["prediction"] == "independent" and "clearly ahead, with" in repr(found)
     np.testing.assert_allclose(found.predictions["boosted_trees"].sum(axis=1), 1)
 
 
@@ -115,7 +115,9 @@ def test_any_object_that_meets_a_protocol_is_scored(table):
             return Estimate(-3.0, pointwise=pd.Series(-3.0, data.index))
 
     found = compare(table, "y", {"flat": lambda train: Uniform()})
-    assert found.scores.set_index("metric")["value"].drop("seconds").to_dict() == {"log_likelihood": -3}
+    assert found.scores.set_index("metric")["value"].drop(["seconds", "log_density"]).to_dict() == {
+        "log_likelihood": -3
+    }
 
 
 def test_a_probability_too_small_for_a_float_keeps_its_logarithm():

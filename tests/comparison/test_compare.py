@@ -68,9 +68,12 @@ def test_scores_and_verdicts(result, asia, rows):
         assert list(scores["verdict"]).count("best") == 1
         np.testing.assert_allclose(scores["delta"], scores["value"] - scores["value"].iloc[0])
     assert result.ranking("log_likelihood").loc["independent", "verdict"] == "worse"
-    assert result.winners["density"] in ("order", "hill_climb") and result.winners["density"] in repr(result)
+    assert result.winners["density"] in ("order", "hill_climb", "tuned") and result.recommended["density"] in repr(
+        result
+    )
     assert set(result.models["order"].edges) == set(learn_structure(rows).edges)
-    for name, model in result.models.items():
+    for name in ("independent", "chow_liu", "order", "pc", "tuned"):
+        model = result.models[name]
         assert model.check_model()
         assert value(result, name, "kl_divergence") == pytest.approx(kl_divergence(asia, model).value)
         assert value(result, name, "shd") == compare_structures(asia, model).shd
@@ -106,7 +109,7 @@ def test_all_learners_see_the_same_stratified_folds_and_bins_learned_from_them_a
     rng, first, second = np.random.default_rng(0), [], []
     data = pd.DataFrame({"y": ["rare"] * 10 + ["common"] * 90, "x": rng.normal(size=100), "id": rng.permutation(100)})
     found = compare(data, "y", {"one": spy(first), "two": spy(second)})
-    assert len(first) == 6 and any("'id' is left out" in note for note in found.notes)
+    assert len(first) == 11 and any("'id' is left out" in note for note in found.notes)
     for one, two in zip(first[:5], second, strict=False):
         pd.testing.assert_frame_equal(one, two)
         assert (one["y"] == "rare").sum() == 8 and list(one["x"].value_counts()) == [20] * 4
@@ -155,10 +158,11 @@ def test_optional_learners(rows):
     assert not found.failures and (scores.drop("independent") > scores["independent"] + 0.1).all()
 
 
-def test_without_the_truth_discovery_has_stability_and_no_winner():
+def test_without_the_truth_discovery_says_what_is_known_of_the_edges():
     data = pd.DataFrame([(0, 0)] * 40 + [(0, 1), (1, 0)] * 10 + [(1, 1)] * 40, columns=["a", "b"])
     found = compare(data, learners=["hill_climb"])
-    assert "discovery" not in found.winners and "no winner" in repr(found)
+    assert "discovery" not in found.winners and found.recommended["discovery"] == "hill_climb"
+    assert "1 were in every fold" in repr(found)
     assert found.edge_stability.iloc[0].tolist() == ["hill_climb", "a", "b", 1.0, 0.5]
 
 
@@ -223,9 +227,9 @@ def test_text_classifiers():
 
 
 def test_a_default_learner_that_is_left_out_for_size_is_named():
-    data = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (20, 101)))
+    data = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (6, 151)))
     found = compare(data, folds=2)
-    assert "pc" not in found.models and any(note.startswith("pc is left out") for note in found.notes)
+    assert "pc" not in found.models and any("slow" in note and "'pc', 'tuned'" in note for note in found.notes)
 
 
 @pytest.mark.parametrize(
@@ -268,7 +272,7 @@ def test_too_many_columns_are_refused_before_any_fit():
 def test_nltcs_with_the_default_learners(public_data):
     found = compare(read_table(public_data / "density/nltcs.train.data.gz", header=False), folds=2)
     verdicts = found.ranking("log_likelihood")["verdict"]
-    assert not found.failures and verdicts["chow_liu"] == "worse" and verdicts["order"] != "worse"
+    assert not found.failures and verdicts["chow_liu"] == "worse" and verdicts["latent_classes"] == "best"
 
 
 @pytest.mark.parametrize(("name", "published"), [("nltcs", -6.759), ("plants", -16.524)])

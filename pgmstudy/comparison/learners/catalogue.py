@@ -9,6 +9,7 @@ from sklearn.linear_model import LinearRegression
 from pgmstudy.comparison.learners.estimators import boosted_trees, estimator_learner
 from pgmstudy.comparison.learners.learner import Learner, Options
 from pgmstudy.comparison.rows import Rows
+from pgmstudy.errors import listing
 from pgmstudy.learn.averaging import average_models
 from pgmstudy.learn.discriminative import fit_discriminative
 from pgmstudy.learn.latent import latent_classes
@@ -93,19 +94,20 @@ FOR_TEXT = {
 
 
 def default_learners(options: Options, shape: tuple[int, int]) -> tuple[dict[str, Learner], list[str]]:
-    """The learners for a table of this shape, and a note for each that is left out for its size."""
+    """The learners for a table of this shape, and a note of those that are left out for its size."""
     if options.text is not None:
         return dict(FOR_TEXT), []
-    chosen, notes = {}, []
-    for name, learner in DEFAULTS.items():
-        unneeded = learner.for_measurements > bool(options.measurements) or learner.for_numbers > options.numeric_target
-        if unneeded or not learner.takes(options):
-            continue
-        if shape[1] > learner.most_columns or shape[0] * shape[1] > learner.most_cells:
-            notes.append(
-                f"{name} is left out because it would be slow on {shape[0]:,} rows by {shape[1]:,} columns. "
-                "Name it among the learners to run it all the same."
-            )
-        else:
-            chosen[name] = learner
-    return chosen, notes
+    wanted = {
+        name: learner
+        for name, learner in DEFAULTS.items()
+        if learner.takes(options)
+        and (options.measurements or not learner.for_measurements)
+        and (options.numeric_target or not learner.for_numbers)
+    }
+    rows, columns = shape
+    slow = [name for name, each in wanted.items() if columns > each.most_columns or rows * columns > each.most_cells]
+    note = (
+        f"Left out for being slow on {rows:,} rows by {columns:,} columns: {listing(slow, len(DEFAULTS))}. "
+        "Name them among the learners to run them all the same."
+    )
+    return {name: learner for name, learner in wanted.items() if name not in slow}, [note] if slow else []
