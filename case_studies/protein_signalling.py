@@ -1,5 +1,6 @@
 """Protein signalling: what experiments add to observation, on the single-cell data of Sachs et al. (2005)."""
 
+import numpy as np
 import pandas as pd
 from matplotlib import pyplot
 
@@ -11,12 +12,14 @@ from pgmstudy.learn import edge_confidence, learn_structure
 from pgmstudy.plot import plot_edge_confidence, plot_structure_comparison
 from pgmstudy.report import Report, run_case_study
 
-OBSERVED, POOLED, INFORMED = "observational", "experiments, targets ignored", "experiments, targets used"
+RAW, OBSERVED = "observational, raw", "observational, in thirds"
+POOLED, INFORMED = "experiments, targets ignored", "experiments, targets used"
 
 
 def measured_cells():
-    """The observational levels are cut into thirds, to match the three levels of the experiments."""
-    return load_sachs("observational").apply(pd.qcut, q=3, labels=False), load_sachs("interventional")
+    """The observations as measured, and cut into thirds to match the three levels of the experiments."""
+    raw = load_sachs("observational")
+    return raw, raw.apply(pd.qcut, q=3, labels=False), load_sachs("interventional")
 
 
 def generated_cells():
@@ -25,7 +28,10 @@ def generated_cells():
     parts = [sample(network, 600, seed=1)]
     for seed, (protein, level) in enumerate({"Mek": "LOW", "PIP2": "LOW", "PKA": "HIGH", "PKC": "HIGH"}.items(), 2):
         parts.append(sample(network.do([protein]), 300, seed, evidence={protein: level}).assign(INT=protein))
-    return sample(network, 853), pd.concat(parts, ignore_index=True)
+    levels = sample(network, 853)
+    steps = levels.apply(lambda column: column.map({"LOW": 0, "AVG": 1, "HIGH": 2}).astype(float))
+    raw = np.exp(steps + np.random.default_rng(0).uniform(size=steps.shape))
+    return raw, levels, pd.concat(parts, ignore_index=True)
 
 
 def arrows(reference, graph, targets):
@@ -51,18 +57,19 @@ def scores(reference, graph, targets):
 
 
 def side_by_side():
-    figure, panels = pyplot.subplots(1, 2, figsize=(9.5, 5.8), layout="constrained")
-    for ax, data in zip(panels, (OBSERVED, INFORMED), strict=True):
+    figure, panels = pyplot.subplots(1, 3, figsize=(13, 5.8), layout="constrained")
+    for ax, data in zip(panels, (RAW, OBSERVED, INFORMED), strict=True):
         ax.set_title(data.capitalize())
-    return figure, dict(zip((OBSERVED, INFORMED), panels, strict=True))
+    return figure, dict(zip((RAW, OBSERVED, INFORMED), panels, strict=True))
 
 
 def study(options):
-    observed, experiments = generated_cells() if options.quick else measured_cells()
+    raw, observed, experiments = generated_cells() if options.quick else measured_cells()
     kinds = ["bnlearn"] if options.quick else ["bnlearn", "consensus"]
     references = {f"{len(g.edges())}-arc {kind}": g for kind in kinds for g in [load_sachs_graph(kind)]}
     targets = sorted(experiments["INT"].dropna().unique())
     learned = {
+        RAW: (learn_structure(raw, local="regressions"), []),
         OBSERVED: (learn_structure(observed), []),
         POOLED: (learn_structure(experiments.drop(columns="INT")), []),
         INFORMED: (learn_structure(experiments, interventions="INT"), targets),
@@ -71,6 +78,7 @@ def study(options):
     table = pd.DataFrame.from_dict(rows, "index").rename_axis(["reference", "data"])
     n_resamples = 20 if options.quick else 200
     confidence = {
+        RAW: edge_confidence(raw, n_resamples, local="regressions"),
         OBSERVED: edge_confidence(observed, n_resamples),
         INFORMED: edge_confidence(experiments, n_resamples, interventions="INT"),
     }
@@ -90,11 +98,15 @@ def study(options):
         ),
     )
     report.heading("Scores")
-    report.table(table, "scores", "The order search with BIC. Precision and recall are of adjacencies.")
+    report.table(
+        table,
+        "scores",
+        "The order search with BIC, over regressions for the raw data. Precision and recall are of adjacencies.",
+    )
     report.text(
-        "The experiments also have more rows than the observations, so the middle line shows what those rows give "
-        "without knowing what was set in them. The SHD of classes counts only the directions that such data could "
-        "settle. Parent AID is the share of causal effects that adjusting by the learned graph would get wrong."
+        "The experiments also have more rows than the observations, so the line that ignores targets shows what those "
+        "rows give without knowing what was set in them. The SHD of classes counts only the directions that such data "
+        "could settle. Parent AID is the share of causal effects that adjusting by the learned graph would get wrong."
     )
     if not options.quick:
         report.text(

@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pgmstudy import discover
+from pgmstudy import discover, load_network
+from pgmstudy.evaluate import compare_structures, log_likelihood
 from pgmstudy.infer import posterior, sample
 from pgmstudy.models import network_from_tables
 from pgmstudy.plot import plot_edge_confidence
@@ -27,7 +28,7 @@ def test_the_command_writes_its_report(cli, tmp_path):
     data.assign(id=range(1000), weight=np.random.default_rng(0).normal(size=1000)).to_csv(
         tmp_path / "t.csv", index=False
     )
-    code, out, err = cli("discover", tmp_path / "t.csv", "--out", tmp_path / "out", "--resamples", 20)
+    code, out, err = cli("discover", tmp_path / "t.csv", "--out", tmp_path / "out", "--resamples", 20, "--bins", 4)
     assert code == 0
     assert "Believe, direction included (2 edges)" in out
     assert "'id' is left out" in err
@@ -130,3 +131,53 @@ def test_targets_by_position_are_refused_once_columns_shift(cli, tmp_path):
     )
     assert code == 1
     assert "unclear which is meant" in err
+
+
+def measured(n_rows=600, seed=0, held=None):
+    """a -> c <- b, and c -> d, which is skewed. `held` sets c."""
+    a, b, noise, more = np.random.default_rng(seed).normal(size=(4, n_rows))
+    c = a - b + noise if held is None else held + noise
+    return pd.DataFrame({"a": a, "b": b, "c": c, "d": np.exp((c + more) / 2)})
+
+
+def test_measurements_are_binned_only_on_request(cli, tmp_path):
+    measured().to_csv(tmp_path / "t.csv", index=False)
+    command = ["discover", tmp_path / "t.csv", "--out", tmp_path / "out", "--resamples", 20]
+    code, out, err = cli(*command)
+    assert code == 0
+    assert "Believe, direction included (3 edges)" in out
+    assert "modelled by regressions" in err
+    page = (tmp_path / "out/report.html").read_text()
+    assert not any(words in page + err for words in ("into bins", "binning", "bins:"))
+    assert np.isfinite(float(log_likelihood(load_network(tmp_path / "out/model.json"), measured(seed=1))))
+    assert "cut into bins" in cli(*command, "--bins", 4)[2]
+    assert [path.name for path in tmp_path.glob("out/model.*")] == ["model.xml"]
+
+
+def test_what_only_bins_can_take_gets_bins():
+    data = measured()
+    assert discover(data, score="bdeu", n_resamples=2).settings["local"] == "tables"
+    assert discover(data.replace({data["a"][0]: np.inf}), n_resamples=2).settings["bins"] == 4
+
+
+def test_the_strength_of_a_regression_edge_is_its_partial_correlation():
+    data = measured()[["a", "b", "c"]]
+    precision = np.linalg.inv(data.cov())
+    expected = -np.log(1 - precision[0, 2] ** 2 / precision[0, 0] / precision[2, 2]) / 2
+    verdicts = discover(data, n_resamples=2).verdicts.set_index(["source", "target"])
+    assert verdicts.loc[("a", "c"), ["strength", "n_rows"]].tolist() == pytest.approx([expected, 600], abs=1e-5)
+
+
+def test_a_regression_leaves_out_the_rows_that_set_its_variable():
+    data = pd.concat([measured(), measured(seed=1, held=0.0).assign(set="c")], ignore_index=True).drop(columns="d")
+    found = discover(data, interventions="set", n_resamples=2)
+    cpd = found.model.get_cpds("c")
+    assert dict(zip(cpd.evidence, cpd.beta[1:], strict=True)) == pytest.approx({"a": 1, "b": -1}, abs=0.15)
+    assert set(found.verdicts["n_rows"]) == {600}
+
+
+def test_gaussian_test_has_its_true_edges_believed_and_no_other(public_data):
+    found = discover(pd.read_csv(public_data / "tables/gaussian-test.csv.gz"), n_resamples=50)
+    believed = found.edges.loc[found.edges["advice"] != "needs more data", ["source", "target"]]
+    truth = [tuple(edge) for edge in ("AC", "BC", "BD", "AF", "DF", "EF", "GF")]
+    assert compare_structures(truth, list(map(tuple, believed.to_numpy()))).equivalent

@@ -31,9 +31,8 @@ class Features:
 
     def values(self, columns: np.ndarray) -> np.ndarray:
         """Features x rows."""
-        values, indicators = columns[self.owners], self.states >= 0
-        codes = values[indicators]
-        values[indicators] = np.where(np.isnan(codes), np.nan, codes == self.states[indicators, None])
+        values = np.ascontiguousarray(columns[self.owners])
+        _indicate(values, self.states)
         return values
 
 
@@ -136,6 +135,14 @@ def _standard_residuals(moments: Moments, graph: np.ndarray) -> np.ndarray:
         ]
         matrix[np.ix_(own, members)], matrix[own, -1] = whitening, -whitening @ moments.means[group, members]
     return matrix
+
+
+@kernel
+def _indicate(values: np.ndarray, states: np.ndarray) -> None:
+    for feature in np.flatnonzero(states >= 0):
+        row, state = values[feature], states[feature]
+        for place in range(len(row)):
+            row[place] = np.nan if np.isnan(row[place]) else row[place] == state
 
 
 @kernel

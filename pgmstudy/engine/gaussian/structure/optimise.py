@@ -1,5 +1,6 @@
 """The searches on a table with measurements, which may be long or have missing cells."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,8 @@ from pgmstudy.engine.search.maximise import Budget, maximise
 
 _WORK_PER_PAIR, _LEAST_WORK, _MOST_WORK = 4e4, 2e7, 4e10
 _LEAST_FAMILY_WORK = 2_000
-_EM_ROWS, _EM_ROUNDS = 20_000, 6
+_EM_ROWS, _EM_ROUNDS = 20_000, 10
+_EM_TOLERANCE = 0.2  # in standard errors of a covariance
 _STRATA_ROWS, _FEWEST_STRATA_ROWS = 5_000, 30
 _STRATA_PAIR_ROWS = 5e6  # measurements x variables x rows, so that a wide table has a smaller sample or none
 
@@ -34,9 +36,11 @@ def expected_moments(problem: ValueProblem, rng: np.random.Generator) -> Moments
     model = independent_model(pilot, features)
     for _ in range(_EM_ROUNDS):
         moments = moments_of(pilot, features, model)
+        change = np.abs(moments.covariances - model[0].covariances).max(initial=0)
+        if change * math.sqrt(pilot.columns.shape[1]) < _EM_TOLERANCE:
+            return moments if pilot is problem else moments_of(problem, features, model)
         # Expected cells bear out the graph that they came from, and one with edges to spare commits to less.
-        scorer = make_scorer(pilot, moments, Penalty("aic"))
-        model = moments, _maximise(pilot, scorer, 0, rng)
+        model = moments, _maximise(pilot, make_scorer(pilot, moments, Penalty("aic")), 0, rng)
     return moments_of(problem, features, model)
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import entr
 
 from pgmstudy.engine.gaussian.structure.covariance import Covariances, covariances_of, likelihoods
 from pgmstudy.engine.gaussian.structure.moments import Moments, moments_of
@@ -19,6 +20,7 @@ from pgmstudy.engine.search.bits import flat_kernel
 from pgmstudy.engine.search.scorer import SCALE, UNSCORED
 
 EXPECTED_NEIGHBOURS = 2  # the prior for sparse graphs; chosen on random networks
+_SHARE_OF_ENTROPY = 0.7  # about what indicators gain from a normal parent that decides the state
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Penalty:
 class RegressionScorer(NamedTuple):
     whole: Covariances
     penalties: np.ndarray  # [child, parent]
+    ceilings: np.ndarray  # the most that a variable's family may score if it has a measurement among its parents
     sample: Covariances
     strata: Strata  # the sample's rows; without any, strata earn nothing
     strata_penalty: float  # for each further parameter
@@ -74,6 +77,7 @@ def make_scorer(
     return RegressionScorer(
         whole,
         np.rint(SCALE * nats).astype(np.int64),
+        _ceilings(problem, whole),
         of_sample,
         strata_of(sample, work),
         penalty.per_parameter(sample.columns.shape[1]),
@@ -82,14 +86,32 @@ def make_scorer(
     )
 
 
+def _ceilings(problem: ValueProblem, data: Covariances) -> np.ndarray:
+    """Measurements that tell more of a state than normal ones can are a mixture of groups, and so its children.
+
+    Without a ceiling they would earn for that twice: from strata of some stand-in, and again as the state's parents.
+    """
+    ceilings, scores = np.full(len(problem.cards), -UNSCORED), np.empty(len(problem.cards), np.int64)
+    for child in np.flatnonzero((problem.cards > 0) & problem.varies).tolist():
+        likelihoods(data, child, np.arange(0), np.zeros(len(scores), np.bool_), scores)
+        counted = ~problem.hidden[child] & (True if problem.intervened is None else ~problem.intervened[child])
+        counts = np.bincount(problem.columns[child, counted].astype(np.intp))
+        entropy = entr(counts / max(counts.sum(), 1)).sum()
+        ceilings[child] = scores[child] + round(_SHARE_OF_ENTROPY * SCALE * data.n_rows[data.group_of[child]] * entropy)
+    return ceilings
+
+
 @flat_kernel
 def _sweep(scorer: RegressionScorer, child: int, parents: np.ndarray, wanted: np.ndarray, scores: np.ndarray) -> None:
     scorer.work[0] += likelihoods(scorer.whole, child, parents, wanted, scores)
-    penalties, paid = scorer.penalties[child], 0
+    penalties, cards, paid, has_measurement = scorer.penalties[child], scorer.strata.cards, 0, False
     for parent in parents:
         paid += penalties[parent]
+        has_measurement |= cards[parent] == 0
     for other in range(len(scores)):
         if scores[other] != UNSCORED:
+            if has_measurement or cards[other] == 0:
+                scores[other] = min(scores[other], scorer.ceilings[child])
             scores[other] -= paid + penalties[other] * (other != child)
     n_sampled = scorer.sample.n_rows[scorer.sample.group_of[child]]
     if len(scorer.strata.stratum) == 0 or scorer.strata.cards[child] or n_sampled == 0:
