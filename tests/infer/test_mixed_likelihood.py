@@ -78,6 +78,13 @@ def test_every_pattern_of_gaps_against_quadrature(make):
     assert log_likelihood(model, data.dropna(subset=["x", "y"])).exact
 
 
+def test_a_rounded_child_of_a_missing_measurement_has_the_mass_of_its_cell():
+    rounded = Gaussian((Term("x"),), A([0, 1.0]), A(0.1), grid=mixed.Grid(0.0, 4.0))
+    found = log_likelihood(MixedNetwork({"x": mixed.standard(), "y": rounded}), pd.DataFrame({"y": [4]}))
+    mass = np.diff(stats.norm.cdf([2, 6], 0, np.hypot(1, 0.1)))[0]
+    assert found.value == pytest.approx(np.log(mass / 4), abs=0.005)
+
+
 def test_a_missing_leaf_needs_no_sampling():
     assert log_likelihood(mixed.recorded(), sample(mixed.recorded(), 5)[["a", "x"]]).exact
 
