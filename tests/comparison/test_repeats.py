@@ -1,8 +1,10 @@
 """Which further fits `compare` makes, on what rows, and that they reach the verdicts."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
+from sklearn.dummy import DummyClassifier
 
 from pgmstudy import compare
 from pgmstudy.datasets import load_wisconsin
@@ -66,6 +68,29 @@ def test_finished_models_get_the_paired_t_test_because_the_second_split_scores_e
     interval = stats.ttest_rel(scores["truth"], scores["other"]).confidence_interval()
     margin = result.margins[result.scores["metric"] == "log_likelihood"].iloc[1]
     assert margin == pytest.approx((interval.high - interval.low) / 2)
+
+
+def test_with_groups_that_test_is_on_their_means():
+    other = fit_parameters(EDGES, sample(TRUTH, 30, seed=1))
+    data = sample(TRUTH, 60).rename_axis("family").reset_index()
+    result = compare(pd.concat([data] * 3), "Flu", {"truth": TRUTH, "other": other}, groups="family")
+    scores = result.pointwise["brier_score"][:60]
+    gaps, row = scores["truth"] - scores["other"], result.scores.query("metric == 'brier_score'").index[1]
+    assert result.scores["delta_stderr"][row] == pytest.approx(gaps.sem())
+    assert result.margins[row] == pytest.approx(stats.t.ppf(0.975, 59) * gaps.sem())
+
+
+def test_each_fit_has_its_own_luck_and_its_share_of_a_rare_class():
+    seen = []
+
+    class Spy(DummyClassifier):
+        def fit(self, X, y):
+            seen.append((self.random_state, len(y), np.unique(y, return_counts=True)[1].min()))
+            return super().fit(X, y)
+
+    compare(sample(TRUTH, 100).assign(y=["rare"] * 10 + ["usual"] * 90), "y", [Spy()])
+    assert len({seed for seed, _, _ in seen}) == 11
+    assert {n_rare for _, n_rows, n_rare in seen if n_rows < 100} == {8}
 
 
 def test_a_learner_that_fails_only_in_further_fits_keeps_its_scores():

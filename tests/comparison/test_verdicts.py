@@ -123,7 +123,7 @@ def test_infinite_and_unscored_rows():
 @pytest.mark.parametrize(
     ("by_fold", "fresh", "verdict"),
     [
-        ([0, 9, 2, 7, 1], [3, 5, 2, 6, 1, 4, 3, 8], WORSE),  # behind on average, though by under two deviations
+        ([0, 9, 2, 7, 1], [3, 5, 0, 6, 1, 4, 0, 8], WORSE),  # behind on average, though by under two deviations
         ([3, 3, 3, 3, 3], [3, -2, 1, 0, -4, 2, 0, 1], UNDECIDED),  # the folds share the table's luck
         ([3, 3, 3, 3, 3], [-3, -3, -3, -3, -3, -3, -3, -3], UNDECIDED),
         ([0, 9, 2, 7, 1], [3, 2, 2, 3, 2, 3, 2, 300], WORSE),
