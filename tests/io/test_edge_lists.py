@@ -65,13 +65,14 @@ def test_models_load_as_models(load):
     ("text", "cause"),
     [
         ("A -> B\nB -> C\nC -> A", "cycle: A -> B -> C -> A"),
-        ("A,B\nB,A", "cycle"),
+        ("A -> B\nB -> A", "cycle"),
+        ("A,B\nB,C\nC,A", "cycle"),
         ("A -> A", "to itself"),
         ("A -> B\nA ->", "Line 2 has an arrow without a name"),
         ("A <-> B", "edge mark '<->'"),
         ("A o-> B", "edge mark 'o->'"),
         ("A -> B\nB -- A", "both directed and undirected"),
-        ("a,b,c\n0,1,0\n0,0,1\n0,0,0\n", "neither a model nor a list of edges"),
+        ("a,b,c\n0,1,0\n0,0,1\n0,0,0\n1,1,0\n", "neither a model nor a list of edges"),
         ("from,to\n", "no variables"),
     ],
 )

@@ -1,0 +1,102 @@
+"""Telling a graph file's format from its content."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pgmstudy.errors import DataError, ModelError, PgmStudyWarning
+from pgmstudy.io.graphs import arrows, braces, dagitty, dot, edge_lists, graphml, matrices, tetrad
+from pgmstudy.io.graphs.sketch import ARROW, Sketch
+from pgmstudy.io.models.files import locate, model_format, naming, network_from_bytes
+from pgmstudy.io.sources import as_text, read_bytes
+from pgmstudy.io.tables.columns import tidy
+from pgmstudy.io.tables.reading import read_table
+from pgmstudy.limits import MAX_MODEL_BYTES, require_within
+from pgmstudy.runtime.storage import PathLike
+
+if TYPE_CHECKING:
+    from pgmpy.base import DAG, PDAG
+
+    from pgmstudy.networks.arrays import Model
+
+MAX_GRAPH_BYTES = 16 * 2**20
+
+_MODEL_SUFFIXES = {".bif", ".xml", ".xmlbif", ".bifxml", ".net", ".xdsl", ".uai"}
+_CODE_FENCE = re.compile(r"^[ \t]*+```.*", re.MULTILINE)
+
+
+def load_structure(name_or_path: PathLike, *, encoding: str | None = None) -> Model | DAG | PDAG:
+    """A model, as `load_network` reads it, or a graph from a file that has no probabilities.
+
+    A graph is a `PDAG` if an edge is undirected, and otherwise a `DAG`. Whatever was assumed on the way is reported
+    as a `PgmStudyWarning`.
+
+    Args:
+        name_or_path: A bnlearn network's name, a model file, or a graph: lines like `A -> B` and `A -- B`, DOT,
+            GraphML, dagitty or Tetrad text, a bnlearn model string, a table of edges or an adjacency matrix.
+        encoding: Of a file that is not in UTF-8, UTF-16 or Windows-1252, such as "gbk".
+    """
+    path = locate(name_or_path)
+    content = read_bytes(path, MAX_MODEL_BYTES, ModelError)
+    text = "" if content.startswith((b"PK\x03\x04", b"PAR1")) else as_text(content, str(path), ModelError, encoding)
+    is_model = model_format(text) or _MODEL_SUFFIXES & {suffix.lower() for suffix in path.suffixes[-2:]}
+    if is_model and not graphml.OPENING.match(text):
+        return network_from_bytes(text.encode() or content, str(path))
+    require_within(str(path), len(content), MAX_GRAPH_BYTES, "bytes")
+    with naming(str(path)):
+        sketch = _from_text(_CODE_FENCE.sub("", text.replace("\r\n", "\n").replace("\r", "\n")))
+    rows, notes = _table_rows(path, encoding) if sketch is None else ([], [])
+    with naming(str(path)):
+        sketch = sketch or matrices.read_matrix(rows) or edge_lists.read_edge_list(rows)
+        graph = sketch.finished()
+    for note in [*notes, *(f"{path.name}: {note}" for note in sketch.notes)]:
+        warnings.warn(note, PgmStudyWarning, stacklevel=2)
+    return graph
+
+
+def _from_text(text: str) -> Sketch | None:
+    """None for a table."""
+    if graphml.OPENING.match(text):
+        return graphml.read_graphml(text)
+    if opening := braces.OPENING.match(text):
+        tokens, kind = braces.body_tokens(text, opening.end()), opening[1].casefold()
+        marks = {token.text for token in tokens if token.kind == "arrow"}
+        # dagitty's language has these two kinds too, and lets them hold any mark.
+        if kind in ("digraph", "graph") and marks <= {"->" if kind == "digraph" else "--"}:
+            sketch = dot.read_dot(text, tokens, directed=kind == "digraph")
+        else:
+            sketch = dagitty.read_dagitty(text, tokens)
+        braces.note_spaced_names(sketch, tokens)
+        return sketch
+    if tetrad.is_tetrad(text):
+        return tetrad.read_tetrad(text)
+    if model_string := arrows.MODEL_STRING.fullmatch(text):
+        return arrows.read_model_string(model_string[1])
+    return arrows.read_arrows(text) if arrows.has_arrows(text) and not _starts_with_header(text) else None
+
+
+def _starts_with_header(text: str) -> bool:
+    """A table of edges may have arrows in one column."""
+    first = text.lstrip().partition("\n")[0][:1000]
+    cells = re.split(r"[,;\t]" if re.search(r"[,;\t]", first) else " ", first)
+    is_prose = first.startswith(("#", "//")) or re.search(ARROW, first)
+    return len(cells) > 2 and not is_prose and edge_lists.end_columns(cells, [[""] * len(cells)]) is not None
+
+
+def _table_rows(path: Path, encoding: str | None) -> tuple[list[list[str]], list[str]]:
+    """Every row, the header too, and notes on any that were skipped."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        try:
+            rows = read_table(path, header=False, text=True, encoding=encoding).fillna("").to_numpy().tolist()
+        except DataError as refusal:
+            # R's write.table leaves out the header's cell above the row labels.
+            table = read_table(path, text=True, encoding=encoding)
+            if table.columns[0] != "column 1":
+                raise refusal from None
+            rows = [["", *table.columns[1:]], *table.fillna("").to_numpy().tolist()]
+    filled = [column for column in zip(*rows, strict=True) if any(column)]
+    notes = [str(note.message) for note in caught if "Skipped" in str(note.message)]
+    return [[tidy(cell) for cell in row] for row in zip(*filled, strict=True)], notes

@@ -1,0 +1,107 @@
+"""A graph as a reader collects it, with the checks and notes that every format shares."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from typing import TYPE_CHECKING
+
+import networkx as nx
+
+from pgmstudy.errors import ModelError, first_few, listing
+from pgmstudy.io.tables.columns import tidy
+from pgmstudy.limits import MAX_COLUMNS, require_within
+from pgmstudy.networks.graphs import require_acyclic, to_dag
+
+if TYPE_CHECKING:
+    from pgmpy.base import DAG, PDAG
+
+MAX_EDGES = 1_000_000
+
+ARROW = (
+    r"<[-=]{1,3}>|↔|@-[->@]|[-<]-@|(?:<|(?<!\S)-)-o(?!\S)|(?<!\S)o-[->o](?!\S)"  # these are refused by name
+    r"|[-–—=]{1,3}>|→|<[-–—]{1,3}|←|-{2,3}|—|(?<!\S)[-–](?!\S)"
+)
+_OTHER_MARK = re.compile(r"[o@↔]|<.*>")
+_SERIAL_NUMBER = re.compile(r"(?:n|v|node)?\d+", re.IGNORECASE)
+
+
+class Sketch:
+    """`two_way` is for the formats that list an undirected edge in both directions."""
+
+    def __init__(self, two_way: bool = False) -> None:
+        self.graph, self.notes = nx.DiGraph(), list[str]()
+        self._two_way, self._listed = two_way, 0
+
+    def add(self, names: Iterable[str]) -> None:
+        self.graph.add_nodes_from(names)
+        require_within("The graph", len(self.graph), MAX_COLUMNS, "variables")
+
+    def join(self, lefts: Collection[str], mark: str, rights: Collection[str], place: str) -> None:
+        """An edge from each name on the left to each on the right. `place`, such as "Line 3", is for messages."""
+        if _OTHER_MARK.search(mark):
+            raise ModelError(f"{place} has the edge mark {mark!r}. Only -> and -- can be read.")
+        self._listed += len(lefts) * len(rights)
+        require_within("The graph", self._listed, MAX_EDGES, "edges or more")
+        self.add([*lefts, *rights])
+        backward = mark[0] in "<←"
+        undirected = not backward and mark[-1] not in ">→"
+        for source, target in ((b, a) if backward else (a, b) for a in lefts for b in rights):
+            earlier = self.graph.get_edge_data(source, target) or self.graph.get_edge_data(target, source)
+            if source == target:
+                raise ModelError(f"{place} joins {source!r} to itself, which is a cycle.")
+            if earlier and earlier["undirected"] != undirected:
+                raise ModelError(
+                    f"{place} makes the edge between {source!r} and {target!r} both directed and undirected."
+                )
+            if not (earlier and undirected):
+                self.graph.add_edge(source, target, undirected=undirected)
+
+    def note_latent(self, names: Collection[str]) -> None:
+        if names:
+            self.notes.append(f"Marked as latent, and kept in the graph like any other variable: {listing(names)}.")
+
+    def use_labels(self, labels: Mapping[str, str]) -> None:
+        """Name the nodes by their labels if their own names only number them, as igraph's and pyAgrum's do."""
+        names = {node: tidy(labels.get(node) or node) for node in self.graph}
+        if all(map(_SERIAL_NUMBER.fullmatch, names)) and list(names) != list(names.values()):
+            if len(set(names.values())) < len(names):
+                self.notes.append("Some labels repeat, so the variables are named by the nodes' numbers.")
+            else:
+                self.graph = nx.relabel_nodes(self.graph, names)
+                self.notes.append(f"The nodes are numbered, and were named by their labels: {listing(self.graph, 4)}.")
+
+    def finished(self) -> DAG | PDAG:
+        from pgmpy.base import PDAG
+
+        graph = self.graph
+        if not graph:
+            raise ModelError("The graph has no variables.")
+        if "" in graph:
+            raise ModelError("The graph has a variable without a name.")
+        self._note_lookalikes()
+        undirected = [(a, b) for a, b, is_undirected in graph.edges(data="undirected") if is_undirected]
+        if self._two_way and (both := [(a, b) for a, b in graph.edges if a < b and graph.has_edge(b, a)]):
+            shown = listing((f"{a} -- {b}" for a, b in both), 3)
+            self.notes.append(f"A pair that is listed in both directions was read as an undirected edge: {shown}.")
+            graph.remove_edges_from((b, a) for a, b in both)
+            undirected += both
+        graph.remove_edges_from(undirected)
+        require_acyclic(graph)
+        if not undirected:
+            return to_dag(graph.nodes, graph.edges)
+        pdag = PDAG(list(graph.edges), undirected)
+        pdag.add_nodes_from(graph.nodes)
+        return pdag
+
+    def _note_lookalikes(self) -> None:
+        spellings = defaultdict(list)
+        for name in self.graph:
+            spellings[re.sub(r"[\s_]+", "", name).casefold()].append(name)
+        if alike := [" and ".join(map(repr, names)) for names in spellings.values() if len(names) > 1]:
+            self.notes.append(f"Separate variables differ only in case or spacing: {first_few(alike, 4)}.")
+
+
+def unreadable(number: int, line: str, advice: str) -> ModelError:
+    return ModelError(f"Line {number} cannot be read: {line.strip()[:60]!r}. {advice}")
