@@ -27,7 +27,7 @@ from pgmstudy.infer.predictions import most_probable_column as most_probable_col
 from pgmstudy.infer.queries import encode_rows, target_positions
 from pgmstudy.limits import MEMORY_BUDGET
 from pgmstudy.networks.arrays import Model
-from pgmstudy.networks.regressions import Regressions, as_any_network, require_states
+from pgmstudy.networks.regressions import Regressions, as_any_network, for_predicting, require_states
 from pgmstudy.tables.coding import Name, as_names
 
 _FOR_STATES = "conditional_log_likelihood scores the prediction of a measurement."
@@ -153,6 +153,7 @@ class _Task:
     def __init__(self, model: Model, data: pd.DataFrame, targets: Name | Sequence[Name]) -> None:
         self.network = as_any_network(model).sorted()
         self.targets = target_positions(self.network, targets)
+        self.network = for_predicting(self.network, data, self.targets)
         codes, self.index = encode_rows(self.network, data), data.index
         known = self.network.known(codes[:, self.targets])
         if lacking := [self.network.names[self.targets[at]] for at in np.flatnonzero(~known.any(axis=0))]:

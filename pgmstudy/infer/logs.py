@@ -4,7 +4,7 @@ import pandas as pd
 
 from pgmstudy.infer import solving
 from pgmstudy.networks.arrays import Model
-from pgmstudy.networks.regressions import as_any_network
+from pgmstudy.networks.regressions import as_any_network, for_predicting
 from pgmstudy.tables.coding import Name, state_index
 
 
@@ -12,6 +12,7 @@ def log_posteriors(model: Model, features: pd.DataFrame, target: Name) -> pd.Dat
     """ln P(target | row) as rows x states, all minus infinity in a row that is impossible."""
     network = as_any_network(model)
     (variable,) = network.positions([target], "target")
+    network = for_predicting(network, features, [variable])
     codes = network.encode(features)
     codes[:, variable] = network.gap
     logs, method = solving.row_log_posteriors(network, codes, variable)

@@ -13,7 +13,7 @@ from pgmstudy.infer import solving
 from pgmstudy.infer.mixed.summaries import STATISTICS
 from pgmstudy.limits import MAX_TABLE_CELLS, MEMORY_BUDGET, require_within
 from pgmstudy.networks.arrays import Model
-from pgmstudy.networks.regressions import AnyNetwork, as_any_network
+from pgmstudy.networks.regressions import AnyNetwork, as_any_network, for_predicting
 from pgmstudy.tables.coding import Name, as_names, require_table, state_index
 from pgmstudy.tables.states import State
 from pgmstudy.tables.unseen import without_unseen
@@ -94,6 +94,7 @@ def predict_proba(
     """
     network = as_any_network(model)
     targets = target_positions(network, target)
+    network = for_predicting(network, data, targets)
     codes = feature_rows(network, data, targets, unseen)
     tables, method = solving.row_posteriors(network, codes, targets, memory_budget)
     for index in np.flatnonzero(~tables[0].any(axis=1))[:1]:

@@ -256,8 +256,7 @@ def _declared_states(
     declaring = {*data.select_dtypes("category").columns, *named_bins(bins)}
     if bins is not None and not isinstance(bins, Mapping):
         declaring |= {name for name, column in data.items() if is_measurement(column)}
-    cpds = getattr(structure, "cpds", [])
-    return {cpd.variable: cpd.state_names[cpd.variable] for cpd in cpds if cpd.variable not in declaring}
+    return {name: own for name, own in states_of(structure).items() if own and name not in declaring}
 
 
 def _counted_start(maximiser: Maximiser, codes: np.ndarray) -> np.ndarray:

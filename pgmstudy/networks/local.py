@@ -151,11 +151,15 @@ class Table(_Discrete):
 
 @dataclass(frozen=True, eq=False)
 class Logistic(_Discrete):
-    """The softmax of a linear predictor. `weights` is (1 + features) x states."""
+    """The softmax of a linear predictor. `weights` is (1 + features) x states.
+
+    `gap_weights`, as parents x states, are added to the logs of a prediction for a row in which that cell is empty.
+    """
 
     states: tuple[State, ...]
     terms: tuple[Term, ...]
     weights: np.ndarray
+    gap_weights: np.ndarray | None = None
     strata: ClassVar[tuple[Name, ...]] = ()
 
     @property

@@ -27,7 +27,8 @@ def rearranged(name: Name, local: LocalModel, changes: Mapping[Name, Change]) ->
     terms = tuple(replace(term, parent=changes[term.parent].name) for term in local.terms)
     rows = _rows(local.terms, len(local.coefficients), changes)
     if isinstance(local, Logistic):
-        return Logistic(own.states, terms, local.weights[np.ix_(rows, own.picks)])
+        gap_weights = None if local.gap_weights is None else local.gap_weights[:, own.picks]
+        return Logistic(own.states, terms, local.weights[np.ix_(rows, own.picks)], gap_weights)
     assert isinstance(local, Gaussian)
     weights, deviations = local.weights[np.ix_(rows, *axes)], local.deviations[np.ix_(*axes)]
     return replace(local, terms=terms, weights=weights, deviations=deviations, strata=names)

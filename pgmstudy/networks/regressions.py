@@ -18,11 +18,13 @@ from pgmstudy.networks.graphs import has_regressions
 from pgmstudy.networks.local import Gaussian, LocalModel, Table
 from pgmstudy.networks.rearranging import Change, rearranged
 from pgmstudy.networks.soundness import require_sound
-from pgmstudy.tables.coding import Name, Variables
+from pgmstudy.tables.coding import Name, Variables, require_table
 from pgmstudy.tables.states import State, as_number
 from pgmstudy.tables.values import decode_values, encode_values
 
 AnyNetwork: TypeAlias = "Network | Regressions"
+
+_SIGN = ("empty", "filled")
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +93,36 @@ class Regressions(Variables):
 def as_any_network(model: Model) -> AnyNetwork:
     """Any model, checked: the one place that tells the kinds apart. `infer.solving` answers for either."""
     return as_regressions(model) if has_regressions(model) else as_network(model)
+
+
+@dataclass(frozen=True, eq=False)
+class _WithGapSigns(Regressions):
+    """Its last variables are each observed in just the rows in which one of the `sources` is empty."""
+
+    sources: tuple[int, ...]
+
+    def encode(self, data: pd.DataFrame) -> np.ndarray:
+        values = super().encode(data)
+        values[:, -len(self.sources) :] = np.where(np.isnan(values[:, self.sources]), 0, np.nan)
+        return values
+
+
+def for_predicting(network: AnyNetwork, data: pd.DataFrame, targets: Sequence[int]) -> AnyNetwork:
+    """The network, with a child of a target for each column of `data` whose empty cells tell of that target."""
+    if not isinstance(network, Regressions):
+        return network
+    require_table(data)
+    present, signs = network.columns_in(data).keys() - set(targets), []
+    for target in targets:
+        if (weights := getattr(network.models[target], "gap_weights", None)) is not None:
+            for source, own in zip(network.parents[target].tolist(), np.exp(weights - weights.max()) / 2, strict=True):
+                if source in present and np.ptp(own):
+                    signs.append((source, Table(_SIGN, (network.names[target],), np.column_stack([own, 1 - own]))))
+    if not signs:
+        return network
+    (sources, tables), places = zip(*signs, strict=True), range(len(network.names), len(network.names) + len(signs))
+    names, states = (*network.names, *((_SIGN, place) for place in places)), (*network.states, *[_SIGN] * len(signs))
+    return _WithGapSigns(names, states, (*network.models, *tables), (*network.order, *places), sources)
 
 
 def as_regressions(model: Model) -> Regressions:

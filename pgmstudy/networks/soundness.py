@@ -46,6 +46,8 @@ def _check_table(local: Table, cards: Mapping[Name, int]) -> int:
 
 def _check_logistic(local: Logistic, cards: Mapping[Name, int]) -> int:
     _check_array("weights", local.weights, (1 + sum(term.width for term in local.terms), len(local.states)))
+    if local.gap_weights is not None:
+        _check_array("gap weights", local.gap_weights, (len(local.parents), len(local.states)))
     return local.weights.size
 
 

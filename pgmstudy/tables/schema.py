@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, time, timedelta
 
 import numpy as np
 import pandas as pd
@@ -263,12 +262,7 @@ def _states(column: pd.Series) -> tuple[State, ...]:
     states = list(map(plain, values))
     if len(set(map(str, states))) < len(states):
         raise DataError(f"{what} has different states that are written alike, such as 1 and '1'. Give them one type.")
-    return tuple(map(_storable, states if declared else sorted(states, key=sort_key)))
-
-
-def _storable(state: State) -> State:
-    """Text for the kinds of time that a model file cannot hold. Cells still find such a state by their text."""
-    return str(state) if type(state) is date or isinstance(state, time | timedelta | pd.Period) else state
+    return tuple(states if declared else sorted(states, key=sort_key))
 
 
 def _reason_to_leave_out(column: pd.Series) -> str:

@@ -6,8 +6,8 @@ from pgmpy.models import LinearGaussianBayesianNetwork
 from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 
-from pgmstudy import DataError, PgmStudyError, read_table
-from pgmstudy.evaluate import log_likelihood
+from pgmstudy import DataError, PgmStudyError, load_network, read_table, save_network
+from pgmstudy.evaluate import conditional_log_likelihood, log_likelihood
 from pgmstudy.infer import predict_proba, sample
 from pgmstudy.learn import fit_parameters
 from pgmstudy.learn.regressions.learners import dense_network, spline_network
@@ -133,6 +133,18 @@ def test_splines_follow_a_line_and_a_bend(bend):
     data["y"] = rng.random(6000) < chance
     found = predict_proba(spline_network(value_table(data[:1500]), "y", 0), data[1500:], "y")[True]
     assert np.abs(found - chance[1500:]).mean() < 0.04
+
+
+def test_an_empty_cell_predicts_only_in_a_column_that_the_table_has(tmp_path):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.normal(size=3000), "z": rng.normal(size=3000), "y": rng.random(3000) < 0.5})
+    data["x"] = data["x"].mask(rng.random(3000) < np.where(data["y"], 0.4, 0.1))
+    save_network(spline_network(value_table(data), "y", 0), tmp_path / "model.json")
+    model, rows = load_network(tmp_path / "model.json"), pd.DataFrame({"x": [np.nan, 0.0], "z": 0.0, "y": True})
+    expected = [0.4 / 0.5, 0.6 / 1.5]
+    assert predict_proba(model, rows, "y")[True].tolist() == pytest.approx(expected, abs=0.04)
+    assert np.exp(conditional_log_likelihood(model, rows, "y").pointwise).tolist() == pytest.approx(expected, abs=0.04)
+    assert predict_proba(model, rows[["z"]], "y")[True].tolist() == pytest.approx([0.4, 0.4], abs=0.04)
 
 
 def test_a_dense_network_of_more_columns_than_rows_beats_independence():

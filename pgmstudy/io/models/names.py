@@ -7,6 +7,7 @@ integer state 1, a tuple, a space at the end. Other programs ignore the line.
 import json
 import re
 from collections.abc import Hashable, Iterable
+from datetime import date, time, timedelta
 from typing import Any
 
 import numpy as np
@@ -85,6 +86,8 @@ def encode_name(name: object) -> Any:
         return {"interval": encode_name((name.left, name.right, name.closed))}
     if isinstance(name, pd.Timestamp):
         return {"timestamp": name.isoformat()}
+    if isinstance(name, date | time | timedelta | pd.Period):
+        return str(name)  # cells find such a state by its text
     raise ModelError(
         f"The name {name!r} is a {type(name).__name__}, which a file cannot hold. Make it text or a number."
     )

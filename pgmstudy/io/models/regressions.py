@@ -23,7 +23,7 @@ FORMAT, VERSION = "pgmstudy network", 1
 _KINDS = {"table": Table, "logistic": Logistic, "gaussian": Gaussian}
 _FIELDS = {
     Table: ("states", "parents", "probabilities"),
-    Logistic: ("states", "terms", "weights"),
+    Logistic: ("states", "terms", "weights", "gap_weights"),
     Gaussian: ("strata", "terms", "weights", "deviations", "scale", "grid"),
     Term: ("parent", "n_states", "scale", "knots"),
     Scale: ("knots", "scores", "rates"),
@@ -107,7 +107,7 @@ def _our_models(content: dict[str, Any]) -> dict[Name, LocalModel]:
         raise ValueError("two variables have one name")
 
     def restored(field: str, value: Any) -> Any:
-        if value is None and field in ("scale", "grid", "knots"):
+        if value is None and field in ("scale", "grid", "knots", "gap_weights"):
             return None
         if field in ("states", "parents", "strata", "terms") and not isinstance(value, list):
             raise TypeError(f"the {field} are not a list")

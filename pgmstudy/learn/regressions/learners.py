@@ -37,9 +37,7 @@ def spline_network(table: ValueTable, target: Name, seed: int) -> MixedNetwork:
     """The target given all other variables, through splines. Their own sparse network stands in for any gaps."""
     features = [name for name in table.names if name != target]
     dag = _rough_graph(table, seed, forbidden=[(target, name) for name in features])
-    return fit_network(
-        Training.of(table, shrunk=True), parents_in(dag, table.names) | {target: features}, seed, [target]
-    )
+    return fit_network(Training.of(table, shrunk=True), parents_in(dag, table.names) | {target: features}, seed, target)
 
 
 def _rough_graph(table: ValueTable, seed: int, **knowledge: Any) -> nx.DiGraph:

@@ -1,8 +1,8 @@
 """Local models for a given graph, from rows that may have gaps."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import networkx as nx
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from pgmstudy.learn.regressions.discrete import fit_discrete
 from pgmstudy.learn.regressions.gaussian import fit_gaussian
 from pgmstudy.learn.regressions.training import Training
-from pgmstudy.networks.local import LocalModel
+from pgmstudy.networks.local import LocalModel, Logistic, spans
 from pgmstudy.networks.mixed import MixedNetwork
 from pgmstudy.tables.coding import Name
 
@@ -18,14 +18,19 @@ Parents = Mapping[Name, Sequence[Name]]
 
 _FEW_GAPS = 0.02  # so small a share of the rows is left out instead of filled
 _MOST_SWEEPS = 8
+_FEWEST_TELLING = 10  # empty cells in a column, from which to learn what they say of a target
 
 
-def fit_network(rows: Training, parents: Parents, seed: int, curved: Collection[Name] = ()) -> MixedNetwork:
-    """The variables in `curved` get splines of their parents, and are fitted only on rows that hold them."""
+@dataclass(frozen=True)
+class _Empty:
+    parent: Name
+
+
+def fit_network(rows: Training, parents: Parents, seed: int, target: Name | None = None) -> MixedNetwork:
+    """A `target` gets splines of its parents, and is fitted only on rows that hold it."""
     filled, models = _filled(rows, parents, np.random.default_rng(seed)), {}
     for name, own in parents.items():
-        usable = replace(filled, columns={**filled.columns, name: rows.columns[name]}) if name in curved else filled
-        models[name] = _fit_local(usable, name, own, name in curved)
+        models[name] = _fit_target(rows, filled, name, own) if name == target else _fit_local(filled, name, own)
     return MixedNetwork(models)
 
 
@@ -33,6 +38,26 @@ def parents_in(dag: nx.DiGraph, names: Sequence[Name]) -> dict[Name, list[Name]]
     """In the order of `names`, whatever the order in which the edges were added."""
     place = {name: position for position, name in enumerate(names)}
     return {name: sorted(dag.pred[name], key=place.__getitem__) for name in names}
+
+
+def _fit_target(rows: Training, filled: Training, name: Name, parents: Sequence[Name]) -> LocalModel:
+    """Whether a parent's cell is empty is one more parent, whose weights are then set aside for prediction."""
+    gaps = {_Empty(parent): np.isnan(rows.columns[parent]) * 1.0 for parent in parents if rows.states[name]}
+    gaps = {sign: empty for sign, empty in gaps.items() if _FEWEST_TELLING <= empty.sum() < len(rows)}
+    gaps = {sign: empty for sign, empty in gaps.items() if not np.isnan(filled.columns[sign.parent]).any()}
+    columns = {**filled.columns, name: rows.columns[name], **gaps}
+    with_signs = replace(filled, columns=columns, states={**rows.states, **dict.fromkeys(gaps, (False, True))})
+    model = _fit_local(with_signs, name, [*parents, *gaps], curved=True)
+    if not gaps:
+        return model
+    assert isinstance(model, Logistic)
+    own = list(spans(model.terms, model.weights))
+    signs = {term.parent.parent: weights for term, weights in own if isinstance(term.parent, _Empty)}
+    kept = [(term, weights) for term, weights in own if not isinstance(term.parent, _Empty)]
+    intercept = model.weights[0] + sum(weights[0] for weights in signs.values())
+    shifts = [np.diff(signs.get(parent, np.zeros((2, len(intercept)))), axis=0)[0] for parent in parents]
+    weights = np.vstack([intercept, *(weights for _, weights in kept)])
+    return Logistic(model.states, tuple(term for term, _ in kept), weights, np.array(shifts))
 
 
 def _fit_local(rows: Training, name: Name, parents: Sequence[Name], curved: bool = False) -> LocalModel:
