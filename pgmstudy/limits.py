@@ -5,6 +5,7 @@ from pgmstudy.errors import TooLargeError
 MEMORY_BUDGET = 2**30  # bytes of working tables for one exact computation, unless the caller gives another
 MAX_TABLE_BYTES = 2 * 2**30  # a table file, after decompression
 MAX_TABLE_CELLS = 500_000_000
+MAX_EXPANDED_CELLS = 100_000_000  # of the table that a column of counts stands for
 MAX_COLUMNS = 20_000
 MAX_STATES = 1_000
 MAX_MODEL_BYTES = 512 * 2**20  # a model file, after decompression

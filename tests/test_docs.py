@@ -6,7 +6,10 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # The examples on other pages read files that their readers supply.
-RUNNABLE = ["README.md", *(f"docs/{name}.md" for name in ("comparing", "evaluators", "parameters", "queries"))]
+RUNNABLE = [
+    "README.md",
+    *(f"docs/{name}.md" for name in ("comparing", "evaluators", "parameters", "queries", "regressions")),
+]
 
 
 @pytest.mark.parametrize("page", RUNNABLE)

@@ -24,5 +24,8 @@ Ignore = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="A colu
 Categorical = Annotated[
     list[str] | None, typer.Option(metavar="COLUMN", help="A column whose values are states. Repeatable.")
 ]
+Counts = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="The column that says how many cases each row stands for.")
+]
 Bins = Annotated[int, typer.Option(min=2, max=100, help="Number of bins for a continuous column.")]
 Score = Annotated[str, typer.Option(help="What order and hill_climb maximise: bic, aic, bdeu or k2.")]

@@ -1,4 +1,4 @@
-"""Which learner to use, and what a gap between two of them means. See docs/verdicts.md."""
+"""Which learner to use, and what a gap between two of them means. See docs/comparing.md."""
 
 import math
 

@@ -30,7 +30,15 @@ from pgmstudy.networks.patterns import as_mixed
 from pgmstudy.networks.regressions import as_any_network
 from pgmstudy.tables.bins import Bins, is_numeric, named_bins, upper_edges
 from pgmstudy.tables.coding import Name, require_table
-from pgmstudy.tables.schema import Prepared, as_categorical, as_numbers, prepare_table, require_columns
+from pgmstudy.tables.repeats import copies_note, copy_groups
+from pgmstudy.tables.schema import (
+    Prepared,
+    as_categorical,
+    as_numbers,
+    prepare_table,
+    repeating_identifiers,
+    require_columns,
+)
 from pgmstudy.tables.states import State
 
 TRAINING_ONLY = -1  # the fold of the training table's rows when there is a test table
@@ -156,7 +164,7 @@ def design_comparison(
         notes.append(f"Scored as given, not refitted: {listing(finished)}. One learned from these rows is flattered.")
 
     if test is None:
-        group_of = None if groups is None else group_codes(data[groups])
+        group_of = _ungrouped(data.drop(columns=aside), table, notes) if groups is None else group_codes(data[groups])
         fold_of = _folds(table, options.targets, group_of, folds, seed)
     else:
         table, fold_of, group_of = _with_test_rows(table, test, groups)
@@ -210,6 +218,18 @@ def _states_of_models(
     if binned := [name for name, states in declared.items() if states]:
         notes.append(f"All learners use the finished model's bins for {listing(binned)}.")
     return declared | states_of(truth)
+
+
+def _ungrouped(data: pd.DataFrame, table: Prepared, notes: list[str]) -> np.ndarray | None:
+    """The groups of a table for which none were given: its copied rows, if it has any."""
+    for name in repeating_identifiers(data, table):
+        notes.append(
+            f"Values of {str(name)!r} repeat. If rows that share one belong together, add --groups {name} "
+            "(groups= in Python): without it, scores may be flattered and verdicts too sure."
+        )
+    if (copies := copy_groups(table.data)) is not None:
+        notes.append(f"{copies_note(copies)} Copies are kept in one fold, and count as one piece of evidence.")
+    return copies
 
 
 def _folds(

@@ -21,6 +21,7 @@ from pgmstudy.learn.structure import require_positive
 from pgmstudy.networks.arrays import Network, as_network
 from pgmstudy.tables.bins import Bins
 from pgmstudy.tables.coding import Name, require_table, state_index
+from pgmstudy.tables.repeats import expanded
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
@@ -64,6 +65,7 @@ def average_models(
     *,
     pseudo_count: float = 1.0,
     bins: Bins | None = None,
+    counts: Name | None = None,
     **options: Any,
 ) -> ModelAverage:
     """Draw `n_models` graphs from `graph_posterior`, which takes the other options, and fit each one's tables.
@@ -71,7 +73,9 @@ def average_models(
     A graph that is drawn several times is fitted once, and weighs that much more.
 
     `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
+    `counts` names a column that says how many cases each row stands for.
     """
+    data = expanded(data, counts)
     require_whole("n_models", n_models, 1)
     require_positive("pseudo_count", pseudo_count)
     if options.get("interventions") is not None:

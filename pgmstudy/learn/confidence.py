@@ -19,6 +19,7 @@ from pgmstudy.networks.patterns import MixedGraph
 from pgmstudy.runtime.parallel import Progress, run_tasks
 from pgmstudy.tables.bins import Bins
 from pgmstudy.tables.coding import Name
+from pgmstudy.tables.repeats import expanded
 from pgmstudy.tables.states import sort_key
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ def edge_confidence(
     local: str = "tables",
     n_jobs: int = 1,
     progress: Progress | None = None,
+    counts: Name | None = None,
 ) -> pd.DataFrame:
     """Bootstrap `learn_structure`, and count edges in each graph's equivalence class. One row per ordered pair.
 
@@ -56,7 +58,9 @@ def edge_confidence(
 
     `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
     `local` is "tables", which bins measurements, or "regressions", which takes them as numbers.
+    `counts` names a column that says how many cases each row stands for.
     """
+    data = expanded(data, counts)
     require_whole("n_resamples", n_resamples, 1)
     require_whole("seed", seed, 0)
     posed = poser(local)(data, required, forbidden, tiers, max_parents, interventions, bins)

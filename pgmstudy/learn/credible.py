@@ -21,6 +21,7 @@ from pgmstudy.networks.arrays import Model, Network
 from pgmstudy.networks.graphs import Structure
 from pgmstudy.tables.bins import Bins
 from pgmstudy.tables.coding import Name, state_index
+from pgmstudy.tables.repeats import expanded
 
 _DIRICHLET_DRAWS, _REFITTED_DRAWS = 4000, 400
 _CONVERGED = 1e-3  # nats gained by an EM step over all rows, where one standard error is worth a half
@@ -38,6 +39,7 @@ def table_intervals(
     bins: Bins | None = None,
     n_draws: int | None = None,
     seed: int = 0,
+    counts: Name | None = None,
 ) -> pd.DataFrame:
     """Every entry of the tables that `fit_parameters` learns, with an equal-tailed credible interval.
 
@@ -45,7 +47,9 @@ def table_intervals(
     data give exact Beta quantiles. Missing cells are handled by `n_draws` reweighted EM fits, and `exact` is False.
 
     `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
+    `counts` names a column that says how many cases each row stands for.
     """
+    data = expanded(data, counts)
     tails = _tails(level)
     belief = _Belief(structure, data, pseudo_count, equivalent_sample_size, prior, bins, n_draws)
     network, graph = belief.network, belief.network.graph
@@ -95,6 +99,7 @@ def query_interval(
     bins: Bins | None = None,
     n_draws: int | None = None,
     seed: int = 0,
+    counts: Name | None = None,
 ) -> pd.DataFrame:
     """P(target | evidence) in the fitted network, by state, with an equal-tailed credible interval.
 
@@ -102,7 +107,9 @@ def query_interval(
     approximate: `stderr` is the Monte Carlo error of its less certain end.
 
     `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
+    `counts` names a column that says how many cases each row stands for.
     """
+    data = expanded(data, counts)
     tails = _tails(level)
     belief = _Belief(structure, data, pseudo_count, equivalent_sample_size, prior, bins, n_draws)
     network = belief.network

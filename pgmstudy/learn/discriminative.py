@@ -23,6 +23,7 @@ from pgmstudy.networks.arrays import Network, bayesian_network
 from pgmstudy.networks.graphs import Structure
 from pgmstudy.tables.bins import Bins
 from pgmstudy.tables.coding import CodedTable, Name, Variables
+from pgmstudy.tables.repeats import expanded
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
@@ -38,6 +39,7 @@ def fit_discriminative(
     penalty: float = 1.0,
     max_iterations: int = 1000,
     bins: Bins | None = None,
+    counts: Name | None = None,
 ) -> DiscreteBayesianNetwork:
     """The network on `structure` that maximises the sum of ln P(target | the row's other observed cells).
 
@@ -46,7 +48,9 @@ def fit_discriminative(
     scikit-learn's `LogisticRegression(C=1 / penalty)` on one-hot columns.
 
     `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
+    `counts` names a column that says how many cases each row stands for.
     """
+    data = expanded(data, counts)
     if not 0 <= penalty < math.inf:
         raise PgmStudyError(f"penalty must be a finite number of at least 0, not {penalty}.")
     require_at_least("max_iterations", max_iterations, 1)

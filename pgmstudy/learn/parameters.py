@@ -25,6 +25,7 @@ from pgmstudy.networks.graphs import Structure, as_digraph, has_regressions, sta
 from pgmstudy.networks.mixed import plainest
 from pgmstudy.tables.bins import Bins, named_bins
 from pgmstudy.tables.coding import CodedTable, Name, Variables, code_table, require_table
+from pgmstudy.tables.repeats import expanded
 from pgmstudy.tables.schema import is_measurement, require_columns
 from pgmstudy.tables.states import State
 from pgmstudy.tables.values import value_table
@@ -61,6 +62,7 @@ def fit_parameters(
     seed: int = 0,
     local: str = "tables",
     transform: bool = True,
+    counts: Name | None = None,
 ) -> Any:
     """Learn a table for each node of a graph; for a list of edges, for each column. Missing cells go through EM.
 
@@ -72,7 +74,9 @@ def fit_parameters(
     `local="regressions"` keeps measurements as numbers. Each is a Gaussian regression on its parents, after a monotone
     transform if the data clearly need one and `transform` allows it, and any other variable is a table or a logistic
     regression. The result is then pgmpy's LinearGaussianBayesianNetwork if that can hold it, else a MixedNetwork.
+    `counts` names a column that says how many cases each row stands for.
     """
+    data = expanded(data, counts)
     require_choice("local", local, ("tables", "regressions"))
     if local == "regressions":
         for_tables = {"equivalent_sample_size": equivalent_sample_size, "prior": prior, "hidden": hidden, "bins": bins}
@@ -106,8 +110,13 @@ def fit_em(
     max_iterations: int = _MAX_ITERATIONS,
     tolerance: float = _TOLERANCE,
     seed: int = 0,
+    counts: Name | None = None,
 ) -> EMResult:
-    """`fit_parameters` with EM's settings and its trace. `restarts` is 5 with a hidden variable and otherwise 1."""
+    """`fit_parameters` with EM's settings and its trace. `restarts` is 5 with a hidden variable and otherwise 1.
+
+    `counts` names a column that says how many cases each row stands for.
+    """
+    data = expanded(data, counts)
     require_at_least("max_iterations", max_iterations, 1)
     table, graph = coded_families(structure, data, states=states, hidden=hidden, prior=prior, bins=bins)
     imagined = prior_counts(table, graph, pseudo_count, equivalent_sample_size, prior)
@@ -170,25 +179,31 @@ def _require_count(name: str, amount: float) -> None:
 
 
 def update_parameters(
-    model: DiscreteBayesianNetwork, data: pd.DataFrame, *, equivalent_sample_size: float | None = None
+    model: DiscreteBayesianNetwork,
+    data: pd.DataFrame,
+    *,
+    equivalent_sample_size: float | None = None,
+    counts: Name | None = None,
 ) -> DiscreteBayesianNetwork:
     """A new model that has seen these rows too. On complete rows, the same as fitting all rows at once.
 
     A model straight from `fit_parameters` remembers its counts. For any other, say how many rows it is worth.
+    `counts` names a column that says how many cases each row stands for.
     """
+    data = expanded(data, counts)
     if equivalent_sample_size is not None:
         return fit_parameters(model, data, prior=model, equivalent_sample_size=equivalent_sample_size)
     network = as_network(model)
-    graph, counts = network.graph, model.graph.get(_COUNTS, np.empty(0))
-    if counts.shape != graph.log_values.shape or not np.allclose(
-        conditional_probabilities(graph, counts), np.exp(graph.log_values)
+    graph, held = network.graph, model.graph.get(_COUNTS, np.empty(0))
+    if held.shape != graph.log_values.shape or not np.allclose(
+        conditional_probabilities(graph, held), np.exp(graph.log_values)
     ):
         raise PgmStudyError(
             "The model does not hold the counts behind its tables, since it was loaded, copied or edited. "
             "Give equivalent_sample_size, the number of rows that it is worth."
         )
     codes = encode_rows(network, data)
-    maximiser = Maximiser(graph, codes, counts)
+    maximiser = Maximiser(graph, codes, held)
     return _model(network, graph, maximiser.climb(_counted_start(maximiser, codes), _TOLERANCE, _MAX_ITERATIONS))
 
 

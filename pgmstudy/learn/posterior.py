@@ -22,6 +22,7 @@ from pgmstudy.networks.graphs import Structure, to_dag
 from pgmstudy.runtime.parallel import Progress, run_tasks
 from pgmstudy.tables.bins import Bins
 from pgmstudy.tables.coding import Name
+from pgmstudy.tables.repeats import expanded
 
 if TYPE_CHECKING:
     from pgmpy.base import DAG
@@ -84,6 +85,7 @@ def graph_posterior(
     bins: Bins | None = None,
     n_jobs: int = 1,
     progress: Progress | None = None,
+    counts: Name | None = None,
 ) -> GraphPosterior:
     """The posterior over DAGs with at most `max_parents` parents each: exact up to 20 columns, and by MCMC above.
 
@@ -91,7 +93,9 @@ def graph_posterior(
     equivalent graphs are equally probable. `effort` scales the length of the chains. The rest is as `learn_structure`.
 
     `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
+    `counts` names a column that says how many cases each row stands for.
     """
+    data = expanded(data, counts)
     require_choice("method", method, ("auto", "exact", "mcmc"))
     require_choice("score", score, SCORES)
     require_choice("prior", prior, _PRIORS)

@@ -27,6 +27,7 @@ from pgmstudy.learn.pc import IndependenceTest, pc
 from pgmstudy.networks.graphs import Structure, to_dag
 from pgmstudy.tables.bins import Bins
 from pgmstudy.tables.coding import Name
+from pgmstudy.tables.repeats import expanded
 from pgmstudy.tables.schema import MOST_FRACTIONAL_STATES
 from pgmstudy.tables.values import ValueTable, value_table
 
@@ -73,6 +74,7 @@ def learn_structure(
     effort: float = 1.0,
     bins: Bins | None = None,
     local: str = "tables",
+    counts: Name | None = None,
 ) -> DAG:
     """Learn a pgmpy DAG that holds every column. It depends on the seed, and not on the order of the columns.
 
@@ -87,7 +89,9 @@ def learn_structure(
     `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
 
     `local` is "tables", which bins measurements, or "regressions", which takes them as numbers (with bic or aic).
+    `counts` names a column that says how many cases each row stands for.
     """
+    data = expanded(data, counts)
     require_whole("seed", seed, 0)
     posed = poser(local)(data, required, forbidden, tiers, max_parents, interventions, bins)
     learner = checked_method(posed, method, score, target, equivalent_sample_size, significance_level, effort)

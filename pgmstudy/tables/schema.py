@@ -20,6 +20,7 @@ from pgmstudy.tables.cells import (
     require_table,
     state_index,
 )
+from pgmstudy.tables.repeats import weight_notes
 from pgmstudy.tables.spelling import one_spelling
 from pgmstudy.tables.states import NUMBER_PATTERNS, Name, State, as_number, plain, sort_key
 
@@ -107,6 +108,7 @@ def learner_states(
         (identifiers, "Probably identifiers or free text, and better left out: {}."),
     ]
     summary = " ".join(text.format(listing(columns, 30)) for columns, text in sentences if columns)
+    notes += weight_notes(data, [name for name in names if name not in given])
     return found, [*notes, summary] if summary else notes
 
 
@@ -172,8 +174,15 @@ def prepare_table(
     if not columns:
         raise DataError("No column is left to model. " + " ".join(notes))
     if by_counts := [name for name in continuous if not isinstance(named.get(name), list)]:
-        notes.append(f"Taken as continuous and cut into bins of about equal counts: {listing(by_counts)}.")
+        notes.append(f"Taken as continuous, and cut into bins where a learner needs states: {listing(by_counts)}.")
+    notes += weight_notes(data, [name for name in columns if name not in keep])
     return Prepared(pd.DataFrame(columns, copy=False), tuple(continuous), tuple(notes))
+
+
+def repeating_identifiers(data: pd.DataFrame, prepared: Prepared) -> list[Name]:
+    """The columns that were left out for their names, although several rows share a value."""
+    left_out = (name for name in data.columns if name not in prepared.data and _IDENTIFIER_NAME.search(str(name)))
+    return [name for name in left_out if holds_single_values(data[name]) and data[name].dropna().duplicated().any()]
 
 
 def as_categorical(column: pd.Series, states: Sequence[State]) -> pd.Series:

@@ -25,6 +25,7 @@ from pgmstudy.runtime.parallel import Progress, run_tasks
 from pgmstudy.runtime.storage import PathLike, write_folder
 from pgmstudy.tables.bins import DEFAULT_BINS, Bins
 from pgmstudy.tables.coding import Name, as_names
+from pgmstudy.tables.repeats import expanded
 from pgmstudy.tables.states import State
 from pgmstudy.workflows.arguments import as_text, stated_knowledge
 
@@ -87,6 +88,7 @@ def compare(
     curves: bool = False,
     name: str = "",
     progress: Progress | None = None,
+    counts: Name | None = None,
 ) -> Comparison:
     """Score learners on density estimation, on prediction of `target` and, given the `truth`, on discovery.
 
@@ -96,7 +98,9 @@ def compare(
 
     All are scored on the same `folds`, which keep the rows of each value of `groups` together, or on a `test` table.
     `text` names a column of free text, and compares text classifiers. `curves` adds learning curves to the report.
+    `counts` names a column that says how many cases each row stands for.
     """
+    data, test = _expanded_tables(data, test, counts)
     ignored, kept_whole = as_names(ignore), as_names(categorical)
     targets, knowledge = _targets(target, data), stated_knowledge(required, forbidden, tiers, max_parents)
     options = Options(targets, text, score, pseudo_count, knowledge)
@@ -118,6 +122,7 @@ def compare(
     named = {
         "target": targets if len(targets) > 1 else (*targets, None)[0],
         "groups": groups,
+        "counts": counts,
         "text": text,
         "ignore": ignored,
         "categorical": kept_whole,
@@ -156,12 +161,15 @@ def learning_curve(
     score: str = "bic",
     pseudo_count: float = 1.0,
     progress: Progress | None = None,
+    counts: Name | None = None,
 ) -> pd.DataFrame:
     """Every metric of `compare`, or the one named, against the number of training rows, ± one standard error.
 
     Columns: learner, metric, split (training, held_out, or model for a score that needs no rows), rows, value, stderr,
     lower and upper. Notes and failed learners are reported as warnings.
+    `counts` names a column that says how many cases each row stands for.
     """
+    data, test = _expanded_tables(data, test, counts)
     if metric is not None:
         require_choice("metric", metric, METRICS)
     design = design_comparison(
@@ -197,6 +205,12 @@ def learning_curve(
 def load_comparison(folder: PathLike) -> Comparison:
     """A saved comparison, which can be plotted and saved again without refitting. Its `truth` is the graph alone."""
     return Comparison(**vars(read_results(folder)))
+
+
+def _expanded_tables(
+    data: pd.DataFrame, test: pd.DataFrame | None, counts: Name | None
+) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    return expanded(data, counts), expanded(test, counts) if counts in getattr(test, "columns", ()) else test
 
 
 def _targets(target: Name | Sequence[Name] | None, data: pd.DataFrame) -> tuple[Name, ...]:

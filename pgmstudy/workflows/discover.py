@@ -24,7 +24,8 @@ from pgmstudy.runtime.parallel import Progress
 from pgmstudy.runtime.storage import PathLike, write_folder
 from pgmstudy.tables.bins import DEFAULT_BINS, Bins
 from pgmstudy.tables.coding import Name, as_names
-from pgmstudy.tables.schema import Prepared, prepare_table
+from pgmstudy.tables.repeats import copies_note, copy_groups, expanded
+from pgmstudy.tables.schema import Prepared, prepare_table, repeating_identifiers
 from pgmstudy.tables.states import as_number, plain
 from pgmstudy.workflows.arguments import stated_knowledge
 from pgmstudy.workflows.edge_advice import PC_LEVEL, edge_table, edge_verdicts, model_from_experiments
@@ -76,6 +77,7 @@ def discover(
     n_jobs: int = 1,
     name: str = "",
     progress: Progress | None = None,
+    counts: Name | None = None,
 ) -> Discovery:
     """Learn a table's graph, and say which edges to believe, which need more data and which an experiment.
 
@@ -93,6 +95,7 @@ def discover(
         categorical: Columns whose values are states, whatever they look like.
         bins: The number of bins for measurements, or by column that number or the cut points. Without it they are
             taken as numbers, and the model is a network of regressions.
+        counts: The column that says how many cases each row stands for.
         seed: For all that is random.
         n_jobs: The number of worker processes; -1 for every core.
         name: What the report calls the table.
@@ -101,6 +104,7 @@ def discover(
     Returns:
         A `Discovery`, with `.edges`, `.model` and `.save(folder)`.
     """
+    data = expanded(data, counts)
     require_choice("method", method, METHODS)
     knowledge = stated_knowledge(required, forbidden, tiers, max_parents)
     named = [each for kind in ("required", "forbidden", "tiers") for group in knowledge.get(kind, ()) for each in group]
@@ -115,6 +119,12 @@ def discover(
     if local == "regressions":
         notes = [note for note in notes if not note.startswith("Taken as continuous")]
         notes.append(f"Taken as measurements, and modelled by regressions: {listing(prepared.continuous)}.")
+    if (copies := copy_groups(prepared.data)) is not None:
+        notes.append(
+            f"{copies_note(copies)} If they are copies, remove them: they make edges look surer than they are."
+        )
+    for each in repeating_identifiers(data.drop(columns=ignored), prepared):
+        notes.append(f"Rows that share a value of {str(each)!r} count as independent, so edges may look too sure.")
     if min(table.shape) < 2:
         raise DataError(
             f"Finding edges takes at least 2 usable columns and 2 rows, not {table.shape[1]} and {len(table)}."

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from pgmstudy.workflows.compare import Comparison
 
 _MAIN_FILES = ("report.html", "scores.csv", "results.json", "pointwise.parquet", "predictions.parquet", "folds.csv")
-_MARKS = {"best": " *", "cannot be told apart": " ~", "worse": "  ", "ahead": " +"}
 _DEMO_ROWS = 2_000
 _DEMO_LEARNERS = ("naive_bayes", "tan", "order", "logistic_regression", "dense_network", "spline_network")
 
@@ -64,6 +63,7 @@ def compare(
         typer.Option("--groups", "--group", metavar="COLUMN", help="Keep rows that share this value in one fold."),
     ] = None,
     text: Annotated[str | None, typer.Option(metavar="COLUMN", help="Compare text classifiers on this column.")] = None,
+    counts: options.Counts = None,
     ignore: options.Ignore = None,
     categorical: options.Categorical = None,
     states: Annotated[
@@ -104,7 +104,7 @@ def compare(
         "text": text or False,
     }
     table = read_table(data, header=not no_header, **reading)
-    roles = {"groups": groups, "text": text}
+    roles = {"groups": groups, "text": text, "counts": counts}
     settings: dict[str, Any] = {
         role: column_named(name, table.columns) for role, name in roles.items() if name is not None
     }
@@ -204,23 +204,19 @@ def _own_learners(paths: dict[str, list[str]]) -> dict[str, Any]:
 def _show_and_save(result: Comparison, out: Path) -> None:
     import textwrap
 
-    from pgmstudy.comparison.metrics import METRICS
-    from pgmstudy.report.cells import cell_text
-    from pgmstudy.report.comparison import describe_design
+    from pgmstudy.report.cells import Score
+    from pgmstudy.report.overview import brief_notes, describe_design, main_table, mark_meanings
 
-    for line in result.notes:
+    for line in brief_notes(result):
         note(line)
     say(f"{describe_design(result)}\n")
-    scores = result.scores[result.scores["metric"] != "seconds"]
-    marks = scores["verdict"].map(_MARKS).where(scores["goal"] != "cost", "")
-    cells = scores.assign(cell=scores["value"].map(cell_text) + marks).pivot(
-        index="learner", columns="metric", values="cell"
-    )
-    cells = cells.reindex(index=scores["learner"].unique(), columns=scores["metric"].unique()).fillna("")
-    aligned = cells.apply(lambda column: column.str.rjust(column.str.len().max()))
-    show_table(aligned.rename(columns={name: metric.short for name, metric in METRICS.items()}).rename_axis("learner"))
-    ahead = "   + a yardstick that is ahead" if " +" in marks.values else ""
-    say(f"* best   ~ cannot be told apart from the best{ahead}\n")
+    table = main_table(result, errors=False)
+    for heading, scores in table.iloc[:, 2:].items():
+        cells = [f"{cell.text} {cell.mark:1}" if isinstance(cell, Score) else "" for cell in scores]
+        table[heading] = [cell.rjust(max(map(len, cells))) for cell in cells]
+    # Long headings take two lines, which keeps the table within about 110 columns.
+    show_table(table.rename(columns=lambda heading: textwrap.fill(heading, 11)))
+    say("   ".join(mark_meanings(result)) + "\n")
     for paragraph in repr(result).splitlines():
         say(textwrap.fill(paragraph, 100) + "\n")
     say(f"Report: {result.save(out)}")

@@ -29,6 +29,7 @@ def discover(
     interventions: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The column that names what an experiment set in each row.")
     ] = None,
+    counts: options.Counts = None,
     ignore: options.Ignore = None,
     categorical: options.Categorical = None,
     bins: Annotated[
@@ -63,6 +64,7 @@ def discover(
                 interventions=None if interventions is None else column_named(interventions, raw.columns),
                 ignore=columns_named(ignore, raw.columns),
                 categorical=columns_named(categorical, raw.columns),
+                counts=None if counts is None else column_named(counts, raw.columns),
                 bins=bins,
                 seed=seed,
                 n_jobs=jobs,

@@ -25,6 +25,7 @@ from pgmstudy.networks.arrays import markov_network
 from pgmstudy.networks.graphs import Structure, states_of
 from pgmstudy.tables.bins import Bins, named_bins
 from pgmstudy.tables.coding import CodedTable, Name, Variables, code_table, require_table
+from pgmstudy.tables.repeats import expanded
 from pgmstudy.tables.states import State
 
 if TYPE_CHECKING:
@@ -49,6 +50,7 @@ def fit_markov_network(
     bins: Bins | None = None,
     seed: int = 0,
     memory_budget: float = MEMORY_BUDGET,
+    counts: Name | None = None,
 ) -> DiscreteMarkovNetwork:
     """Fit a table for each node and each edge of a graph; for a list of edges, every column is a node.
 
@@ -62,7 +64,9 @@ def fit_markov_network(
     from the model, with `seed`, for the pseudo-likelihood.
 
     `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
+    `counts` names a column that says how many cases each row stands for.
     """
+    data = expanded(data, counts)
     require_choice("method", method, METHODS)
     if not 0 <= penalty < math.inf:
         raise PgmStudyError(f"penalty must be a finite number, 0 or more, not {penalty}.")

@@ -12,7 +12,8 @@ from pgmstudy.learn.markov.parameters import fit_markov_network
 from pgmstudy.networks.arrays import as_network
 from pgmstudy.runtime.parallel import Progress, run_tasks
 from pgmstudy.tables.bins import Bins
-from pgmstudy.tables.coding import Variables, code_table
+from pgmstudy.tables.coding import Name, Variables, code_table
+from pgmstudy.tables.repeats import expanded
 
 Pair = tuple[int, int]
 
@@ -30,6 +31,7 @@ def learn_markov_structure(
     seed: int = 0,
     n_jobs: int = 1,
     progress: Progress | None = None,
+    counts: Name | None = None,
 ) -> nx.Graph:
     """An undirected graph over every column, from an L1-penalised regression of each column on all the others.
 
@@ -39,7 +41,9 @@ def learn_markov_structure(
     rows are used. `seed` picks them, and fills missing cells.
 
     `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
+    `counts` names a column that says how many cases each row stands for.
     """
+    data = expanded(data, counts)
     require_choice("rule", rule, ("or", "and"))
     require_at_least("max_rows", max_rows, 1)
     if penalty is not None and not 0 < penalty <= 1:

@@ -1,0 +1,89 @@
+"""Rows that are not one independent case each: frequency tables, copies, and repeated measures."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from pgmstudy.errors import DataError, suggestion
+from pgmstudy.limits import MAX_EXPANDED_CELLS, require_within
+from pgmstudy.tables.bins import is_numeric
+from pgmstudy.tables.cells import finite_numbers, plain_column, require_table
+from pgmstudy.tables.states import Name
+
+_COUNT_NAME = re.compile(r"(?i)_?(freq|frequency|frequencies|counts?|cnt|n|num|number|n_?(cases|obs|rows|people))_?")
+_WEIGHT_NAME = re.compile(
+    r"(?i).*(wgt|wght)\d*|wt(int|mec).*|(p|f|(survey|sampl(e|ing)|design|final|case|person)[ _.]?)(weights?|wt)"
+)
+_RARE = 0.01  # rows like it to be expected in the table, if the columns were independent
+_NEAR = 2  # differing cells: one more state of a column that was spread over indicators changes two
+_FEWEST_COPIED, _LEAST_SHARE, _MOST_CHECKED, _MOST_WORK = 10, 0.02, 200, 1e9
+
+
+def expanded(data: pd.DataFrame, counts: Name | None) -> pd.DataFrame:
+    """Each row as often as the column `counts` says, without that column, and numbered anew."""
+    if counts is None:
+        return data
+    require_table(data)
+    if counts not in data.columns:
+        raise DataError(f"Unknown column of counts {str(counts)!r}. {suggestion(counts, data.columns)}")
+    times = finite_numbers(plain_column(data[counts]))
+    for at in np.flatnonzero(~(times >= 0) | (times != np.round(times)))[:1]:
+        raise DataError(
+            f"The counts in {str(counts)!r} must be whole numbers of at least 0, but row {data.index[at]} has "
+            f"{'none' if np.isnan(times[at]) else f'{times[at]:g}'}. Survey weights are not supported."
+        )
+    require_within("The table that the counts stand for", times.sum() * data.shape[1], MAX_EXPANDED_CELLS, "cells")
+    return data.drop(columns=[counts]).take(np.repeat(range(len(data)), times.astype(int))).reset_index(drop=True)
+
+
+def weight_notes(data: pd.DataFrame, names: Collection[Name]) -> list[str]:
+    """For those of the named columns that seem to say how many cases a row stands for."""
+    notes = []
+    for name, column in ((name, data[name]) for name in names):
+        is_count, is_weight = _COUNT_NAME.fullmatch(str(name)), _WEIGHT_NAME.fullmatch(str(name))
+        is_bare = str(name).lower() in ("weight", "weights", "wt")
+        if not (is_count or is_weight or is_bare) or not is_numeric(column) or not column.count() or column.min() < 0:
+            continue
+        if is_count and (column.dropna() % 1 == 0).all() and (len(str(name)) > 1 or column.max() > 4):
+            notes.append(
+                f"Column {str(name)!r} is modelled like any other. If it says how many cases each row stands for, "
+                "name it in --counts (counts= in Python)."
+            )
+        # A body's or a car's weight is neither about one nor widely spread.
+        elif is_weight or (is_bare and (0.5 < column.mean() < 2 or column.max() > 30 * column.min())):
+            notes.append(
+                f"Column {str(name)!r} is modelled like any other. Survey weights are not supported: if it holds "
+                "them, ignore it, and the results describe the sample and not the population."
+            )
+    return notes
+
+
+def copy_groups(table: pd.DataFrame) -> np.ndarray | None:
+    """A number for each row that its copies share, if rows repeat far more than chance explains; otherwise None.
+
+    Chance repeats rows that are common, or that have near neighbours where columns depend on each other.
+    """
+    hashes = pd.util.hash_pandas_object(table, index=False).to_numpy()
+    _, first, row_of, repeats = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
+    if (repeats > 1).sum() < _FEWEST_COPIED or len(table) - len(first) < _LEAST_SHARE * len(table):
+        return None
+    codes = np.array(
+        [pd.factorize(column.iloc[first], use_na_sentinel=False)[0] for _, column in table.items()], np.int32
+    )
+    expected = np.exp(np.log(len(first)) + sum(np.log(np.bincount(own) / len(own))[own] for own in codes))
+    suspects = np.flatnonzero((repeats > 1) & (expected < _RARE))
+    if not (np.gcd.reduce(repeats) > 1 and len(first) > 2 * _FEWEST_COPIED and np.median(expected) < 0.5):
+        if len(suspects) < _FEWEST_COPIED or (repeats[suspects] - 1).sum() < _LEAST_SHARE * len(table):
+            return None
+        checked = suspects[: int(np.clip(_MOST_WORK / codes.size, _FEWEST_COPIED, _MOST_CHECKED))]  # in hash order
+        if np.mean([((codes != codes[:, [row]]).sum(axis=0) <= _NEAR).sum() == 1 for row in checked]) < 0.75:
+            return None
+    return pd.factorize(np.where(expected[row_of] < 1, row_of, len(first) + np.arange(len(table))))[0]
+
+
+def copies_note(groups: np.ndarray) -> str:
+    return (
+        f"{len(groups) - groups.max() - 1:,} of {len(groups):,} rows repeat another row, far more than chance explains."
+    )
