@@ -16,9 +16,10 @@ _NUMBERING = re.compile(r"^\s*(?:\d+[.)]|[-*•])\s+")
 _DRAWN_DIRECTION = re.compile(r"\[.*\b(?:dir|arrowhead|arrowtail)\s*=")
 # A name may hold nearly anything, as "BMI (kg/m2)" and "age>50" do. These are pieces of some other syntax.
 _SYNTAX = re.compile(
-    r"""(?<![_^]){|^[^{]*}|/\*|\*/|"|^\||^[>%]\s|\s[<*]$|\s-\.$|:$|\s[=~]?~~?\s|^[(\[][^)\]]*$|^'[^']*'$"""
-    r"|[\s:=(\[]-?0?\.\d+[)\]]?$|^-?0\.\d+$|^(?:graph|flowchart) (?:TD|TB|BT|LR|RL)$"
+    r"""(?<![_^]){|^[^{]*}|/\*|\*/|"|^\||^>\s|\s[<*]$|\s-\.$|:$|\s[=~]?~~?\s|^[(\[][^)\]]*$|^'[^']*'$"""
+    r"|^(?:graph|flowchart) (?:TD|TB|BT|LR|RL)$"
 )
+_STRENGTH = re.compile(r"[\s:=(\[]-?0?\.\d+[)\]]?$|^-?0\.\d+$")
 _ANNOTATED = re.compile(r"\s\[|\s=\s|\s&\s|\s\+\s|:\s|\t|\s\((?![^)]*/)")
 _QUOTING = "Write one edge as A -> B, start a remark with #, and put a name with unusual marks in double quotes."
 
@@ -83,7 +84,7 @@ def _pieces(number: int, line: str) -> tuple[list[tuple[str, str]], list[str]]:
                 raise unreadable(number, line, "DOT needs 'digraph {' above its edges and '}' below.")
         else:
             name, bare = tidy(name.strip()), tidy(bare.strip())
-            if _SYNTAX.search(bare):
+            if _SYNTAX.search(bare) or (_STRENGTH.search(bare) and not (token and token["arrow"])):
                 raise unreadable(number, line, _QUOTING)
             pieces.append((name, token[0] if token else ";"))
             unquoted += [name] if bare else []

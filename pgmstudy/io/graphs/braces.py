@@ -14,7 +14,7 @@ MAX_DEPTH = 100
 _SKIPPED = r"\s++|(?://|#)[^\n]*+|/\*.*?\*/"
 _QUOTED = r'"(?:[^"\\]|\\.)*+"'
 # Wider than either grammar, in which IL-6 is the two variables IL and -6.
-_WORD = r"-?[\w.](?:[\w.]|[^\x00-\x7f\s←→↔–—]|[-/](?=\w))*+"
+_WORD = r"-?[\w.](?:[\w.#]|[^\x00-\x7f\s←→↔–—]|[-/](?=\w))*+"
 OPENING = re.compile(
     rf"(?:{_SKIPPED})*+(?:strict\s++)?(digraph|graph|dag|pdag|mag|pag)\b(?:{_SKIPPED}|{_QUOTED}|{_WORD}){{0,9}}+\{{",
     re.IGNORECASE | re.DOTALL,

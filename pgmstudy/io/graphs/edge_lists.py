@@ -59,6 +59,9 @@ def read_edge_list(rows: list[list[str]]) -> Sketch:
     for name in {row[at] for row in rows for at in ends}:
         if _SYNTAX.search(name):
             raise ModelError(f"{name[:60]!r} is not a variable's name. {_ADVICE}")
+    for row in rows:
+        if not all(row[at] for at in ends) and any(cell_number(cell) for cell in row[max(ends) + 1 :]):
+            raise ModelError(f"The row {listing(filter(None, row), 4)} has a number, but not two names.")
     sketch.add(row[at] for row in rows for at in ends if row[at])
     rows = [row for row in rows if row[ends[0]] and row[ends[1]]]
     pairs = [(row[ends[0]], row[ends[1]]) for row in rows]

@@ -80,10 +80,11 @@ def _from_text(text: str) -> Sketch | None:
 
 def _starts_with_header(text: str) -> bool:
     """A table of edges may have arrows in one column."""
-    first = text.lstrip().partition("\n")[0][:1000]
-    cells = re.split(r"[,;\t]" if re.search(r"[,;\t]", first) else " ", first)
+    first, second, *_ = *text.lstrip().split("\n", 2), ""
+    separator = r"[,;\t]" if re.search(r"[,;\t]", first) else " "
+    header, row = re.split(separator, first), re.split(separator, second)
     is_prose = first.startswith(("#", "//")) or re.search(ARROW, first)
-    return len(cells) > 2 and not is_prose and edge_lists.end_columns(cells, [[""] * len(cells)]) is not None
+    return len(header) == len(row) > 2 and not is_prose and edge_lists.end_columns(header, [row]) is not None
 
 
 def _table_rows(path: Path, encoding: str | None) -> tuple[list[list[str]], list[str]]:

@@ -1,8 +1,10 @@
 """Adjacency matrices, with the variables' names above the columns."""
 
+from collections import Counter
+
 import numpy as np
 
-from pgmstudy.errors import ModelError
+from pgmstudy.errors import ModelError, listing
 from pgmstudy.io.graphs.sketch import Sketch
 from pgmstudy.tables.states import as_number
 
@@ -15,24 +17,40 @@ def cell_number(cell: str) -> float | None:
 
 
 def read_matrix(rows: list[list[str]]) -> Sketch | None:
-    """None if the rows are not a square of numbers below names, after any titles."""
-    for start in range(max(len(rows) - len(rows[0]) - 1, 0), len(rows) - 2):
-        header, body = rows[start], rows[start + 1 :]
-        names, labels = header[len(header) - len(body) :], [row[0] for row in body]
-        if len(header) == len(body) + 1 and sorted(labels) == sorted(names):
-            by_label = dict(zip(labels, body, strict=True))
-            body = [by_label[name][1:] for name in names]
-        elif len(header) != len(body) or all(cell_number(name) is not None for name in header):
-            continue
-        numbers = {cell: cell_number(cell) for cell in set().union(*body)}
-        is_edge_list = len(header) == 2 and not set(numbers.values()) <= {0, 1}
-        if None not in numbers.values() and all(names) and not is_edge_list:
-            if any(sum(map(bool, row)) > 2 for row in rows[:start]):
-                return None
-            if len(set(names)) < len(names):
-                raise ModelError("The matrix has two columns of the same name.")
-            return _from_matrix(names, np.array([[numbers[cell] for cell in row] for row in body]))
+    """None if the rows are not a square below names, after any titles."""
+    width = len(rows[0])
+    start = next((at for at, row in enumerate(rows) if sum(map(bool, row)) >= min(width, 3) - (not row[0])), 0)
+    header, body = rows[start], rows[start + 1 :]
+    names, labels = header[1:], [row[0] for row in body]
+    if len(body) == width - 1 > 1 and sorted(labels) == sorted(names):
+        by_label = dict(zip(labels, body, strict=True))
+        return _from_matrix(names, _numbers(names, [by_label[name][1:] for name in names]))
+    if len(body) == width > 1 and _is_unlabelled_matrix(header, body):
+        return _from_matrix(header, _numbers(header, body))
+    if not header[0] and len(names) > 2 and set(labels) & set(names):
+        odd = sorted((Counter(labels) - Counter(names)) | (Counter(names) - Counter(labels)))
+        raise ModelError(f"A matrix needs one row and one column for each name, but differs in {listing(odd)}.")
     return None
+
+
+def _is_unlabelled_matrix(header: list[str], body: list[list[str]]) -> bool:
+    """And not a short list of edges between numbered variables."""
+    return (
+        any(cell_number(name) is None for name in header)
+        and not {"from", "source"} & {name.casefold() for name in header}
+        and all(cell_number(row[at]) == 0 for at, row in enumerate(body))
+        and all(cell_number(cell) is not None for cell in set().union(*body))
+    )
+
+
+def _numbers(names: list[str], body: list[list[str]]) -> np.ndarray:
+    if len(set(names)) < len(names):
+        raise ModelError("The matrix has two columns of the same name.")
+    numbers = {cell: cell_number(cell) for cell in set().union(*body)}
+    for name, row in zip(names, body, strict=True):
+        if wrong := [cell for cell in row if numbers[cell] is None]:
+            raise ModelError(f"Row {name!r} of the matrix has {listing(wrong, 3)}. Write 1 for an edge and 0 for none.")
+    return np.array([[numbers[cell] for cell in row] for row in body])
 
 
 def _from_matrix(names: list[str], matrix: np.ndarray) -> Sketch:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING
@@ -98,7 +99,7 @@ class Sketch:
     def _note_lookalikes(self) -> None:
         spellings = defaultdict(list)
         for name in self.graph:
-            spellings[re.sub(r"[\s_]+", "", name).casefold()].append(name)
+            spellings[re.sub(r"[\s_]+|\.$", "", unicodedata.normalize("NFKC", name)).casefold()].append(name)
         if alike := [" and ".join(map(repr, names)) for names in spellings.values() if len(names) > 1]:
             self.notes.append(f"Separate variables differ only in case or spacing: {first_few(alike, 4)}.")
 

@@ -44,7 +44,7 @@ def read_tetrad(text: str) -> Sketch:
                 if name[0] + name[-1] == "()":
                     latent.append(name := name[1:-1])
                 declared[name] = None
-            sketch.add(declared)
+                sketch.add([name])
         elif section in ("nodes", "edges"):
             _read_edge(sketch, number, line, declared)
         elif _EDGE.match(line):
