@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.engine.discrete.structure.problem import LARGEST_TABLE, Problem
-from pgmstudy.engine.gaussian.structure.problem import ValueProblem, standardised
+from pgmstudy.engine.gaussian.structure.problem import ValueProblem
 from pgmstudy.engine.search.constraints import Constraints
 from pgmstudy.errors import DataError, ModelError, PgmStudyError, listing, require_whole, suggestion
 from pgmstudy.learn.straightening import straightened
@@ -90,10 +90,8 @@ def pose_values(
     """The same for regressions. Measurements are standardised, and transformed where they need it."""
     known, by_name = _knowledge(table, required, forbidden, tiers, max_parents, interventions)
     columns, cards = table.values.T[by_name], known.variables.cards
-    for measurement in np.flatnonzero(cards == 0):
-        columns[measurement] = standardised(columns[measurement])
     problem = ValueProblem(**vars(known.problem), columns=columns, cards=cards, intervened=_intervened(known))
-    return known.with_problem(straightened(problem))
+    return known.with_problem(straightened(problem, [table.values[:, position] for position in by_name]))
 
 
 def without_interventions(data: pd.DataFrame, interventions: Name | None) -> tuple[pd.DataFrame, pd.Series | None]:

@@ -4,9 +4,11 @@ A column that is far from normal may still be normal around its regression, as a
 would bend its straight relations. So the choice rests mostly on which form the other columns explain better.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import ndtri
 
 from pgmstudy.engine.gaussian.structure.moments import features_of, independent_model, moments_of
 from pgmstudy.engine.gaussian.structure.optimise import strata_sample
@@ -16,31 +18,50 @@ from pgmstudy.engine.search.scorer import SCALE, sweep
 from pgmstudy.tables.scales import Scale, learn_grid, learn_scale, log_normal_mass, scale_penalty
 
 _MOST_ROWS = 20_000
+_PASSES = 3  # the first may draw on either form of the other columns, and the rest on the forms chosen
 _FAR_FROM_NORMAL = 20.0  # the Jarque-Bera statistic, which is chi-square with 2 degrees of freedom
 _MOST_PREDICTORS = 10
-_OWN_FIT_WEIGHT = 0.1  # against the fit of its relations; chosen on random networks
+_MOST_LOSS = 20.0  # nats in one row, which would otherwise let a wild number veto the scale
+_OWN_FIT_WEIGHT = 0.03  # against the fit of its relations; chosen on random networks
 
 
-def straightened(problem: ValueProblem) -> ValueProblem:
-    rng = np.random.default_rng(0)
-    sample = problem.at_most(_MOST_ROWS, rng)
-    suspects = [v for v in np.flatnonzero((sample.cards == 0) & sample.varies) if _is_suspect(sample.columns[v])]
-    scales = {v: found for v in suspects if (found := _scale_and_gain(sample.columns[v]))[1] > 0}
+def straightened(problem: ValueProblem, recorded: Sequence[np.ndarray]) -> ValueProblem:
+    """Standardise the measurements in place. A scale takes the `recorded` ones, whose digits no outlier has swamped."""
+    measurements = np.flatnonzero((problem.cards == 0) & problem.varies).tolist()
+    problem.columns[~problem.varies] *= 0
+    for v in measurements:
+        problem.columns[v] = standardised(recorded[v])
+    rng, n_rows = np.random.default_rng(0), problem.columns.shape[1]
+    picks = np.arange(n_rows) if n_rows <= _MOST_ROWS else np.sort(rng.choice(n_rows, _MOST_ROWS, replace=False))
+    sample = problem.rows(picks)
+    suspects = [v for v in measurements if sample.varies[v] and _is_suspect(sample.columns[v])]
+    scales = {v: found for v in suspects if (found := _scale_and_gain(recorded[v][picks]))[1] > 0}
     if not scales:
         return problem
-    # The transformed columns join as further variables, so that each choice can draw on either form of the others.
+    # The transformed columns join as further variables.
     sources = np.array([*range(len(sample.cards)), *scales])
     both = replace(sample.variables(sources), required=np.zeros((len(sources),) * 2, np.bool_), intervened=None)
-    both.columns[len(sample.cards) :] = [standardised(scale(sample.columns[v])) for v, (scale, _) in scales.items()]
+    both.columns[len(sample.cards) :] = [_normal_scores(scale, recorded[v][picks]) for v, (scale, _) in scales.items()]
     features = features_of(both)
     model = independent_model(both, features) if both.hidden.any() else None
     scorer = make_scorer(both, moments_of(both, features, model), Penalty(), strata_sample(both, rng))
-    columns = problem.columns.copy()
-    for twin, (v, (scale, gain)) in enumerate(scales.items(), len(sample.cards)):
-        others = (sources != v) & both.varies
-        if _OWN_FIT_WEIGHT * gain + _explained(scorer, twin, others) > _explained(scorer, int(v), others):
-            columns[v] = standardised(scale(columns[v]))
-    return replace(problem, columns=columns)
+    in_use = both.varies.copy()
+    for number in range(_PASSES):
+        offered = in_use if number else both.varies
+        for twin, (v, (_, gain)) in enumerate(scales.items(), len(sample.cards)):
+            others = (sources != v) & offered
+            in_use[twin] = _OWN_FIT_WEIGHT * gain + _explained(scorer, twin, others) > _explained(scorer, v, others)
+            in_use[v] = not in_use[twin]
+    for v, (scale, _) in scales.items():
+        if not in_use[v]:
+            problem.columns[v] = _normal_scores(scale, recorded[v])
+    return problem
+
+
+def _normal_scores(scale: Scale, values: np.ndarray) -> np.ndarray:
+    """None lies further out than a normal sample of that size reaches, so no single row can rule a covariance."""
+    reach = -ndtri(0.25 / len(values))
+    return standardised(np.clip(scale(values), -reach, reach))
 
 
 def _is_suspect(values: np.ndarray) -> bool:
@@ -55,7 +76,9 @@ def _scale_and_gain(values: np.ndarray) -> tuple[Scale, float]:
     values = values[~np.isnan(values)]
     grid = learn_grid(values)
     scale, (low, high) = learn_scale(values, grid), grid.cells(values)
-    gain = log_normal_mass(scale(low), scale(high)).sum() - log_normal_mass(low, high).sum()
+    mean, deviation = values.mean(), values.std()
+    plain = log_normal_mass((low - mean) / deviation, (high - mean) / deviation)
+    gain = np.maximum(log_normal_mass(scale(low), scale(high)) - plain, -_MOST_LOSS).sum()
     return scale, float(gain - scale_penalty(scale, len(values)))
 
 

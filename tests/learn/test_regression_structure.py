@@ -46,11 +46,18 @@ def test_skewed_columns_and_gaps_leave_the_graph_as_it_is(method):
     assert edges(data.assign(c=data["c"].mask(data["e"] > 1), d=data["d"].mask(data["a"] < -0.7)), method) == set(TRUTH)
 
 
-def test_straight_relations_with_skewed_noise_are_not_bent():
-    a, b, *noise = np.random.default_rng(0).exponential(size=(5, 3000))
-    c = a - b + noise[0] / 2
-    d = c + noise[1] / 2
-    assert edges(pd.DataFrame({"a": a, "b": b, "c": c, "d": d, "e": d + noise[2] / 2})) == set(TRUTH)
+def test_straight_relations_of_a_column_with_two_humps_are_not_bent():
+    a, b, *noise = np.random.default_rng(0).normal(size=(5, 3000))
+    c = a - b + noise[0] + 8 * np.sign(noise[0])
+    d = c + noise[1]
+    assert edges(pd.DataFrame({"a": a, "b": b, "c": c, "d": d, "e": d + noise[2]})) == set(TRUTH)
+
+
+@pytest.mark.parametrize("outlier", [999, 1e36])
+def test_one_wild_number_hides_no_edge(outlier):
+    data = table()
+    data.loc[0, "d"] = outlier
+    assert edges(data) == set(TRUTH)
 
 
 @pytest.mark.parametrize("method", METHODS)
