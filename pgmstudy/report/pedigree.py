@@ -68,16 +68,18 @@ class PedigreeFindings:
 
     def add_trait(self, trait: Trait, allele: str | None) -> None:
         """The trait's numbers, and everyone's genotype under them."""
-        self.trait, self.carriers = trait, trait.carriers(self.pedigree, allele=allele)
-        self.people = pd.concat(
-            [self.people, trait.genotypes(self.pedigree).round(12), self.carriers.round(12)], axis=1
-        )
-        frequencies = ", ".join(f"{name} {share:.4g}" for name, share in trait.frequencies.round(10).items())
+        self.trait, alleles = trait, "which has no allele, and so no carrier probabilities"
+        if trait._has_allele:
+            self.carriers = trait.carriers(self.pedigree, allele=allele)
+            genotypes = trait.genotypes(self.pedigree)
+            self.people = pd.concat([self.people, genotypes.round(12), self.carriers.round(12)], axis=1)
+            shares = ", ".join(f"{name} {share:.4g}" for name, share in trait.frequencies.round(10).items())
+            alleles = f"with the allele frequencies {shares}"
         fitted = isinstance(trait, FittedTrait)
         given_proband = isinstance(trait, FittedTrait) and trait.given_proband
         total = trait.log_likelihood(self.pedigree, given_proband=given_proband)
         self.sentences.append(
-            f"{'Fitted trait' if fitted else 'Trait'}: {trait.name}, with the allele frequencies {frequencies}. "
+            f"{'Fitted trait' if fitted else 'Trait'}: {trait.name}, {alleles}. "
             f"The log-likelihood{', given the probands,' if given_proband else ''} is {total.value:.6g}."
         )
         if isinstance(trait, FittedTrait):
@@ -93,11 +95,17 @@ class PedigreeFindings:
         self.tables[f"A planned child of {parents}"] = risks
 
 
-def pedigree_report(findings: PedigreeFindings, title: str, drawn: Sequence[Hashable] = ()) -> Report:
-    """`drawn` names the families to draw; without any, the first few are."""
+def pedigree_report(
+    findings: PedigreeFindings, title: str, drawn: Sequence[Hashable] = (), notes: Sequence[str] = ()
+) -> Report:
+    """`drawn` names the families to draw; without any, the first few are. `notes` are the run's warnings."""
     pedigree, trait = findings.pedigree, findings.trait
     report = Report(f"Pedigree: {title}")
-    report.answer(*findings.sentences, *(trait.doubts if isinstance(trait, FittedTrait) else ()))
+    doubts = trait.doubts if isinstance(trait, FittedTrait) else []
+    report.answer(*findings.sentences, *doubts)
+    if others := [note for note in notes if note not in doubts]:
+        report.heading("Notes")
+        report.bullets(others)
     for caption, table in findings.tables.items():
         report.heading(caption)
         report.table(table, "planned child" if "planned child" in caption else caption.split()[0].lower())
@@ -120,6 +128,7 @@ def pedigree_report(findings: PedigreeFindings, title: str, drawn: Sequence[Hash
     if trait is not None:
         report.heading("The model")
         report.table(trait.penetrance, "penetrance", "Penetrance: the chance of each phenotype")
-        report.table(trait.transmission, "transmission", "Transmission: the chance of passing on each allele")
+        if trait._has_allele:
+            report.table(trait.transmission, "transmission", "Transmission: the chance of passing on each allele")
         report.text(CAUTION)
     return report

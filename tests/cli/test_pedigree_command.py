@@ -1,7 +1,8 @@
 import pandas as pd
 import pytest
 
-from pgmstudy.models.pedigree import biallelic, regular_families
+from pgmstudy import PgmStudyWarning
+from pgmstudy.models.pedigree import biallelic, read_pedigree, regular_families
 
 
 @pytest.fixture
@@ -37,6 +38,39 @@ def test_ranking_writes_a_report(cli, write, tmp_path):
     assert len(pd.read_csv(tmp_path / "out/tables/people.csv")) == len(table)
     assert (tmp_path / "out/figures/family_3.pdf").exists()
     assert "not for clinical use" in (tmp_path / "out/report.html").read_text()
+
+
+def test_the_sporadic_mode_gives_no_carriers(cli, trio, tmp_path):
+    code, out, _ = cli("pedigree", trio, "--trait", "sporadic", "--fit", "--out", tmp_path / "out")
+    assert code == 0 and "has no allele" in out and "frequencies" not in out
+    assert not {"Aa", "P(carries a)"} & set(pd.read_csv(tmp_path / "out/tables/people.csv"))
+    fitted = biallelic(0.1, mode="sporadic").fit(family := read_pedigree(trio), level=None)
+    with pytest.warns(PgmStudyWarning, match="no allele"):
+        fitted.carriers(family)
+
+
+def test_warnings_are_in_the_report_too(cli, write, tmp_path):
+    code, _, err = cli("pedigree", write("id,father,mother\ngma,0,0\nann,0,gmaa\n"), "--out", tmp_path / "out")
+    assert code == 0 and err.count("added as founders") == 1
+    assert "added as founders" in (tmp_path / "out/report.html").read_text()
+
+
+def test_someone_without_an_age_is_told_what_to_do(cli, write):
+    rows = [f"age {band},{pair},0.5,0.5\n" for band in ("under 30", "30 and over") for pair in ("AA", "Aa", "aa")]
+    table = write("liability,genotype,affected,unaffected\n" + "".join(rows), "risks.csv")
+    options = ["--frequency", "A=0.9,a=0.1", "--liability", "age=30", "--penetrance", table]
+    people = "id,father,mother,affected,age\ngf,0,0,yes,60\npat,gf,0,{},\n"
+    code, _, err = cli("pedigree", write(people.format("no")), *options)
+    assert code == 1 and "'pat' needs an age" in err and "leave their phenotype empty" in err
+    assert cli("pedigree", write(people.format("")), *options)[0] == 0
+
+
+@pytest.mark.parametrize(("uncle", "rate", "warnings"), [("no", 0, 1), ("no", 1e-4, 0), ("yes", 0, 0)])
+def test_a_lone_x_linked_case_may_be_a_new_mutation(cli, write, uncle, rate, warnings):
+    path = write(f"id,father,mother,sex,affected\ngm,0,0,F,no\nmum,0,gm,F,no\nboy,0,mum,M,yes\nuncle,0,gm,M,{uncle}\n")
+    options = ["--trait", "recessive", "--x-linked", "--frequency", "0.0003", "--mutation-rate", str(rate)]
+    code, _, err = cli("pedigree", path, *options)
+    assert code == 0 and err.count("must come out a carrier") == warnings
 
 
 def test_hostile_names_stay_text(cli, write, tmp_path):

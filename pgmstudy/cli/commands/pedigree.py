@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from contextlib import nullcontext
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from pgmstudy.cli.console import progress_bar, say, show_table
-from pgmstudy.cli.options import Jobs, Seed, Sheet
+from pgmstudy.cli.options import Encoding, Jobs, Seed, Sheet
 from pgmstudy.cli.running import Resume, Scheduler, long_run
 from pgmstudy.errors import PgmStudyError, require_choice
 
@@ -31,7 +33,7 @@ def _text(help: str, metavar: str, *names: str) -> Any:
 def pedigree(
     context: typer.Context,
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="PLINK .fam or .ped, LINKAGE, or a table with a header.")
+        Path, typer.Argument(metavar="FILE", help="PLINK .fam or .ped, LINKAGE, CanRisk, or a table with a header.")
     ],
     trait: Annotated[str | None, _text("abo, dominant, recessive, free or sporadic.", "NAME")] = None,
     frequency: Annotated[
@@ -52,7 +54,7 @@ def pedigree(
         _text("A column that penetrance depends on, as sex or, in bands, age=50,70. Repeatable.", "COLUMN"),
     ] = None,
     child: Annotated[
-        tuple[str, str] | None, _text("Give the risk for a planned child; 0 is an unrelated partner.", "FATHER MOTHER")
+        tuple[str, str] | None, _text("Give the risk for a planned child; 0 is an unrelated partner.", "PARENT PARENT")
     ] = None,
     family: Annotated[str | None, _text("The family of the planned child's parents.", "NAME")] = None,
     allele: Annotated[str | None, _text("The allele whose carriers are shown; by default the last.", "NAME")] = None,
@@ -63,7 +65,7 @@ def pedigree(
     affected: Annotated[str | None, _text("The phenotype that means affected.", "VALUE")] = None,
     marker: Annotated[int | None, _text("Which marker of a .ped file is the trait's locus, from 1.", "N")] = None,
     sheet: Sheet = None,
-    encoding: Annotated[str | None, _text("Of a file that is not in UTF-8, UTF-16 or Windows-1252.", "NAME")] = None,
+    encoding: Encoding = None,
     seed: Seed = 0,
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
@@ -86,6 +88,7 @@ def pedigree(
         require_writable(out, ["report.html"])
     elif scheduler or resume:
         raise PgmStudyError("--scheduler and --resume need --out, the folder that keeps the finished tasks.")
+    notes = context.with_resource(_notes_shown())
     columns = dict(_pair(text, "--column", "phenotype=cancer") for text in column or ())
     families = read_pedigree(file, columns=columns, affected=affected, marker=marker, sheet=sheet, encoding=encoding)
     families = _with_classes(families, liability) if liability else families
@@ -93,7 +96,7 @@ def pedigree(
         families.select(draw)  # a mistyped name should not wait for the fit
     findings = PedigreeFindings.describe(families)
     fitting: dict[str, Any] = {"given_proband": False if ignore_probands else None, "seed": seed, "n_jobs": jobs}
-    model = _trait(trait, frequency, penetrance, x_linked, fit, rates) if described else None
+    model = _trait(trait, frequency, penetrance, x_linked, fit, rates, encoding) if described else None
     with nullcontext() if out is None else long_run(context, out, scheduler, resume):
         if rank:
             names = ["sporadic", "dominant", "recessive", *(["X-linked dominant", "X-linked recessive"] * x_linked)]
@@ -111,8 +114,23 @@ def pedigree(
             if child:
                 father, mother = (None if name == "0" else name for name in child)
                 findings.add_child(father, mother, _child_risks(model, families, father, mother, family, x_linked))
-        page = None if out is None else pedigree_report(findings, file.name, draw or ()).save(out)
+        page = None if out is None else pedigree_report(findings, file.name, draw or (), notes).save(out)
     _show(findings, page)
+
+
+@contextmanager
+def _notes_shown() -> Iterator[list[str]]:
+    """Collect the warnings as they are shown, since whoever reads the report has not seen the terminal."""
+    notes, show = list[str](), warnings.showwarning
+
+    def keep_and_show(message: Warning | str, *details: Any, **more: Any) -> None:
+        if str(message) not in notes:
+            notes.append(str(message))
+            show(message, *details, **more)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = keep_and_show
+        yield notes
 
 
 def _show(findings: PedigreeFindings, page: Path | None) -> None:
@@ -125,7 +143,13 @@ def _show(findings: PedigreeFindings, page: Path | None) -> None:
 
 
 def _trait(
-    name: str | None, frequency: str | None, penetrance: str | None, x_linked: bool, fit: bool, rates: dict[str, Any]
+    name: str | None,
+    frequency: str | None,
+    penetrance: str | None,
+    x_linked: bool,
+    fit: bool,
+    rates: dict[str, Any],
+    encoding: str | None,
 ) -> Trait:
     from pgmstudy.models.pedigree.ready_made import abo, biallelic, single_locus
 
@@ -151,21 +175,22 @@ def _trait(
                 "Give --trait with --penetrance as three numbers, such as 0.01,0.8,0.8, or none. Or, for any other "
                 "locus, leave out --trait and give each allele's --frequency, as A=0.9,a=0.1, and a --penetrance file."
             )
-        return single_locus(by_allele, _penetrance_file(penetrance) if penetrance else None, x_linked=x_linked, **rates)
+        table = _penetrance_file(penetrance, encoding) if penetrance else None
+        return single_locus(by_allele, table, x_linked=x_linked, **rates)
     if by_allele is None:
         return biallelic(_number(frequency or "0.05", "--frequency"), risks, x_linked, mode=name, **rates)
     shares = single_locus(by_allele).frequencies
     return biallelic(shares.iloc[-1], risks, x_linked, mode=name, alleles=list(shares.index), **rates)
 
 
-def _penetrance_file(path: str) -> pd.DataFrame:
+def _penetrance_file(path: str, encoding: str | None) -> pd.DataFrame:
     from pgmstudy.io.tables.reading import read_table
 
-    written = read_table(path, text=True)
+    written = read_table(path, text=True, encoding=encoding)
     keys = [name for key in ("liability", "genotype") for name in written if name.casefold() == key]
     if not keys or keys[-1].casefold() != "genotype":
         raise PgmStudyError(f"{path} needs a column 'genotype', a column for each phenotype, and perhaps 'liability'.")
-    return read_table(path, text=keys).set_index(keys)
+    return read_table(path, text=keys, encoding=encoding).set_index(keys)
 
 
 def _with_classes(families: Pedigree, texts: list[str]) -> Pedigree:

@@ -13,21 +13,23 @@ from pgmstudy.models.pedigree.families import AFFECTED, UNAFFECTED, name_key
 from pgmstudy.models.pedigree.lineage import name_of
 from pgmstudy.tables.states import as_number
 
-GAPS = frozenset({"", "?", "-", ".", "-9", "na", "n/a", "#n/a", "nan", "null", "unknown"})
+GAPS = frozenset({"", "?", "-", ".", "*", "-9", "na", "n/a", "#n/a", "nan", "null", "unknown"})
 
 _YES = ("1", "yes", "y", "true", "t")
 _NO = ("0", "no", "n", "false", "f")
 _SEX = {
     **dict.fromkeys(("1", "m", "male", "man", "boy"), "male"),
     **dict.fromkeys(("2", "f", "female", "woman", "w", "girl"), "female"),
-    **dict.fromkeys(("0", "3", "u", "other"), None),
+    **dict.fromkeys(("0", "3", "4", "9", "u", "other", "terminated"), None),
 }
+_SEX_ADVICE = "Use 1 or M for male, 2 or F for female, and 0 or nothing for unknown."
 _PROBAND = {**dict.fromkeys((*_YES, "x", "p", "proband"), True), **dict.fromkeys(_NO, False)}
 _STATUS = {
     **dict.fromkeys((*_YES, AFFECTED, "aff", "case"), AFFECTED),
     **dict.fromkeys((*_NO, UNAFFECTED, "unaff", "not affected", "control", "healthy", "normal"), UNAFFECTED),
 }
 _LINKAGE_STATUS = {**_STATUS, "0": None, "1": UNAFFECTED, "2": AFFECTED}
+_CODING_ADVICE = "Give affected= (--affected) as 1 for the coding 0/1, or as 2 for the coding 1/2 with 0 for unknown."
 _LINKAGE_NAMES = ("aff", "affection", "affectionstatus", "pheno", "pheno1", "phen", "phenotype", "status", "trait")
 
 
@@ -51,7 +53,14 @@ def without_gaps(column: pd.Series) -> pd.Series:
 
 
 def read_sex(table: pd.DataFrame) -> pd.Series:
-    return _decoded(table, "sex", _SEX, "Use 1 or M for male, 2 or F for female, and 0 or nothing for unknown.")
+    """Any other code is unknown, as in PLINK. But where most are, the column is not what it was taken for."""
+    keys = translated(table["sex"], code_key).dropna()
+    odd, meanings = keys[~keys.isin(_SEX)], _SEX
+    if 0 < 2 * len(odd) <= len(keys):
+        message = f"Read the sex {listing(table['sex'][odd.index].unique())} as unknown. {_SEX_ADVICE}"
+        warnings.warn(message, PgmStudyWarning, stacklevel=4)
+        meanings = _SEX | dict.fromkeys(odd)
+    return _decoded(table, "sex", meanings, _SEX_ADVICE)
 
 
 def read_probands(table: pd.DataFrame) -> pd.Series:
@@ -60,6 +69,18 @@ def read_probands(table: pd.DataFrame) -> pd.Series:
 
 def read_genotypes(column: pd.Series) -> pd.Series:
     return translated(column, lambda value: None if re.fullmatch(r"[0.?-]([\s/|]*[0.?-])?", name_key(value)) else value)
+
+
+def without_unknown_zeros(column: pd.Series, affected: Hashable | None) -> pd.Series:
+    """Without a header 0 is unknown, except in the coding 0/1 of PLINK's `--1`, which `affected` has to ask for."""
+    keys = translated(column, code_key)
+    seen = set(keys.dropna())
+    if affected is not None and code_key(affected) in ("0", "1") and seen <= {"0", "1"}:
+        return column
+    if affected is None and seen == {"0", "1"}:
+        message = f"The phenotypes are only 0 and 1, and were read as unknown and {UNAFFECTED}. {_CODING_ADVICE}"
+        warnings.warn(message, PgmStudyWarning, stacklevel=3)
+    return column.mask(keys == "0", None)
 
 
 def status_codes(column: pd.Series, name: Hashable | None, affected: Hashable | None) -> dict[Hashable, str | None]:
@@ -79,8 +100,7 @@ def status_codes(column: pd.Series, name: Hashable | None, affected: Hashable | 
     if in_doubt:
         warnings.warn(
             f"Column {str(name)!r} holds only {listing(sorted(seen))}, so 1 was read as "
-            f"{UNAFFECTED if is_linkage else AFFECTED}. Give affected= (--affected) as 1 for the coding 0/1, or as "
-            "2 for the coding 1/2 with 0 for unknown.",
+            f"{UNAFFECTED if is_linkage else AFFECTED}. {_CODING_ADVICE}",
             PgmStudyWarning,
             stacklevel=4,
         )

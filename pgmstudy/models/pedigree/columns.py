@@ -7,13 +7,14 @@ from collections.abc import Hashable, Iterable, Mapping
 import pandas as pd
 
 from pgmstudy.errors import DataError, PgmStudyWarning, listing, require_choice
+from pgmstudy.models.pedigree.dialects import before_makeped
 
 # Where a table has several of a role's names, the first wins.
 _NAMES = {
     "id": "id iid individualid individual indid individ indiv ind personid person subjectid subject sampleid sample "
     "memberid member animal childid child name",
-    "father": "father fatherid paternalid pat patid dad dadid faid fa fth pid sire sireid",
-    "mother": "mother motherid maternalid mat matid mid mom momid mum mumid moid mo mth dam damid",
+    "father": "father fatherid paternalid pat patid dad dadid fathid faid fa fth pid sire sireid",
+    "mother": "mother motherid maternalid mat matid mid mom momid mum mumid mothid moid mo mth dam damid",
     "family": "family familyid famid fam pedigree pedigreeid pedid ped kindred fid",
     "sex": "sex gender",
     "phenotype": "phenotype pheno pheno1 phen affected aff affection affectionstatus affectedstatus diseasestatus "
@@ -51,6 +52,8 @@ def named_columns(table: pd.DataFrame, chosen: Mapping[str, Hashable]) -> tuple[
             f"with columns={{{lacking[0]!r}: NAME}} (--column {lacking[0]}=NAME)."
         )
     others = [name for name in table.columns if name not in found.values()]
+    if "phenotype" in found and "phenotype" not in chosen:
+        _question_status(table, found, others)
     standard = {role: table[found[role]] for role in ROLES if role in found}
     kept = {f"{name} (unused)" if name in ROLES else name: table[name] for name in others}
     return pd.DataFrame(standard | kept), found
@@ -63,6 +66,7 @@ def positional_columns(table: pd.DataFrame, marker: int | None) -> pd.DataFrame:
             f"The pedigree has {table.shape[1]} column(s) and no header that names id, father and mother. Without "
             "a header the columns are family, id, father, mother, sex and phenotype, as in PLINK and LINKAGE files."
         )
+    table = before_makeped(table)
     named = table.iloc[:, :6].set_axis(ROLES[: min(table.shape[1], 6)], axis=1)
     rest = [table.iloc[:, position].astype("string") for position in range(6, table.shape[1])]
     whole = [column for column in rest if column.str.contains(r"\S[\s/|]+\S").any()]
@@ -81,6 +85,22 @@ def positional_columns(table: pd.DataFrame, marker: int | None) -> pd.DataFrame:
         named = named.assign(liability=rest[0])
     genotype = _trait_marker(markers, marker)
     return named if genotype is None else named.assign(genotype=genotype)
+
+
+def _question_status(table: pd.DataFrame, found: Mapping[str, Hashable], others: list[Hashable]) -> None:
+    """In kinship2, which calls the father dadid, the column `status` is 1 for the dead."""
+    name, is_kinship2 = found["phenotype"], column_key(found["father"]) == "dadid"
+    values = set(table[name].dropna().astype(str).str.casefold().str.removesuffix(".0")) - {"na"}
+    is_vital = bool(values & {"alive", "dead", "deceased"})
+    if column_key(name) != "status" or not (is_vital or (values and values <= {"0", "1", "true", "false"})):
+        return
+    question = f"Column {str(name)!r} {'says' if is_vital else 'may, as in kinship2, say'} who has died."
+    advice = "with columns={'phenotype': NAME} (--column phenotype=NAME)"
+    if others and (is_kinship2 or is_vital):
+        raise DataError(f"{question} Which of {listing([*others, name])} is the trait? Name it {advice}.")
+    if others or is_kinship2:
+        message = f"{question} It was read as the trait. Name the trait's column {advice}."
+        warnings.warn(message, PgmStudyWarning, stacklevel=4)
 
 
 def _trait_marker(markers: list[pd.Series], marker: int | None) -> pd.Series | None:

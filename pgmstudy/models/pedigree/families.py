@@ -87,13 +87,17 @@ class Pedigree:
         sex: str | None = None,
         liability: Hashable | None = None,
     ) -> Pedigree:
-        """Add a last row for a child about whom nothing is observed. A parent given as None is unrelated."""
+        """Add a last row for a child about whom nothing is observed.
+
+        A parent given as None is unrelated. The two may come in either order if their sexes tell them apart.
+        """
         if sex is not None:
             require_choice("sex", sex, SEXES)
         given = {role: parent for role, parent in (("father", father), ("mother", mother)) if parent is not None}
         if not given:
             raise DataError("Name the child's father, mother or both.")
-        parents = {role: self.table.iloc[self._row_of(parent, family)] for role, parent in given.items()}
+        rows = {role: self._row_of(parent, family) for role, parent in given.items()}
+        parents = {role: self.table.iloc[row] for role, row in self._by_sex(rows).items()}
         homes = {parent.get("family") for parent in parents.values()}
         if len(homes) > 1:
             raise DataError(f"{listing(given.values())} are in different families. Give both families one name.")
@@ -131,6 +135,17 @@ class Pedigree:
     def inbreeding(self) -> pd.Series:
         """Each person's inbreeding coefficient, which is the kinship of their parents."""
         return pd.Series(inbreeding_coefficients(self.lineage)[: len(self)], self.people, name="inbreeding")
+
+    def _by_sex(self, parents: dict[str, int]) -> dict[str, int]:
+        """The rows of a father and a mother, changed round if need be."""
+        swapped = {"mother" if role == "father" else "father": row for role, row in parents.items()}
+        wrong_sex = {"father": SEXES["female"], "mother": SEXES["male"]}
+        for roles in (parents, swapped):
+            if all(self.lineage.sex[row] != wrong_sex[role] for role, row in roles.items()):
+                return roles
+        sex = "male" if self.lineage.sex[parents["father"]] == SEXES["male"] else "female"
+        names = listing(self.table["id"].iloc[list(parents.values())])
+        raise DataError(f"A child needs a father and a mother, but {names} are both {sex}.")
 
     def _family_numbers(self, names: Sequence[Hashable]) -> list[int]:
         number = {name_key(family): position for position, family in enumerate(self.families)}

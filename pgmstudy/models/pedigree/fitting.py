@@ -41,6 +41,7 @@ class Fit:
     n_parameters: int
     converged: bool
     summits: tuple[float, ...]
+    has_allele: bool = True
 
 
 def fit_model(model: Inheritance, mode: str | None, pedigree: Pedigree, settings: FitSettings) -> Fit:
@@ -51,7 +52,8 @@ def fit_model(model: Inheritance, mode: str | None, pedigree: Pedigree, settings
     if not records.observed.any():
         raise DataError("There is nothing to learn from: nobody has a phenotype or a genotype.")
     untyped = bool((records.typed == MISSING).all())
-    if mode == "sporadic" and untyped:
+    has_allele = not (mode == "sporadic" and untyped)
+    if not has_allele:
         learn -= {"frequencies", "transmission"}  # nothing depends on them, so AIC must not count them
     space = Weights(model, mode, learn, settings.keep_zeros)
     if space.n_free == 0:
@@ -72,7 +74,8 @@ def fit_model(model: Inheritance, mode: str | None, pedigree: Pedigree, settings
         estimates = estimates.join(profile_intervals(likelihood, [best, *summits], settings.level))
     estimates.index = pd.Index(list(space.reported), name="parameter")
     heights = tuple(summit.log_likelihood for summit in summits)
-    return Fit(space.model(best.weights), estimates, best.log_likelihood, space.n_free, best.converged, heights)
+    fitted = space.model(best.weights)
+    return Fit(fitted, estimates, best.log_likelihood, space.n_free, best.converged, heights, has_allele)
 
 
 def _starts(space: Weights, restarts: int, seed: int) -> list[np.ndarray]:

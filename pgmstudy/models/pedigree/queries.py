@@ -1,6 +1,7 @@
 """Questions about a pedigree under fixed numbers, with errors that name families and people."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,11 @@ from pgmstudy.errors import ImpossibleEvidenceError, TooLargeError
 from pgmstudy.estimate import Estimate
 from pgmstudy.models.pedigree.families import Pedigree
 from pgmstudy.models.pedigree.inconsistencies import conflicting_people, describe_conflict, explain_impossible
-from pgmstudy.models.pedigree.locus import Inheritance
+from pgmstudy.models.pedigree.locus import Inheritance, with_errors
 from pgmstudy.models.pedigree.peeling import Peeling, TooManyLoopsError
 from pgmstudy.models.pedigree.records import Records, proband_mask, read_records
+
+_RARE = 0.01
 
 
 def peel(model: Inheritance, pedigree: Pedigree, records: Records, wanted: np.ndarray | None = None) -> Peeling:
@@ -53,6 +56,22 @@ def genotype_posteriors(model: Inheritance, pedigree: Pedigree, people: np.ndarr
     if cause := explain_impossible(model, pedigree, records, totals):
         raise ImpossibleEvidenceError(cause)
     return posteriors[people]
+
+
+def carriers_for_lack_of_mutation(model: Inheritance, pedigree: Pedigree, posteriors: np.ndarray) -> np.ndarray:
+    """The mothers who are sure to carry a rare X-linked allele only because their child's cannot be a new mutation."""
+    locus, lineage, rarest = model.locus, pedigree.lineage, int(model.frequencies.argmin())
+    frequency = model.frequencies[rarest]
+    if not (locus.x_linked and frequency <= _RARE and np.array_equal(model.gametes, locus.mendel)):
+        return np.zeros(0, dtype=np.int64)
+    carries = locus.mendel[locus.pair_of_state, rarest] > 0
+    is_sure = posteriors @ carries > 0.999
+    mothers = np.intersect1d(lineage.mother[: len(pedigree)][is_sure], np.flatnonzero(is_sure))
+    if not len(mothers):
+        return mothers
+    # Haldane's rate, at which a third of the cases of a lethal disease are new.
+    mutating = replace(model, gametes=with_errors(locus.mendel, frequency / 3))
+    return mothers[genotype_posteriors(mutating, pedigree, mothers) @ carries < 0.95]
 
 
 def conflict_table(model: Inheritance, pedigree: Pedigree) -> pd.DataFrame:

@@ -15,8 +15,10 @@ from pgmstudy.models.pedigree.codes import (
     read_sex,
     status_codes,
     without_gaps,
+    without_unknown_zeros,
 )
 from pgmstudy.models.pedigree.columns import ROLES, is_header, named_columns, positional_columns
+from pgmstudy.models.pedigree.dialects import with_canrisk_codes, without_comments
 from pgmstudy.models.pedigree.families import MAX_PEOPLE, Pedigree
 from pgmstudy.models.pedigree.names import with_absent_parents, with_tidy_names
 from pgmstudy.runtime.storage import PathLike
@@ -34,7 +36,7 @@ def read_pedigree(
     """Read and check a pedigree. Rows may come in any order, and an unknown parent is 0 or empty.
 
     Args:
-        source: PLINK .fam or .ped, LINKAGE pre-makeped, any file that `read_table` reads, or a DataFrame.
+        source: PLINK .fam or .ped, LINKAGE, CanRisk, any file that `read_table` reads, or a DataFrame.
         columns: The column for any of family, id, father, mother, sex, phenotype, genotype, liability and proband whose
             name is not a usual one, as in `{"phenotype": "cancer"}`.
         affected: The phenotype that means affected, where the file leaves it in doubt; others mean unaffected.
@@ -48,6 +50,7 @@ def read_pedigree(
         raw = raw if source.index.names == [None] else source.reset_index(drop=source.index.name in source.columns)
     elif isinstance(source, str | os.PathLike):
         raw, has_header = _read_cells(source, chosen, sheet, encoding)
+        raw = without_comments(raw)
     else:
         raise DataError(f"read_pedigree takes a path or a DataFrame, not {type(source).__name__}.")
     require_within("The pedigree", len(raw), MAX_PEOPLE, "people", "Split the file by family.")
@@ -56,7 +59,9 @@ def read_pedigree(
     if has_header and marker:
         raise DataError("marker= is for files without a header. Name the column with columns={'genotype': NAME}.")
     table, names = named_columns(raw, chosen) if has_header else (positional_columns(raw, marker), {})
-    table = _decoded(with_tidy_names(table), has_header)
+    table = with_canrisk_codes(_decoded(with_tidy_names(table)))
+    if not has_header:
+        table["phenotype"] = without_unknown_zeros(table["phenotype"], affected)
     return Pedigree(with_absent_parents(table), status_codes(table["phenotype"], names.get("phenotype"), affected))
 
 
@@ -83,15 +88,13 @@ def _read_cells(
     return table, False
 
 
-def _decoded(table: pd.DataFrame, has_header: bool) -> pd.DataFrame:
+def _decoded(table: pd.DataFrame) -> pd.DataFrame:
     """The other columns with their gaps and codes resolved, the standard ones first."""
     table = table.assign(**{role: None for role in ("sex", "phenotype") if role not in table})
     table = pd.DataFrame(
         {name: column if name in ROLES[:4] else without_gaps(column) for name, column in table.items()}
     )
     table["sex"] = read_sex(table)
-    if not has_header:
-        table["phenotype"] = table["phenotype"].mask(table["phenotype"].isin([0, "0"]), None)
     if "genotype" in table:
         table["genotype"] = read_genotypes(table["genotype"])
     if "proband" in table:

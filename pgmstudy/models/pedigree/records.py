@@ -58,16 +58,28 @@ def liability_codes(model: Inheritance, pedigree: Pedigree, needed: np.ndarray) 
             "column 'liability'. with_liability makes one."
         )
     classes = pedigree.table["liability"]
-    _codes(pedigree, classes.where(needed[: len(pedigree)]), "liability class", model.classes)
     numbers, values = pd.factorize(classes)
     known = [MISSING if code is None else code for code in match_states(values, model.classes)]
     codes = _padded(np.array([*known, MISSING])[numbers], len(needed))
     if (lacking := needed & (codes == MISSING)).any():
-        raise DataError(
-            f"{name_of(pedigree.table, int(lacking.argmax()))} needs a liability class. "
-            f"Choose from {listing(model.classes)}."
-        )
+        raise DataError(_without_class(pedigree.table, int(lacking.argmax()), model.classes))
     return codes
+
+
+def _without_class(table: pd.DataFrame, person: int, classes: Sequence[Hashable]) -> str:
+    row, who = table.iloc[person], name_of(table, person)
+    own = row["liability"]
+    forget = "" if pd.isna(row["phenotype"]) else " If it is not known, leave their phenotype empty."
+    if pd.isna(own):
+        return f"{who} needs a liability class. Choose from {listing(classes)}.{forget}"
+    # `with_liability` calls a gap "age unknown".
+    if gaps := [str(name) for name in table if f"{name} unknown" in str(own).split(", ")]:
+        needs = " and ".join(f"{'an' if name[:1].casefold() in 'aeiou' else 'a'} {name}" for name in gaps)
+        return (
+            f"{who} needs {needs}, on which the penetrance depends. Fill in an estimate; or leave their phenotype "
+            f"empty, so that it is not used; or give the penetrance rows for the class {str(own)!r}."
+        )
+    return f"{who} has the liability class {str(own)!r}, which the trait does not have. {suggestion(own, classes)}"
 
 
 def classes_with_data(pedigree: Pedigree) -> tuple[Hashable, ...]:

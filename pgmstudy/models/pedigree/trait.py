@@ -16,7 +16,12 @@ from pgmstudy.models.pedigree.as_pgmpy import pedigree_evidence, pedigree_networ
 from pgmstudy.models.pedigree.families import Pedigree
 from pgmstudy.models.pedigree.fitting import Fit, FitSettings, fit_model
 from pgmstudy.models.pedigree.locus import Inheritance
-from pgmstudy.models.pedigree.queries import conflict_table, genotype_posteriors, total_log_likelihood
+from pgmstudy.models.pedigree.queries import (
+    carriers_for_lack_of_mutation,
+    conflict_table,
+    genotype_posteriors,
+    total_log_likelihood,
+)
 from pgmstudy.models.pedigree.records import liability_codes
 from pgmstudy.models.pedigree.simulation import simulate_pedigree
 from pgmstudy.models.pedigree.weights import LEARNABLE
@@ -31,11 +36,15 @@ class Trait:
     `abo`, `biallelic` and `single_locus` make one. It never changes; `fit` returns a new one.
     """
 
+    _has_allele = True
+
     def __init__(self, model: Inheritance, name: str, mode: str | None, learned: Collection[str]) -> None:
         self._model, self._learned = model, learned
         self.name, self.mode = name, mode
 
     def __repr__(self) -> str:
+        if not self._has_allele:
+            return f"{type(self).__name__}: {self.name}; no allele"
         frequencies = ", ".join(f"{allele} {share:.4g}" for allele, share in self.frequencies.items())
         return f"{type(self).__name__}: {self.name}; allele frequencies {frequencies}"
 
@@ -86,6 +95,17 @@ class Trait:
     def genotypes(self, pedigree: Pedigree) -> pd.DataFrame:
         """Person x genotype: the exact posterior, given everything recorded in the family."""
         posteriors = genotype_posteriors(self._model, _checked(pedigree), np.arange(len(pedigree)))
+        if not self._has_allele:
+            message = "The sporadic mode has no allele. These genotypes follow only from the fit's starting frequency."
+            warnings.warn(message, PgmStudyWarning, stacklevel=2)
+        if len(mothers := carriers_for_lack_of_mutation(self._model, pedigree, posteriors)):
+            warnings.warn(
+                f"Without a mutation rate, the mother of a case must come out a carrier "
+                f"({listing(pedigree.table['id'].iloc[mothers])}). But up to a third of the cases of a severe "
+                "X-linked disease are new mutations: give mutation_rate= (--mutation-rate).",
+                PgmStudyWarning,
+                stacklevel=2,
+            )
         return pd.DataFrame(posteriors, pedigree.people, self._model.locus.state_names)
 
     def carriers(self, pedigree: Pedigree, *, allele: str | None = None) -> pd.Series:
@@ -179,6 +199,7 @@ class FittedTrait(Trait):
         self.estimates, self.given_proband = fit.estimates, given_proband
         self.max_log_likelihood, self.n_parameters = fit.log_likelihood, fit.n_parameters
         self.converged, self.restart_log_likelihoods = fit.converged, fit.summits
+        self._has_allele = fit.has_allele
 
     @property
     def aic(self) -> float:

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pgmstudy import DataError, ImpossibleEvidenceError, ModelError, PgmStudyError, TooLargeError
+from pgmstudy import DataError, ImpossibleEvidenceError, ModelError, PgmStudyError, PgmStudyWarning, TooLargeError
 from pgmstudy.models.pedigree import abo, biallelic, read_pedigree, regular_families, single_locus
 from pgmstudy.models.pedigree.inconsistencies import smallest_conflict
 from pgmstudy.models.pedigree.peeling import Peeling
@@ -114,7 +114,8 @@ def test_risks_of_planned_children():
     x = biallelic(0.01, x_linked=True)
     risks = [x.child_risk(family, "f", "m", sex=sex)["affected"] for sex in ("male", "female", None)]
     assert risks == pytest.approx([1 / 2, 0, 1 / 4])
-    assert x.carriers(family).tolist() == pytest.approx([0, 1, 1, 1 / 2])
+    with pytest.warns(PgmStudyWarning, match="must come out a carrier"):
+        assert x.carriers(family).tolist() == pytest.approx([0, 1, 1, 1 / 2])
     with pytest.raises(DataError, match="Did you mean 'well'"):
         x.child_risk(family, None, "wel")
 

@@ -44,6 +44,9 @@ def people(pedigree):
         "id\tfid\tmid\tsex\taff\ndad\t0\t0\t1\t1\nmum\t0\t0\t2\t0\nkid\tdad\tmum\t0\t2\n",
         "famid id fid mid sex aff\nF dad 0 0 1 1\nF mum 0 0 2 0\nF kid dad mum 0 2\n",
         "\ufeffName;Mother ID;Father ID;Gender;Affected\nkid;mum;dad;;Yes\ndad;;;Male;no\nmum;NA;NA;f;?\n",
+        "F dad 0 0 1 1\nF mum 0 0 2 0\nF kid dad mum 9 2\n",
+        "id fid mid sex aff\ndad * * 1 1\nmum * * 2 *\nkid dad mum 4 2\n",
+        "id,dadid,momid,sex,affected,status\ndad,0,0,1,0,1\nmum,0,0,2,NA,1\nkid,dad,mum,terminated,1,0\n",
         "id,dadid,momid,sex,affected\ndad,0,0,1.0,0.0\nmum,0,0,2.0,\nkid,dad,mum,,1.0\n",
     ],
 )
@@ -111,13 +114,75 @@ def test_markers_and_liability_classes_of_linkage_files(read):
 
 
 def test_zeros_and_ones_are_read_by_the_format_or_with_a_word(read):
-    assert read("F a 0 0 1 1\nF b 0 0 1 0\n").phenotypes.fillna("?").tolist() == ["unaffected", "?"]
+    plink = "F a 0 0 1 1\nF b 0 0 1 0\n"
+    with pytest.warns(PgmStudyWarning, match="only 0 and 1.*affected="):
+        assert read(plink).phenotypes.fillna("?").tolist() == ["unaffected", "?"]
+    assert read(plink, affected=2).phenotypes.fillna("?").tolist() == ["unaffected", "?"]
+    assert read(plink + "F c 0 0 1 -9", affected=1).phenotypes.fillna("?").tolist() == ["affected", "unaffected", "?"]
     text = "id,father,mother,aff\na,0,0,1\nb,0,0,0\n"
     with pytest.warns(PgmStudyWarning, match="1 was read as affected"):
         assert read(text).phenotypes.tolist() == ["affected", "unaffected"]
     assert read(text, affected=2).phenotypes.fillna("?").tolist() == ["unaffected", "?"]
     named = read(text.replace("aff", "cancer"), columns={"phenotype": "cancer"})
     assert named.phenotypes.tolist() == ["affected", "unaffected"]
+
+
+def test_an_odd_sex_is_unknown_unless_most_are_odd(read):
+    with pytest.warns(PgmStudyWarning, match="Read the sex 'x' as unknown"):
+        assert people(read("F dad 0 0 1 1\nF mum 0 0 2 0\nF kid dad mum x 2\n")) == TRIO
+    with pytest.raises(DataError, match="'dad' of family 'F' has '61' for sex"):
+        read("F dad 0 0 61 1\nF mum 0 0 58 0\nF kid dad mum 2 2\n")
+
+
+@pytest.mark.parametrize("comment", ["#F old dad mum 1 2", "# six words are not people", "#moved", "#" + " X" * 9])
+@pytest.mark.parametrize("header", ["", "#FID IID PAT MAT SEX PHENO\n"])
+@pytest.mark.parametrize("place", [0, 2, 3])
+def test_comments_are_not_people(read, header, comment, place):
+    rows = ["F dad 0 0 1 1", "F mum 0 0 2 0", "F kid dad mum 0 2"]
+    rows.insert(place, comment)
+    with warnings.catch_warnings(action="ignore", category=PgmStudyWarning):
+        assert people(read(header + "\n".join(rows))) == TRIO
+
+
+def test_ids_may_start_like_comments(read):
+    assert len(read("id,father,mother\n#1,0,0\n#2,0,0\nkid,#1,#2\n")) == 3
+
+
+@pytest.mark.parametrize("ending", ["", "  Ped: 7  Per: 1"])
+def test_linkage_after_makeped(read, ending):
+    rows = ["1 1 0 0 3 0 0 1 1 1 1 2", "1 2 0 0 3 0 0 2 0 1 1 2", "1 3 1 2 0 4 4 1 0 2 2 2", "1 4 1 2 0 0 0 2 0 1 1 1"]
+    before = read("1 1 0 0 1 1 1 2\n1 2 0 0 2 1 1 2\n1 3 1 2 1 2 2 2\n1 4 1 2 2 1 1 1\n", marker=1)
+    assert read("".join(f"{row}{ending}\n" for row in rows), marker=1).table.equals(before.table)
+    with pytest.raises(DataError, match="cut a loop by doubling '4'"):
+        read("".join(f"{row}{ending}\n" for row in [*rows[:3], "1 4 1 2 0 0 0 2 2 1 1 1"]))
+
+
+def test_who_has_died_is_not_taken_for_the_trait(read):
+    text = "id,dadid,momid,cancer,status\n1,0,0,0,1\n2,0,0,1,0\n"
+    with pytest.raises(DataError, match="Which of 'cancer', 'status' is the trait"):
+        read(text)
+    assert read(text, columns={"phenotype": "cancer"}).phenotypes.tolist() == ["unaffected", "affected"]
+    with pytest.warns(PgmStudyWarning) as notes:
+        read(text.replace("dadid", "father"))
+    assert "who has died" in str(notes[0].message)
+
+
+def test_canrisk(read):
+    rows = ["##CanRisk 2.0", "##menarche=13", "##FamID Name Target IndivID FathID MothID Sex MZtwin Dead Age Yob BC1"]
+    rows += ["X PA 0 p 0 0 M 0 1 0 0 0", "X ME 1 a p 0 F 1 0 40 1980 0", "X SIS 0 b p 0 F 1 0 40 1980 38"]
+    with pytest.warns(PgmStudyWarning) as notes:
+        table = read("\n".join(row if "=" in row or "2.0" in row else row.replace(" ", "\t") for row in rows)).table
+    assert table["father"].tolist() == [None, "p", "p"] and table["Age"].isna().tolist() == [True, False, False]
+    assert "no identical twins, so 'a', 'b'" in str(notes[-1].message)
+
+
+def test_a_planned_child_takes_its_parents_in_either_order():
+    family = pedigree_of("bob 0 0 M", "ann 0 0 F", "eve 0 0 F", "kim 0 0 ?")
+    for given, parents in [(("ann", "bob"), ["bob", "ann"]), (("kim", "bob"), ["bob", "kim"])]:
+        assert family.with_child(*given).table.iloc[-1][["father", "mother"]].tolist() == parents
+    assert family.with_child("ann", None).table["mother"].iloc[-1] == "ann"
+    with pytest.raises(DataError, match="'ann', 'eve' are both female"):
+        family.with_child("ann", "eve")
 
 
 def test_a_family_keeps_the_coding_of_its_file(read):
