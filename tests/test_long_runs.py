@@ -111,8 +111,8 @@ def test_an_interrupted_run_loses_nothing_and_resumes(rows, alone, cli, tmp_path
 
     from pgmstudy.comparison import running
 
-    ran, run_trial = [], running.run_trial
-    monkeypatch.setattr(running, "run_trial", lambda design, trial: ran.append(trial) or run_trial(design, trial))
+    ran, run_trial = [], running.run_trial_or_repeat
+    monkeypatch.setattr(running, "run_trial_or_repeat", lambda *task: ran.append(task) or run_trial(*task))
     assert cli(*arguments, "--resume")[0] == 0
-    assert len(ran) == 4 * 5 + 3 - finished and (out / "notes.txt").read_text() == "mine"
+    assert len(ran) == 4 * (2 * 5 + 1) - finished and (out / "notes.txt").read_text() == "mine"
     same_scores(alone, load_comparison(out))
