@@ -1,18 +1,27 @@
 """A file's bytes, unpacked within a limit, and their text."""
 
+import bz2
 import gzip
 import io
+import lzma
 import re
 import warnings
 import zlib
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import chardet
 
 from pgmstudy.errors import PgmStudyError, PgmStudyWarning, TooLargeError, suggestion
 from pgmstudy.limits import require_within
 
-_GZIP = b"\x1f\x8b"
+# R packs its files in any of these.
+_PACKINGS: dict[str, tuple[bytes, Callable[..., Any]]] = {
+    "gzip": (rb"\x1f\x8b", gzip.open),
+    "bzip2": (rb"BZh\d1AY&SY", bz2.open),
+    "xz": (rb"\xfd7zXZ\0", lzma.open),
+}
 _BLOCK = 2**22
 # Left open to every encoding, detection garbles many short Western files.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
@@ -20,7 +29,7 @@ _NAME_IT = "name its encoding with --encoding (encoding= in Python), such as cp1
 
 
 def read_bytes(path: Path, limit: int, error: type[PgmStudyError]) -> bytes:
-    """The file's content, unpacked if it is gzipped. `error` is raised for a file that cannot be read."""
+    """The file's content, unpacked if it is compressed. `error` is raised for a file that cannot be read."""
     if path.is_dir():
         raise error(f"{path} is a folder, not a file.")
     if not path.exists():
@@ -36,18 +45,20 @@ def read_bytes(path: Path, limit: int, error: type[PgmStudyError]) -> bytes:
 
 
 def unpacked(content: bytes, name: str, limit: int, error: type[PgmStudyError]) -> bytes:
-    if content.startswith(_GZIP):
+    for packing, (start, unpack) in _PACKINGS.items():
+        if not re.match(start, content):
+            continue
         try:
             # Measured before it is kept, so that refusing a small file that unpacks to gigabytes takes no memory.
             size = 0
-            with gzip.open(io.BytesIO(content)) as stream:
+            with unpack(io.BytesIO(content)) as stream:
                 while block := stream.read(_BLOCK):
                     size += len(block)
                     _require_size(name, size, limit)
                 stream.seek(0)
                 content = stream.read(size)
-        except (EOFError, gzip.BadGzipFile, zlib.error) as cause:
-            raise error(f"{name} is a damaged or truncated gzip file: {cause}.") from cause
+        except (EOFError, OSError, lzma.LZMAError, zlib.error) as cause:
+            raise error(f"{name} is a damaged or truncated {packing} file: {cause}.") from cause
     if not content or content.isspace():
         raise error(f"{name} is empty.")
     return content
@@ -55,9 +66,7 @@ def unpacked(content: bytes, name: str, limit: int, error: type[PgmStudyError]) 
 
 def as_text(content: bytes, name: str, error: type[PgmStudyError], encoding: str | None = None) -> str:
     """The text, without a byte order mark. Any bytes can pass for Windows-1252, so assuming that gives a warning."""
-    used = encoding or chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content))["encoding"]
-    if used is None:
-        raise error(f"{name} is not text, or is UTF-16 without a byte order mark. If it is text, {_NAME_IT}.")
+    used = encoding or _detected(content, name, error)
     try:
         text = content.decode(used).removeprefix("\ufeff")
     except LookupError as cause:
@@ -76,7 +85,18 @@ def as_text(content: bytes, name: str, error: type[PgmStudyError], encoding: str
 
 
 def as_utf8(content: bytes, name: str, error: type[PgmStudyError], encoding: str | None = None) -> bytes:
+    if not encoding and content.isascii() and _detected(content, name, error):
+        return content  # two copies of a large table are spared
     return as_text(content, name, error, encoding).encode()
+
+
+def _detected(content: bytes, name: str, error: type[PgmStudyError]) -> str:
+    if found := chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content))["encoding"]:
+        return found
+    raise error(
+        f"{name} is not text or a format that can be read, or is UTF-16 without a byte order mark. "
+        f"If it is text, {_NAME_IT}."
+    )
 
 
 def _foreign_word(text: str) -> str:

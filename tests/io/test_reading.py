@@ -9,6 +9,7 @@ from pandas.testing import assert_frame_equal
 
 from pgmstudy.errors import DataError, PgmStudyError, PgmStudyWarning
 from pgmstudy.io.tables.reading import read_table
+from pgmstudy.io.tables.writing import csv_bytes
 from tests.oracles import network
 
 pytestmark = pytest.mark.filterwarnings("error::pgmstudy.errors.PgmStudyWarning")
@@ -71,6 +72,7 @@ SAME = {
     "empty rows above": "\n\n" + CLEAN,
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "trailing separator on data": CLEAN.replace("\n", ",\n").replace("smoker,", "smoker"),
+    "trailing separator on one row": CLEAN.replace("no\n", "no,\n"),
     "offset": "".join(f",{line}\n" for line in CLEAN.splitlines()),
     "mac accents and no-break spaces": CLEAN.replace("ë", "e\u0308").replace(" ", "\u00a0"),
     "number spellings": CLEAN.replace("34", "34.0").replace("-6.5", "−6.5").replace("71.5", "+7.15E1"),
@@ -121,13 +123,15 @@ def test_what_is_not_data_is_skipped_with_a_note(read, content, note):
         ("a,b\n1,71,5\n2,80,2\n", "Line 2 .* has 3 cells"),
         ('a,b\n1,"x\n2,y\n3,z\n', "Line 2 .* opens a quotation mark"),
         ('a,b\n1,"x\n2,y\n3,"z\n4,w\n', "Line 2 .* opens a quotation mark"),
+        ('a b\n1 "x\n2 y\n3 z\n', "Line 2 .* opens a quotation mark"),
+        ("a,b\n1,2,\n3,4,5\n6,7,\n", "Line 3 .* has 3 cells"),
         ("a;b\n1,234;x\n5;y\n", "'1,234'.*--decimal"),
         ("a;b\n1.234;x\n5;y\n", "'1.234'.*--decimal"),
         (gzip.compress(CLEAN.encode())[:-9], "truncated gzip"),
         (b"PK\x03\x04 and no more", "truncated workbook"),
         (b"PAR1\x15 and no more", "truncated Parquet"),
         (b"\xd0\xcf\x11\xe0 and no more", "old or password-protected"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\x01", "not xlsx, Parquet or text"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\x01", "not text or a format"),
         (CLEAN.encode("utf-16-le"), "UTF-16 without a byte order mark"),
     ],
 )
@@ -153,6 +157,26 @@ def test_missing_marks(read):
     assert cells(read(content, missing="unknown")["b"]) == ["NA", "None", "Nan", "-99", None, None]
     assert cells(read("a\n-99.0\n-99\n3\n", missing=[-99])["a"]) == [None, None, 3]
     assert cells(read("a\nNaN\n3\n", missing=[])["a"]) == ["NaN", "3"]
+
+
+def test_tetrads_star(read):
+    with pytest.warns(PgmStudyWarning, match="as a missing cell, as Tetrad writes it, in 'a', 'b'\\."):
+        data = read("a\tb\trating\ttick\n1.5\t*\t*\t*\n*\tx\t**\t\n")
+    assert [cells(data[name]) for name in data] == [[1.5, None], [None, "x"], ["*", "**"], ["*", None]]
+    with pytest.warns(PgmStudyWarning, match="as a state in 'b'.*--missing"):
+        assert cells(read("a,b\n1,*\n2,x\n")["b"]) == ["*", "x"]
+    assert cells(read("a,b\n1,*\n2,x\n", missing="*")["b"]) == [None, "x"]
+    assert cells(read("a\n1\n*\n", text=True)["a"]) == ["1", "*"]
+
+
+def test_text_that_was_protected_from_spreadsheets_reads_back(read):
+    data = pd.DataFrame({"-a": ["-ve", "+ve", "=1+1", "@x", "-", "'-ve", "''=x", "'tis", "'-inf-5'", "'-5"], "b": 1})
+    assert b"\n'-ve," in csv_bytes(data)
+    assert_frame_equal(read(csv_bytes(data)), data)
+
+
+def test_a_long_cell(read):
+    assert read("a,b\n1," + "x" * 200_000 + "\n")["b"].str.len().tolist() == [200_000]
 
 
 def test_spellings_merge_but_genotypes_do_not(read):

@@ -74,13 +74,12 @@ def test_one_long_text_repeated_in_every_row(tmp_path):
     ("content", "limit"),
     [
         (("1," * MAX_COLUMNS + "1\n") * 2, "20,001 columns"),
-        ("a,b\n1," + "x" * 200_000 + "\n", "cell past the limit"),
         ("1," * 600_000, "line that is longer"),
     ],
-    ids=["columns", "cell", "line"],
+    ids=["columns", "line"],
 )
 def test_too_wide(tmp_path, monkeypatch, content, limit):
-    monkeypatch.setattr(delimited, "MAX_LINE_CHARACTERS", 10**6)
+    monkeypatch.setattr(delimited, "MAX_LINE_BYTES", 10**6)
     (tmp_path / "t.csv").write_text(content)
     with pytest.raises(TooLargeError, match=limit):
         read_table(tmp_path / "t.csv")

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pgmstudy.errors import listing
 from pgmstudy.io.tables.grid import Cells, flags
 from pgmstudy.io.tables.numerals import are_codes, choose_numbers, read_numbers, whole_numbers
 from pgmstudy.limits import MAX_TABLE_BYTES, require_within
@@ -36,10 +37,13 @@ def interpret(columns: dict[str, Cells], conventions: Conventions, notes: list[s
     """`columns` is emptied on the way, so that a large table is not held twice."""
     for name in columns:
         columns[name] = _with_gaps(name, columns[name], conventions, notes)
+    if conventions.missing is None:
+        _read_stars(columns, conventions, notes)
     readings = {
         name: read_numbers(cells.texts, cells.typed)
         for name, cells in columns.items()
         if name not in conventions.verbatim
+        and cells.levels is None
         and not are_codes(cells.texts)
         and not _spells_states_its_own_way(cells, conventions.states.get(name, ()))
     }
@@ -50,9 +54,12 @@ def interpret(columns: dict[str, Cells], conventions: Conventions, notes: list[s
         cells = columns.pop(name)
         if name in numbers:
             arrays[name] = _number_column(cells, numbers.pop(name), conventions.missing or ())
+        elif name in conventions.verbatim:
+            arrays[name] = _text_column(name, cells)
+        elif cells.levels is not None:
+            arrays[name] = _text_column(name, cells).astype(cells.levels).cat.remove_unused_categories()
         else:
-            verbatim = name in conventions.verbatim
-            arrays[name] = _text_column(name, cells if verbatim else _as_states(name, cells, conventions, notes))
+            arrays[name] = _text_column(name, _as_states(name, cells, conventions, notes))
         pa.default_memory_pool().release_unused()
     return pd.DataFrame(arrays, copy=False)
 
@@ -65,7 +72,7 @@ def tidy(text: str) -> str:
 def _with_gaps(name: str, cells: Cells, conventions: Conventions, notes: list[str]) -> Cells:
     """The cells, with null for the texts that mean a missing value."""
     marks = set(conventions.missing or ())
-    if conventions.missing is None and name not in conventions.verbatim:
+    if conventions.missing is None and name not in conventions.verbatim and cells.levels is None:
         marks = {*MISSING_MARKS, *SPREADSHEET_ERRORS} - set(conventions.states.get(name, ()))
     gaps = pc.is_in(cells.texts, pa.array(["", *marks], pa.large_string()))
     if not pc.any(gaps).as_py():
@@ -73,6 +80,27 @@ def _with_gaps(name: str, cells: Cells, conventions: Conventions, notes: list[st
     if errors := sorted(set(pc.unique(cells.texts.filter(gaps)).to_pylist()) & set(SPREADSHEET_ERRORS)):
         notes.append(f"Column {name!r} has the spreadsheet error {errors[0]}, which was read as missing.")
     return replace(cells, texts=pc.if_else(gaps, None, cells.texts))
+
+
+def _read_stars(columns: dict[str, Cells], conventions: Conventions, notes: list[str]) -> None:
+    """Tetrad writes `*` for a missing cell. It is taken so if it stands among numbers in some column."""
+    starred = {}
+    for name, cells in columns.items():
+        stars = pc.equal(cells.texts, "*")
+        if name in conventions.verbatim or "*" in conventions.states.get(name, ()) or not pc.any(stars).as_py():
+            continue
+        rest = pc.if_else(stars, None, cells.texts)
+        # Alone it is a tick, and beside `**` a rating.
+        if cells.levels is None and rest.null_count < len(rest) and not pc.any(pc.equal(rest, "**")).as_py():
+            starred[name] = replace(cells, texts=rest)
+    if any(read_numbers(cells.texts, cells.typed).by_mark for cells in starred.values()):
+        columns.update(starred)
+        notes.append(f"Read '*' as a missing cell, as Tetrad writes it, in {listing(starred)}.")
+    elif starred:
+        notes.append(
+            f"Read '*' as a state in {listing(starred)}. If it marks a missing cell, as in Tetrad's files, "
+            'say so with --missing "*" (missing= in Python).'
+        )
 
 
 def _spells_states_its_own_way(cells: Cells, states: Collection[str]) -> bool:

@@ -1,16 +1,13 @@
 """Text tables, separated by commas, semicolons, tabs, bars or spaces."""
 
-import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from pgmstudy.errors import DataError, TooLargeError
 from pgmstudy.io.tables.grid import (
@@ -23,121 +20,90 @@ from pgmstudy.io.tables.grid import (
     header_position,
     require_size,
     skipped_note,
-    trimmed,
     without_footnotes,
 )
+from pgmstudy.io.tables.records import MAX_LINE_BYTES, require_closed_quotes, split_columns, split_rows, without_indents
+from pgmstudy.io.tables.writing import unprotected
 from pgmstudy.tables.states import as_number
 
-MAX_LINE_CHARACTERS = 16 * 2**20
-
 _SEPARATORS = "\t;,| "  # on a tie the first wins: a semicolon file's commas are decimal marks
-_HEAD_CHARACTERS = 2**20
-_EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\s*')
-_BINARY = re.compile(rb"\A.?\0|[\x01-\x08].*\0|\0.*[\x01-\x08]", re.DOTALL)
-_COMMENT = re.compile(r"#[ #a-z]")
+_HEAD_BYTES = 2**20
+_EXCEL_HINT = re.compile(r'"?sep=([\t -!#-~])"?[,;\t]*\s*')
+_COMMENT = re.compile(r'\s*"?#[ #a-z]')
 _ONE_NUMBER = re.compile(r"[+-]?\d+(,\d+)?")
 
 
 def read_delimited(content: bytes, name: str, header: bool) -> Grid:
     """`content` is UTF-8."""
-    if _BINARY.search(content[:4096]):
-        raise DataError(f"{name} is not xlsx, Parquet or text, or is UTF-16 without a byte order mark. Save it as CSV.")
-    separator = _choose_separator(content, name)
-    head = _head(content, separator, name)
-    if not head:
+    content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in content else content
+    content += b"" if content.endswith(b"\n") else b"\n"
+    opening = content[: max(_after_lines(content, 7), content.rfind(b"\n", 0, _HEAD_BYTES) + 1)]
+    if max(map(len, opening.split(b"\n"))) > MAX_LINE_BYTES:
+        raise TooLargeError(f"{name} has a line that is longer than the limit of {MAX_LINE_BYTES:,} bytes.")
+    separator = _choose_separator(content, opening, name)
+    content = without_indents(content, separator)
+    require_closed_quotes(content, separator, name)
+    if not (head := _head(opening, separator)):
         raise DataError(f"{name} is empty.")
     require_size(name, 1, max(len(cells) for _, cells in head))
     start = header_position(head) if header else _first_data_row(head)
-    grid = Grid(head[start][1] if header else None, [], skipped_note(head[:start], "above"), separator)
-    width = len(head[start][1])
-    if grid.names and separator in "\t " and _has_row_labels(head[start + 1 :], width):
-        grid.names, width = ["", *grid.names], width + 1
+    names = [unprotected(cell) for cell in head[start][1]]
+    if header and separator in "\t " and _has_row_labels(head[start + 1 :], len(names)):
+        names = ["", *names]
     skipped = head[start][0] if header else head[start - 1][0] if start else 0
+    body = memoryview(content)[_after_lines(content, skipped) :]
+    # If every row ends with a spare separator, it is much faster to split them all at that length.
+    width = max(len(names), min((len(cells) for _, cells in head[start + header :] if cells), default=0))
     require_size(name, content.count(b"\n") - skipped, width)
-    columns = None
-    if width == 1 or not _ends_with_remark(content, separator):
-        columns = _regular_columns(content, separator, skipped, _varied(head[start + header :], width))
-    if columns is None:
-        rows = without_footnotes(_rows(_lines(content, name), separator, name, skipped), width, grid.notes)
-        least = max(filled_cells(grid.names), default=0) + 1 if grid.names else width
-        columns = gather(_fitting(rows, least, width, name), width, name)
-    grid.columns = columns
+    columns, uneven = split_columns(body, separator, _varied(head, width), name)
+    if any(cells.filled().any() for cells in columns[len(names) :]):
+        columns, uneven = split_columns(body, separator, _varied(head, len(names)), name)
+    grid = Grid(names if header else None, columns[: len(names)], skipped_note(head[:start], "above"), separator)
+    del columns  # so that each can be freed once it is read
+    least = max(filled_cells(names), default=0) + 1 if header else len(names)
+    for text, count in _place_uneven(grid, uneven, separator, least, name):
+        line = content.count(b"\n", 0, content.find(f"\n{text}\n".encode()) + 1) + 1
+        advice = (
+            "The file may be cut short; a missing value needs an empty cell."
+            if count < least
+            else "Every column needs a name, and a value that holds the separator needs quotation marks."
+        )
+        cells = "1 cell" if count == 1 else f"{count:,} cells"
+        raise DataError(f"Line {line} of {name} has {cells}, but the table has {least:,} columns. {advice}")
+    grid.columns = [_unprotected(cells) for cells in grid.columns]
     return grid
 
 
-def _lines(content: bytes, name: str) -> Iterator[str]:
-    stream = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8")
-    while line := stream.readline(MAX_LINE_CHARACTERS + 1):
-        if len(line) > MAX_LINE_CHARACTERS:
-            raise TooLargeError(
-                f"{name} has a line that is longer than the limit of {MAX_LINE_CHARACTERS:,} characters."
-            )
-        yield line
+def _after_lines(content: bytes, count: int) -> int:
+    return next(re.finditer(rb"(?:.*\n){0,%d}+" % count, content)).end()
 
 
-def _rows(lines: Iterable[str], separator: str, name: str, skipped: int = 0) -> Iterator[Row]:
-    """Each record with the number of its last line."""
-    record: list[str] = []
-
-    def feed() -> Iterator[str]:
-        for line in islice(lines, skipped, None):
-            if separator == " ":
-                line = "\n" if line.startswith("# ") and not record else line.replace("\t", " ").strip() + "\n"
-            record.append(line)
-            yield line
-
-    reader = csv.reader(feed(), delimiter=separator, skipinitialspace=True)
-    try:
-        for cells in reader:
-            if len(record) > 1 or (cells and cells[-1].endswith("\n")):
-                # A stray quotation mark would otherwise swallow the rows below it without a word.
-                list(csv.reader(record, delimiter=separator, skipinitialspace=True, strict=True))
-            yield skipped + reader.line_num, cells
-            record.clear()
-    except csv.Error as error:
-        line = skipped + reader.line_num - len(record) + 1
-        if len(record) == 1 and "limit" in str(error):
-            limit = csv.field_size_limit()
-            raise TooLargeError(f"Line {line} of {name} has a cell past the limit of {limit:,} characters.") from error
-        raise DataError(
-            f"Line {line} of {name} opens a quotation mark that is not closed where its cell ends."
-        ) from error
-
-
-def _head(content: bytes, separator: str, name: str) -> list[Row]:
+def _head(opening: bytes, separator: str) -> list[Row]:
     head: list[Row] = []
-    size = filled = 0
-    for number, cells in islice(_rows(_lines(content, name), separator, name), 100 * HEAD_ROWS):
+    filled = 0
+    for number, cells in split_rows(without_indents(opening, separator), separator):
         text = "".join(cells).strip()
         if number == 1 and text.startswith("sep=") and len(text) <= 5:
-            cells, text = [], ""
+            text = ""
         if text or not head or head[-1][1]:
             head.append((number, cells if text else []))
-        size, filled = size + len(text) + len(cells), filled + bool(text)
-        if filled >= HEAD_ROWS or (size > _HEAD_CHARACTERS and filled > 5):
+        if (filled := filled + bool(text)) >= HEAD_ROWS:
             break
     return head if filled else []
 
 
-def _choose_separator(content: bytes, name: str) -> str:
+def _choose_separator(content: bytes, opening: bytes, name: str) -> str:
     """The separator that gives the most rows the same number of cells."""
-    first = next(_lines(content, name), "")
+    first = opening.partition(b"\n")[0].decode()
     if hint := _EXCEL_HINT.fullmatch(first):
         return hint[1]
-    agreeing, refusals = {}, {}
-    for separator in _SEPARATORS:
-        try:
-            rows = [cells for _, cells in _head(content, separator, name) if cells]
-        except DataError as refusal:
-            refusals[separator] = refusal
-        else:
-            agreeing[separator] = _agreement(rows, separator, name)
-    if _promises_separator(name) and agreeing.get(" "):
+    agreeing = {s: _agreement([cells for _, cells in _head(opening, s) if cells], s, name) for s in _SEPARATORS}
+    if _promises_separator(name) and agreeing[" "]:
         agreeing[" "] -= 1  # a title of the right number of words must not tip the scale
     if any(agreeing.values()):
         return max(agreeing, key=agreeing.__getitem__)
-    if refusals:
-        raise next(iter(refusals.values()))
+    for separator in _SEPARATORS:  # a stray quotation mark may be why no rows agree
+        require_closed_quotes(without_indents(content, separator), separator, name, HEAD_ROWS)
     # One column, or rows so ragged that reading them by the header's separator will name the fault.
     return next((s for s in _SEPARATORS[:-1] if s in first and not _ONE_NUMBER.fullmatch(first.strip())), "\t")
 
@@ -184,61 +150,42 @@ def _has_row_labels(body: list[Row], width: int) -> bool:
     return longer and len({cells[0] for cells in rows}) == len(rows)
 
 
-def _varied(body: list[Row], width: int) -> list[bool]:
+def _varied(head: list[Row], width: int) -> list[bool]:
     """For each column, whether its texts repeat so little that looking for repeats would be wasted."""
-    rows = [cells for _, cells in body if len(cells) == width]
+    rows = [cells for _, cells in head if len(cells) == width]
     return [len({cells[position] for cells in rows}) > 0.7 * HEAD_ROWS for position in range(width)]
 
 
-def _regular_columns(content: bytes, separator: str, skipped: int, varied: list[bool]) -> list[Cells] | None:
-    """The columns by Arrow's fast parser, or None if the file needs the careful one."""
-    repeating = pa.dictionary(pa.int32(), pa.string())
-    types = {str(position): pa.string() if is_varied else repeating for position, is_varied in enumerate(varied)}
-    try:
-        columns = pyarrow.csv.read_csv(
-            pa.BufferReader(content),
-            pyarrow.csv.ReadOptions(column_names=list(types), skip_rows=skipped, block_size=2**22, use_threads=False),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in content),
-            pyarrow.csv.ConvertOptions(column_types=types),
-        ).columns
-    except ValueError:
-        return None
-    every_row, found = np.arange(len(columns[0]), dtype=np.int32), []
-    for is_varied in varied:
-        column = columns.pop(0)
-        texts = [column.combine_chunks()] if is_varied else [chunk.dictionary for chunk in column.chunks]
-        if any(_needs_care(part, separator) for part in texts):
-            return None
-        found.append(Cells(trimmed(texts[0]), every_row) if is_varied else Cells.from_chunks(column.chunks))
-        pa.default_memory_pool().release_unused()
-    return found
+def _place_uneven(grid: Grid, uneven: dict[int, str], separator: str, least: int, name: str) -> list[tuple[str, int]]:
+    """Put rows of another length in their places, and drop remarks. Gives any that do not fit, with their lengths."""
+    width, misfits, single = len(grid.columns), dict[int, int](), set[int]()
+
+    def fitted() -> Iterator[list[str]]:
+        rows = split_rows("\n".join([*uneven.values(), ""]).encode(), separator)
+        for position, (_, cells) in zip(uneven, rows, strict=True):
+            if "".join(cells if len(cells) < least else cells[width:]).strip():
+                misfits[position] = len(cells)
+            single.update([position] * (len(cells) == 1))
+            yield cells[:width]
+
+    if uneven:
+        before = np.array(list(uneven)) - np.arange(len(uneven))
+        for position, cells in enumerate(gather(fitted(), width, name)):
+            grid.columns[position] = grid.columns[position].inserted(before, cells)
+    first, *others = grid.columns
+    keep = np.ones(len(first.codes), dtype=bool)
+    if others:
+        full = max(np.flatnonzero(cells.filled()).max(initial=-1) for cells in others)
+        tail = ((row, [first.text(row)] + [""] * (row not in single)) for row in range(full + 1, len(keep)))
+        keep[max((row for row, _ in without_footnotes(tail, width, grid.notes)), default=full) + 1 :] = False
+    faults = [row for row, count in misfits.items() if (keep[row] or count > width) and not _COMMENT.match(uneven[row])]
+    keep[list(misfits)] = False
+    if not keep.all():
+        grid.columns = [cells.rows(keep) for cells in grid.columns]
+    return [(uneven[row], misfits[row]) for row in faults[:1]]
 
 
-def _needs_care(texts: pa.Array, separator: str) -> bool:
-    """Signs that Arrow may have split wrongly: a stray or indented quotation mark, or spaces that align columns."""
-    raw = bytes(texts.buffers()[2] or b"")
-    if b"\n" in raw or b"\r" in raw:
-        return True
-    if separator == " ":
-        return b"\t" in raw or pc.any(pc.is_in(texts, pa.array(["", "#"]))).as_py()
-    return b'"' in raw and pc.any(pc.match_substring_regex(texts, '^ +"')).as_py()
-
-
-def _ends_with_remark(content: bytes, separator: str) -> bool:
-    lines = content[-4096:].decode(errors="ignore").rstrip("\r\n " + separator).splitlines()
-    return len(next(csv.reader(lines[-1:], delimiter=separator), ())) == 1
-
-
-def _fitting(rows: Iterable[Row], least: int, width: int, name: str) -> Iterator[list[str]]:
-    for line, cells in rows:
-        if len(cells) < least or (len(cells) > width and "".join(cells[width:]).strip()):
-            if _COMMENT.match(cells[0]):
-                continue
-            advice = (
-                "The file may be cut short; a missing value needs an empty cell."
-                if len(cells) < least
-                else "Every column needs a name, and a value that holds the separator needs quotation marks."
-            )
-            count = "1 cell" if len(cells) == 1 else f"{len(cells):,} cells"
-            raise DataError(f"Line {line} of {name} has {count}, but the table has {least:,} columns. {advice}")
-        yield cells[:width] if len(cells) > width else cells
+def _unprotected(cells: Cells) -> Cells:
+    if not pc.any(pc.starts_with(cells.texts, "'")).as_py():
+        return cells
+    return replace(cells, texts=pa.array(map(unprotected, cells.texts.to_pylist()), pa.large_string()))

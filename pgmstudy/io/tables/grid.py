@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -24,6 +25,7 @@ class Cells:
     texts: pa.Array
     codes: np.ndarray
     typed: bool = False  # its numbers were stored as numbers, so their decimal mark is a point
+    levels: pd.CategoricalDtype | None = None  # the states that the file declares, in its order
 
     @classmethod
     def from_chunks(cls, chunks: Sequence[pa.DictionaryArray]) -> "Cells":
@@ -45,6 +47,12 @@ class Cells:
         if used.all():
             return replace(self, codes=codes)
         return replace(self, texts=self.texts.filter(used), codes=(np.cumsum(used) - 1).astype(codes.dtype)[codes])
+
+    def inserted(self, before: np.ndarray, other: "Cells") -> "Cells":
+        """With each of the other's cells put in before one of these rows."""
+        texts = pa.concat_arrays([self.texts.cast(pa.large_string()), other.texts])
+        codes = np.insert(self.codes.astype(np.int32), before, other.codes.astype(np.int32) + len(self.texts))
+        return Cells(texts, codes.astype(np.min_scalar_type(len(texts))))
 
     def filled(self) -> np.ndarray:
         return flags(pc.not_equal(self.texts, ""))[self.codes]

@@ -23,14 +23,14 @@ def read_parquet(content: bytes, name: str) -> Grid:
                 raise DataError(f"Column {column.name!r} of {name} holds lists or records, not single values.")
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(content), read_dictionary=schema.names)
         names = [column for column in schema.names if not column.startswith("__index_level_")]
-        return Grid(names, [_cells(file.read([column], use_threads=False).column(0)) for column in names])
+        return Grid(names, [typed_cells(file.read([column], use_threads=False).column(0)) for column in names])
     except MemoryError:
         raise
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise DataError(f"{name} is a damaged or truncated Parquet file: {error}") from error
 
 
-def _cells(column: pa.ChunkedArray) -> Cells:
+def typed_cells(column: pa.ChunkedArray) -> Cells:
     if pa.types.is_null(column.type):
         column = column.cast(pa.string())
     chunks = [chunk.dictionary_encode() for chunk in column.chunks]

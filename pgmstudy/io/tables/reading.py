@@ -17,6 +17,7 @@ from pgmstudy.io.tables.delimited import read_delimited
 from pgmstudy.io.tables.grid import Cells, Grid
 from pgmstudy.io.tables.margins import named_columns
 from pgmstudy.io.tables.parquet import read_parquet
+from pgmstudy.io.tables.statistical import read_statistical, statistical_format
 from pgmstudy.io.tables.workbook import read_workbook
 from pgmstudy.limits import MAX_TABLE_BYTES, MAX_TABLE_CELLS, require_within
 from pgmstudy.networks.graphs import states_of
@@ -38,16 +39,16 @@ def read_table(
     text: bool | str | Sequence[str] = False,
     encoding: str | None = None,
 ) -> pd.DataFrame:
-    """Read CSV, TSV, space-separated text, xlsx or Parquet, gzipped or not.
+    """Read CSV, TSV, space-separated text, xlsx, Parquet, or an SPSS, Stata, SAS or R file, gzipped or not.
 
-    Numbers become numeric columns, whole ones with gaps `Int64`, and everything else text. Whatever was skipped or
-    merged on the way is reported as a `PgmStudyWarning`.
+    Numbers become numeric columns, whole ones with gaps `Int64`, labelled columns and R's factors categoricals,
+    and everything else text. Whatever was skipped or merged on the way is reported as a `PgmStudyWarning`.
 
     Args:
         header: Whether a row holds column names. Without one the columns are "0", "1", ...
         missing: What marks a missing cell, in place of `?`, `NA`, `N/A` and `NaN`. An empty cell is always missing.
         decimal: "." or ",", where the file leaves the decimal mark in doubt.
-        sheet: The name of the sheet, in a workbook with several tables.
+        sheet: The name of the sheet, in a workbook with several tables, or of the data frame in an R file.
         model: A pgmpy model, or several, whose states are not to be read as missing, merged or made into numbers.
         text: The columns to keep as they are written, or True for all. Only spaces around a cell are removed.
         encoding: Of a text file that is not in UTF-8, UTF-16 or Windows-1252, such as "cp1251".
@@ -57,7 +58,7 @@ def read_table(
     path = Path(path).expanduser()
     marks = None if missing is None else [str(mark).strip() for mark in as_names(missing)]  # type: ignore[arg-type]
     states = _text_states(model)
-    grid = _read_grid(path, header, sheet, encoding)
+    grid = _read_grid(path, header, sheet, encoding, marks or ())
     columns = _named_as_in_model(named_columns(grid, str(path), marks or ()), states, grid.notes)
     verbatim = list(columns) if text is True else [str(name) for name in as_names(text or [])]
     for name in verbatim:
@@ -69,7 +70,7 @@ def read_table(
     return data
 
 
-def _read_grid(path: Path, header: bool, sheet: str | None, encoding: str | None) -> Grid:
+def _read_grid(path: Path, header: bool, sheet: str | None, encoding: str | None, missing: Sequence[str]) -> Grid:
     """By what the file holds, whatever its name says."""
     content, name = read_bytes(path, MAX_TABLE_BYTES, DataError), str(path)
     if content.startswith(b"PK\x03\x04"):
@@ -78,6 +79,8 @@ def _read_grid(path: Path, header: bool, sheet: str | None, encoding: str | None
         raise DataError(f"{name} is an old or password-protected Excel workbook. Save it as xlsx or CSV.")
     if content.startswith((b"PAR1\x15", b"PAR1\x19")) or content[:4] == content[-4:] == b"PAR1":
         return read_parquet(content, name)
+    if kind := statistical_format(content):
+        return read_statistical(content, kind, path, sheet, encoding, missing)
     if len(content) > MAX_TABLE_CELLS:  # a first count, before decoding doubles the memory
         ends = content.count(b"\n") + max(map(content.count, (b",", b";", b"\t")))
         require_within(name, ends, MAX_TABLE_CELLS, "cells", "Use a sample of its rows.")

@@ -20,7 +20,14 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
 
 
 def _inert(value: object) -> object:
-    if not isinstance(value, str) or as_number(value) is not None:
-        return value
-    text = value.strip()
-    return f"'{value}" if text.startswith(("=", "+", "-", "@")) and text.strip("+-") else value
+    return f"'{value}" if isinstance(value, str) and (_is_formula(value) or unprotected(value) != value) else value
+
+
+def unprotected(text: str) -> str:
+    """A cell as it was before `csv_bytes` gave it an apostrophe. Text between two apostrophes is someone's quoting."""
+    return text[1:].lstrip() if text[:1] == "'" != text[-1] and _is_formula(text.lstrip("'")) else text
+
+
+def _is_formula(text: str) -> bool:
+    text = text.strip()
+    return text.startswith(("=", "+", "-", "@")) and bool(text.strip("+-")) and as_number(text) is None

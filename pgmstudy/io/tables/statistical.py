@@ -1,0 +1,164 @@
+"""SPSS, Stata, SAS and R data files."""
+
+import io
+import re
+import warnings
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from pgmstudy.errors import DataError, PgmStudyError, first_few, listing, suggestion
+from pgmstudy.io.tables.grid import Cells, Grid, require_size
+from pgmstudy.io.tables.parquet import typed_cells
+from pgmstudy.tables.cells import holds_single_values
+from pgmstudy.tables.states import as_number, plain, sort_key
+
+# By suffix, the program that writes a format and how its files begin.
+_FORMATS = {
+    "sav": ("SPSS", rb"\$FL[23]@\(#\)"),
+    "por": ("SPSS", rb".{400,500}SPSSPORT"),
+    "dta": ("Stata", rb"<stata_dta>|[\x66-\x73][\x00-\x02]\x01"),
+    "sas7bdat": ("SAS", rb"\0{12}\xc2\xea\x81\x60"),
+    "xport": ("SAS", rb"HEADER RECORD\*{7}LIB"),
+    "rda": ("R", rb"RD[XAB][23]\r?\n[XAB]\r?\n"),
+    "rds": ("R", rb"X\n\0{3}[\2\3]|B\n[\2\3]\0{3}|A\r?\n[23]\r?\n\d{6}\r?\n(131840|197888)\r?\n"),
+}
+
+Labels = Mapping[Any, str]
+# A table in which declared missing codes are gaps, its value labels, and the columns declared ordinal.
+Described = tuple[pd.DataFrame, dict[str, Labels], set[str]]
+
+
+def statistical_format(content: bytes) -> str | None:
+    return next((kind for kind, (_, start) in _FORMATS.items() if re.match(start, content, re.DOTALL)), None)
+
+
+def read_statistical(
+    content: bytes, kind: str, path: Path, sheet: str | None, encoding: str | None, missing: Collection[str]
+) -> Grid:
+    program = _FORMATS[kind][0]
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about classes and attributes, which hold no data
+            if program == "R":
+                data, labels, ordinal = _read_r(content, kind, path, sheet, encoding)
+            else:
+                data, labels, ordinal = _read_labelled(content, kind, path, encoding)
+        grid = Grid([str(name) for name in data.columns], [])
+        for name, column in data.items():
+            column = _labelled(column, labels.get(name, {}), name in ordinal, missing, grid.notes)
+            grid.columns.append(_cells(column, path))
+        return grid
+    except (PgmStudyError, MemoryError):
+        raise
+    except Exception as error:  # both libraries let through whatever a damaged file makes them raise
+        raise DataError(
+            f"{path} could not be read as a data file of {program}: {str(error).rstrip('.') or 'it is damaged'}. If "
+            f"{program} opens it, name its encoding with --encoding (encoding= in Python), or save it as CSV."
+        ) from error
+
+
+def _read_labelled(content: bytes, kind: str, path: Path, encoding: str | None) -> Described:
+    import pyreadstat
+
+    read = getattr(pyreadstat, f"read_{kind}")
+    options = {"encoding": encoding} if encoding and kind != "por" else {}
+    _, about = read(io.BytesIO(content), metadataonly=True, **options)
+    require_size(str(path), about.number_rows or 0, about.number_columns)
+    data, about = read(io.BytesIO(content), **options)
+    single = [name for name, stored in about.readstat_variable_types.items() if stored == "float"]
+    data = data.astype({name: "float32" for name in single if data[name].dtype.kind == "f"})  # so that 0.1 stays 0.1
+    ordinal = {name for name, measure in about.variable_measure.items() if measure == "ordinal"}
+    labels = about.variable_value_labels
+    # SAS keeps labels in a catalogue beside the data.
+    catalogues = [path.with_name(f"{stem}.sas7bcat") for stem in (path.name.split(".")[0], "formats")]
+    if kind == "sas7bdat" and (catalogue := next(filter(Path.is_file, catalogues), None)):
+        formats = pyreadstat.read_sas7bcat(str(catalogue), **options)[1].value_labels
+        labels = {name: formats.get(own, {}) for name, own in about.variable_to_label.items()}
+    return data, labels, ordinal
+
+
+def _read_r(content: bytes, kind: str, path: Path, sheet: str | None, encoding: str | None) -> Described:
+    import rdata
+
+    parsed = rdata.parser.parse_data(content, extension=f".{kind}")
+
+    def convert(part: Any) -> Any:
+        classes = {**rdata.conversion.DEFAULT_CLASS_MAP, "Date": _times("D"), "POSIXct": _times("s")}
+        return rdata.conversion.convert(replace(parsed, object=part), classes, default_encoding=encoding)
+
+    def attribute(part: Any, name: str) -> Any:
+        found = part and _members(part.attributes, convert).get(name)
+        return convert(found) if found else ()
+
+    # Only the chosen table is converted, because a workspace also holds functions and models, on which rdata can fail.
+    objects = _members(parsed.object, convert) if kind == "rda" else {path.stem: parsed.object}
+    tables = {name: one for name, one in objects.items() if "data.frame" in attribute(one, "class")}
+    if not tables:
+        raise DataError(f"{path} holds no data frame, only {listing(objects)}. In R, save as.data.frame(...) of one.")
+    if sheet is not None and sheet not in tables:
+        raise DataError(f"{path} has no data frame {sheet!r}. {suggestion(sheet, tables)}")
+    if sheet is None and len(tables) > 1:
+        raise DataError(
+            f"{path} has several data frames: {listing(tables)}. Choose one with --sheet (sheet= in Python)."
+        )
+    table = tables[sheet or next(iter(tables))]
+    data, labels = convert(table), {}
+    require_size(str(path), *data.shape)
+    if data.shape[1] < len(table.value):
+        raise DataError(f"{path} has more than one column of the same name. Rename or remove the copies.")
+    for name, column in zip(data.columns, table.value, strict=True):
+        if "haven_labelled" in attribute(column, "class"):  # as R holds what it read from SPSS or Stata
+            codes = _members(column.attributes, convert).get("labels")
+            labels[name] = dict(zip(np.asarray(attribute(column, "labels")), attribute(codes, "names"), strict=True))
+            data[name] = data[name].mask(data[name].isin(list(attribute(column, "na_values"))))
+            if len(ends := attribute(column, "na_range")):
+                data[name] = data[name].mask(data[name].between(*ends))
+    return data, labels, set()
+
+
+def _members(pairs: Any, convert: Callable[[Any], Any]) -> dict[str, Any]:
+    """One of R's lists of pairs by name, its values not yet converted."""
+    members = {}
+    while pairs is not None and pairs.tag is not None:
+        members[str(convert(pairs.tag))], pairs = pairs.value
+    return members
+
+
+def _times(unit: Any) -> Callable[..., Any]:
+    return lambda since_1970, _: pd.to_datetime(np.ma.filled(since_1970.astype(float), np.nan), unit=unit).array
+
+
+def _labelled(
+    column: pd.Series, labels: Labels, ordinal: bool, missing: Collection[str], notes: list[str]
+) -> pd.Series:
+    """A categorical in the order of the codes, if each value has a label of its own. Otherwise the codes."""
+    if not labels:
+        return column
+    column = column.mask(column.isin(["", *missing, *map(as_number, missing)]))
+    codes = sorted(column.dropna().unique(), key=sort_key)
+    named = {code: str(labels[code]) for code in codes if code in labels}
+    if len(set(named.values())) == len(codes):
+        return column.map(named).astype(pd.CategoricalDtype(list(named.values()), ordinal))
+    if named:
+        shown = first_few([f"{plain(code)} is {label!r}" for code, label in named.items()], 4)
+        notes.append(
+            f"Column {str(column.name)!r} keeps its codes, because not each has a label of its own: {shown}. "
+            "Mark any that means no answer with --missing (missing= in Python)."
+        )
+    return column
+
+
+def _cells(column: pd.Series, path: Path) -> Cells:
+    if not holds_single_values(column):
+        raise DataError(f"Column {str(column.name)!r} of {path} holds lists or records, not single values.")
+    cells = typed_cells(pa.chunked_array([pa.array(column, from_pandas=True)]))
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        return cells
+    levels = dict.fromkeys(str(level).strip() for level in column.dtype.categories)
+    return replace(cells, levels=pd.CategoricalDtype(list(levels), column.dtype.ordered))
