@@ -12,7 +12,7 @@ from pgmstudy.engine.discrete.factor_graph import CODE, MISSING
 from pgmstudy.errors import DataError, listing, suggestion
 from pgmstudy.limits import MAX_COLUMNS, require_within
 from pgmstudy.tables.bins import bin_positions, interval_positions, is_numeric, upper_edges
-from pgmstudy.tables.states import Name, State, as_number, match_states, plain
+from pgmstudy.tables.states import Name, State, as_float, as_number, match_states, plain
 
 
 def require_table(data: pd.DataFrame) -> None:
@@ -43,7 +43,7 @@ def plain_column(column: pd.Series) -> pd.Series:
     if kind in ("floating", "mixed-integer-float", "decimal") or (
         kind.startswith("mixed") and all(isinstance(cell, Real | Decimal) for cell in column.dropna())
     ):
-        return column.map(float, na_action="ignore").astype("Float64").astype("float64")
+        return column.map(as_float, na_action="ignore").astype("Float64").astype("float64")
     return column if kind == "string" else column.infer_objects()
 
 
@@ -92,7 +92,7 @@ def state_codes(values: list[State], states: Sequence[State], what: str) -> list
 
 def finite_numbers(column: pd.Series) -> np.ndarray:
     """A measurement as floats, with NaN for a missing cell."""
-    parsed = column if is_numeric(column) else pd.to_numeric(column.astype(object), errors="coerce")
+    parsed = column if is_numeric(column) else pd.to_numeric(column.astype(object).map(_within_floats), errors="coerce")
     numbers = parsed.to_numpy(dtype=np.float64, na_value=np.nan)
     if (faulty := ~(np.abs(numbers) < 1e150) & column.notna().to_numpy()).any():
         raise DataError(
@@ -100,3 +100,7 @@ def finite_numbers(column: pd.Series) -> np.ndarray:
             f"{str(column[faulty].iloc[0])!r}, which is not a finite number of usable size."
         )
     return numbers
+
+
+def _within_floats(cell: object) -> object:
+    return as_float(cell) if isinstance(cell, Real) else cell

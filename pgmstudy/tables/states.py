@@ -38,8 +38,16 @@ def as_number(value: object) -> float | None:
     if isinstance(value, bool | np.bool_):
         return None
     if isinstance(value, Real | Decimal) or (isinstance(value, str) and _NUMBER.fullmatch(value.strip())):
-        return float(value)
+        return as_float(value)
     return None
+
+
+def as_float(number: Real | Decimal | str) -> float:
+    """A whole number too large for a float is infinite, as its text would be."""
+    try:
+        return float(number)
+    except OverflowError:
+        return -math.inf if number < 0 else math.inf  # type: ignore[operator]
 
 
 def plain(value: State) -> State:

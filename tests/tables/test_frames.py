@@ -131,3 +131,12 @@ def test_what_cannot_be_states_is_refused_by_name(column):
     for use in (learn_structure, lambda data: prepare_table(data, keep=["x"])):
         with pytest.raises(DataError, match="Column 'x'"):
             use(data)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_whole_number_too_large_for_a_float(sign):
+    huge = sign * 10**400
+    few = pd.DataFrame({"a": pd.Series([1, huge] * 5, dtype=object)})
+    assert list(prepare_table(few).data["a"]) == [1, huge] * 5
+    many = pd.DataFrame({"a": pd.Series([*np.arange(20) + 0.5, huge], dtype=object)})
+    assert prepare_table(many).data["a"].iloc[-1] == sign * np.inf
