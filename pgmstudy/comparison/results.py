@@ -29,6 +29,7 @@ class Results:
     predictions: dict[str, pd.DataFrame] = field(default_factory=dict, repr=False)
     folds: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["row", "fold"]), repr=False)
     base_error: float | None = None
+    reliance: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
 
     def deciding(self, goal: str) -> str:
         """The metric that a goal's answer rests on."""

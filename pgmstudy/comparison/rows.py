@@ -28,6 +28,7 @@ class Rows:
     bins: Mapping[Name, Sequence[State]]
     fold: int | None
     training: np.ndarray  # the positions of the fold's training rows
+    shuffled: tuple[Name, np.ndarray] | None = None  # a column, and the order in which these rows get its cells
     _recordings: dict[Name, tuple[Grid, Scale]] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -39,18 +40,18 @@ class Rows:
     @property
     def raw(self) -> pd.DataFrame:
         """The user's own columns, but for the ignored ones and the groups."""
-        return self.as_given.iloc[self.positions]
+        return self._of(self.as_given)
 
     @cached_property
     def typed(self) -> pd.DataFrame:
         """States as categoricals, and measurements as floats, of which an infinite one counts as missing."""
-        rows = self.whole.iloc[self.positions]
+        rows = self._of(self.whole)
         infinite = {name: [np.inf, -np.inf] for name in self.bins if np.isinf(rows[name]).any()}
         return rows.replace(infinite, np.nan) if infinite else rows
 
     @cached_property
     def binned(self) -> pd.DataFrame:
-        return with_states(self.whole.iloc[self.positions], self.bins)
+        return with_states(self._of(self.whole), self.bins)
 
     @property
     def values(self) -> ValueTable:
@@ -91,3 +92,10 @@ class Rows:
     def numbered(self) -> pd.DataFrame:
         """No columns, and each row's position in the table as its index."""
         return pd.DataFrame(index=self.positions)
+
+    def _of(self, table: pd.DataFrame) -> pd.DataFrame:
+        rows = table.iloc[self.positions]
+        if self.shuffled is not None:
+            (name, order), rows = self.shuffled, rows.copy()
+            rows[name] = rows[name].array.take(order)
+        return rows

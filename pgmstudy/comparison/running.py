@@ -3,6 +3,7 @@
 import platform
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
@@ -10,8 +11,10 @@ import networkx as nx
 import pandas as pd
 
 from pgmstudy.comparison import held_out
+from pgmstudy.comparison.advice import recommended
 from pgmstudy.comparison.curves import curve_table, curve_trials
 from pgmstudy.comparison.design import Design
+from pgmstudy.comparison.reliance import reliance_table, run_trial_or_shuffle, shuffle_trials
 from pgmstudy.comparison.repeats import is_split_twice, n_fresh_samples, repeat_trials, run_trial_or_repeat
 from pgmstudy.comparison.results import Results
 from pgmstudy.comparison.trials import Outcome, Record, Trial
@@ -33,11 +36,11 @@ def run_comparison(
     if design.n_folds > 1:
         trials += [Trial(name, None) for name, learner in design.learners.items() if learner.fits_all_rows]
     if curves and _too_large_for_curves(design):
+        curves = False
         notes.append("Learning curves are left out because of the table's size. learning_curve draws them on request.")
-    elif curves:
-        points = curve_trials(design, None, n_sizes=4, most_folds=3)
-        trials += [trial for trial in points if not design.learners[trial.learner].yardstick]
-    trials += repeat_trials(design)
+    points = curve_trials(design, None, n_sizes=4, most_folds=3) if curves else []
+    points = [trial for trial in points if not design.learners[trial.learner].yardstick]
+    trials += [trial for trial in points if not design.learners[trial.learner].slow] + repeat_trials(design)
     outcomes = dict(zip(trials, run_tasks(run_trial_or_repeat, design, trials, n_jobs, progress), strict=True))
 
     records, failures = {}, {}
@@ -55,7 +58,7 @@ def run_comparison(
     pointwise = held_out.pointwise_scores(design, records)
     scores = score_table(design, records, pointwise, outcomes)
     fitted = {name: record.final.model for name, record in records.items() if record.final.model is not None}
-    return Results(
+    results = Results(
         scores=scores[COLUMNS],
         margins=scores["margin"],
         models={name: model for name, model in fitted.items() if isinstance(model, nx.Graph)},
@@ -68,7 +71,7 @@ def run_comparison(
         pointwise=pointwise,
         edge_stability=_edge_stability(design, records),
         calibration=held_out.calibration(design, records),
-        curves=curve_table({trial: outcome for trial, outcome in outcomes.items() if trial.learner in records}),
+        curves=pd.DataFrame(),
         truth=design.truth,
         bayes_error=_bayes_error(design),
         failures=failures,
@@ -76,6 +79,19 @@ def run_comparison(
         settings={**_sizes(design), **settings},
         versions={"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
     )
+
+    best = recommended(results)
+    metric, leaders = (
+        results.deciding("prediction"),
+        [name for goal, name in best.items() if goal != "discovery" or design.truth is not None],
+    )
+    trials = [trial for trial in points if trial.learner in leaders and trial not in outcomes]
+    if best.get("prediction") in results.ranking(metric).index:
+        trials += shuffle_trials(design, best["prediction"], metric)
+    if trials:
+        outcomes |= zip(trials, run_tasks(run_trial_or_shuffle, design, trials, n_jobs, progress), strict=True)
+    outcomes = {trial: outcome for trial, outcome in outcomes.items() if trial.learner in records}
+    return replace(results, curves=curve_table(outcomes), reliance=reliance_table(design, outcomes))
 
 
 def _bayes_error(design: Design) -> float | None:

@@ -36,7 +36,7 @@ def result_files(results: Results) -> dict[str, bytes]:
         name: f"models/{stem}{network_suffix(model) if name in results.models else text_file.SUFFIX}"
         for stem, (name, model) in zip(file_stems(kept), kept.items(), strict=True)
     }
-    tables = {name: getattr(results, name) for name in _TABLES} | {
+    tables = {name: getattr(results, name) for name in (*_TABLES, "reliance")} | {
         "scores": results.scores.assign(margin=results.margins)
     }
     document = {
@@ -124,6 +124,7 @@ def _since_version_2(document: dict[str, Any], folder: Path, index: pd.Index) ->
     folds = pd.read_csv(folder / FOLDS)
     return {
         "base_error": document["base_error"],
+        "reliance": _table(document["tables"]["reliance"]),
         "estimators": {
             name: TextNaiveBayes.load(folder / "models" / Path(path).name)
             for name, path in document["estimators"].items()

@@ -3,6 +3,7 @@
 import math
 import time
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,10 +13,12 @@ import pandas as pd
 from pgmstudy.comparison.design import Design
 from pgmstudy.comparison.learners.networks import adapted
 from pgmstudy.comparison.metrics import FROM_LABELS, METRICS, Case
+from pgmstudy.comparison.rows import Rows
 from pgmstudy.errors import PgmStudyError, PgmStudyWarning
 from pgmstudy.estimate import Estimate
-from pgmstudy.networks.graphs import states_of
+from pgmstudy.networks.graphs import has_tables, states_of
 from pgmstudy.networks.patterns import cpdag_edges
+from pgmstudy.networks.spreads import trained_on
 from pgmstudy.protocols import GivesGraph
 from pgmstudy.tables.coding import Name
 
@@ -62,11 +65,11 @@ class Record:
         return np.array([outcome.values[metric].value for outcome in self.folds], dtype=float)
 
 
-def run_trial(design: Design, trial: Trial) -> Outcome:
+def run_trial(design: Design, trial: Trial, work: Callable[[Design, Any], Outcome] | None = None) -> Outcome:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", PgmStudyWarning)
         try:
-            outcome = _fit_and_score(design, trial)
+            outcome = (work or _fit_and_score)(design, trial)
         except Exception as error:  # a user's learner may raise anything, and the others must still finish
             own = isinstance(error, PgmStudyError)
             return Outcome(failure=str(error) if own else f"{type(error).__name__}: {error}")
@@ -74,20 +77,32 @@ def run_trial(design: Design, trial: Trial) -> Outcome:
     return outcome
 
 
-def _fit_and_score(design: Design, trial: Trial) -> Outcome:
+def fitted_case(design: Design, trial: Trial) -> tuple[Case, Rows, float]:
+    """The fit with its held-out rows, then its training rows, and the seconds that it took."""
     learner, (train, test) = design.learners[trial.learner], design.split(trial.fold, trial.n_train)
-    is_final = trial.n_train is None and (trial.fold is None or design.n_folds == 1)
     # Each fold has its own seed, so that a learner's luck shows in the spread between folds.
-    seed = design.seed if is_final else design.seed + 1 + (trial.fold or 0)
+    seed = design.seed if _is_final(design, trial) else design.seed + 1 + (trial.fold or 0)
     start = time.perf_counter()
     fitted = adapted(learner.fit(train, design.options, seed), train, design.options, seed)
-    outcome = Outcome(model=getattr(fitted, "model", fitted) if is_final else None)
-    if not learner.outside:
-        outcome.values["seconds"] = Estimate(time.perf_counter() - start)
+    seconds = time.perf_counter() - start
     if learner.own_bins:
         bins = {name: states for name, states in states_of(fitted.graph).items() if name in train.bins}
         train, test = replace(train, bins=bins), replace(test, bins=bins)
-    case = Case(fitted, test, learner, design.options, design.truth, design.seed)
+    return Case(fitted, test, learner, design.options, design.truth, design.seed), train, seconds
+
+
+def _is_final(design: Design, trial: Trial) -> bool:
+    return trial.n_train is None and (trial.fold is None or design.n_folds == 1)
+
+
+def _fit_and_score(design: Design, trial: Trial) -> Outcome:
+    case, train, seconds = fitted_case(design, trial)
+    fitted, learner, test = case.fitted, case.learner, case.rows
+    outcome = Outcome(model=getattr(fitted, "model", fitted) if _is_final(design, trial) else None)
+    if has_tables(outcome.model) and not has_tables(learner.fixed):  # most were shown only the bins
+        outcome.model = trained_on(outcome.model, train.typed)
+    if not learner.outside:
+        outcome.values["seconds"] = Estimate(seconds)
     names = FROM_LABELS if getattr(fitted, "labels_only", False) else tuple(METRICS)
     if names is FROM_LABELS:
         warnings.warn("Scored on labels alone, for lack of predict_proba.", PgmStudyWarning, stacklevel=1)

@@ -109,7 +109,7 @@ def test_all_learners_see_the_same_stratified_folds_and_bins_learned_from_them_a
     rng, first, second = np.random.default_rng(0), [], []
     data = pd.DataFrame({"y": ["rare"] * 10 + ["common"] * 90, "x": rng.normal(size=100), "id": rng.permutation(100)})
     found = compare(data, "y", {"one": spy(first), "two": spy(second)})
-    assert len(first) == 11 and any("'id' is left out" in note for note in found.notes)
+    assert len(first) == 16 and any("'id' is left out" in note for note in found.notes)
     for one, two in zip(first[:5], second, strict=False):
         pd.testing.assert_frame_equal(one, two)
         assert (one["y"] == "rare").sum() == 8 and list(one["x"].value_counts()) == [20] * 4

@@ -107,7 +107,7 @@ def test_bad_bins_are_refused_by_column(bad):
     ("options", "message"),
     [
         ({"bins": {"agee": 3}}, "Did you mean 'age'"),
-        ({"bins": {"ill": 2}}, "Column 'ill' cannot be cut"),
+        ({"bins": {"ill": 2}}, "Column 'ill' cannot be a measurement"),
         ({"bins": [40, 60]}, "by column"),
         ({"bins": {"age": 2}, "states": {"age": range(100)}}, "Both bins and states are given for 'age'"),
     ],

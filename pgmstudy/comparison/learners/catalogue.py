@@ -79,7 +79,7 @@ REPLACEABLE = {  # by a user's learner of the same name, which a program may hav
     "least_squares": replace(estimator_learner(LinearRegression(), is_text=False), yardstick=True, most_cells=1e7),
     "boosted_trees": Learner(boosted_trees, "typed", fewest_targets=1, yardstick=True, most_cells=1e7),
 }
-DEFAULTS |= REPLACEABLE
+DEFAULTS |= {name: replace(learner, slow=True) for name, learner in REPLACEABLE.items()}
 BUILT_IN = DEFAULTS | {
     "discriminative_tan": _for_one_target(partial(_discriminative, "tan")),
     "averaged": Learner(lambda train, options, seed: average_models(train.binned, seed=seed)),

@@ -47,6 +47,7 @@ class Learner:
     fits_all_rows: bool = True
     own_bins: bool = False  # it bins measurements itself, so its probabilities of bins compare with no one's
     explains: bool = True  # its graph is a claim about what depends on what
+    slow: bool = False  # so that it gets a learning curve only if it is recommended
     for_measurements: bool = False  # it is a default only if there are some
     for_numbers: bool = False  # it takes only a numeric target
     yardstick: bool = False  # shown beside the others, but never the winner
