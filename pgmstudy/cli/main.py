@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from pgmstudy.cli.commands import compare, discover, evaluate, pedigree, predict, query, segment
-from pgmstudy.cli.console import fail, note
+from pgmstudy.cli.commands import compare, discover, evaluate, impute, pedigree, predict, query, sample, segment
+from pgmstudy.cli.console import fail, note, shown_notes
 from pgmstudy.errors import PgmStudyError, PgmStudyWarning
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -29,7 +29,7 @@ def _options(
     """Which graphical model is best for your goal, and how sure you can be."""
 
 
-for _module in (compare, discover, evaluate, predict, query, pedigree, segment):
+for _module in (compare, discover, evaluate, predict, impute, query, sample, pedigree, segment):
     _module.register(app)
 
 
@@ -37,6 +37,7 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input ends in one message and exit code 1, a usage error in 2, and Ctrl-C in 130."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the terminal's encoding lacks
+    shown_notes.clear()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         warnings.simplefilter("default", PgmStudyWarning)

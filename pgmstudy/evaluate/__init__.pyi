@@ -21,3 +21,4 @@ from .prediction import bayes_error as bayes_error
 from .prediction import classification_error as classification_error
 from .prediction import conditional_log_likelihood as conditional_log_likelihood
 from .prediction import hamming_loss as hamming_loss
+from .structure_scores import structure_score as structure_score

@@ -1,5 +1,6 @@
 from .explanations import explain as explain
 from .explanations import marginal_map as marginal_map
+from .imputation import impute as impute
 from .information import next_observation as next_observation
 from .predictions import predict as predict
 from .queries import evidence_probability as evidence_probability

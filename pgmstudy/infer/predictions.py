@@ -1,5 +1,7 @@
 """One prediction for each row."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -8,17 +10,24 @@ from pgmstudy.errors import DataError
 from pgmstudy.infer import solving
 from pgmstudy.infer.numbers import forecast_numbers
 from pgmstudy.infer.queries import feature_rows, predict_proba, target_positions
+from pgmstudy.infer.unbinning import is_binned, spreads_for
 from pgmstudy.limits import MEMORY_BUDGET
 from pgmstudy.networks.arrays import Model
 from pgmstudy.networks.regressions import as_any_network
 from pgmstudy.tables.coding import Name, state_index
-from pgmstudy.tables.states import sort_key
+from pgmstudy.tables.states import State, sort_key
 
 _TIE = 1e-12
 
 
 def predict(
-    model: Model, data: pd.DataFrame, target: Name, *, unseen: str = "error", memory_budget: float = MEMORY_BUDGET
+    model: Model,
+    data: pd.DataFrame,
+    target: Name,
+    *,
+    numbers: bool = False,
+    unseen: str = "error",
+    memory_budget: float = MEMORY_BUDGET,
 ) -> pd.Series:
     """The target's most probable state in each row, or its mean if it is a measurement.
 
@@ -26,6 +35,7 @@ def predict(
         model: A discrete or linear-Gaussian pgmpy network, or a `MixedNetwork`.
         data: The rows. Missing cells and absent columns are summed out, and the target's own column is not read.
         target: One variable.
+        numbers: Whether a binned target gets its mean too, in place of its most probable bin.
         unseen: A value that is none of the model's states is refused (`"error"`), or counts as missing, with a warning
             (`"ignore"`).
         memory_budget: The most bytes of working tables.
@@ -40,9 +50,12 @@ def predict(
         raise DataError("predict takes one target. Call it for each, or use predict_proba.")
     name = network.names[variable]
     if states := network.states[variable]:
-        table = in_name_order(predict_proba(model, data, name, unseen=unseen, memory_budget=memory_budget))
-        best = pd.Categorical.from_codes(most_probable_column(table.to_numpy()), table.columns.rename(None))
-        predicted = pd.Series(best.reorder_categories(state_index(states)), data.index, name=name)
+        table = predict_proba(model, data, name, unseen=unseen, memory_budget=memory_budget)
+        if numbers and is_binned(network, variable):
+            values = table.to_numpy() @ spreads_for(model, network, [variable])[variable].bin_means(states)
+        else:
+            values = pd.Categorical.from_codes(most_probable_state(table.to_numpy(), states), state_index(states))
+        predicted = pd.Series(values, data.index, name=name)
     else:
         table = possible_forecasts(model, data, name, unseen=unseen, memory_budget=memory_budget)
         predicted = pd.Series(table["mean"].to_numpy(), data.index, name=name)
@@ -64,8 +77,17 @@ def possible_forecasts(
 
 def in_name_order(probabilities: pd.DataFrame) -> pd.DataFrame:
     """Rows x states with the states sorted, so that a tie goes to the same one however the model lists them."""
-    states = probabilities.columns.tolist()
-    return probabilities.iloc[:, sorted(range(len(states)), key=lambda position: sort_key(states[position]))]
+    return probabilities.iloc[:, _by_name(probabilities.columns.tolist())]
+
+
+def most_probable_state(probabilities: np.ndarray, states: Sequence[State]) -> np.ndarray:
+    """Each row's position in `states`, with a tie going to the first by name."""
+    order = np.array(_by_name(states))
+    return order[most_probable_column(probabilities[:, order])]
+
+
+def _by_name(states: Sequence[State]) -> list[int]:
+    return sorted(range(len(states)), key=lambda position: sort_key(states[position]))
 
 
 def most_probable_column(probabilities: np.ndarray) -> np.ndarray:

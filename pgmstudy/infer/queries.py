@@ -1,8 +1,7 @@
 """Posterior probabilities and samples."""
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
-from typing import TypeAlias
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,9 @@ from pgmstudy.errors import DataError, listing, require_choice, require_whole
 from pgmstudy.estimate import Estimate
 from pgmstudy.infer import solving
 from pgmstudy.infer.mixed.summaries import STATISTICS
+from pgmstudy.infer.questions import Evidence as Evidence
+from pgmstudy.infer.questions import Likelihoods, conditioned, given_numbers, warn_if_far
+from pgmstudy.infer.unbinning import with_numbers
 from pgmstudy.limits import MAX_TABLE_CELLS, MEMORY_BUDGET, require_within
 from pgmstudy.networks.arrays import Model
 from pgmstudy.networks.regressions import AnyNetwork, as_any_network, for_predicting
@@ -18,21 +20,38 @@ from pgmstudy.tables.coding import Name, as_names, require_table, state_index
 from pgmstudy.tables.states import State
 from pgmstudy.tables.unseen import without_unseen
 
-Evidence: TypeAlias = "Mapping[Name, State] | pd.Series | None"
-
 ANY_NUMBER = ("(-inf, inf)",)
 
 
 def posterior(
-    model: Model, target: Name | Sequence[Name], evidence: Evidence = None, *, memory_budget: float = MEMORY_BUDGET
+    model: Model,
+    target: Name | Sequence[Name],
+    evidence: Evidence = None,
+    *,
+    do: Evidence = None,
+    likelihoods: Likelihoods = None,
+    memory_budget: float = MEMORY_BUDGET,
 ) -> pd.Series:
-    """P(target | evidence), indexed by state. Several targets give their joint posterior, with a level for each.
+    """P(target | evidence).
 
-    A measurement has its "mean", its "sd", and the ends of an interval, "2.5%" and "97.5%". Several targets with a
-    measurement among them give each one's own posterior, as `marginals` does.
+    Args:
+        model: A discrete or linear-Gaussian pgmpy network, or a `MixedNetwork`.
+        target: A variable, or a list of them.
+        evidence: The observed state or number of some variables. A number falls into its bin if the model has bins,
+            and one far outside the training range gets a warning.
+        do: Variables that are set from outside, and their values. Each is cut off from its parents, so the answer is an
+            effect only if the model's arrows are causal. Not for a Markov network.
+        likelihoods: Uncertain evidence: for a variable, how probable what was seen is under each of its states, as in
+            `{"Test": {"pos": 0.8, "neg": 0.2}}`. Only the ratios matter.
+        memory_budget: The most bytes of working tables.
+
+    Returns:
+        A Series indexed by state. Several targets give their joint posterior, with a level for each. A measurement has
+        its "mean", its "sd", and the ends of an interval, "2.5%" and "97.5%". Several targets with a measurement among
+        them give each one's own posterior, as `marginals` does.
     """
-    network = as_any_network(model)
-    targets, row = target_positions(network, target), network.encode_evidence(evidence)
+    own = as_any_network(model)
+    targets, (network, row) = target_positions(own, target), _asked(model, own, evidence, do, likelihoods)
     if len(targets) > 1 and not network.cards[targets].all():
         return _each_posterior(network, row, targets, memory_budget)
     (table,), method = solving.scope_posteriors(network, row, [targets], memory_budget)
@@ -41,10 +60,25 @@ def posterior(
     return solving.marked(pd.Series(table.ravel(), index, name=_series_name(network, targets)), method)
 
 
-def marginals(model: Model, evidence: Evidence = None, *, memory_budget: float = MEMORY_BUDGET) -> pd.Series:
-    """Every variable's `posterior`, indexed by variable and state: `marginals(model)["Flu"]`."""
-    network = as_any_network(model)
-    return _each_posterior(network, network.encode_evidence(evidence), list(range(len(network.names))), memory_budget)
+def marginals(
+    model: Model,
+    evidence: Evidence = None,
+    *,
+    do: Evidence = None,
+    likelihoods: Likelihoods = None,
+    memory_budget: float = MEMORY_BUDGET,
+) -> pd.Series:
+    """Every variable's `posterior`, with the same arguments, indexed by variable and state: `marginals(model)["Flu"]`.
+
+    `attrs["given"]` maps each variable of the question to "evidence", "do" or "likelihoods".
+    """
+    own = as_any_network(model)
+    network, row = _asked(model, own, evidence, do, likelihoods)
+    answer = _each_posterior(network, row, list(range(len(own.names))), memory_budget)
+    answer.attrs["given"] = {own.names[v]: "evidence" for v in np.flatnonzero(own.known(row[: len(own.names)]))}
+    for role, each in (("do", do), ("likelihoods", likelihoods)):
+        answer.attrs["given"] |= dict.fromkeys(() if each is None else each.keys(), role)
+    return answer
 
 
 def evidence_probability(
@@ -107,15 +141,40 @@ def predict_proba(
 
 
 def sample(
-    model: Model, n: int, seed: int = 0, *, evidence: Evidence = None, memory_budget: float = MEMORY_BUDGET
+    model: Model,
+    n: int,
+    seed: int = 0,
+    *,
+    evidence: Evidence = None,
+    do: Evidence = None,
+    likelihoods: Likelihoods = None,
+    numbers: bool = False,
+    memory_budget: float = MEMORY_BUDGET,
 ) -> pd.DataFrame:
-    """n independent rows, given the evidence, as floats and as categoricals that declare all of the model's states."""
+    """Independent random rows. They are no guarantee of privacy for the rows that the model was learned from.
+
+    Args:
+        model: A discrete or linear-Gaussian pgmpy network, or a `MixedNetwork`.
+        n: The number of rows.
+        seed: Fixes them.
+        evidence: What every row is to hold, as for `posterior`.
+        do: What is set from outside in every row, as for `posterior`.
+        likelihoods: Uncertain evidence, as for `posterior`.
+        numbers: Whether to give numbers as the training rows recorded them: one from within each bin, in place of its
+            name, and measurements with the same decimals.
+        memory_budget: The most bytes of working tables.
+
+    Returns:
+        A DataFrame of numbers, and of categoricals that declare all of the model's states.
+    """
     require_whole("The number of rows", n, 0)
     require_whole("seed", seed, 0)
-    network = as_any_network(model)
-    require_within("The sample", n * len(network.names), MAX_TABLE_CELLS, "cells")
-    codes, method = solving.draw_rows(network, network.encode_evidence(evidence), n, memory_budget, seed)
-    return solving.marked(network.decode(codes), method)
+    own = as_any_network(model)
+    require_within("The sample", n * len(own.names), MAX_TABLE_CELLS, "cells")
+    codes, method = solving.draw_rows(*_asked(model, own, evidence, do, likelihoods), n, memory_budget, seed)
+    codes = codes[:, : len(own.names)]
+    table = with_numbers(model, own, codes, given_numbers(own, evidence, do), seed) if numbers else own.decode(codes)
+    return solving.marked(table, method)
 
 
 def target_positions(network: AnyNetwork, targets: Name | Sequence[Name]) -> list[int]:
@@ -149,6 +208,14 @@ def feature_rows(network: AnyNetwork, data: pd.DataFrame, targets: list[int], un
     codes = encode_rows(network, features) if features.shape[1] else network.encode(features)
     codes[:, targets] = network.gap
     return codes
+
+
+def _asked(
+    model: Model, network: AnyNetwork, evidence: Evidence, do: Evidence, likelihoods: Likelihoods
+) -> tuple[AnyNetwork, np.ndarray]:
+    question = conditioned(network, evidence, do, likelihoods)
+    warn_if_far(model, network, given_numbers(network, evidence, do))
+    return question
 
 
 def _each_posterior(network: AnyNetwork, row: np.ndarray, variables: list[int], memory_budget: float) -> pd.Series:

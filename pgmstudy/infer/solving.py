@@ -169,9 +169,9 @@ def draw_rows(network: Any, row: np.ndarray, n: int, memory_budget: float, seed:
 
 
 @singledispatch
-def conflict(network: Any, row: np.ndarray) -> str:
-    """The observations that make a row impossible, as text."""
-    return network.describe(row, conflicting_variables(network.graph, row))
+def conflicting(network: Any, row: np.ndarray) -> list[int]:
+    """The observed variables that make a row impossible, none of which could be spared."""
+    return conflicting_variables(network.graph, row)
 
 
 log_weights.register(Regressions, answers.log_weights)
@@ -181,7 +181,12 @@ row_posteriors.register(Regressions, answers.row_posteriors)
 row_log_posteriors.register(Regressions, answers.row_log_posteriors)
 best_states.register(Regressions, answers.best_states)
 draw_rows.register(Regressions, answers.draw_rows)
-conflict.register(Regressions, answers.conflict)
+conflicting.register(Regressions, answers.conflicting)
+
+
+def conflict(network: AnyNetwork, row: np.ndarray) -> str:
+    """The observations that make a row impossible, as text."""
+    return network.describe(row, conflicting(network, row))
 
 
 def impossible_evidence(network: AnyNetwork, row: np.ndarray, what: str = "The evidence") -> ImpossibleEvidenceError:

@@ -21,6 +21,7 @@ from pgmstudy.learn.parameters import coded_families
 from pgmstudy.limits import require_within
 from pgmstudy.networks.arrays import Network, bayesian_network
 from pgmstudy.networks.graphs import Structure
+from pgmstudy.networks.spreads import trained_on
 from pgmstudy.tables.bins import Bins
 from pgmstudy.tables.coding import CodedTable, Name, Variables
 from pgmstudy.tables.repeats import expanded
@@ -77,7 +78,8 @@ def fit_discriminative(
     if not np.exp(log_values).all():
         raise PgmStudyError("The weights grew too large to be held as probabilities. Raise penalty.")
     fitted = replace(network, graph=graph.with_values(log_values)).arranged(table).graph
-    return bayesian_network(table, fitted.scopes(), [np.exp(fitted.table(f)) for f in range(fitted.n_factors)])
+    tables = [np.exp(fitted.table(factor)) for factor in range(fitted.n_factors)]
+    return trained_on(bayesian_network(table, fitted.scopes(), tables), data)
 
 
 def _parents_first(

@@ -23,6 +23,7 @@ from pgmstudy.limits import MAX_MODEL_CELLS, require_within
 from pgmstudy.networks.arrays import Model, as_network, bayesian_network
 from pgmstudy.networks.graphs import Structure, as_digraph, has_regressions, states_of
 from pgmstudy.networks.mixed import plainest
+from pgmstudy.networks.spreads import trained_on
 from pgmstudy.tables.bins import Bins, named_bins
 from pgmstudy.tables.coding import CodedTable, Name, Variables, code_table, require_table
 from pgmstudy.tables.repeats import expanded
@@ -139,7 +140,8 @@ def fit_em(
         ],
         columns=["restart", "iteration", "log_likelihood", "objective"],
     )
-    return EMResult(_model(table, graph, climbs[best]), best, climbs[best].converged, trace)
+    model = trained_on(_model(table, graph, climbs[best]), data, prior)
+    return EMResult(model, best, climbs[best].converged, trace)
 
 
 def _fit_regressions(
@@ -162,7 +164,7 @@ def _fit_regressions(
     }
     table = value_table(data, own | dict(states), [name for name in data.columns if name in dag])
     rows = Training.of(table, shrunk=False, pseudo_count=pseudo_count, transform=transform)
-    return plainest(fit_network(rows, parents_in(dag, table.names), seed))
+    return trained_on(plainest(fit_network(rows, parents_in(dag, table.names), seed)), data)
 
 
 def _graph_of(structure: Structure, data: pd.DataFrame) -> nx.DiGraph:
@@ -204,7 +206,8 @@ def update_parameters(
         )
     codes = encode_rows(network, data)
     maximiser = Maximiser(graph, codes, held)
-    return _model(network, graph, maximiser.climb(_counted_start(maximiser, codes), _TOLERANCE, _MAX_ITERATIONS))
+    climb = maximiser.climb(_counted_start(maximiser, codes), _TOLERANCE, _MAX_ITERATIONS)
+    return trained_on(_model(network, graph, climb), data, model)
 
 
 def coded_families(

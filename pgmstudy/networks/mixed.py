@@ -32,7 +32,9 @@ class MixedNetwork(DAG):
         require_acyclic(self)
 
     def copy(self) -> MixedNetwork:
-        return MixedNetwork(self.local_models)
+        twin = MixedNetwork(self.local_models)
+        twin.graph.update(self.graph)
+        return twin
 
 
 def variables_of(model: MixedNetwork) -> Variables:

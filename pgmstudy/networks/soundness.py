@@ -29,7 +29,7 @@ def require_sound(models: Mapping[Name, LocalModel]) -> None:
             for part in (local, *local.terms):
                 if (scale := getattr(part, "scale", None)) is not None and id(scale) not in checked:
                     checked.add(id(scale))
-                    _check_scale(scale)
+                    check_scale(scale)
             n_cells += _CHECKS[type(local)](local, cards)  # type: ignore[operator]
         except ModelError as error:
             raise ModelError(f"The local model of {str(name)!r} cannot be used: {error}.") from None
@@ -70,7 +70,7 @@ def _check_term(term: Term, card: int) -> None:
         _check_rising("spline knots", term.knots)
 
 
-def _check_scale(scale: Scale) -> None:
+def check_scale(scale: Scale) -> None:
     _check_rising("scale's knots", scale.knots)
     _check_array("scale's scores", scale.scores, scale.knots.shape)
     _check_rising("scale's scores", scale.scores)

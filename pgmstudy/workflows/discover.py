@@ -20,6 +20,7 @@ from pgmstudy.learn.parameters import fit_parameters
 from pgmstudy.learn.structure import learn_structure, poser
 from pgmstudy.networks.edge_tables import confidence_by_pair
 from pgmstudy.networks.graphs import Structure
+from pgmstudy.networks.spreads import trained_on
 from pgmstudy.runtime.parallel import Progress
 from pgmstudy.runtime.storage import PathLike, write_folder
 from pgmstudy.tables.bins import DEFAULT_BINS, Bins
@@ -153,6 +154,7 @@ def discover(
         model = model_from_experiments(posed, graph, observed, seed)
     else:
         model = fit_parameters(graph, observed, seed=seed, local=local)
+    model = trained_on(model, prepared.data)
     if posed.problem.intervened is not None and experiments:
         binned = binned[~posed.problem.intervened.any(axis=0)]
         notes.append(f"Pairs are tested on the {len(binned):,} rows without an intervention.")

@@ -32,6 +32,9 @@ def evaluate(
     ] = None,
     text: TextColumn = None,
     truth: Annotated[str | None, typer.Option(metavar="FILE", help="The true model or graph, for KL and SHD.")] = None,
+    oddest: Annotated[
+        int | None, typer.Option(min=1, metavar="K", help="List the K oddest rows, and the cell that makes each odd.")
+    ] = None,
     bits: Annotated[bool, typer.Option("--bits", help="Use logarithms to base 2.")] = False,
     no_header: options.NoHeader = False,
     missing: options.Missing = None,
@@ -45,6 +48,7 @@ def evaluate(
     from pgmstudy.estimate import Estimate
     from pgmstudy.io.graphs import load_structure
     from pgmstudy.io.models.files import load_network
+    from pgmstudy.io.sources import unless_unicode
     from pgmstudy.io.tables.reading import read_table
     from pgmstudy.networks.graphs import has_tables, states_of
 
@@ -55,10 +59,12 @@ def evaluate(
     if (classifier := text_classifier(model, text)) is not None:
         if truth is not None:
             raise PgmStudyError(f"{model} is a text classifier, which has no graph to compare with --truth.")
+        if oddest:
+            raise PgmStudyError(f"{model} is a text classifier, which cannot say how odd a row is.")
         return _show(*_text_scores(classifier, read, target, text, base))
-    network = load_network(model)
+    network = load_network(model, encoding=unless_unicode(model, encoding))
     targets = columns_named(target, network.nodes)
-    true_structure = None if truth is None else load_structure(truth)
+    true_structure = None if truth is None else load_structure(truth, encoding=unless_unicode(truth, encoding))
     table = read(model=network)
     found = {"log_likelihood": scores.log_likelihood(network, table, base=base, seed=seed)}
     if targets:
@@ -79,6 +85,22 @@ def evaluate(
             found[measure.__name__] = Estimate(measure(network, table), unit="")
     found["parameters"] = Estimate(scores.free_parameters(network), unit="")
     _show(found, len(table))
+    if oddest:
+        _show_oddest(network, table, oddest, base, seed)
+
+
+def _show_oddest(network: Any, table: "pd.DataFrame", n: int, base: float | None, seed: int) -> None:
+    import pandas as pd
+
+    from pgmstudy.estimate import log_unit
+    from pgmstudy.evaluate.oddities import oddest_rows
+    from pgmstudy.tables.states import plain
+
+    divisor, unit = log_unit(base)
+    rows = oddest_rows(network, table.set_axis(pd.RangeIndex(1, len(table) + 1, name="row")), n, seed)
+    # A cell is shown in full, so that it can be searched for.
+    rows = rows.assign(oddness=rows["oddness"] / divisor, value=[str(plain(value)) for value in rows["value"]])
+    show_table(rows, f"\nThe oddest rows, by {unit} less probable than the median row")
 
 
 def _prediction_errors(

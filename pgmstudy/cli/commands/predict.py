@@ -1,17 +1,15 @@
 """`pgmstudy predict`: label new rows with a saved model."""
 
 import re
-import sys
 import warnings
 from collections.abc import Callable, Hashable
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import typer
 
-from pgmstudy.cli import options
-from pgmstudy.cli.console import note, say
+from pgmstudy.cli import asking, options
+from pgmstudy.cli.console import note
 from pgmstudy.cli.constraints import column_named, columns_named
 from pgmstudy.errors import DataError, PgmStudyError, listing, suggestion
 
@@ -40,10 +38,8 @@ def predict(
         typer.Option(metavar="VARIABLE", help="The variable to predict. Repeatable. A text classifier knows its own."),
     ] = None,
     text: TextColumn = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A new CSV file, in place of standard output.")
-    ] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the output file if there is one.")] = False,
+    out: asking.OutFile = None,
+    overwrite: asking.Overwrite = False,
     no_header: options.NoHeader = False,
     missing: options.Missing = None,
     decimal: options.Decimal = None,
@@ -52,18 +48,15 @@ def predict(
 ) -> None:
     """Write each row as CSV with its most probable label and every state's probability.
 
-    A measurement gets its mean and the ends of a 95% interval.
+    A measurement gets its mean and the ends of a 95% interval. A binned one also gets its mean.
 
     A value that the model has no state for counts as missing, with a note.
     """
-    if out is not None and out.exists() and not overwrite:
-        raise PgmStudyError(f"{out} already exists. Choose another file, or add --overwrite.")
+    asking.require_new(out, overwrite)
 
     import pandas as pd
 
     from pgmstudy.io.tables.reading import read_table
-    from pgmstudy.io.tables.writing import csv_bytes
-    from pgmstudy.runtime.storage import write_file
 
     read = partial(
         read_table, data, header=not no_header, missing=missing, decimal=decimal, sheet=sheet, encoding=encoding
@@ -76,12 +69,8 @@ def predict(
         if n_empty := int(texts.isna().sum()):
             note(f"Rows without a text, which are labelled as an empty one: {n_empty:,}.")
         found = [_labelled(name, pd.DataFrame(classifier.predict_proba(texts), columns=classifier.classes_))]
-    content = csv_bytes(pd.concat([part.reset_index(drop=True) for part in (as_written, *found)], axis=1))
-    if out is None:
-        sys.stdout.buffer.write(content)
-    else:
-        write_file(out, content)
-        say(f"{len(as_written):,} rows labelled: {out}")
+    table = pd.concat([part.reset_index(drop=True) for part in (as_written, *found)], axis=1)
+    asking.write_rows(table, out, f"{len(table):,} rows labelled")
 
 
 def text_classifier(model: str, text: str | None) -> "TextNaiveBayes | None":
@@ -133,30 +122,43 @@ def _by_network(
     from pgmstudy.infer.queries import predict_proba
     from pgmstudy.io.models.files import load_network
     from pgmstudy.networks.regressions import as_any_network
+    from pgmstudy.networks.spreads import spreads_of
     from pgmstudy.tables.coding import state_index
 
     loaded = load_network(model)
-    network, read = as_any_network(loaded), partial(read, model=loaded)
+    network, spreads = as_any_network(loaded), spreads_of(loaded)
     if not (targets := list(dict.fromkeys(columns_named(target, network.names)))):
         raise typer.BadParameter(f"Name the variable to predict: {listing(network.names)}.", param_hint="--target")
+    table, as_written = read_both_ways(loaded, network, read, missing, targets)
+    positions = dict(zip(targets, network.positions(targets), strict=True))
+    given = [column for variable, column in network.columns_in(table).items() if variable in positions.values()]
+    features, found = table.drop(columns=given), {}
+    if states := {name: network.states[variable] for name, variable in positions.items() if network.states[variable]}:
+        joined = predict_proba(loaded, features, list(states), unseen="ignore")
+        tables = np.split(joined.to_numpy(), np.cumsum([len(own) for own in states.values()])[:-1], axis=1)
+        for (name, own), values in zip(states.items(), tables, strict=True):
+            found[name] = _labelled(name, pd.DataFrame(values, columns=state_index(own)))
+            if name in spreads:
+                found[name][f"mean {name}"] = values @ spreads[name].bin_means(own)
+    for name in (name for name in targets if name not in states):
+        headings = [f"predicted {name}", f"{name} 2.5%", f"{name} 97.5%"]
+        found[name] = possible_forecasts(loaded, features, name, unseen="ignore").set_axis(headings, axis=1)
+    return as_written, [found[name] for name in targets]
+
+
+def read_both_ways(
+    model: Any, network: "AnyNetwork", read: Reader, missing: list[str] | None, targets: list[Hashable]
+) -> "tuple[pd.DataFrame, pd.DataFrame]":
+    """The table as the model takes it and as it is written, with its rows numbered from 1."""
+    read = partial(read, model=model)
     table = read()
     if absent := [name for name in network.names if name not in targets and str(name) not in table.columns]:
         note(f"Summed out for lack of a column: {listing(absent)}.")
     with warnings.catch_warnings(action="ignore"):
         as_written = read(text=True)  # so that an identifier such as 007 comes back whole
         _restore_numbers(table, network, read, missing)
-    positions = dict(zip(targets, network.positions(targets), strict=True))
-    given = [column for variable, column in network.columns_in(table).items() if variable in positions.values()]
-    features, found = table.drop(columns=given).set_axis(range(1, len(table) + 1)), {}
-    if states := {name: network.states[variable] for name, variable in positions.items() if network.states[variable]}:
-        joined = predict_proba(loaded, features, list(states), unseen="ignore")
-        tables = np.split(joined.to_numpy(), np.cumsum([len(own) for own in states.values()])[:-1], axis=1)
-        for (name, own), values in zip(states.items(), tables, strict=True):
-            found[name] = _labelled(name, pd.DataFrame(values, columns=state_index(own)))
-    for name in (name for name in targets if name not in states):
-        headings = [f"predicted {name}", f"{name} 2.5%", f"{name} 97.5%"]
-        found[name] = possible_forecasts(loaded, features, name, unseen="ignore").set_axis(headings, axis=1)
-    return as_written, [found[name] for name in targets]
+    numbers = range(1, len(table) + 1)
+    return table.set_axis(numbers), as_written.set_axis(numbers)
 
 
 def _labelled(target: Hashable, probabilities: "pd.DataFrame") -> "pd.DataFrame":

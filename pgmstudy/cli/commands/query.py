@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pgmstudy.cli import options
+from pgmstudy.cli import asking, options
 from pgmstudy.cli.console import say, show_table
 from pgmstudy.cli.constraints import columns_named
 from pgmstudy.cli.pairs import named_values
@@ -21,10 +21,10 @@ def register(app: typer.Typer) -> None:
 
 
 def query(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="A model file, a bnlearn network's name, or sinus.")],
-    given: Annotated[
-        list[str] | None, typer.Option(metavar="VARIABLE=STATE", help="An observed state or number. Repeatable.")
-    ] = None,
+    model: asking.Network,
+    given: asking.Given = None,
+    do: asking.Do = None,
+    likelihoods: asking.Likelihoods = None,
     target: Annotated[
         list[str] | None,
         typer.Option(metavar="VARIABLE", help="Ask about this variable; repeat for a joint posterior."),
@@ -48,6 +48,7 @@ def query(
     describe: Annotated[
         bool, typer.Option("--describe", help="Show the factorisation, size and independences.")
     ] = False,
+    encoding: options.Encoding = None,
     seed: options.Seed = 0,
 ) -> None:
     """Ask a model a question. With none, show every variable's posterior and the probability of the evidence."""
@@ -55,14 +56,20 @@ def query(
         raise PgmStudyError(f"{'--plan' if plan else '--next'} needs a --target.")
     if cost and not next_observation:
         raise PgmStudyError("--cost goes with --next.")
+    is_plain = not (describe or independent or plan or explain or next_observation)
+    if (do or likelihoods) and not is_plain:
+        raise PgmStudyError("--do and --likelihoods go with posteriors only: with --target, or with no question.")
 
     from pgmstudy import infer
 
-    network = _load(model)
+    network = asking.network_named(model, encoding)
     targets = columns_named(target, network.nodes)
     # Independence is about which variables are observed, so there a bare name will do.
     bare = [text for text in given or () if independent and "=" not in text]
     evidence = named_values("--given", [text for text in given or () if text not in bare], network.nodes)
+    supposed = asking.suppositions(network, do, likelihoods)
+    if is_plain or explain or next_observation:
+        _show_bins(network, evidence, supposed["do"], warn=not is_plain)
     if describe:
         say(f"{infer.factorisation(network)}\n{infer.parameter_count(network)}")
         say("\n".join(infer.local_markov(network)["statement"]))
@@ -83,15 +90,33 @@ def query(
     if next_observation:
         gains = infer.next_observation(network, targets, evidence, costs=_costs(cost, network))
         show_table(gains, "What to observe next, by expected bits of information")
-    if describe or independent or plan or explain or next_observation:
+    if not is_plain:
         return
     if targets:
-        _show_posteriors(infer.posterior(network, targets, evidence), network)
+        _show_posteriors(infer.posterior(network, targets, evidence, **supposed), network)
     else:
-        _show_posteriors(infer.marginals(network, evidence).drop(list(evidence), level="variable"), network)
-    if evidence:
+        answer = infer.marginals(network, evidence, **supposed)
+        _show_posteriors(answer.drop([*evidence, *supposed["do"]], level="variable"), network)
+    if evidence and not do and not likelihoods:
         chance = infer.evidence_probability(network, evidence, seed=seed)
         say(f"\n{chance.unit.capitalize()} of the evidence: {replace(chance, unit='')}")
+
+
+def _show_bins(model: Any, evidence: dict[Hashable, Any], do: dict[Hashable, Any], warn: bool) -> None:
+    """A posterior gives its own warning of a number that is far out."""
+    from pgmstudy.infer.questions import given_numbers, warn_if_far
+    from pgmstudy.networks.regressions import as_any_network
+    from pgmstudy.tables.cells import state_codes
+    from pgmstudy.tables.states import plain
+
+    network = as_any_network(model)
+    numbers = given_numbers(network, evidence, do)
+    for variable, number in numbers.items():
+        if states := network.states[variable]:
+            (code,) = state_codes([number], states, "The number")
+            say(f"{network.names[variable]}={plain(number)} is in the bin {states[code]}.")
+    if warn:
+        warn_if_far(model, network, numbers)
 
 
 def _show_posteriors(answer: "pd.Series", network: Any) -> None:
@@ -114,18 +139,6 @@ def _show_posteriors(answer: "pd.Series", network: Any) -> None:
         numbers, statistics = answer[measured], len(STATISTICS)
         names = numbers.index.get_level_values("variable")[::statistics]
         show_table(pd.DataFrame(numbers.to_numpy().reshape(-1, statistics), names, list(STATISTICS)))
-
-
-def _load(model: str) -> Any:
-    from pathlib import Path
-
-    from pgmstudy.io.models.files import load_network
-    from pgmstudy.models.teaching import sinus_network
-    from pgmstudy.models.text_file import is_classifier_file
-
-    if is_classifier_file(model):
-        raise PgmStudyError(f"{model} is a text classifier, not a network. Use pgmstudy predict or evaluate.")
-    return sinus_network() if model == "sinus" and not Path(model).is_file() else load_network(model)
 
 
 def _costs(texts: list[str] | None, network: Any) -> dict[Hashable, float] | None:

@@ -121,36 +121,45 @@ def best_states(
 
 
 def draw_rows(network: Regressions, row: np.ndarray, n: int, memory_budget: float, seed: int) -> tuple[np.ndarray, str]:
-    """The gaps above the evidence come from their completions, and those below from their own local models."""
     require_possible(network, row, memory_budget)
-    rng, ((_, block),) = np.random.default_rng(seed), blocks(network, row[None])
-    values, methods = np.full((n, len(row)), row, order="F"), [EXACT]
-    for batch in Completer(network, 1, memory_budget, rng).completions(block, find_groups(block)):
-        for group, slot in enumerate(batch.slot):
-            picked = rng.choice(batch.weights.shape[1], n, p=batch.weights[group])
-            drawn = batch.values[group][:, picked]
-            if batch.root is not None:
-                _add_noise(drawn, batch.root[group], picked, rng)
-            values[:, slot >= 0] = drawn[slot[slot >= 0]].T
-        # The error that the completions leave in the mean of a variable of unit variance
-        methods.append(method_of(batch.plan.n_draws > 0, np.sqrt((batch.weights**2).sum(axis=1).max())))
-    return draw_forward(network, values, rng), roughest(*methods)
+    return draw_fills(network, row[None], n, memory_budget, np.random.default_rng(seed))
+
+
+def draw_fills(
+    network: Regressions, values: np.ndarray, n: int, memory_budget: float, rng: np.random.Generator
+) -> tuple[np.ndarray, str]:
+    """Each row, which must be possible, n times over.
+
+    The gaps above its known cells come from their completions, and those below from their own local models.
+    """
+    filled, methods = np.asfortranarray(values.repeat(n, axis=0)), [EXACT]
+    completer = Completer(network, len(values), memory_budget, rng)
+    for rows, block in blocks(network, values):
+        for batch in completer.completions(block, find_groups(block)):
+            for group, (row, slot) in enumerate(zip(rows[batch.rows], batch.slot, strict=True)):
+                picked = rng.choice(batch.weights.shape[1], n, p=batch.weights[group])
+                drawn = batch.values[group][:, picked]
+                if batch.root is not None:
+                    _add_noise(drawn, batch.root[group], picked, rng)
+                filled[row * n : (row + 1) * n, slot >= 0] = drawn[slot[slot >= 0]].T
+            # The error that the completions leave in the mean of a variable of unit variance
+            methods.append(method_of(batch.plan.n_draws > 0, np.sqrt((batch.weights**2).sum(axis=1).max())))
+    return draw_forward(network, filled, rng), roughest(*methods)
 
 
 def require_possible(network: Regressions, row: np.ndarray, memory_budget: float) -> None:
     if not possible_rows(network, row[None], memory_budget)[0]:
-        raise ImpossibleEvidenceError(
-            f"The evidence is impossible: the model gives probability zero to {conflict(network, row)}."
-        )
+        cause = network.describe(row, conflicting(network, row))
+        raise ImpossibleEvidenceError(f"The evidence is impossible: the model gives probability zero to {cause}.")
 
 
-def conflict(network: Regressions, row: np.ndarray) -> str:
+def conflicting(network: Regressions, row: np.ndarray) -> list[int]:
     row = row.copy()
     for variable in np.flatnonzero(network.known(row)):
         value, row[variable] = row[variable], np.nan
         if log_weights(network, row[None], MEMORY_BUDGET, 0)[0][0] > -np.inf:
             row[variable] = value
-    return network.describe(row, np.flatnonzero(network.known(row)).tolist())
+    return np.flatnonzero(network.known(row)).tolist()
 
 
 def _deciding(block: Block, variables: Scope) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 from pgmstudy.errors import ModelError, listing
 from pgmstudy.io.models.contents import Contents
 from pgmstudy.io.models.names import annotate, exact_names, shown_names
+from pgmstudy.io.models.spreads import stored_spreads, with_stored_spreads
 from pgmstudy.networks.arrays import Model, as_network, bayesian_network, markov_network
 from pgmstudy.tables.coding import Variables
 from pgmstudy.tables.states import match_states
@@ -34,14 +35,14 @@ def to_contents(model: Model, numbered: bool = False) -> Contents:
     implied = {frozenset(pair) for scope, _ in contents.tables for pair in combinations(scope, 2)}
     edges = [(text_of[a], text_of[b]) for a, b in model.edges() if frozenset((text_of[a], text_of[b])) not in implied]
     if not numbered or edges or (network.names, network.states) != _numbered_names(contents):
-        contents.annotation = annotate(network, shown, edges)
+        contents.annotation = annotate(network, shown, edges, stored_spreads(model, text_of))
     return contents
 
 
 def to_model(contents: Contents, numbered: bool = False) -> Model:
     if not contents.states:
         raise ModelError("The file declares no variables.")
-    variables, edges = exact_names(contents)
+    variables, edges, spreads = exact_names(contents)
     if numbered and not contents.annotation:
         variables = Variables(*_numbered_names(contents))
     place = {text: position for position, text in enumerate(contents.states)}
@@ -57,7 +58,7 @@ def to_model(contents: Contents, numbered: bool = False) -> Model:
         model = markov_network(variables, scopes, tables)
         model.add_edges_from(edge for edge in edges if edge[0] != edge[1])
     as_network(model)
-    return model
+    return with_stored_spreads(model, spreads, dict(zip(contents.states, variables.names, strict=True)))
 
 
 def _numbered_names(contents: Contents) -> tuple[tuple[str, ...], tuple[tuple[int, ...], ...]]:

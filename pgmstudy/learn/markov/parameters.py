@@ -23,6 +23,7 @@ from pgmstudy.learn.markov.weights import FactorWeights
 from pgmstudy.limits import MAX_MODEL_CELLS, MEMORY_BUDGET, require_within
 from pgmstudy.networks.arrays import markov_network
 from pgmstudy.networks.graphs import Structure, states_of
+from pgmstudy.networks.spreads import trained_on
 from pgmstudy.tables.bins import Bins, named_bins
 from pgmstudy.tables.coding import CodedTable, Name, Variables, code_table, require_table
 from pgmstudy.tables.repeats import expanded
@@ -106,7 +107,7 @@ def fit_markov_network(
     log_tables = [graph.table(factor) for factor in range(graph.n_factors)]
     model = markov_network(variables, graph.scopes(), [np.exp(table - table.mean()) for table in log_tables])
     model.graph["method"] = method
-    return model
+    return trained_on(model, data)
 
 
 def _coded(

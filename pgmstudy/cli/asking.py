@@ -1,0 +1,75 @@
+"""What the commands that use a model share: the model, what is given, and where the rows go."""
+
+import re
+import sys
+from collections.abc import Hashable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from pgmstudy.cli.console import note, say
+from pgmstudy.cli.pairs import named_values
+from pgmstudy.errors import PgmStudyError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Network = Annotated[str, typer.Argument(metavar="MODEL", help="A model file, a bnlearn network's name, or sinus.")]
+Given = Annotated[
+    list[str] | None, typer.Option(metavar="VARIABLE=STATE", help="An observed state or number. Repeatable.")
+]
+Do = Annotated[
+    list[str] | None,
+    typer.Option("--do", metavar="VARIABLE=STATE", help="A state or number that is set from outside. Repeatable."),
+]
+Likelihoods = Annotated[
+    list[str] | None,
+    typer.Option(metavar="VARIABLE=STATE:P,...", help="Uncertain evidence, such as Test=pos:0.8,neg:0.2. Repeatable."),
+]
+OutFile = Annotated[Path | None, typer.Option(metavar="FILE", help="A new CSV file, in place of standard output.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output file if there is one.")]
+
+_WEIGHED_STATE = re.compile(r"(.+?):([^:,]*)(?:,|$)")  # a state may hold commas, as a bin does, and colons
+
+
+def network_named(model: str, encoding: str | None = None) -> Any:
+    from pgmstudy.io.models.files import load_network
+    from pgmstudy.models.teaching import sinus_network
+    from pgmstudy.models.text_file import is_classifier_file
+
+    if is_classifier_file(model):
+        raise PgmStudyError(f"{model} is a text classifier, not a network. Use pgmstudy predict or evaluate.")
+    if model == "sinus" and not Path(model).is_file():
+        return sinus_network()
+    return load_network(model, encoding=encoding)
+
+
+def suppositions(network: Any, do: list[str] | None, likelihoods: list[str] | None) -> dict[str, dict[Hashable, Any]]:
+    """`do` and `likelihoods`, as `posterior` takes them."""
+    weights = {}
+    for name, text in named_values("--likelihoods", likelihoods, network.nodes).items():
+        pairs = [(state.strip(), weight.strip()) for state, weight in _WEIGHED_STATE.findall(text)]
+        if not pairs or _WEIGHED_STATE.sub("", text) or len(dict(pairs)) < len(pairs):
+            raise PgmStudyError(f"--likelihoods takes each state once, as in {name}=pos:0.8,neg:0.2, not {text!r}.")
+        weights[name] = dict(pairs)
+    if do and network.is_directed():
+        note("--do takes the model's arrows as causes. Arrows that were learned from observations need not be.")
+    return {"do": named_values("--do", do, network.nodes), "likelihoods": weights}
+
+
+def require_new(out: Path | None, overwrite: bool) -> None:
+    if out is not None and out.exists() and not overwrite:
+        raise PgmStudyError(f"{out} already exists. Choose another file, or add --overwrite.")
+
+
+def write_rows(table: "pd.DataFrame", out: Path | None, done: str) -> None:
+    """As CSV, to standard output or else to a file, with a line that says what was `done`."""
+    from pgmstudy.io.tables.writing import csv_bytes
+    from pgmstudy.runtime.storage import write_file
+
+    if out is None:
+        sys.stdout.buffer.write(csv_bytes(table))
+    else:
+        write_file(out, csv_bytes(table))
+        say(f"{done}: {out}")

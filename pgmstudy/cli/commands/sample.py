@@ -1,0 +1,39 @@
+"""`pgmstudy sample`: write synthetic rows."""
+
+from typing import Annotated
+
+import typer
+
+from pgmstudy.cli import asking, options
+from pgmstudy.cli.console import note
+from pgmstudy.cli.pairs import named_values
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(sample)
+
+
+def sample(
+    model: asking.Network,
+    rows: Annotated[int, typer.Option("--rows", "-n", min=1, help="The number of rows.")] = 1000,
+    given: asking.Given = None,
+    do: asking.Do = None,
+    likelihoods: asking.Likelihoods = None,
+    keep_bins: Annotated[
+        bool, typer.Option("--keep-bins", help="Write the names of bins, in place of numbers from within them.")
+    ] = False,
+    out: asking.OutFile = None,
+    overwrite: asking.Overwrite = False,
+    encoding: options.Encoding = None,
+    seed: options.Seed = 0,
+) -> None:
+    """Write random rows from a model as CSV. They are no guarantee of privacy."""
+    asking.require_new(out, overwrite)
+
+    from pgmstudy import infer
+
+    network = asking.network_named(model, encoding)
+    evidence, supposed = named_values("--given", given, network.nodes), asking.suppositions(network, do, likelihoods)
+    table = infer.sample(network, rows, seed, evidence=evidence, numbers=not keep_bins, **supposed)
+    note("Synthetic rows are no guarantee of privacy: a model can give back rare rows and values that it learned from.")
+    asking.write_rows(table, out, f"{rows:,} rows drawn")

@@ -1,0 +1,126 @@
+"""A graph's score on a table, from the scorers that the searches use."""
+
+import math
+from collections.abc import Sequence
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from scipy.special import xlogy
+
+from pgmstudy.engine.discrete.structure.problem import LARGEST_TABLE, Problem
+from pgmstudy.engine.discrete.structure.scores import Score
+from pgmstudy.engine.gaussian.structure.moments import features_of, moments_of
+from pgmstudy.engine.gaussian.structure.optimise import strata_sample
+from pgmstudy.engine.gaussian.structure.problem import ValueProblem, standardised
+from pgmstudy.engine.gaussian.structure.scores import Penalty, make_scorer
+from pgmstudy.engine.search.scorer import SCALE, Scorer, sweep
+from pgmstudy.errors import DataError, ModelError, PgmStudyError, require_choice
+from pgmstudy.evaluate.density import Information
+from pgmstudy.limits import require_within
+from pgmstudy.networks.graphs import Structure, as_digraph
+from pgmstudy.tables.bins import Bins
+from pgmstudy.tables.coding import Name, code_table, require_table, state_index
+from pgmstudy.tables.repeats import expanded
+from pgmstudy.tables.schema import require_columns
+from pgmstudy.tables.values import value_table
+
+
+def structure_score(
+    structure: Structure,
+    data: pd.DataFrame,
+    score: str = "bic",
+    *,
+    equivalent_sample_size: float = 1.0,
+    bins: Bins | None = None,
+    local: str = "tables",
+    counts: Name | None = None,
+) -> Information:
+    """What the searches maximise, for a graph that need not be fitted. Higher is better.
+
+    Args:
+        structure: A DAG, of which only the edges are read, or a list of edges, in which case every column is a node.
+        data: The table. Rows that lack one of the graph's variables are left out, and the result's `note` counts them.
+        score: "bic" is ln L - k ln(M) / 2 for k parameters and M rows, and "aic" is ln L - k. "bdeu" and "k2" are log
+            marginal likelihoods, for tables only.
+        equivalent_sample_size: The weight of BDeu's prior, in rows.
+        bins: A number of bins for every measurement, or by column that number or the cut points.
+        local: "tables" bins measurements, and "regressions" takes them as the numbers that they are.
+        counts: A column that says how many cases each row stands for.
+
+    Returns:
+        An `Estimate` in nats, with `by_variable`: each variable's score given its parents, which sum to the `value`.
+    """
+    require_choice("local", local, ("tables", "regressions"))
+    require_choice("score", score, ("bic", "aic", "bdeu", "k2"))
+    if not 0 < equivalent_sample_size < math.inf:
+        raise PgmStudyError(f"equivalent_sample_size must be a positive number, not {equivalent_sample_size}.")
+    require_table(data)
+    data, dag = expanded(data, counts), as_digraph(structure)
+    if not isinstance(structure, nx.Graph):
+        dag.add_nodes_from(data.columns)
+    if not len(dag):
+        raise ModelError("The graph has no variables.")
+    require_columns(data, list(dag), "column for the graph's variable")
+    names = [name for name in data.columns if name in dag]
+    graph = nx.to_numpy_array(dag, names, np.bool_, weight=None)
+    if local == "tables":
+        coded = code_table(data, bins=bins, columns=names)
+        rows = _complete(coded.codes, coded.codes >= 0)
+        shares, note = _of_tables(rows, coded.cards, graph, Score(score, equivalent_sample_size), names), ""
+    elif score not in ("bic", "aic") or bins is not None:
+        raise PgmStudyError("Regressions take measurements as numbers: choose 'bic' or 'aic', and leave out bins.")
+    else:
+        table = value_table(data, columns=names)
+        rows = _complete(table.values, ~np.isnan(table.values))
+        shares = _of_regressions(rows, table.cards, graph, Penalty(score, sparse=False))
+        has_indicators = graph[:, table.cards > 0].any()
+        note = "A variable with states is scored by linear regressions of its indicators." if has_indicators else ""
+    n_left_out = len(data) - rows.shape[1]
+    gaps = f"Left out for a missing cell: {n_left_out:,} of {len(data):,} rows." if n_left_out else ""
+    by_variable = pd.Series(shares, state_index(names, "variable"), name=score)
+    return Information(float(shares.sum()), exact=not note, note=f"{gaps} {note}".strip(), by_variable=by_variable)
+
+
+def _complete(rows: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """As variables x rows. Families that were scored on different rows could not be compared."""
+    if not (whole := known.all(axis=1)).any():
+        raise DataError("No row has all of the graph's variables. Fill the gaps with impute, or drop a column.")
+    return np.ascontiguousarray(rows[whole].T)
+
+
+def _of_tables(
+    columns: np.ndarray, cards: np.ndarray, graph: np.ndarray, score: Score, names: Sequence[Name]
+) -> np.ndarray:
+    problem = Problem(graph, graph, len(graph), columns, cards)
+    for child, name in enumerate(names):
+        size = min(problem.table_size(graph, child), 10**18)
+        require_within(f"The table of {str(name)!r} given its parents", size, 16 * LARGEST_TABLE, "entries")
+    return _family_scores(problem.scorer(score, 0), graph)
+
+
+def _of_regressions(columns: np.ndarray, cards: np.ndarray, graph: np.ndarray, penalty: Penalty) -> np.ndarray:
+    """The scorer leaves out all that no edge changes, so it gives only what the parents add."""
+    scaled = np.array([own if card else standardised(own) for own, card in zip(columns, cards, strict=True)])
+    problem = ValueProblem(graph, graph, len(graph), scaled, cards)
+    sample = strata_sample(problem, np.random.default_rng(0))
+    scorer = make_scorer(problem, moments_of(problem, features_of(problem)), penalty, sample)
+    n_rows, alone = columns.shape[1], np.zeros(len(cards))
+    for v in np.flatnonzero(problem.varies):
+        if cards[v]:
+            seen = np.bincount(columns[v].astype(np.intp))
+            fit, size = xlogy(seen, seen / n_rows).sum(), np.count_nonzero(seen) - 1
+        else:
+            fit, size = -n_rows / 2 * math.log(2 * math.pi * math.e * columns[v].var()), 2
+        alone[v] = fit - size * penalty.per_parameter(n_rows)
+    # A constant can have no edge, in a search or here.
+    edges = graph & problem.varies & problem.varies[:, None]
+    return alone + _family_scores(scorer, edges) - _family_scores(scorer, np.zeros_like(graph))
+
+
+def _family_scores(scorer: Scorer, graph: np.ndarray) -> np.ndarray:
+    found, scores, nothing = np.zeros(len(graph)), np.empty(len(graph), np.int64), np.zeros(len(graph), np.bool_)
+    for child in range(len(graph)):
+        sweep(scorer, child, np.flatnonzero(graph[:, child]), nothing, scores)
+        found[child] = scores[child] / SCALE
+    return found

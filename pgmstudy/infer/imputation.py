@@ -1,0 +1,217 @@
+"""Filling a table's missing cells."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import overload
+
+import numpy as np
+import pandas as pd
+
+from pgmstudy.errors import require_whole
+from pgmstudy.infer import solving
+from pgmstudy.infer.methods import roughest
+from pgmstudy.infer.mixed import answers
+from pgmstudy.infer.mixed.summaries import row_summaries
+from pgmstudy.infer.predictions import most_probable_state
+from pgmstudy.infer.queries import feature_rows
+from pgmstudy.infer.unbinning import are_whole, drawn_numbers, is_binned, spreads_for
+from pgmstudy.limits import MAX_TABLE_CELLS, MEMORY_BUDGET, require_within
+from pgmstudy.networks.arrays import Model
+from pgmstudy.networks.regressions import AnyNetwork, Regressions, as_any_network
+from pgmstudy.tables.cells import plain_column, state_index
+from pgmstudy.tables.spreads import Spread
+from pgmstudy.tables.states import State, match_states
+
+Fills = dict[int, np.ndarray]  # for each variable, draws x the rows that lack it
+
+
+@overload
+def impute(
+    model: Model,
+    data: pd.DataFrame,
+    *,
+    draws: None = ...,
+    seed: int = ...,
+    unseen: str = ...,
+    memory_budget: float = ...,
+) -> pd.DataFrame: ...
+@overload
+def impute(
+    model: Model, data: pd.DataFrame, *, draws: int, seed: int = ..., unseen: str = ..., memory_budget: float = ...
+) -> list[pd.DataFrame]: ...
+def impute(
+    model: Model,
+    data: pd.DataFrame,
+    *,
+    draws: int | None = None,
+    seed: int = 0,
+    unseen: str = "error",
+    memory_budget: float = MEMORY_BUDGET,
+) -> pd.DataFrame | list[pd.DataFrame]:
+    """The table with its missing cells filled from the rest of their rows.
+
+    Args:
+        model: A discrete or linear-Gaussian pgmpy network, or a `MixedNetwork`.
+        data: The rows. A variable without a column is summed out, and a column that is no variable is left as it is.
+        draws: Without it, each cell gets its most probable state or its mean. With it, that many tables are made, in
+            which each row's gaps are drawn together from their posterior.
+        seed: For the draws.
+        unseen: A value that is none of the model's states is refused (`"error"`), or stays in its cell but tells
+            nothing of the others, with a warning (`"ignore"`).
+        memory_budget: The most bytes of working tables.
+
+    Returns:
+        A copy of `data`, or a list of `draws` copies, with the same observed cells, index and columns. A binned
+        variable gets numbers, unless its column holds the names of bins. Numbers have the training rows' decimals.
+        `attrs["exact"]` is False, with a warning, if the fills are approximate.
+    """
+    require_whole("seed", seed, 0)
+    if draws is not None:
+        require_whole("draws", draws, 1)
+    network = as_any_network(model)
+    codes, column_of = feature_rows(network, data, [], unseen), network.columns_in(data)
+    n_cells = (draws or 1) * len(data) * max(data.shape[1], len(network.names))
+    require_within("The filled table", n_cells, MAX_TABLE_CELLS, "cells", "Use fewer rows or draws.")
+    gaps = {v: at for v, column in column_of.items() if len(at := np.flatnonzero(data[column].isna()))}
+    open_rows = np.unique(np.concatenate([np.zeros(0, np.intp), *gaps.values()]))
+    for at in open_rows[~_possible(network, codes[open_rows], memory_budget)][:1]:
+        raise solving.impossible_evidence(network, codes[at], f"Row {data.index[at]}")
+    numeric = [v for v in gaps if _takes_numbers(network, v, data[column_of[v]])]
+    spreads, rng = spreads_for(model, network, numeric), np.random.default_rng([seed, 1])
+    if draws is None:
+        fills, method = _best(network, codes, gaps, spreads, memory_budget, seed)
+    else:
+        fills, method = _drawn(network, codes, gaps, open_rows, draws, memory_budget, seed)
+        for v, spread in spreads.items():
+            fills[v] = drawn_numbers(network, v, spread, fills[v].ravel(), rng).reshape(draws, -1)
+    tables = [data.copy() for _ in range(draws or 1)]
+    for v, at in gaps.items():
+        column, place = data[column_of[v]], data.columns.get_loc(column_of[v])
+        states = None if v in numeric else _as_spelled(network.states[v], column)
+        for table, own in zip(tables, fills[v], strict=True):
+            table.isetitem(place, _filled(column, at, own if states is None else states[own.astype(np.intp)]))
+    attrs = solving.marked(pd.Series(), method).attrs
+    for table in tables:
+        table.attrs.update(attrs)
+    return tables[0] if draws is None else tables
+
+
+def _best(
+    network: AnyNetwork,
+    codes: np.ndarray,
+    gaps: Mapping[int, np.ndarray],
+    spreads: Mapping[int, Spread],
+    memory_budget: float,
+    seed: int,
+) -> tuple[Fills, str]:
+    chosen, fills, methods = codes.copy(), {}, []
+    for v, at in gaps.items():
+        if not (states := network.states[v]):
+            assert isinstance(network, Regressions)
+            summaries, method = row_summaries(network, codes[at], v, 0.95, memory_budget, seed)
+            fills[v] = summaries[:, 0]
+        else:
+            (table,), method = solving.row_posteriors(network, codes[at], [v], memory_budget)
+            if v in spreads:
+                fills[v] = table @ spreads[v].bin_means(states)
+            else:
+                chosen[at, v] = most_probable_state(table, states)
+        methods.append(method)
+    # Cells that are each the likeliest may be impossible together. Those rows are filled again, one cell after another.
+    discrete = {v: at for v, at in gaps.items() if v not in fills}
+    if discrete and not (possible := _possible(network, chosen, memory_budget)).all():
+        chosen[~possible] = codes[~possible]
+        methods.append(_in_turn(network, chosen, {v: at[~possible[at]] for v, at in discrete.items()}, memory_budget))
+    fills = {v: spreads[v].rounded(own) if v in spreads else own for v, own in fills.items()}
+    fills |= {v: chosen[at, v] for v, at in discrete.items()}
+    return {v: own[None] for v, own in fills.items()}, roughest(*methods)
+
+
+def _drawn(
+    network: AnyNetwork,
+    codes: np.ndarray,
+    gaps: Mapping[int, np.ndarray],
+    open_rows: np.ndarray,
+    n: int,
+    memory_budget: float,
+    seed: int,
+) -> tuple[Fills, str]:
+    places = {v: np.searchsorted(open_rows, at) * n + np.arange(n)[:, None] for v, at in gaps.items()}
+    rng = np.random.default_rng(seed)
+    if isinstance(network, Regressions):
+        drawn, method = answers.draw_fills(network, codes[open_rows], n, memory_budget, rng)
+    else:
+        drawn = codes[open_rows].repeat(n, axis=0)
+        method = _in_turn(network, drawn, {v: at.ravel() for v, at in places.items()}, memory_budget, rng)
+    return {v: drawn[at, v] for v, at in places.items()}, method
+
+
+def _in_turn(
+    network: AnyNetwork,
+    codes: np.ndarray,
+    gaps: Mapping[int, np.ndarray],
+    memory_budget: float,
+    rng: np.random.Generator | None = None,
+) -> str:
+    """Fill in place each variable given those before it: at random, which is the chain rule, or with its best state."""
+    methods = []
+    for v, at in gaps.items():
+        if len(at):
+            (table,), method = solving.row_posteriors(network, codes[at], [v], memory_budget)
+            if rng is None:
+                codes[at, v] = most_probable_state(table, network.states[v])
+            else:
+                through = table.cumsum(axis=1)
+                codes[at, v] = (rng.random((len(at), 1)) * through[:, -1:] >= through[:, :-1]).sum(axis=1)
+            methods.append(method)
+    return roughest(*methods)
+
+
+def _possible(network: AnyNetwork, codes: np.ndarray, memory_budget: float) -> np.ndarray:
+    if not network.has_zeros or not len(codes):
+        return np.ones(len(codes), np.bool_)
+    return solving.log_weights(network, codes, memory_budget, 0)[0] > -np.inf
+
+
+def _takes_numbers(network: AnyNetwork, variable: int, column: pd.Series) -> bool:
+    if not is_binned(network, variable):
+        return not network.states[variable]
+    return not set(_values_of(column)) & set(network.states[variable])
+
+
+def _values_of(column: pd.Series) -> Collection[State]:
+    return (
+        column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column.dropna().unique()
+    ).tolist()
+
+
+def _as_spelled(states: Sequence[State], column: pd.Series) -> np.ndarray:
+    """The states as the column has them: `Yes` or 1 where the model has `yes` or "1"."""
+    spelled, values = state_index(states).to_numpy(object, copy=True), list(_values_of(column))
+    for value, at in reversed(list(zip(values, match_states(values, states), strict=True))):
+        if at is not None:
+            spelled[at] = value
+    return spelled
+
+
+def _filled(column: pd.Series, at: np.ndarray, fills: np.ndarray) -> pd.api.extensions.ExtensionArray:
+    """In the column's own type if that can hold the fills. Whole numbers stay whole."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.cat.add_categories([own for own in pd.unique(fills) if own not in column.cat.categories])
+    elif isinstance(column.dtype, pd.SparseDtype):
+        column = plain_column(column)
+    elif fills.dtype != object and pd.api.types.is_integer_dtype(column):
+        fills = np.round(fills)
+    if fills.dtype != object and column.dtype.kind != "f" and are_whole(fills):
+        fills = fills.astype(np.int64)
+    if isinstance(column.dtype, pd.CategoricalDtype | pd.StringDtype) and fills.dtype != object:
+        fills = fills.astype(str if isinstance(column.dtype, pd.StringDtype) else object)
+    cells = column.to_numpy(object, copy=True)
+    cells[at] = fills
+    as_objects = pd.Series(cells, dtype=object)
+    try:
+        typed = as_objects.astype(column.dtype)
+    except (TypeError, ValueError, OverflowError):
+        return as_objects.infer_objects().array
+    # A column of nothing but gaps is one of floats, whatever its states are.
+    is_true_to_states = fills.dtype != object or (typed.iloc[at].to_numpy(object) == fills).all()
+    return (typed if is_true_to_states else as_objects).array

@@ -1,0 +1,148 @@
+"""Interventions and uncertain evidence, as plain evidence on a changed network."""
+
+import math
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from pgmstudy.engine.discrete.factor_graph import factor_graph, log_of
+from pgmstudy.errors import DataError, ModelError, PgmStudyWarning, listing
+from pgmstudy.networks.arrays import Model, Network
+from pgmstudy.networks.local import Gaussian, Table
+from pgmstudy.networks.regressions import AnyNetwork, Regressions, require_states
+from pgmstudy.networks.spreads import spreads_of
+from pgmstudy.tables.bins import upper_edges
+from pgmstudy.tables.cells import state_codes
+from pgmstudy.tables.coding import Name
+from pgmstudy.tables.states import State, as_number, plain
+
+Evidence: TypeAlias = "Mapping[Name, State] | pd.Series | None"
+Likelihoods: TypeAlias = "Mapping[Name, Mapping[State, float] | pd.Series] | None"
+
+_FAR_PAST_CUTS = 3  # times the distance between the outer cut points: for quartiles, Tukey's "far out"
+
+
+@dataclass(frozen=True)
+class _Report:
+    """The name of an observed child that carries a variable's likelihoods. No user's name can equal it."""
+
+    about: Name
+
+    def __str__(self) -> str:
+        return f"likelihoods of {self.about}"
+
+
+def conditioned(
+    network: AnyNetwork, evidence: Evidence, do: Evidence, likelihoods: Likelihoods
+) -> tuple[AnyNetwork, np.ndarray]:
+    """A network and a row of evidence on it. The model's own variables come first, and keep their positions."""
+    row, weights = network.encode_evidence(evidence), _weights(network, likelihoods)
+    settings = _settings(network, do)
+    forced = np.flatnonzero(network.known(settings)).tolist()
+    roles = {"evidence": np.flatnonzero(network.known(row)).tolist(), "do": forced, "likelihoods": list(weights)}
+    for first, second in (("evidence", "do"), ("evidence", "likelihoods"), ("do", "likelihoods")):
+        if both := [network.names[variable] for variable in roles[first] if variable in roles[second]]:
+            raise DataError(f"{listing(both[:1])} is in both {first} and {second}. Give it in only one.")
+    if not forced and not weights:
+        return network, row
+    row[forced] = settings[forced]
+    names = (*network.names, *(_Report(network.names[variable]) for variable in weights))
+    states = (*network.states, *((_shown(network.states[v], own), "other") for v, own in weights.items()))
+    # Only the ratios matter. At most a half leaves the unobserved state no zeros, which cost time.
+    reports = {v: np.column_stack([(own := w / w.max() / 2), 1 - own]) for v, w in weights.items()}
+    row = np.append(row, np.zeros(len(reports), row.dtype))
+    if isinstance(network, Regressions):
+        models = list(network.models)
+        for v in forced:
+            own = network.states[v]
+            models[v] = Table(own, (), _even(len(own))) if own else Gaussian((), row[[v]], np.ones(()))
+        added = range(len(models), len(names))
+        models += [Table(states[at], (names[v],), reports[v]) for at, v in zip(added, reports, strict=True)]
+        return Regressions(names, states, tuple(models), (*network.order, *added)), row
+    scopes, tables = network.graph.scopes(), list(map(network.graph.table, range(network.graph.n_factors)))
+    for v in forced:
+        scopes[v], tables[v] = (v,), np.log(_even(len(states[v])))
+    scopes += [(v, at) for at, v in enumerate(reports, len(network.names))]
+    tables += map(log_of, reports.values())
+    graph = factor_graph(list(map(len, states)), scopes, tables, conditional=network.directed)
+    return Network(names, states, graph, network.directed), row
+
+
+def given_numbers(network: AnyNetwork, *given: Evidence) -> dict[int, float]:
+    """The numbers that were given for measurements and for binned variables."""
+    values = {name: value for each in given if each is not None for name, value in dict(each).items()}
+    found = {}
+    for variable, value in zip(network.positions(list(values)), values.values(), strict=True):
+        states, number = network.states[variable], as_number(value)
+        if number is not None and not math.isnan(number) and (not states or upper_edges(states) is not None):
+            found[variable] = number
+    return found
+
+
+def warn_if_far(model: Model, network: AnyNetwork, numbers: Mapping[int, float]) -> None:
+    """A model answers for any number, however unlike all that it has seen."""
+    spreads = spreads_of(model) if numbers else {}
+    for variable, number in numbers.items():
+        name, edges, where = network.names[variable], upper_edges(network.states[variable]), ""
+        if (spread := spreads.get(name)) and spread.is_far(number):
+            where = f"outside the training range, {plain(spread.low)} to {plain(spread.high)}"
+        elif not spread and edges is not None and len(cuts := np.sort(edges)[:-1]) > 1:
+            nearest = np.clip(number, cuts[0], cuts[-1])
+            if abs(number - nearest) > _FAR_PAST_CUTS * np.ptp(cuts):
+                where = f"beyond the outer cut point, {plain(nearest)}, of a model that lacks its training range"
+        if where:
+            effect = "The model extrapolates" if edges is None else "It counts as any other number in its bin"
+            warnings.warn(f"{name}={plain(number)} is far {where}. {effect}.", PgmStudyWarning, stacklevel=4)
+
+
+def _settings(network: AnyNetwork, do: Evidence) -> np.ndarray:
+    if do is not None and not isinstance(do, Mapping | pd.Series):
+        raise DataError(f"do maps each variable to the value that it is set to, as in {{'Sinus': 'yes'}}, not {do!r}.")
+    try:
+        row = network.encode_evidence(do)
+    except DataError as error:
+        raise DataError(str(error).replace("The evidence on", "The intervention on", 1)) from None
+    names = [] if do is None else list(dict(do))
+    if names and not network.directed:
+        raise ModelError("do needs arrows, and a Markov network has none: it does not say what causes what.")
+    if unset := [name for name, at in zip(names, network.positions(names), strict=True) if not network.known(row)[at]]:
+        raise DataError(f"do gives no value to set {listing(unset)} to.")
+    return row
+
+
+def _weights(network: AnyNetwork, likelihoods: Likelihoods) -> dict[int, np.ndarray]:
+    if likelihoods is None:
+        return {}
+    if not isinstance(likelihoods, Mapping) or not all(
+        isinstance(x, Mapping | pd.Series) for x in likelihoods.values()
+    ):
+        raise DataError("likelihoods gives a number for each state, as in {'Test': {'pos': 0.8, 'neg': 0.2}}.")
+    variables, found = network.positions(list(likelihoods)), {}
+    require_states(network, variables, "Give its number as evidence.")
+    for variable, (name, own) in zip(variables, likelihoods.items(), strict=True):
+        states, what = network.states[variable], f"The likelihoods of {str(name)!r}"
+        codes = state_codes(list(own.keys()), states, f"The list of likelihoods of {str(name)!r}")
+        if twice := [states[code] for code in codes if codes.count(code) > 1]:
+            raise DataError(f"{what} give the state {listing(twice[:1])} more than once.")
+        if omitted := [state for code, state in enumerate(states) if code not in codes]:
+            raise DataError(f"{what} leave out {listing(omitted)}. Give every state one, with 0 to rule it out.")
+        found[variable] = np.zeros(len(states))
+        for code, (_, value) in zip(codes, own.items(), strict=True):
+            if (number := as_number(value)) is None or not 0 <= number < math.inf:
+                raise DataError(f"{what} must be finite numbers of at least 0, not {plain(value)!r}.")
+            found[variable][code] = number
+        if not found[variable].any():
+            raise DataError(f"{what} are all 0, which rules out every state.")
+    return found
+
+
+def _even(n_states: int) -> np.ndarray:
+    return np.full(n_states, 1 / n_states)
+
+
+def _shown(states: tuple[State, ...], weights: np.ndarray) -> str:
+    return "{" + ", ".join(f"{state}: {weight:g}" for state, weight in zip(states, weights, strict=True)) + "}"
