@@ -15,12 +15,18 @@ from rich.table import Table
 if TYPE_CHECKING:
     import pandas as pd
 
+shown_notes: list[str] = []
+
 
 def say(text: str = "") -> None:
     _console().print(_printable(text), soft_wrap=True)
 
 
 def note(text: str) -> None:
+    """Print a note, unless its first sentence was shown already: reading a file and typing it find the same things."""
+    if any(text.partition(". ")[0] in earlier for earlier in shown_notes):
+        return
+    shown_notes.append(text)
     _console(stderr=True).print(_printable(f"Note: {text}"), soft_wrap=True)
 
 

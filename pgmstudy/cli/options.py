@@ -11,12 +11,12 @@ Missing = Annotated[
     typer.Option("--missing", help="Text that marks a missing cell, in place of ?, NA, N/A and NaN. Repeatable."),
 ]
 Decimal = Annotated[str | None, typer.Option(help="The decimal mark, '.' or ',', where the file leaves it in doubt.")]
-Sheet = Annotated[str | None, typer.Option(help="The sheet to read from a workbook that has several.")]
+Sheet = Annotated[str | None, typer.Option(help="The sheet of a workbook, or data frame of an R file, to read.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seed for everything that is random.")]
 Jobs = Annotated[int, typer.Option(help="Number of worker processes; -1 for every core.")]
 OutFolder = Annotated[Path, typer.Option("--out", help="Folder for the results.")]
 ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help="A model file, or a bnlearn network's name.")]
-DataArgument = Annotated[Path, typer.Argument(metavar="DATA", help="A table: CSV, TSV, text, xlsx or Parquet.")]
+DataArgument = Annotated[Path, typer.Argument(metavar="DATA", help="CSV, text, xlsx, Parquet, SPSS, Stata, SAS or R.")]
 Encoding = Annotated[
     str | None, typer.Option(help="Of text that is not UTF-8, UTF-16 or Windows-1252, such as cp1251.")
 ]

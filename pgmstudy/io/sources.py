@@ -13,8 +13,8 @@ from typing import Any
 
 import chardet
 
-from pgmstudy.errors import PgmStudyError, PgmStudyWarning, TooLargeError, suggestion
-from pgmstudy.limits import require_within
+from pgmstudy.errors import ModelError, PgmStudyError, PgmStudyWarning, TooLargeError, suggestion
+from pgmstudy.limits import MAX_MODEL_BYTES, require_within
 
 # R packs its files in any of these.
 _PACKINGS: dict[str, tuple[bytes, Callable[..., Any]]] = {
@@ -90,8 +90,20 @@ def as_utf8(content: bytes, name: str, error: type[PgmStudyError], encoding: str
     return as_text(content, name, error, encoding).encode()
 
 
+def unless_unicode(path: str | Path | None, encoding: str | None) -> str | None:
+    """A table's encoding, for a model or graph that comes with it. One that pgmstudy saved is UTF-8."""
+    if not encoding or not path or not (file := Path(path).expanduser()).is_file():
+        return None
+    content = read_bytes(file, MAX_MODEL_BYTES, ModelError)
+    return encoding if _detect(content) == "Windows-1252" and not content.isascii() else None
+
+
+def _detect(content: bytes) -> str | None:
+    return chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content))["encoding"]
+
+
 def _detected(content: bytes, name: str, error: type[PgmStudyError]) -> str:
-    if found := chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content))["encoding"]:
+    if found := _detect(content):
         return found
     raise error(
         f"{name} is not text or a format that can be read, or is UTF-16 without a byte order mark. "

@@ -91,13 +91,14 @@ def compare(
     require_writable(out, _MAIN_FILES)
 
     from pgmstudy.io.graphs import load_structure
+    from pgmstudy.io.sources import unless_unicode
     from pgmstudy.io.tables.reading import read_table
     from pgmstudy.networks.graphs import has_tables
     from pgmstudy.tables.states import as_number, plain
     from pgmstudy.workflows import compare as study
 
-    true_structure = None if truth is None else load_structure(truth)
-    own = _own_learners({"graph": graph or [], "model": model or [], "outside": list(map(str, outside or []))})
+    true_structure = None if truth is None else load_structure(truth, encoding=unless_unicode(truth, encoding))
+    own = _own_learners({"graph": graph or [], "model": model or [], "outside": list(map(str, outside or []))}, encoding)
     reading: dict[str, Any] = {"missing": missing, "decimal": decimal, "sheet": sheet, "encoding": encoding}
     reading |= {
         "model": [given for given in (true_structure, *own.values()) if has_tables(given)],
@@ -179,19 +180,20 @@ def report(
     _show_and_save(load_comparison(folder), out or (folder if folder.is_dir() else folder.parent))
 
 
-def _own_learners(paths: dict[str, list[str]]) -> dict[str, Any]:
+def _own_learners(paths: dict[str, list[str]], encoding: str | None) -> dict[str, Any]:
     import networkx as nx
 
     from pgmstudy.comparison.learners.catalogue import BUILT_IN
     from pgmstudy.io.graphs import load_structure
     from pgmstudy.io.models.files import load_network
+    from pgmstudy.io.sources import unless_unicode
     from pgmstudy.io.tables.reading import read_table
     from pgmstudy.networks.graphs import has_tables
 
     own: dict[str, Any] = {}
     readers: dict[str, Any] = {"graph": load_structure, "model": load_network, "outside": read_table}
     for kind, path in [(key, path) for key, listed in paths.items() for path in listed]:
-        learner = readers[kind](path)
+        learner = readers[kind](path, encoding=unless_unicode(path, encoding))
         if kind == "graph" and has_tables(learner):
             learner = (nx.DiGraph if learner.is_directed() else nx.Graph)(list(learner.edges()))
         name = Path(path).name.split(".")[0] or kind

@@ -13,7 +13,7 @@ from pgmstudy.errors import ModelError, PgmStudyError, listing, suggestion
 from pgmstudy.io.models import bif, markup, net, regressions, uai, xdsl, xmlbif
 from pgmstudy.io.models.contents import MAX_VARIABLES
 from pgmstudy.io.models.conversion import to_contents, to_model
-from pgmstudy.io.sources import as_utf8, read_bytes, unpacked
+from pgmstudy.io.sources import as_text, read_bytes, unpacked
 from pgmstudy.limits import MAX_MODEL_BYTES, require_within
 from pgmstudy.networks.arrays import Model
 from pgmstudy.networks.graphs import has_regressions
@@ -40,13 +40,14 @@ _OPENINGS = {
 }
 
 
-def load_network(name_or_path: PathLike) -> Model:
+def load_network(name_or_path: PathLike, *, encoding: str | None = None) -> Model:
     """Read a BIF, XMLBIF, NET, XDSL, UAI or JSON file, gzipped or not, or a bnlearn network by name.
 
     Those are 24 discrete ones, such as "alarm", and the Gaussian "ecoli70", "magic-niab", "magic-irri" and "arth150".
+    `encoding` is that of a file that is not in UTF-8, UTF-16 or Windows-1252, such as "gbk".
     """
     path = locate(name_or_path)
-    return network_from_bytes(read_bytes(path, MAX_MODEL_BYTES, ModelError), str(path))
+    return network_from_bytes(read_bytes(path, MAX_MODEL_BYTES, ModelError), str(path), encoding)
 
 
 def save_network(model: Model, path: PathLike) -> None:
@@ -92,9 +93,9 @@ def _tables_text(model: Model, suffix: str) -> str:
     return _WRITERS[suffix](contents)
 
 
-def network_from_bytes(content: bytes, name: str = "The model file") -> Model:
+def network_from_bytes(content: bytes, name: str = "The model file", encoding: str | None = None) -> Model:
     """The model in a file's content, whose format is told from the content. `name` is for messages."""
-    text = model_text(unpacked(content, name, MAX_MODEL_BYTES, ModelError), name)
+    text = model_text(unpacked(content, name, MAX_MODEL_BYTES, ModelError), name, encoding)
     kind = model_format(text)
     if kind is None:
         raise ModelError(
@@ -109,8 +110,8 @@ def network_from_bytes(content: bytes, name: str = "The model file") -> Model:
         return to_model({"bif": bif, "net": net, "uai": uai}[kind].read(text), numbered=kind == "uai")
 
 
-def model_text(content: bytes, name: str) -> str:
-    return as_utf8(content, name, ModelError).decode().replace("\r\n", "\n").replace("\r", "\n")
+def model_text(content: bytes, name: str, encoding: str | None = None) -> str:
+    return as_text(content, name, ModelError, encoding).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def model_format(text: str) -> str | None:
