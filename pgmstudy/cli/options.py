@@ -13,7 +13,7 @@ Missing = Annotated[
 Decimal = Annotated[str | None, typer.Option(help="The decimal mark, '.' or ',', where the file leaves it in doubt.")]
 Sheet = Annotated[str | None, typer.Option(help="The sheet of a workbook, or data frame of an R file, to read.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seed for everything that is random.")]
-Jobs = Annotated[int, typer.Option(help="Number of worker processes; -1 for every core.")]
+Jobs = Annotated[int, typer.Option(max=10_000, help="Number of worker processes; -1 for every core.")]
 OutFolder = Annotated[Path, typer.Option("--out", help="Folder for the results.")]
 ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help="A model file, or a bnlearn network's name.")]
 DataArgument = Annotated[Path, typer.Argument(metavar="DATA", help="CSV, text, xlsx, Parquet, SPSS, Stata, SAS or R.")]

@@ -98,7 +98,9 @@ def compare(
     from pgmstudy.workflows import compare as study
 
     true_structure = None if truth is None else load_structure(truth, encoding=unless_unicode(truth, encoding))
-    own = _own_learners({"graph": graph or [], "model": model or [], "outside": list(map(str, outside or []))}, encoding)
+    own = _own_learners(
+        {"graph": graph or [], "model": model or [], "outside": list(map(str, outside or []))}, encoding
+    )
     reading: dict[str, Any] = {"missing": missing, "decimal": decimal, "sheet": sheet, "encoding": encoding}
     reading |= {
         "model": [given for given in (true_structure, *own.values()) if has_tables(given)],
@@ -217,7 +219,7 @@ def _show_and_save(result: Comparison, out: Path) -> None:
         cells = [f"{cell.text} {cell.mark:1}" if isinstance(cell, Score) else "" for cell in scores]
         table[heading] = [cell.rjust(max(map(len, cells))) for cell in cells]
     # Long headings take two lines, which keeps the table within about 110 columns.
-    show_table(table.rename(columns=lambda heading: textwrap.fill(heading, 11)))
+    show_table(table.rename(columns=lambda heading: textwrap.fill(heading, 11, break_on_hyphens=False)))
     say("   ".join(mark_meanings(result)) + "\n")
     for paragraph in repr(result).splitlines():
         say(textwrap.fill(paragraph, 100) + "\n")
