@@ -28,7 +28,7 @@ def test_a_table_reads_as_its_csv_does_whatever_its_name(tmp_path, kind):
     CODES.to_csv(tmp_path / "t.csv", index=False)
     for name in ("T.DAT", "t.gz"):
         assert_frame_equal(read_table(tmp_path / name), read_table(tmp_path / "t.csv"))
-    (tmp_path / "cut").write_bytes(content[:500])
+    (tmp_path / "cut").write_bytes(content[: content.rindex(b"c")])
     with pytest.raises(DataError, match="cut"):
         read_table(tmp_path / "cut")
 

@@ -62,7 +62,7 @@ def predict(
         read_table, data, header=not no_header, missing=missing, decimal=decimal, sheet=sheet, encoding=encoding
     )
     if (classifier := text_classifier(model, text)) is None:
-        as_written, found = _by_network(model, read, target, missing)
+        as_written, found = _by_network(model, read, target, missing, encoding)
     else:
         as_written = read(text=True)
         name, texts = text_target(classifier, target), as_written[text_column(classifier, as_written, text)]
@@ -112,7 +112,7 @@ def text_column(classifier: "TextNaiveBayes", table: "pd.DataFrame", text: str |
 
 
 def _by_network(
-    model: str, read: Reader, target: list[str] | None, missing: list[str] | None
+    model: str, read: Reader, target: list[str] | None, missing: list[str] | None, encoding: str | None
 ) -> "tuple[pd.DataFrame, Predictions]":
     """The table as it is written, and its targets' predictions."""
     import numpy as np
@@ -121,11 +121,12 @@ def _by_network(
     from pgmstudy.infer.predictions import possible_forecasts
     from pgmstudy.infer.queries import predict_proba
     from pgmstudy.io.models.files import load_network
+    from pgmstudy.io.sources import unless_unicode
     from pgmstudy.networks.regressions import as_any_network
     from pgmstudy.networks.spreads import spreads_of
     from pgmstudy.tables.coding import state_index
 
-    loaded = load_network(model)
+    loaded = load_network(model, encoding=unless_unicode(model, encoding))
     network, spreads = as_any_network(loaded), spreads_of(loaded)
     if not (targets := list(dict.fromkeys(columns_named(target, network.names)))):
         raise typer.BadParameter(f"Name the variable to predict: {listing(network.names)}.", param_hint="--target")

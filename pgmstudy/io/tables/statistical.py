@@ -66,6 +66,9 @@ def read_statistical(
 def _read_labelled(content: bytes, kind: str, path: Path, encoding: str | None) -> Described:
     import pyreadstat
 
+    # These two formats state no number of rows, so only their padding shows that they are whole.
+    if (kind == "por" and not content.rstrip(b"\r\n \x1a").endswith(b"Z")) or (kind == "xport" and len(content) % 80):
+        raise DataError(f"{path} is cut short.")
     read = getattr(pyreadstat, f"read_{kind}")
     options = {"encoding": encoding} if encoding and kind != "por" else {}
     _, about = read(io.BytesIO(content), metadataonly=True, **options)
@@ -78,7 +81,7 @@ def _read_labelled(content: bytes, kind: str, path: Path, encoding: str | None) 
     # SAS keeps labels in a catalogue beside the data.
     catalogues = [path.with_name(f"{stem}.sas7bcat") for stem in (path.name.split(".")[0], "formats")]
     if kind == "sas7bdat" and (catalogue := next(filter(Path.is_file, catalogues), None)):
-        formats = pyreadstat.read_sas7bcat(str(catalogue), **options)[1].value_labels
+        formats = pyreadstat.read_sas7bcat(str(catalogue), encoding=encoding)[1].value_labels
         labels = {name: formats.get(own, {}) for name, own in about.variable_to_label.items()}
     return data, labels, ordinal
 
@@ -108,7 +111,7 @@ def _read_r(content: bytes, kind: str, path: Path, sheet: str | None, encoding: 
             f"{path} has several data frames: {listing(tables)}. Choose one with --sheet (sheet= in Python)."
         )
     table = tables[sheet or next(iter(tables))]
-    data, labels = convert(table), {}
+    data, labels = convert(table), dict[str, Labels]()
     require_size(str(path), *data.shape)
     if data.shape[1] < len(table.value):
         raise DataError(f"{path} has more than one column of the same name. Rename or remove the copies.")
