@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import pandas as pd
 from matplotlib.axes import Axes
 
-from pgmstudy.plot.style import GREY, axes, literal, series_style
+from pgmstudy.comparison.names import label
+from pgmstudy.plot.style import GREY, axes, learner_style, literal, series_style
 
 
 def plot_calibration(curves: pd.DataFrame | Mapping[str, pd.DataFrame], ax: Axes | None = None) -> Axes:
@@ -14,8 +15,8 @@ def plot_calibration(curves: pd.DataFrame | Mapping[str, pd.DataFrame], ax: Axes
     ax = axes(ax, (4.8, 4.4))
     ax.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
     for position, (name, curve) in enumerate(named.items()):
-        style = series_style(position)
-        ax.plot(curve["predicted"], curve["observed"], label=literal(name), linewidth=1.2, **style)
+        style = series_style(position) if name == "" else learner_style(name, position)
+        ax.plot(curve["predicted"], curve["observed"], label=literal(label(name)), linewidth=1.2, **style)
         ax.vlines(curve["predicted"], curve["lower"], curve["upper"], colors=[style["color"]], alpha=0.35)
     events = [event for curve in named.values() for event in curve["event"][:1]]
     ax.set_xlabel(f"Predicted probability of {literal(events[0], 24)}" if events else "Predicted probability")

@@ -1,5 +1,6 @@
 """Interval plots and learning curves."""
 
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,17 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from pgmstudy.comparison.metrics import AHEAD, BEST, METRICS, UNDECIDED, WORSE
+from pgmstudy.comparison.names import label
 from pgmstudy.comparison.results import Results
 from pgmstudy.errors import require_choice
-from pgmstudy.plot.style import BLUE, GREEN, GREY, INK, VERMILION, axes, literal, series_style
+from pgmstudy.plot.style import GREY, INK, axes, learner_colour, learner_style, literal
 
+# Colour says which learner it is, so a verdict is told by shape alone.
 _VERDICT_STYLES: dict[str, dict[str, Any]] = {
-    BEST: {"marker": "D", "color": BLUE},
-    UNDECIDED: {"marker": "o", "color": BLUE, "markerfacecolor": "white"},
-    WORSE: {"marker": "s", "color": VERMILION},
-    AHEAD: {"marker": "^", "color": GREEN},
+    BEST: {"marker": "D", "markersize": 6.5},
+    UNDECIDED: {"marker": "o", "markersize": 6.5, "markerfacecolor": "white", "markeredgewidth": 1.4},
+    WORSE: {"marker": "x", "markersize": 6, "markeredgewidth": 1.6},
+    AHEAD: {"marker": "^", "markersize": 7},
 }
 _PLAIN = FuncFormatter(lambda value, _: f"{value:,.10g}".replace("-", "−"))
 
@@ -34,27 +37,26 @@ def plot_scores(scores: Results | pd.DataFrame, metric: str | None = None, ax: A
         table, bars = scores.assign(margin=2 * scores["delta_stderr"]), "bars: two standard errors"
     metric = _chosen(table, metric)
     table = table[table["metric"] == metric]
-    ax = axes(ax, (7.0, 1.45 + 0.3 * len(table)))
+    ax = axes(ax, (7.0, 1.45 + 0.26 * len(table)))
     ax.axvline(0, color=GREY, linewidth=0.8, linestyle=":")
     reach = _reach(table)
     for place, row in enumerate(table.itertuples()):
-        style = _VERDICT_STYLES[row.verdict]
+        colour = learner_colour(row.learner)
         if abs(row.delta) <= reach:
-            ax.hlines(place, row.delta - row.margin, row.delta + row.margin, color=style["color"], linewidth=1.4)
-            ax.plot(row.delta, place, linestyle="", markersize=6, **style)
+            ax.plot([row.delta - row.margin, row.delta + row.margin], [place, place], color=colour, linewidth=1.4)
+            ax.plot(row.delta, place, linestyle="", color=colour, **_VERDICT_STYLES[row.verdict])
         else:
-            _mark_off_scale(ax, place, row.delta)
-    ax.set_yticks(range(len(table)), [literal(name, 28) for name in table["learner"]])
+            _mark_off_scale(ax, place, row.delta, colour)
+        ax.text(1.015, place, _short(row.value), transform=ax.get_yaxis_transform(), va="center_baseline")
+    ax.set_yticks(range(len(table)), [literal(label(name), 28) for name in table["learner"]])
     ax.set_ylim(len(table) - 0.5, -0.5)
-    values = ax.secondary_yaxis("right")
-    values.set_yticks(range(len(table)), [_short(value) for value in table["value"]])
-    values.tick_params(length=0)
-    values.spines["right"].set_visible(False)
-    ax.set_xlabel(f"Difference from the best ({bars})")
+    ax.locator_params(axis="x", nbins=6)
+    # Not "difference": for a ligature, a PDF embeds its font twice, which is a third of the time to draw this.
+    ax.set_xlabel(f"Gap to the best ({bars})")
     better = "higher" if METRICS[metric].higher_is_better else "lower"
-    ax.set_title(f"{_label(metric)}, {better} is better", fontsize="medium", pad=22)
+    ax.set_title(f"{_label(metric)}, {better} is better", fontsize="medium", y=1, pad=22)
     present = [verdict for verdict in _VERDICT_STYLES if verdict in table["verdict"].values]
-    handles = [Line2D([], [], linestyle="", label=verdict, **_VERDICT_STYLES[verdict]) for verdict in present]
+    handles = [Line2D([], [], linestyle="", color=INK, label=each, **_VERDICT_STYLES[each]) for each in present]
     ax.legend(
         handles=handles,
         ncols=4,
@@ -68,26 +70,21 @@ def plot_scores(scores: Results | pd.DataFrame, metric: str | None = None, ax: A
 
 
 def plot_learning_curve(curves: pd.DataFrame, metric: str | None = None, ax: Axes | None = None) -> Axes:
-    """One metric against the number of training rows: held out as a line with its band, on the training rows dashed."""
+    """One metric against the number of training rows: held out ± one standard error, and dashed on training rows."""
     metric = _chosen(curves, metric)
-    ax = axes(ax, (7.4, 4.0))
-    for position, name in enumerate(curves["learner"].unique()):
-        style = series_style(position)
-        own = curves[(curves["learner"] == name) & (curves["metric"] == metric)]
-        for split, line in own.sort_values("rows").groupby("split"):
+    ax = axes(ax, (7.8, 4.0))
+    by_learner = curves[curves["metric"] == metric].sort_values("rows", kind="stable").groupby("learner", sort=False)
+    for position, (name, own) in enumerate(by_learner):
+        style = learner_style(name, position)
+        for split, line in own.groupby("split"):
             if split == "training":
                 ax.plot(line["rows"], line["value"], color=style["color"], linestyle="--", linewidth=0.9)
-            else:
-                ax.plot(line["rows"], line["value"], label=literal(name, 24), linewidth=1.5, **style)
-    # The lines set the scale: with few folds, one band can be many times as wide as they are apart.
-    limits = ax.get_ylim()
-    for position, name in enumerate(curves["learner"].unique()):
-        band = curves[(curves["learner"] == name) & (curves["metric"] == metric) & (curves["split"] != "training")]
-        band = band.sort_values("rows")
-        ax.fill_between(
-            band["rows"], band["lower"], band["upper"], color=series_style(position)["color"], alpha=0.1, lw=0
-        )
-    ax.set(xscale="log", ylim=limits, xlabel="Training rows", ylabel=_label(metric))
+                continue
+            ax.plot(line["rows"], line["value"], label=literal(label(str(name)), 28), linewidth=1.5, **style)
+            # Results of earlier releases hold 95% intervals as their lower and upper ends.
+            ends = (line["value"] - line["stderr"], line["value"] + line["stderr"])
+            ax.fill_between(line["rows"], *ends, color=style["color"], alpha=0.15, linewidth=0)
+    ax.set(xscale="log", xlabel="Training rows", ylabel=textwrap.fill(_label(metric), 42))
     ax.set_xticks(curves["rows"].unique())
     ax.xaxis.set(major_formatter=_PLAIN, minor_formatter=NullFormatter())
     handles = ax.get_legend_handles_labels()[0]
@@ -114,11 +111,11 @@ def _reach(table: pd.DataFrame) -> float:
     return 10 * float(np.nanmax([0, ends[~worse].max(), ends[worse].min()]))
 
 
-def _mark_off_scale(ax: Axes, place: int, delta: float) -> None:
+def _mark_off_scale(ax: Axes, place: int, delta: float, colour: str) -> None:
     edge, marker, shift = (0.015, "<", 7) if delta < 0 else (0.985, ">", -7)
-    ax.plot(edge, place, marker=marker, color=VERMILION, transform=ax.get_yaxis_transform())
+    ax.plot(edge, place, marker=marker, color=colour, transform=ax.get_yaxis_transform())
     ax.annotate(
-        f"{_short(delta)}, off the scale",
+        f"{_short(delta)}, out of range",
         (edge, place),
         (shift, 0),
         xycoords=ax.get_yaxis_transform(),
@@ -126,13 +123,13 @@ def _mark_off_scale(ax: Axes, place: int, delta: float) -> None:
         ha="left" if delta < 0 else "right",
         va="center",
         fontsize="small",
-        color=VERMILION,
+        color=INK,
     )
 
 
 def _label(metric: str) -> str:
-    label = METRICS[metric].label
-    return label[0].upper() + label[1:]
+    text = METRICS[metric].label
+    return text[0].upper() + text[1:]
 
 
 def _short(value: float) -> str:

@@ -1,10 +1,28 @@
 """Tables as people read them, on a page or in a terminal."""
 
 import math
+from dataclasses import dataclass
 from numbers import Integral, Real
 
 import numpy as np
 import pandas as pd
+
+from pgmstudy.tables.bins import is_numeric
+
+
+@dataclass(frozen=True)
+class Score:
+    """A number as it is to be shown, and the mark of its verdict."""
+
+    text: str
+    mark: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.text} {self.mark}".strip()
+
+
+def holds_numbers(column: pd.Series) -> bool:
+    return is_numeric(column) or (column.dtype == object and any(isinstance(cell, Score) for cell in column))
 
 
 def with_named_index(table: pd.DataFrame) -> pd.DataFrame:

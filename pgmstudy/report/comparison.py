@@ -2,88 +2,110 @@
 
 import pandas as pd
 
-from pgmstudy.comparison.advice import graph_to_read, recommended
-from pgmstudy.comparison.metrics import GOAL_NAMES, METRICS
+from pgmstudy.comparison.advice import graph_to_read, winners
+from pgmstudy.comparison.learners.catalogue import BUILT_IN
+from pgmstudy.comparison.metrics import DECIDING, GOAL_NAMES, METRICS
+from pgmstudy.comparison.names import label
 from pgmstudy.comparison.results import Results
 from pgmstudy.comparison.summary import answer
 from pgmstudy.evaluate.discovery import compare_structures
 from pgmstudy.plot.calibration import plot_calibration
 from pgmstudy.plot.comparison import plot_learning_curve, plot_scores
 from pgmstudy.plot.networks import plot_edge_confidence, plot_network, plot_structure_comparison
+from pgmstudy.plot.reliance import plot_reliance
+from pgmstudy.report import explanations
+from pgmstudy.report.overview import brief_notes, describe_design, main_metrics, main_table, predicts_a_number
 from pgmstudy.report.page import Report
+from pgmstudy.report.typeset import latex_table, markdown_table
 from pgmstudy.tables.coding import as_names
 
 _MOST_NODES_DRAWN = 250
 _MOST_LINES = 3  # more learners would hide each other in one figure
 _HEADINGS = {"stderr": "standard error", "delta": "difference from best", "delta_stderr": "its standard error"}
-_QUESTIONS = {
-    "density": "How well does each model describe whole rows that it has not seen? This matters for simulating data, "
-    "filling in gaps, spotting unusual rows and answering questions that are not known in advance.",
-    "prediction": "How well does each model predict the target from the other columns? Conditional log-likelihood "
-    "names the winner, because it also judges how sure the model was; classification error counts only wrong labels.",
-    "discovery": "Does the graph show which variables really depend on each other directly? Graphs that no "
-    "observational data could separate count as the same.",
-}
+_WITH_FIGURE = (*DECIDING.values(), "classification_error")  # besides the main metrics. A figure is slow to draw
+
+
+class _ComparisonReport(Report):
+    def main_table(self, results: Results) -> None:
+        table, caption = main_table(results), explanations.main_caption(results)
+        self.table(table, caption=f"{caption} Also in tables/main.tex and tables/main.md.")
+        self._files["tables/main.tex"] = latex_table(table.drop(columns="code name"), caption).encode()
+        self._files["tables/main.md"] = markdown_table(table, caption).encode()
+
+    def _as_shown(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Readable names on the page. The saved tables keep the code names."""
+        return table.assign(learner=table["learner"].map(label)) if "learner" in table else table
 
 
 def comparison_report(results: Results) -> Report:
-    report = Report("Which model is best for which goal?", describe_design(results))
+    report = _ComparisonReport("Which model is best for which goal?", describe_design(results))
     report.answer(*answer(results))
+    report.main_table(results)
     if results.notes:
-        report.bullets(results.notes)
+        report.bullets(brief_notes(results))
     for goal, name in GOAL_NAMES.items():
         metrics = list(results.scores.loc[results.scores["goal"] == goal, "metric"].unique())
         if not metrics and not (goal == "discovery" and results.models):
             continue
         report.heading(name)
-        report.text(_QUESTIONS[goal])
-        for metric in metrics:
-            report.figure(plot_scores(results, metric), metric, _interval_caption(results, metric))
-            report.table(
-                results.ranking(metric).rename(columns=_HEADINGS), caption=f"The numbers: {metric}", folded=True
-            )
-        if results.deciding(goal) in results.curves["metric"].values:
-            _learning_curves(report, results, goal)
-        if goal == "prediction":
-            _calibration(report, results)
+        report.text(explanations.question(results, goal))
+        main = [metric for metric in metrics if metric in main_metrics(results)]
+        for metric in main:
+            report.figure(plot_scores(results, metric), metric, explanations.interval_caption(results, metric))
+            _ranking(report, results, metric)
+        if goal == "prediction" and not results.reliance.empty:
+            _reliance(report, results.reliance)
+        _learning_curves(report, results, goal)
+        _other_metrics(report, results, goal, [metric for metric in metrics if metric not in main])
         if goal == "discovery":
             _graphs(report, results)
     _cost_and_method(report, results)
     return report
 
 
-def describe_design(results: Results) -> str:
-    settings = results.settings
-    if settings["folds"] is None:
-        scheme = f"scored on a test table of {settings['test_rows']:,} rows"
-    else:
-        scheme = f"{settings['folds']}-fold cross-validation" + (
-            f" by {settings['groups']}" if settings["groups"] else ""
-        )
-    size = f"{settings['rows']:,} rows, {len(settings['columns']):,} columns, {scheme}"
-    return f"{settings['name']}: {size}" if settings.get("name") else size
+def _ranking(report: Report, results: Results, metric: str) -> None:
+    table = results.ranking(metric).rename(columns=_HEADINGS)
+    report.table(table, caption=f"The numbers: {METRICS[metric].label}", folded=True)
 
 
-def _interval_caption(results: Results, metric: str) -> str:
-    has_base = metric == "classification_error" and results.base_error is not None
-    return (
-        f"Each learner's {METRICS[metric].label}, on the right, and how far it is from the best. "
-        "Where a bar crosses the dotted line, the difference may be noise."
-    ) + (f" Always giving the commonest label has an error of {results.base_error:.4g}." if has_base else "")
+def _other_metrics(report: Report, results: Results, goal: str, metrics: list[str]) -> None:
+    if goal == "prediction" and not predicts_a_number(results):
+        _calibration(report, results)
+    elif metrics and results.deciding(goal) != DECIDING[goal]:
+        report.text(explanations.ON_BINS[goal])
+    for metric in metrics:
+        if metric in _WITH_FIGURE:
+            caption, folded = explanations.interval_caption(results, metric), f"The figure: {METRICS[metric].label}"
+            report.figure(plot_scores(results, metric), metric, caption, folded)
+        _ranking(report, results, metric)
+    if goal == "prediction" and predicts_a_number(results):
+        _calibration(report, results, folded="The figure: calibration")
+
+
+def _reliance(report: Report, table: pd.DataFrame) -> None:
+    caption = (
+        f"{label(table['learner'].iloc[0])}: what it relies on. A bar is the fall in its log score on "
+        f"{table['rows'].max():,} held-out rows when that column is shuffled, ± one standard error. This describes the "
+        "model and not the world: a column that another can stand in for may score low."
+    )
+    report.figure(plot_reliance(table), "reliance", caption)
+    report.table(table, "reliance", "The numbers: what it relies on", folded=True)
 
 
 def _learning_curves(report: Report, results: Results, goal: str) -> None:
-    leaders = results.ranking(results.deciding(goal)).index[:_MOST_LINES]
-    shown = results.curves[results.curves["learner"].isin(leaders)]
-    if results.deciding(goal) in shown["metric"].values:
-        caption = (
-            "Learning curves of the leading learners, ± one standard error. A held-out line that still improves on the "
-            "right, or lies far from its training line, would gain from more rows."
+    curves = results.curves[results.curves["metric"] == results.deciding(goal)]
+    leaders = [name for name in results.ranking(results.deciding(goal)).index if name in curves["learner"].values]
+    if leaders:
+        shown = curves.set_index("learner").loc[leaders[:_MOST_LINES]].reset_index()
+        caption = "Learning curves of the leading learners, with bands of ± one standard error. " + (
+            "A held-out line that still improves on the right, or lies far from its training line,"
+            if "training" in shown["split"].values
+            else "A line that still improves on the right"
         )
-        report.figure(plot_learning_curve(shown, results.deciding(goal)), f"learning_curve_{goal}", caption)
+        report.figure(plot_learning_curve(shown), f"learning_curve_{goal}", f"{caption} would gain from more rows.")
 
 
-def _calibration(report: Report, results: Results) -> None:
+def _calibration(report: Report, results: Results, folded: str = "") -> None:
     curves = dict(list(results.calibration.groupby("learner", sort=False)))
     ranked = [name for name in results.ranking("conditional_log_likelihood").index if name in curves]
     # Naive Bayes is the usual yardstick, and the usual warning.
@@ -92,7 +114,7 @@ def _calibration(report: Report, results: Results) -> None:
         caption = (
             "Calibration on held-out rows, with 95% intervals. On the dotted line, a probability means what it says."
         )
-        report.figure(plot_calibration({name: curves[name] for name in shown}), "calibration", caption)
+        report.figure(plot_calibration({name: curves[name] for name in shown}), "calibration", caption, folded)
         report.table(results.calibration, "calibration", "Calibration of every learner", folded=True)
 
 
@@ -100,26 +122,30 @@ def _graphs(report: Report, results: Results) -> None:
     drawable = len(results.settings["columns"]) <= _MOST_NODES_DRAWN
     if not drawable:
         report.text(f"Graphs of more than {_MOST_NODES_DRAWN} variables are not drawn. The models are in the folder.")
+    example = graph_to_read(results)
     if results.truth is not None:
         _against_truth(report, results, drawable)
     elif drawable:
-        target = [
-            name for name in next(iter(results.models.values())) if str(name) in as_names(results.settings["target"])
-        ]
-        for name in dict.fromkeys(name for name in recommended(results).values() if name in results.models):
-            model = results.models[name]
-            caption = f"The graph of {name}, fitted on all rows. An arrow is not by itself a cause."
-            report.figure(plot_network(model, highlight=[t for t in target if t in model]), f"network_{name}", caption)
-    if (example := graph_to_read(results)) is None:
+        _learned_graphs(report, results, [example] if example in results.models else list(winners(results).values()))
+    if example is None:
         return
     if results.truth is None and drawable:
         own = results.edge_stability[results.edge_stability["learner"] == example].drop(columns="learner")
         caption = (
-            f"The share of folds in which {example} found each edge. Folds share most of their rows, so this "
-            "overstates how sure an edge is; `pgmstudy discover` resamples the rows instead."
+            f"{label(example)}: the share of folds in which it found each edge. Folds share most of their rows, so "
+            "this overstates how sure an edge is; `pgmstudy discover` resamples the rows instead."
         )
         report.figure(plot_edge_confidence(own, like=results.models.get(example)), "edge_stability", caption)
     report.table(results.edge_stability, "edge_stability", "How stable each edge is across folds", folded=True)
+
+
+def _learned_graphs(report: Report, results: Results, names: list[str]) -> None:
+    for name in dict.fromkeys(names):
+        if name in results.models and (name not in BUILT_IN or BUILT_IN[name].explains):
+            model = results.models[name]
+            targets = [node for node in model if str(node) in as_names(results.settings["target"])]
+            caption = f"{label(name)}: the graph fitted on all rows. An arrow is not by itself a cause."
+            report.figure(plot_network(model, highlight=targets), f"network_{name}", caption)
 
 
 def _against_truth(report: Report, results: Results, drawable: bool) -> None:
@@ -138,7 +164,7 @@ def _against_truth(report: Report, results: Results, drawable: bool) -> None:
     ]
     report.table(pd.DataFrame(rows), "structure", "The edges of each model fitted on all rows, against the truth")
     for name in list(found)[:3] if drawable else ():
-        caption = f"The graph of {name} against the truth: distance {found[name].shd}."
+        caption = f"{label(name)}: its graph against the truth, at distance {found[name].shd}."
         report.figure(plot_structure_comparison(found[name]), f"network_{name}", caption)
 
 
@@ -148,17 +174,8 @@ def _cost_and_method(report: Report, results: Results) -> None:
     cost = cost.reindex([name for name in results.settings["learners"] if name in cost.index])
     report.table(cost.rename(columns={metric: METRICS[metric].label for metric in cost}))
     report.heading("How sure is this?")
-    report.text(
-        "All learners were scored on the same held-out rows, and compared row by row. A learner is called worse only "
-        "if chance would separate any two equally good learners by that much in at most about 5% of data sets, which "
-        "allows for the best being picked afterwards. Cannot be told apart does not mean equal: more rows may separate "
-        "them. "
-        + (
-            "With a test table, the verdicts are about these fitted models, not about training on other rows."
-            if results.settings["folds"] is None
-            else "The standard errors are widened because the folds share training rows."
-        )
-    )
+    for paragraph in explanations.how_sure(results):
+        report.text(paragraph)
     if not results.curves.empty:
         report.table(results.curves, "learning_curves", "The learning curves of every metric", folded=True)
     used = {key: value for key, value in results.settings.items() if value not in (None, [], {})} | results.versions

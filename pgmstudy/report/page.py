@@ -14,9 +14,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pgmstudy.io.tables.writing import csv_bytes
-from pgmstudy.report.cells import cell_text, with_named_index
+from pgmstudy.report.cells import Score, cell_text, holds_numbers, with_named_index
 from pgmstudy.runtime.storage import PathLike, file_stems, write_folder
-from pgmstudy.tables.bins import is_numeric
 
 _DPI = 160
 _MOST_ROWS_SHOWN = 200
@@ -54,34 +53,32 @@ class Report:
         path = f"tables/{self._stem(name)}.csv" if name else ""
         if path:
             self._files[path] = csv_bytes(table)
+        table = self._as_shown(table)
         self._parts.append(
             {
                 "kind": "table",
                 "caption": caption,
                 "folded": folded,
-                "columns": [(str(column), is_numeric(values)) for column, values in table.items()],
-                "rows": [list(map(cell_text, row)) for row in table.head(_MOST_ROWS_SHOWN).itertuples(index=False)],
+                "columns": [(str(column), holds_numbers(values)) for column, values in table.items()],
+                "rows": [
+                    [cell if isinstance(cell, Score) else cell_text(cell) for cell in row]
+                    for row in table.head(_MOST_ROWS_SHOWN).itertuples(index=False)
+                ],
                 "hidden_rows": max(len(table) - _MOST_ROWS_SHOWN, 0),
                 "path": path,
             }
         )
 
-    def figure(self, figure: Figure | Axes, name: str, caption: str = "") -> None:
-        """Show a figure, save it as `figures/NAME.png` and `.pdf`, and close it."""
+    def figure(self, figure: Figure | Axes, name: str, caption: str = "", folded: str = "") -> None:
+        """Show a figure, save it as `figures/NAME.png` and `.pdf`, and close it. `folded`: a line to hide it under."""
         whole = figure.get_figure(root=True)
         assert whole is not None
         stem = f"figures/{self._stem(name)}"
-        for suffix, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
-            stream = io.BytesIO()
-            # Journals want TrueType fonts in a PDF, not matplotlib's default Type 3.
-            with pyplot.rc_context({"pdf.fonttype": 42}), warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Glyph .* missing from")
-                whole.savefig(stream, format=suffix, dpi=_DPI, metadata=metadata)
-            self._files[f"{stem}.{suffix}"] = stream.getvalue()
+        self._files |= {f"{stem}.{suffix}": content for suffix, content in _rendered(whole).items()}
         pyplot.close(whole)
         image = base64.b64encode(self._files[f"{stem}.png"]).decode()
         width = round(whole.get_figwidth() * 100)
-        self._parts.append({"kind": "figure", "image": image, "width": width, "caption": caption})
+        self._parts.append({"kind": "figure", "image": image, "width": width, "caption": caption, "folded": folded})
 
     def html(self) -> str:
         templates = Environment(loader=PackageLoader("pgmstudy.report"), autoescape=True, trim_blocks=True)
@@ -96,8 +93,26 @@ class Report:
         write_folder(folder, self.files(page))
         return Path(folder) / page
 
+    def _as_shown(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table
+
     def _stem(self, name: str) -> str:
         # A figure and its table may share a name, but two different names never share a file.
         if name not in self._names:
             self._names.append(name)
         return file_stems(self._names)[self._names.index(name)]
+
+
+def _rendered(figure: Figure) -> dict[str, bytes]:
+    png, pdf = io.BytesIO(), io.BytesIO()
+    # Journals want TrueType fonts in a PDF, not matplotlib's default Type 3.
+    with pyplot.rc_context({"pdf.fonttype": 42}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        # Laid out once for both files. While a figure has a layout engine, each saving draws it twice.
+        figure.set_dpi(_DPI)
+        if engine := figure.get_layout_engine():
+            engine.execute(figure)
+            figure.set_layout_engine(None)
+        figure.savefig(png, format="png", dpi=_DPI, pil_kwargs={"compress_level": 3})
+        figure.savefig(pdf, format="pdf", dpi=_DPI, metadata={"CreationDate": None})
+    return {"png": png.getvalue(), "pdf": pdf.getvalue()}

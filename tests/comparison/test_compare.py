@@ -19,6 +19,7 @@ from pgmstudy import (
     load_network,
     read_table,
 )
+from pgmstudy.comparison.names import label
 from pgmstudy.evaluate import (
     classification_error,
     compare_structures,
@@ -198,8 +199,8 @@ def test_saved_results_load_whole(result, tmp_path):
     assert (repr(loaded), loaded.settings, loaded.notes) == (repr(result), result.settings, result.notes)
     pd.testing.assert_series_equal(joint(loaded.models["order"]), joint(result.models["order"]))
     assert compare_structures(loaded.truth, result.truth).shd == 0
-    labels = [label.get_text() for label in plot_scores(loaded, "shd").get_yticklabels()]
-    assert labels == list(result.ranking("shd").index)
+    labels = [text.get_text() for text in plot_scores(loaded, "shd").get_yticklabels()]
+    assert labels == list(map(label, result.ranking("shd").index))
 
 
 def test_learning_curves(asia, rows):

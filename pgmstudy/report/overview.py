@@ -1,0 +1,99 @@
+"""What the page and the terminal both show of a comparison. It draws nothing, so the answer need not wait."""
+
+import math
+import re
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+
+from pgmstudy.comparison.metrics import AHEAD, BEST, METRICS, UNDECIDED
+from pgmstudy.comparison.names import LABELS, joined, label
+from pgmstudy.comparison.results import Results
+from pgmstudy.infer.methods import SAMPLING, Sampled, method_note
+from pgmstudy.report.cells import Score, cell_text
+
+_MARKS = {BEST: "*", UNDECIDED: "~", AHEAD: "+"}
+_MEANINGS = {BEST: "best", UNDECIDED: "cannot be told apart from the best", AHEAD: "a yardstick that is ahead"}
+
+
+def describe_design(results: Results) -> str:
+    settings = results.settings
+    if settings["folds"] is None:
+        scheme = f"scored on a test table of {settings['test_rows']:,} rows"
+    else:
+        scheme = f"{settings['folds']}-fold cross-validation" + (
+            f" by {settings['groups']}" if settings["groups"] else ""
+        )
+    size = f"{settings['rows']:,} rows, {len(settings['columns']):,} columns, {scheme}"
+    return f"{settings['name']}: {size}" if settings.get("name") else size
+
+
+def predicts_a_number(results: Results) -> bool:
+    return results.deciding("prediction") == "conditional_log_density"
+
+
+def main_metrics(results: Results) -> list[str]:
+    mistakes = "squared_error" if predicts_a_number(results) else "classification_error"
+    wanted = [results.deciding("density"), "kl_divergence", results.deciding("prediction"), mistakes, "shd"]
+    return [metric for metric in (*wanted, "parameters") if metric in results.scores["metric"].values]
+
+
+def main_table(results: Results, errors: bool = True) -> pd.DataFrame:
+    """A row for each learner, in the order of the first metric, with its `Score` in each of the main metrics."""
+    columns = {metric: _scores(results, metric, errors) for metric in main_metrics(results)}
+    ranked = dict.fromkeys(name for column in columns.values() for name in column)
+    names = sorted(ranked, key=lambda name: name in results.settings.get("yardsticks", ()))
+    return pd.DataFrame(
+        {"learner": list(map(label, names)), "code name": names}
+        | {METRICS[metric].short: [own.get(name, "") for name in names] for metric, own in columns.items()}
+    )
+
+
+def mark_meanings(results: Results) -> list[str]:
+    has_ahead = AHEAD in results.scores.loc[results.scores["metric"].isin(main_metrics(results)), "verdict"].values
+    return [f"{_MARKS[verdict]} {text}" for verdict, text in _MEANINGS.items() if verdict != AHEAD or has_ahead]
+
+
+def brief_notes(results: Results) -> list[str]:
+    """The notes, with one line for what was said of several learners."""
+    about, errors = defaultdict(list), []
+    for line in results.notes:
+        name = next((name for name in results.settings["learners"] if line.startswith(f"{name}: ")), None)
+        text = line if name is None else line.removeprefix(f"{name}: ")
+        if name is not None and f"estimated by {SAMPLING}" in text:
+            errors += map(float, re.findall(r"errors of up to (\S+)\.$", text))
+            text = SAMPLING
+        about[text] += [] if name is None else [name]
+    sampled = method_note(Sampled(max(errors)) if errors else SAMPLING)
+    return [
+        (f"{_listed(names)}: " if names else "") + (sampled if text == SAMPLING else text)
+        for text, names in about.items()
+    ]
+
+
+def _listed(names: list[str]) -> str:
+    first, *others = dict.fromkeys(names)
+    return joined([label(first), *(LABELS.get(name, name) for name in others)])
+
+
+def _scores(results: Results, metric: str, errors: bool) -> dict[str, Score]:
+    """A score of a whole model has no ±: it is exact for the model in hand."""
+    ranking, spec = results.ranking(metric), METRICS[metric]
+    measured = ranking["stderr"][np.isfinite(ranking["stderr"]) & (ranking["stderr"] > 0)]
+    decimals = 1 - math.floor(math.log10(measured.median())) if spec.per_row and len(measured) else None
+
+    def text(number: float) -> str:
+        if metric == "kl_divergence" and 1e-3 <= number < 1e3:
+            return f"{number:.4f}"
+        if decimals is None or decimals > 6 or not abs(number) < 1e9:
+            return cell_text(number)
+        return f"{number:,.{max(decimals, 0)}f}"
+
+    return {
+        str(name): Score(
+            text(value) + (f" ± {text(stderr)}" if errors and spec.per_row and math.isfinite(stderr) else ""),
+            "" if spec.goal == "cost" else _MARKS.get(verdict, ""),
+        )
+        for name, value, stderr, verdict in ranking[["value", "stderr", "verdict"]].itertuples()
+    }
