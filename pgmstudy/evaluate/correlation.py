@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import chdtrc, ndtr
 
 from pgmstudy.errors import DataError, ModelError, PgmStudyError, suggestion
+from pgmstudy.evaluate.misfit import holm, partial_columns
 from pgmstudy.limits import require_within
 from pgmstudy.networks.graphs import Structure
 from pgmstudy.networks.patterns import MixedGraph, as_mixed
@@ -31,8 +32,19 @@ def associations(
     is the test's answer at level `alpha` after Holm's correction. Where both variables have ordered states,
     `correlation` is Spearman's, and `sign` is its sign if it too passes `alpha`. A pair uses the rows that have both.
 
+    The `partial_` columns are for the pair `given` others, on unbinned numbers: an edge given its child's other
+    parents, and any other pair given variables that separate it in the graph. `reversal` marks a sign that is not the
+    pair's alone, and `rejected` an independence of the graph that the data reject, after Holm's correction.
+
     `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
     """
+    return pair_table(structure, data, data, alpha, bins)
+
+
+def pair_table(
+    structure: Structure, data: pd.DataFrame, unbinned: pd.DataFrame, alpha: float = 0.05, bins: Bins | None = None
+) -> pd.DataFrame:
+    """`associations` for rows that may be binned already."""
     if not 0 < alpha < 1:
         raise PgmStudyError(f"alpha must be between 0 and 1, not {alpha}.")
     require_table(data)
@@ -57,12 +69,14 @@ def associations(
     found = [paths[a].get(observed[b]) for a, b in zip(result["first"], result["second"], strict=True)]
     result.insert(2, "verdict", ["independent" if path is None else "indirect" if path else "direct" for path in found])
     result.insert(3, "through", [tuple(graph.names[node] for node in path or ()) for path in found])
-    result.insert(result.columns.get_loc("p_value") + 1, "associated", _holm(result["p_value"].to_numpy()) < alpha)
+    result.insert(result.columns.get_loc("p_value") + 1, "associated", holm(result["p_value"].to_numpy()) < alpha)
     trend_p = 2 * ndtr(-result["correlation"].abs() * np.sqrt((result["n_rows"] - 1).clip(lower=0)))
     result["sign"] = np.where(trend_p < alpha, np.where(result["correlation"] > 0, "positive", "negative"), "")
+    result = result.sort_values("cramers_v", ascending=False, kind="stable", ignore_index=True)
+    result = result.join(partial_columns(result, graph, observed, table, ranks, unbinned, alpha))
     for side in ("first", "second"):
         result[side] = [table.names[position] for position in result[side]]
-    return result.sort_values("cramers_v", ascending=False, kind="stable", ignore_index=True)
+    return result
 
 
 def _pair_counts(table: CodedTable, starts: np.ndarray) -> np.ndarray:
@@ -115,11 +129,6 @@ def _pair_statistics(table: CodedTable, ranks: list[np.ndarray | None]) -> Itera
             "correlation": np.divide(covariance, spread, out=np.full(n, np.nan), where=has_sign),
         }
         yield {"first": first, **{name: values[first + 1 :] for name, values in statistics.items()}}
-
-
-def _holm(p_values: np.ndarray) -> np.ndarray:
-    order = p_values.argsort(kind="stable")
-    return np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))[order.argsort()]
 
 
 def _links(graph: MixedGraph) -> tuple[list[list[int]], list[list[int]]]:

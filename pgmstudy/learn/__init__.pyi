@@ -5,6 +5,7 @@ from .confidence import edge_confidence as edge_confidence
 from .credible import query_interval as query_interval
 from .credible import table_intervals as table_intervals
 from .discriminative import fit_discriminative as fit_discriminative
+from .effects.effect import effect as effect
 from .markov.parameters import fit_markov_network as fit_markov_network
 from .markov.structure import learn_markov_structure as learn_markov_structure
 from .parameters import fit_em as fit_em

@@ -1,0 +1,101 @@
+"""Each pair given what the graph says to hold fixed: an edge's own sign, and the independences that the data reject."""
+
+from collections.abc import Sequence
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from pgmstudy.evaluate.partial import Partial, PartialTests
+from pgmstudy.networks.patterns import MixedGraph
+from pgmstudy.tables.cells import plain_column
+from pgmstudy.tables.coding import CodedTable
+from pgmstudy.tables.schema import is_measurement
+
+MOST_TESTS, MOST_ROWS = 2_000, 20_000
+
+_MOST_WORK = 8_000_000  # tests times rows
+
+
+def partial_columns(
+    pairs: pd.DataFrame,
+    graph: MixedGraph,
+    nodes: Sequence[int],
+    table: CodedTable,
+    ranks: Sequence[np.ndarray | None],
+    unbinned: pd.DataFrame,
+    alpha: float,
+) -> pd.DataFrame:
+    """For `pairs`, the strongest first, which name variables by their positions in `table` and in `nodes`."""
+    tests = _tests(table, ranks, unbinned)
+    is_edge = (pairs["verdict"] == "direct").to_numpy()
+    n_tests = min(MOST_TESTS, _MOST_WORK // max(len(tests.gaps), 1))
+    separators, ends = _Separators(graph, nodes), pairs[["first", "second"]].to_numpy().tolist()
+    givens = {
+        row: given
+        for row in np.flatnonzero(is_edge | ((~is_edge).cumsum() <= n_tests)).tolist()
+        if (given := () if pairs["verdict"].iat[row] == "independent" else separators.given(*ends[row])) is not None
+    }
+    found, reversal = np.full((len(pairs), len(Partial._fields)), np.nan), np.zeros(len(pairs), np.bool_)
+    for row in sorted(givens, key=givens.__getitem__):
+        first, second = ends[row]
+        found[row] = own = tests.test(first, second, givens[row])
+        if own.trend_p_value < alpha and givens[row]:
+            alone = tests.test(first, second, ())
+            reversal[row] = alone.trend_p_value < alpha and alone.correlation * own.correlation < 0
+    size, p_value, correlation, trend_p_value = found.T
+    ordered = np.array([own is not None for own in ranks])
+    correlation = np.where(ordered[pairs["first"]] & ordered[pairs["second"]], correlation, np.nan)
+    # Pairs that went untested still count, because those tested were picked for looking dependent.
+    rejected = ~is_edge
+    rejected[~is_edge] = holm(np.nan_to_num(p_value[~is_edge], nan=1.0)) < alpha
+    has_sign = (trend_p_value < alpha) & ~np.isnan(correlation)
+    columns = {
+        "given": [tuple(table.names[each] for each in givens.get(row, ())) for row in range(len(pairs))],
+        "partial_size": size,
+        "partial_p_value": p_value,
+        "partial_correlation": correlation,
+        "partial_sign": np.where(has_sign, np.where(correlation > 0, "positive", "negative"), ""),
+        "reversal": reversal & (is_edge | rejected),
+        "rejected": rejected,
+    }
+    return pd.DataFrame(columns)
+
+
+def holm(p_values: np.ndarray) -> np.ndarray:
+    order = p_values.argsort(kind="stable")
+    return np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))[order.argsort()]
+
+
+def _tests(table: CodedTable, ranks: Sequence[np.ndarray | None], unbinned: pd.DataFrame) -> PartialTests:
+    rows = np.sort(np.random.default_rng(0).permutation(len(unbinned))[:MOST_ROWS])
+    values, has_states = np.empty((len(rows), len(table.names)), order="F"), []
+    for place, (name, order) in enumerate(zip(table.names, ranks, strict=True)):
+        column, codes = plain_column(unbinned[name]), table.codes[rows, place]
+        has_states.append(not is_measurement(column))
+        if has_states[-1]:
+            values[:, place] = np.where(codes < 0, np.nan, codes if order is None else order[codes])
+        else:
+            values[:, place] = column.to_numpy(np.float64, na_value=np.nan)[rows]
+    # Two states have no sign without an order, but their trend can still reverse.
+    has_trend = [order is not None or card == 2 for order, card in zip(ranks, table.cards, strict=True)]
+    return PartialTests(values, has_states, has_trend)
+
+
+class _Separators:
+    def __init__(self, graph: MixedGraph, nodes: Sequence[int]) -> None:
+        self.nodes, self.place = nodes, {node: place for place, node in enumerate(nodes)}
+        self.is_directed = not graph.skeleton
+        self.graph = nx.from_numpy_array(graph.adjacency if graph.skeleton else graph.member(), create_using=nx.DiGraph)
+        order = nx.topological_sort(self.graph) if self.is_directed else sorted(self.graph, key=self.graph.degree)[::-1]
+        self.rank = {node: rank for rank, node in enumerate(order)}
+
+    def given(self, first: int, second: int) -> tuple[int, ...] | None:
+        """The later variable's other parents, or its neighbours; None if no observed variables separate the pair."""
+        earlier, later = sorted((self.nodes[first], self.nodes[second]), key=self.rank.__getitem__)
+        given = set(self.graph.pred[later]) - {earlier}
+        if not self.graph.has_edge(earlier, later) and not given <= self.place.keys():
+            if not self.is_directed:
+                return None
+            given = nx.find_minimal_d_separator(self.graph, earlier, later, restricted=set(self.place))
+        return None if given is None else tuple(sorted(self.place[node] for node in given if node in self.place))

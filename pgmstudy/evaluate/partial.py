@@ -1,0 +1,141 @@
+"""How two variables go together given others, for any mix of numbers and states.
+
+Each is regressed on the others, and what is left of them is correlated (Shah and Peters 2020).
+"""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import chdtrc, ndtri
+from scipy.stats import rankdata
+
+from pgmstudy.engine.strata import indicators, strata_of
+
+_MOST_STATES = 8  # of a variable that is tested; its rarest share one
+_ROWS_FOR_A_TERM, _MOST_TERMS = 10, 80
+_SKEWED = 1.0
+_LEAST_FREEDOM = 5
+_MOST_KEPT = 8
+
+
+class Partial(NamedTuple):
+    size: float = np.nan  # from 0 to 1: Cramér's V of two states given nothing, and the correlation's of two numbers
+    p_value: float = np.nan
+    correlation: float = np.nan
+    trend_p_value: float = np.nan
+
+
+class PartialTests:
+    """On rows x variables of floats, with NaN for a gap. A variable `has_trend` if its order has a meaning."""
+
+    def __init__(self, values: np.ndarray, has_states: Sequence[bool], has_trend: Sequence[bool]) -> None:
+        self.has_states, self.has_trend, self.gaps = has_states, has_trend, np.isnan(values)
+        self.columns = [own if states else _tamed(own) for own, states in zip(values.T, has_states, strict=True)]
+        self._adjustments: dict[tuple[tuple[int, ...], bytes], _Adjustment] = {}
+
+    def test(self, x: int, y: int, given: tuple[int, ...]) -> Partial:
+        """It counts only the rows that observe every variable involved."""
+        rows = ~self.gaps[:, [x, y, *given]].any(axis=1)
+        if rows.sum() <= _LEAST_FREEDOM:
+            return Partial()
+        adjustment = self._adjustment(given, rows)
+        if adjustment.freedom < _LEAST_FREEDOM:
+            return Partial()
+        columns = [self.columns[each][rows] for each in (x, y)]
+        left, right = (
+            adjustment.residuals(_lumped(column) if self.has_states[each] else column[:, None])
+            for each, column in zip((x, y), columns, strict=True)
+        )
+        if not left.size or not right.size:
+            return Partial(0.0, 1.0)
+        size, p_value = _dependence(left, right, adjustment.freedom)
+        if not (self.has_trend[x] and self.has_trend[y]):
+            return Partial(size, p_value)
+        left, right = (adjustment.residuals(column[:, None], signed=True) for column in columns)
+        if not left.size or not right.size:
+            return Partial(size, p_value)
+        return Partial(size, p_value, float(left[:, 0] @ right[:, 0]), _dependence(left, right, adjustment.freedom)[1])
+
+    def _adjustment(self, given: tuple[int, ...], rows: np.ndarray) -> "_Adjustment":
+        if (key := (given, rows.tobytes())) not in self._adjustments:
+            if len(self._adjustments) == _MOST_KEPT:
+                self._adjustments.clear()
+            states, numbers = (
+                np.array([self.columns[each][rows] for each in given if self.has_states[each] == kind])
+                .reshape(-1, rows.sum())
+                .T
+                for kind in (True, False)
+            )
+            self._adjustments[key] = _Adjustment(states, numbers)
+        return self._adjustments[key]
+
+
+class _Adjustment:
+    """A mean for each combination of the states, and curves and interactions in the numbers as far as rows allow."""
+
+    def __init__(self, states: np.ndarray, numbers: np.ndarray) -> None:
+        self.strata, n_rows = strata_of(states), len(states)
+        sizes = np.bincount(self.strata)
+        self.means = csr_array((1 / sizes[self.strata], (self.strata, np.arange(n_rows))))
+        terms, room = list(numbers.T), min((n_rows - len(sizes)) / _ROWS_FOR_A_TERM, _MOST_TERMS)
+        groups = [self.strata] if len(sizes) * numbers.shape[1] <= room / 2 else list(states.T)
+        richer = [
+            [own**2 for own in numbers.T],
+            *([own * each for own in numbers.T for each in indicators(group).T[1:]] for group in groups if terms),
+            [a * b for a, b in combinations(numbers.T, 2)],
+            [np.abs(own - knot) ** 3 for own in numbers.T for knot in np.quantile(own, [0.2, 0.5, 0.8])],
+        ]
+        for more in richer:
+            terms += more * (len(terms) + len(more) <= room)
+        self.basis = _orthonormal(self._centred(np.array(terms).reshape(-1, n_rows).T))
+        self.freedom = n_rows - len(sizes) - self.basis.shape[1]
+
+    def residuals(self, features: np.ndarray, signed: bool = False) -> np.ndarray:
+        """Orthonormal columns for what is left of the features. One that is `signed` keeps its direction."""
+        left = self._centred(features)
+        left -= self.basis @ (self.basis.T @ left)
+        basis = _orthonormal(left)
+        return basis * np.sign(left.T @ basis) if signed else basis
+
+    def _centred(self, features: np.ndarray) -> np.ndarray:
+        return features - (self.means @ features)[self.strata]
+
+
+def _dependence(left: np.ndarray, right: np.ndarray, freedom: int) -> tuple[float, float]:
+    """The size and the p-value. Of two statistics the smaller counts.
+
+    Pillai's misleads where variances are unequal, and the robust one where rare states never meet.
+    """
+    sums = (left.T @ right).ravel()
+    products = (left[:, :, None] * right[:, None]).reshape(len(left), -1)
+    robust = sums @ np.linalg.lstsq(products.T @ products, sums)[0] * freedom / len(left)
+    trace = float(sums @ sums)
+    return min(trace / min(left.shape[1], right.shape[1]), 1) ** 0.5, chdtrc(len(sums), min(freedom * trace, robust))
+
+
+def _orthonormal(columns: np.ndarray) -> np.ndarray:
+    squares, directions = np.linalg.eigh(columns.T @ columns)
+    kept = squares > 1e-11 * max(len(columns), squares.max(initial=0))
+    return columns @ (directions[:, kept] / np.sqrt(squares[kept]))
+
+
+def _lumped(codes: np.ndarray) -> np.ndarray:
+    """Indicators of the commonest states, without one for the rest."""
+    counts = np.bincount(codes.astype(np.int64))
+    commonest = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _MOST_STATES) - 1]
+    return (codes[:, None] == commonest).astype(np.float64)
+
+
+def _tamed(values: np.ndarray) -> np.ndarray:
+    """Standard scores, or normal scores if the numbers are skewed or wild, so that no few rows rule."""
+    seen = values[~np.isnan(values)]
+    if len(np.unique(seen)) < 2:
+        return np.where(np.isnan(values), np.nan, 0.0)
+    with np.errstate(all="ignore"):
+        scores = (values - seen.mean()) / seen.std()
+        if seen.std() < np.inf and abs(np.nanmean(scores**3)) < _SKEWED and np.nanmax(np.abs(scores)) < 6:
+            return scores
+    return ndtri((rankdata(values, nan_policy="omit") - 0.5) / len(seen))

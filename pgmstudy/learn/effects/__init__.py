@@ -1,0 +1,1 @@
+"""What setting one variable does to another: what to adjust for, the estimate, and its interval."""

@@ -1,0 +1,144 @@
+"""Which values of a cause are compared, on which scales, and the estimates under one adjustment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit, stdtrit
+
+from pgmstudy.errors import DataError, PgmStudyError, suggestion
+from pgmstudy.learn.effects.standardising import Means, Sample, standardised
+from pgmstudy.tables.ordering import state_ranks
+from pgmstudy.tables.states import State, as_number, plain
+from pgmstudy.tables.values import ValueTable
+
+DIFFERENCE, RISK_RATIO, ODDS_RATIO = "difference", "risk ratio", "odds ratio"
+NUMBERS = ("estimate", "lower", "upper", "baseline", "exposed")
+
+_FEW = 5  # rows with or without the event at a value of the cause
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    numbers: np.ndarray  # contrasts x NUMBERS
+    n_rows: int
+    model: str = ""
+    is_sparse: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Contrasts:
+    """Each later level of the cause against the first, for each event and measure. Variables are positions."""
+
+    cause: int
+    outcome: int
+    levels: tuple[float, ...]  # numbers, or the codes of states; none for a rise of one unit
+    events: tuple[int | None, ...]  # the codes of the outcome's states; None for a measurement
+    measures: tuple[str, ...]
+    confidence: float = 0.95
+    robust: bool = True
+
+    def labels(self, table: ValueTable) -> pd.DataFrame:
+        states, name = table.states[self.cause], table.names[self.outcome]
+        levels = [states[int(level)] if states else f"{level:.6g}" for level in self.levels]
+        rows = [
+            (table.names[self.cause], contrast, name if event is None else f"{name} = {shown}", measure)
+            for event in self.events
+            for shown in [None if event is None else table.states[self.outcome][event]]
+            for contrast in [f"{level} vs {levels[0]}" for level in levels[1:]] or ["+1"]
+            for measure in self.measures
+        ]
+        return pd.DataFrame(rows, columns=["cause", "contrast", "outcome", "measure"])
+
+    def constant(self, is_null: bool, n_rows: int) -> Estimates:
+        """No effect, or else no number."""
+        measures = self.measures * (len(self.events) * max(len(self.levels) - 1, 1))
+        numbers = np.full((len(measures), len(NUMBERS)), np.nan)
+        if is_null:
+            numbers[:, :3] = [[measure != DIFFERENCE] for measure in measures]
+        return Estimates(numbers, n_rows)
+
+    def estimates(self, table: ValueTable, adjusted: Sequence[int]) -> Estimates:
+        """From the rows that have the cause, the outcome and all that is adjusted for."""
+        values = table.values[:, [self.cause, self.outcome, *adjusted]]
+        values = values[~np.isnan(values).any(axis=1)]
+        cause, outcome, others = values[:, 0], values[:, 1], values[:, 2:]
+        has_states = np.array([bool(table.states[each]) for each in adjusted], np.bool_)
+        sample = Sample(cause, not table.states[self.cause], others[:, has_states], others[:, ~has_states])
+        settings = np.add.outer(self.levels, 0 * cause) if self.levels else np.add.outer([0, 1], cause)
+        groups = np.ones((1, len(cause)), np.bool_) if sample.cause_is_number else cause == settings
+        rows, models, is_sparse = [], set(), False
+        for event in self.events:
+            own = outcome if event is None else (outcome == event).astype(np.float64)
+            means = standardised(sample, own, event is not None, settings, self.robust)
+            if event is not None and not sample.cause_is_number:
+                # A logistic curve only nears a risk of 0 or 1, and would give a vast ratio in place of none.
+                risks = groups @ own / np.maximum(groups.sum(axis=1), 1)
+                is_extreme = (risks % 1 == 0) & ~np.isnan(means.values)
+                means = replace(means, values=np.where(is_extreme, risks, means.values))
+            rows += [self._compared(means, later, each) for later in range(1, len(settings)) for each in self.measures]
+            counted = [groups.sum(axis=1)] if event is None else [groups @ own, groups @ (1 - own)]
+            models, is_sparse = models | {means.model}, is_sparse or bool(np.min(counted) < _FEW)
+        return Estimates(np.array(rows), len(values), ", ".join(sorted(models - {""})), is_sparse)
+
+    def _compared(self, means: Means, later: int, measure: str) -> list[float]:
+        """The delta method, on the log scale for a ratio."""
+        pair, covariance = means.values[[0, later]], means.covariance[np.ix_([0, later], [0, later])]
+        if np.isnan(pair).any() or (measure != DIFFERENCE and not 0 < pair.min() <= pair.max() < 1):
+            return [np.nan, np.nan, np.nan, *pair]
+        if measure == DIFFERENCE:
+            scaled, slopes = pair, np.ones(2)
+        else:
+            scaled, slopes = (np.log(pair), 1 / pair) if measure == RISK_RATIO else (logit(pair), 1 / pair / (1 - pair))
+        slopes = slopes * [-1, 1]
+        margin = stdtrit(means.freedom, 0.5 + self.confidence / 2) * np.sqrt(max(slopes @ covariance @ slopes, 0))
+        ends = scaled[1] - scaled[0] + np.array([0, -margin, margin])
+        if measure == DIFFERENCE:
+            return [*(ends if self.events == (None,) else ends.clip(-1, 1)), *pair]
+        with np.errstate(over="ignore"):
+            return [*np.exp(ends), *pair]
+
+
+def contrasts_of(
+    table: ValueTable, cause: int, outcome: int, values: Sequence[State] | None = None, event: State | None = None
+) -> Contrasts:
+    for variable in (cause, outcome):
+        if pd.Series(table.values[:, variable]).nunique() < 2:
+            raise DataError(f"{str(table.names[variable])!r} has fewer than two values, so there is no effect to find.")
+    levels: Sequence[float | None]
+    if values is None:
+        levels = _codes_in_order(table, cause) if table.states[cause] else []
+    elif isinstance(values, str) or not hasattr(values, "__len__") or len(values) < 2:
+        raise PgmStudyError("values lists two or more values of the cause, the one to compare with first.")
+    else:
+        levels = [_code(table, cause, value) if table.states[cause] else as_number(value) for value in values]
+    numbers = tuple(float(level) for level in levels if level is not None and np.isfinite(level))
+    if len(set(numbers)) < len(levels):
+        raise PgmStudyError(
+            f"The values of {str(table.names[cause])!r} must differ, and be numbers if its are."
+        )
+    if not table.states[outcome]:
+        if event is not None:
+            raise PgmStudyError(f"{str(table.names[outcome])!r} is a measurement, so it has no state to be the event.")
+        return Contrasts(cause, outcome, numbers, (None,), (DIFFERENCE,))
+    events = _codes_in_order(table, outcome) if event is None else [_code(table, outcome, event)]
+    if len(events) > 2:
+        return Contrasts(cause, outcome, numbers, tuple(events), (DIFFERENCE,))
+    if state_ranks(table.states[outcome]) is None:
+        events.sort(key=lambda code: -(table.values[:, outcome] == code).sum())
+    return Contrasts(cause, outcome, numbers, (events[-1],), (DIFFERENCE, RISK_RATIO, ODDS_RATIO))
+
+
+def _codes_in_order(table: ValueTable, variable: int) -> list[int]:
+    """Those that occur, from the lowest if the states have an order."""
+    ranks, column = state_ranks(table.states[variable]), table.values[:, variable]
+    codes = np.unique(column[~np.isnan(column)]).astype(int).tolist()
+    return codes if ranks is None else sorted(codes, key=ranks.__getitem__)
+
+
+def _code(table: ValueTable, variable: int, state: State) -> int:
+    written = [str(plain(each)) for each in table.states[variable]]
+    if str(plain(state)) not in written:
+        raise DataError(f"{str(table.names[variable])!r} has no state {str(state)!r}. {suggestion(state, written)}")
+    return written.index(str(plain(state)))

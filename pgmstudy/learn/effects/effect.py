@@ -1,0 +1,150 @@
+"""The effect of one variable on another, under a graph."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pgmstudy.engine.cpdag import cpdag
+from pgmstudy.engine.search.orient import with_knowledge
+from pgmstudy.errors import DataError, ModelError, PgmStudyError, PgmStudyWarning, listing, require_whole, suggestion
+from pgmstudy.learn.effects.answers import adjuster_for, answer, answer_table
+from pgmstudy.learn.effects.contrasts import contrasts_of
+from pgmstudy.learn.effects.relearning import LEARNED, Search, relearned
+from pgmstudy.networks.graphs import Structure
+from pgmstudy.networks.patterns import MixedGraph, as_mixed
+from pgmstudy.runtime.parallel import Progress
+from pgmstudy.tables.coding import Name, as_names, require_table
+from pgmstudy.tables.repeats import expanded
+from pgmstudy.tables.schema import prepare_table, require_columns
+from pgmstudy.tables.states import State, sort_key
+from pgmstudy.tables.values import ValueTable, encode_values, value_table
+
+
+def effect(
+    structure: Structure,
+    data: pd.DataFrame,
+    cause: Name,
+    outcome: Name,
+    *,
+    values: Sequence[State] | None = None,
+    event: State | None = None,
+    direct: bool = False,
+    learned: bool | Mapping[str, Any] | None = None,
+    n_resamples: int = 0,
+    confidence: float = 0.95,
+    robust: bool = True,
+    categorical: Name | Sequence[Name] = (),
+    numeric: Name | Sequence[Name] = (),
+    counts: Name | None = None,
+    seed: int = 0,
+    n_jobs: int = 1,
+    progress: Progress | None = None,
+) -> pd.DataFrame:
+    """What setting `cause` would do to `outcome`, by adjusting for the variables that the graph calls for.
+
+    It assumes that the graph is causal and shows every common cause, that no row was selected or left incomplete
+    because of its outcome, and that measurements act along straight lines (in the log odds, for states).
+
+    Args:
+        structure: A DAG, a list of edges, a fitted network, a PDAG, or the result of `discover` or its graph.
+            A variable that the table lacks is unmeasured.
+        data: The table. Rows that lack a cell that is needed are left out.
+        cause: The column to set.
+        outcome: The column that responds.
+        values: The values of the cause to compare, each with the first. Without them, every state is compared with
+            the lowest, and a measurement is raised by 1.
+        event: The outcome's state whose risk is compared. Without it, that is the higher of two states, or the rarer
+            if they have no order; of more states, each in turn.
+        direct: Whether to hold the outcome's other parents fixed, so that nothing passes through them.
+        learned: False takes the arrows as they are. True, or the keywords that `learn_structure` was given, says that
+            the graph came from these rows, so that every equivalent graph counts. A graph from `discover` knows.
+        n_resamples: How often a learned graph is learned again from resampled rows, to widen the interval for it.
+        confidence: The level of the intervals.
+        robust: Whether a regression's errors allow for unequal variances.
+        categorical: Columns whose values are states, whatever they look like.
+        numeric: Columns that are measurements, however few values they have.
+        counts: The column that says how many cases each row stands for.
+        seed: For the resamples.
+        n_jobs: The number of worker processes for the resamples; -1 for every core.
+        progress: Called with the numbers of finished tasks and of all tasks.
+
+    Returns:
+        A row for each contrast and measure, with `estimate`, `lower`, `upper`, `adjusted_for` and a `note`. Where
+        equivalent graphs disagree, `least` and `most` replace the estimate, and `decided_by` has the edges at stake.
+        An effect that cannot be identified has no numbers. docs/effects.md describes the other columns.
+    """
+    require_whole("n_resamples", n_resamples, 0)
+    require_whole("seed", seed, 0)
+    if not 0 < confidence < 1:
+        raise PgmStudyError(f"confidence must be between 0 and 1, not {confidence}.")
+    structure = structure.graph if hasattr(structure, "equivalents") else structure  # type: ignore[union-attr]
+    if learned is None or learned is True:
+        learned = getattr(structure, "graph", {}).get(LEARNED, bool(learned))
+    if not isinstance(learned, bool | Mapping):
+        raise PgmStudyError("learned is True, False, or a dict of the keywords that learn_structure was given.")
+    if n_resamples and learned is False:
+        raise PgmStudyError("n_resamples learns the graph again, so say how it was learned: give learned=.")
+    data = expanded(data, counts)
+    graph = _over_columns(as_mixed(structure), data, cause, outcome)
+    require_columns(data, [*as_names(categorical), *as_names(numeric)])
+    columns = [name for name in graph.names if name in data.columns and data[name].notna().any()]
+    prepared = prepare_table(
+        data[columns],
+        keep=columns,
+        categorical=[name for name in as_names(categorical) if name in columns],
+        numeric=[name for name in as_names(numeric) if name in columns],
+    )
+    table = observed = values_over(graph.names, prepared.data)
+    dag = None if graph.skeleton else graph.member()
+    if dag is None:
+        raise ModelError("An effect needs a DAG, or a PDAG that some DAG fits.")
+    search = None
+    if learned is False:
+        pattern = with_knowledge(cpdag(dag), graph.adjacency, np.zeros_like(dag))
+    else:
+        if absent := [name for name in graph.names if name not in columns]:
+            raise DataError(f"The graph cannot have been learned from this table, which lacks {listing(absent)}.")
+        keywords = {"local": "regressions" if prepared.continuous else "tables"} if learned is True else learned
+        settings = [] if keywords.get("interventions") is None else [keywords["interventions"]]
+        require_columns(data, settings, "intervention column")
+        search = Search.of(pd.concat([prepared.data, data[settings]], axis=1), keywords)
+        pattern, observed = search.pattern(dag), search.observed(table)
+
+    contrasts = contrasts_of(observed, graph.names.index(cause), graph.names.index(outcome), values, event)
+    contrasts = replace(contrasts, confidence=confidence, robust=robust)
+    adjuster = adjuster_for(observed, search is not None, direct)
+    found, spans = answer(observed, pattern, adjuster, contrasts), None
+    if search is not None and n_resamples:
+        [(spans, _)] = relearned(search, table, adjuster, [contrasts], n_resamples, seed, n_jobs, progress)
+    result = answer_table(observed, adjuster, contrasts, found, spans)
+    if result["least"].isna().all():
+        warnings.warn(result["note"].iloc[0], PgmStudyWarning, stacklevel=2)
+    return result
+
+
+def values_over(names: Sequence[Name], typed: pd.DataFrame) -> ValueTable:
+    """A prepared table's columns in the order of `names`. One that it lacks is missing in every row."""
+    own = value_table(typed, measurements=list(typed.select_dtypes(np.float64)))
+    states = dict(zip(own.names, own.states, strict=True))
+    ordered = replace(own, names=tuple(names), states=tuple(states.get(name, ()) for name in names))
+    return replace(ordered, values=encode_values(ordered, typed))
+
+
+def _over_columns(graph: MixedGraph, data: pd.DataFrame, cause: Name, outcome: Name) -> MixedGraph:
+    """The graph under the table's own names, sorted as a search sorts them."""
+    require_table(data)
+    require_columns(data, [cause, outcome])
+    if cause == outcome:
+        raise PgmStudyError(f"The cause and the outcome are both {str(cause)!r}.")
+    column_of = {str(column): column for column in data.columns}
+    graph = graph.over(sorted((column_of.get(str(name), name) for name in graph.names), key=sort_key))
+    for name in (cause, outcome):
+        if name not in graph.names:
+            raise ModelError(f"The graph has no variable {str(name)!r}. {suggestion(name, graph.names)}")
+        if data[name].isna().all():
+            raise DataError(f"Column {str(name)!r} has no values.")
+    return graph

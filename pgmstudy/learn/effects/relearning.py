@@ -1,0 +1,102 @@
+"""Effects under a graph that was learned: its equivalence class, and the classes learned from resampled rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pgmstudy.engine.cpdag import cpdag
+from pgmstudy.engine.search.orient import with_knowledge
+from pgmstudy.errors import DataError, ModelError, require_choice
+from pgmstudy.learn.effects.answers import answer
+from pgmstudy.learn.effects.contrasts import Contrasts
+from pgmstudy.learn.effects.identification import Adjuster
+from pgmstudy.learn.knowledge import Posed
+from pgmstudy.learn.structure import AnyProblem, StructureMethod, checked_method, poser
+from pgmstudy.runtime.parallel import Progress, run_tasks
+from pgmstudy.tables.values import ValueTable
+
+LEARNED = "learned"
+"""The networkx attribute under which a graph holds the keywords of `learn_structure` that it was learned with."""
+
+_KNOWLEDGE = ("required", "forbidden", "tiers", "max_parents", "interventions", "bins")
+_METHOD = {
+    "method": "order",
+    "score": "bic",
+    "target": None,
+    "equivalent_sample_size": 1.0,
+    "significance_level": 0.01,
+    "effort": 1.0,
+}
+_RESAMPLES_PER_TASK = 5
+_SHARE_OF_EFFORT = 0.1  # as in edge_confidence
+
+Resampled = list[tuple[np.ndarray, list[str]]]
+"""For each question, its spans as resamples x 2 x contrasts, and the cause's role in each resample."""
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """How a graph was learned, and from which rows."""
+
+    posed: Posed[AnyProblem]
+    method: StructureMethod
+
+    @classmethod
+    def of(cls, data: pd.DataFrame, keywords: Mapping[str, Any]) -> "Search":
+        for keyword in keywords:
+            require_choice("keyword of learn_structure", keyword, [*_KNOWLEDGE, *_METHOD, "local", "seed"])
+        posed = poser(keywords.get("local", "tables"))(data, **{key: keywords.get(key) for key in _KNOWLEDGE})
+        settings: dict[str, Any] = {key: keywords.get(key, default) for key, default in _METHOD.items()}
+        return cls(posed, checked_method(posed, **settings))
+
+    def pattern(self, dag: np.ndarray) -> np.ndarray:
+        """The DAGs that the search could not have told from this one."""
+        problem = self.posed.problem
+        for source, target in self.posed.edges(dag & (~problem.allowed | problem.required.T)):
+            raise ModelError(f"The graph has the edge {source} -> {target}, which the search's constraints rule out.")
+        return with_knowledge(cpdag(dag, self.posed.experiments), problem.allowed, problem.required)
+
+    def observed(self, table: ValueTable, rows: np.ndarray | slice = slice(None)) -> ValueTable:
+        """Those of the rows in which nothing was set."""
+        is_set, values = self.posed.problem.intervened, table.values[rows]
+        if is_set is not None and is_set.any(axis=0).all():
+            raise DataError("Effects are estimated from the rows without an intervention, but there are none.")
+        return replace(table, values=values if is_set is None else values[~is_set.any(axis=0)[rows]])
+
+
+def relearned(
+    search: Search,
+    table: ValueTable,
+    adjuster: Adjuster,
+    questions: Sequence[Contrasts],
+    n_resamples: int,
+    seed: int,
+    n_jobs: int,
+    progress: Progress | None,
+) -> Resampled:
+    if search.method.method == "order":
+        search = replace(search, method=replace(search.method, effort=search.method.effort * _SHARE_OF_EFFORT))
+    batches = [range(n_resamples)[start:][:_RESAMPLES_PER_TASK] for start in range(0, n_resamples, _RESAMPLES_PER_TASK)]
+    done = run_tasks(_resample, (search, table, adjuster, questions, seed), batches, n_jobs, progress)
+    by_question = zip(*(resample for batch in done for resample in batch), strict=True)
+    return [(np.array([span for span, _ in own]), [role for _, role in own]) for own in by_question]
+
+
+def _resample(
+    shared: tuple[Search, ValueTable, Adjuster, Sequence[Contrasts], int], numbers: range
+) -> list[list[tuple[np.ndarray, str]]]:
+    search, table, adjuster, questions, seed = shared
+    experiment, found = search.posed.experiment_of_row, []
+    experiment = np.zeros(len(table.values)) if experiment is None else experiment
+    strata = [np.flatnonzero(experiment == each) for each in np.unique(experiment)]
+    for number in numbers:
+        rng = np.random.default_rng([seed, number])
+        picks = np.sort(np.concatenate([rng.choice(rows, len(rows)) for rows in strata]))
+        pattern = search.pattern(search.method.learn(search.posed.problem.rows(picks), rng))
+        rows = search.observed(table, picks)
+        answers = [answer(rows, pattern, adjuster, replace(each, robust=False)) for each in questions]
+        found.append([(each.span(), each.role) for each in answers])
+    return found
