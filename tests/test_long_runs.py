@@ -92,14 +92,14 @@ def test_an_interrupted_run_loses_nothing_and_resumes(rows, alone, cli, tmp_path
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),  # background jobs ignore it
     )
-    while len(list(out.glob(".pgmstudy-unfinished/*.pickle"))) < 8:
+    while len(list(out.glob(".pgmstudy-unfinished/*.task"))) < 8:
         assert process.poll() is None
         time.sleep(0.01)
     process.send_signal(stop)
     message = process.communicate()[1].decode()
     assert process.returncode in (130, -signal.SIGKILL) and "Traceback" not in message
     assert all(path.read_bytes() == content for path, content in before.items())
-    finished = len(list(out.glob(".pgmstudy-unfinished/*.pickle")))
+    finished = len(list(out.glob(".pgmstudy-unfinished/*.task")))
 
     code, _, message = cli(*arguments, "--resume", "--seed", 1)
     assert code == 1 and "'--seed' changed" in message

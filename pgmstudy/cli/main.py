@@ -3,6 +3,7 @@
 import io
 import sys
 import warnings
+from concurrent.futures import BrokenExecutor
 from typing import Annotated
 
 import typer
@@ -47,6 +48,13 @@ def main(arguments: list[str] | None = None) -> None:
         except PgmStudyError as error:
             fail(str(error))
         except OSError as error:
-            fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
-        except MemoryError:
-            fail("This machine ran out of memory. Use fewer rows, columns or jobs.")
+            place = f"{error.filename}: " if error.filename else ""
+            fail(_with_notes(f"{place}{error.strerror}." if error.strerror else str(error), error))
+        except MemoryError as error:
+            fail(_with_notes("This machine ran out of memory. Use fewer rows, columns or jobs.", error))
+        except BrokenExecutor as error:
+            fail(_with_notes("A worker process was ended, perhaps for lack of memory.", error))
+
+
+def _with_notes(text: str, error: Exception) -> str:
+    return " ".join([text, *getattr(error, "__notes__", ())])

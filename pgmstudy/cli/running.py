@@ -1,15 +1,16 @@
-"""What long commands share: `--scheduler` and `--resume`."""
+"""What long commands share: the checks before any work, `--scheduler` and `--resume`."""
 
-import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, get_args, get_type_hints
+from typing import Annotated, Any, get_args, get_type_hints
 
 import typer
 
 from pgmstudy.cli.console import note
+from pgmstudy.runtime.locking import locked
+from pgmstudy.runtime.storage import edited_files, require_spared, require_writable
 
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run the tasks on this Dask scheduler.")]
 Resume = Annotated[bool, typer.Option("--resume", help="Go on from the tasks that an interrupted run finished.")]
@@ -17,46 +18,56 @@ Resume = Annotated[bool, typer.Option("--resume", help="Go on from the tasks tha
 _NO_BEARING_ON_RESULTS = {"out", "jobs", "scheduler", "resume"}
 
 
+def claim(context: typer.Context, folder: Path, names: Iterable[str], and_others: bool = False) -> None:
+    """Lock the output folder until the command ends, and refuse now what saving `names` would trip on or destroy.
+
+    `and_others` says that some names are known only after the work, so that any edited file may be in the way.
+    """
+    context.with_resource(locked(folder))
+    require_writable(folder, [*names, *(edited_files(folder) if and_others else ())])
+    given = [context.params[str(parameter.name)] for parameter in _parameters(context, naming_files=True)]
+    paths = [path for value in given for path in (value if isinstance(value, list | tuple) else [value]) if path]
+    require_spared(folder, map(Path, paths))
+
+
 @contextmanager
-def long_run(context: typer.Context, folder: Path, scheduler: str | None, resume: bool) -> Iterator[None]:
-    """Run a command's tasks where asked, and keep the finished ones in `folder` until the block has succeeded."""
+def long_run(
+    context: typer.Context, folder: Path, scheduler: str | None, resume: bool, read: Mapping[str, object]
+) -> Iterator[None]:
+    """Run a command's tasks where asked, and keep the finished ones in `folder` until the block has succeeded.
+
+    `read` holds all that the command took from files, by what a message calls it.
+    """
+    from pgmstudy.cli.kept import CODEC, fingerprint
     from pgmstudy.runtime.checkpoints import Checkpoints
     from pgmstudy.runtime.parallel import keeping, on_cluster
 
     identity = {"the command": str(context.info_name), "pgmstudy's version": version("pgmstudy")}
-    kinds = get_type_hints(context.command.callback)
-    for parameter in context.command.params:
-        if parameter.name not in _NO_BEARING_ON_RESULTS:
-            value = context.params[str(parameter.name)]
-            kind = kinds[str(parameter.name)]
-            names_files = Path in (kind, *get_args(kind)) or "FILE" in (parameter.metavar or "")
-            identity[parameter.opts[0]] = _fingerprint(value, folder) if names_files else repr(value)
-    checkpoints = Checkpoints(folder, identity, resume)
-    if resume:
-        note("Going on from the finished tasks." if checkpoints.continued else "Nothing to resume, so starting anew.")
-    with ExitStack() as stack:
+    identity |= {each.opts[0]: repr(context.params[each.name]) for each in _parameters(context, naming_files=False)}
+    identity |= {name: fingerprint(value) for name, value in read.items()}
+    with locked(folder), ExitStack() as stack:
+        checkpoints = Checkpoints(folder, identity, resume, CODEC)
+        if resume:
+            note(
+                "Going on from the finished tasks." if checkpoints.continued else "Nothing to resume, so starting anew."
+            )
         if scheduler:
             stack.enter_context(on_cluster(scheduler))
         stack.enter_context(keeping(checkpoints))
         try:
             yield
-        except (KeyboardInterrupt, OSError):
+        except BaseException:
             if checkpoints.has_work:
                 note("The finished tasks are kept. Run the same command with --resume to go on.")
             raise
-    checkpoints.discard()
+        checkpoints.discard()
 
 
-def _fingerprint(value: object, out: Path) -> str:
-    """Stands for the content of a file, or of a folder's files apart from the run's own output."""
-    if isinstance(value, list | tuple):
-        return repr([_fingerprint(item, out) for item in value])
-    if not isinstance(value, str | Path) or not Path(value).expanduser().exists():
-        return repr(value)
-    path, out, digests = Path(value).expanduser().resolve(), out.resolve(), hashlib.sha256()
-    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-        is_output = path in out.parents and out in file.parents
-        if file.is_file() and not is_output and not any(part.startswith(".pgmstudy") for part in file.parts):
-            with file.open("rb") as stream:
-                digests.update(bytes(file.relative_to(path)) + hashlib.file_digest(stream, "sha256").digest())
-    return digests.hexdigest()
+def _parameters(context: typer.Context, naming_files: bool) -> Iterator[Any]:
+    """Of those that bear on the results, the ones that name input files, or the others."""
+    kinds = get_type_hints(context.command.callback)
+    for parameter in context.command.params:
+        kind = kinds[str(parameter.name)]
+        names_files = Path in (kind, *get_args(kind)) or "FILE" in (parameter.metavar or "")
+        if parameter.name not in _NO_BEARING_ON_RESULTS and names_files == naming_files:
+            yield parameter

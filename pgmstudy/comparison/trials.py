@@ -20,6 +20,7 @@ from pgmstudy.networks.graphs import has_tables, states_of
 from pgmstudy.networks.patterns import cpdag_edges
 from pgmstudy.networks.spreads import trained_on
 from pgmstudy.protocols import GivesGraph
+from pgmstudy.runtime.faults import raise_machine_fault
 from pgmstudy.tables.coding import Name
 
 _MOST_CURVE_ROWS = 20_000  # scored for each point of a learning curve
@@ -71,6 +72,7 @@ def run_trial(design: Design, trial: Trial, work: Callable[[Design, Any], Outcom
         try:
             outcome = (work or _fit_and_score)(design, trial)
         except Exception as error:  # a user's learner may raise anything, and the others must still finish
+            raise_machine_fault(error, f"The run stopped while fitting {trial.learner!r}.")
             own = isinstance(error, PgmStudyError)
             return Outcome(failure=str(error) if own else f"{type(error).__name__}: {error}")
     outcome.notes = [str(warning.message) for warning in caught if warning.category is PgmStudyWarning]

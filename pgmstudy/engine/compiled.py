@@ -10,7 +10,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function, **options: Any) -> Function:
     """Compile a function that Python calls."""
-    return cast(Function, njit(**{"cache": True, "nogil": True, "no_cfunc_wrapper": True, **options})(function))
+    options = {"cache": True, "nogil": True, "no_cfunc_wrapper": True, **options}
+    try:
+        return cast(Function, njit(**options)(function))
+    except RuntimeError:  # Numba found no folder that it may write its cache in
+        return cast(Function, njit(**options | {"cache": False})(function))
 
 
 def inner(function: Function) -> Function:

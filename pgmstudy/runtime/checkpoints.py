@@ -1,50 +1,97 @@
 """Finished tasks, kept in the output folder until the run is done, so that an interrupted one can go on."""
 
+import hashlib
 import json
-import pickle
 import shutil
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pgmstudy.errors import PgmStudyError, listing
-from pgmstudy.runtime.storage import write_file
+from pgmstudy.errors import PgmStudyError, PgmStudyWarning, listing
+from pgmstudy.runtime.storage import UNFINISHED, write_file
 
-_FOLDER = ".pgmstudy-unfinished"
+if TYPE_CHECKING:
+    from pgmstudy.runtime.plain import Codec
+
 _IDENTITY = "run.json"
+_VERSION = 2  # the first had pickles, and no number
+_SEAL_BYTES = 32
 
 
 class Checkpoints:
     """`identity` describes all that the results depend on. Nothing is written or removed until a task finishes."""
 
-    def __init__(self, out: Path, identity: Mapping[str, str], resume: bool) -> None:
-        self.folder, self.identity, self._stage = out / _FOLDER, dict(identity), 0
-        self.continued = self._started = resume and (self.folder / _IDENTITY).exists()
-        if self.continued:
-            earlier = json.loads((self.folder / _IDENTITY).read_bytes())
-            if changed := sorted(key for key in {*earlier, *identity} if earlier.get(key) != identity.get(key)):
-                raise PgmStudyError(
-                    f"Cannot resume: {listing(changed)} changed since the run in {out} was interrupted. "
-                    "Restore that, or leave out --resume to start again."
-                )
+    def __init__(self, out: Path, identity: Mapping[str, str], resume: bool, codec: "Codec") -> None:
+        self.folder, self.identity, self._codec, self._stage = out / UNFINISHED, dict(identity), codec, 0
+        earlier = self._earlier_identity() if resume and (self.folder / _IDENTITY).exists() else None
+        self.continued = self._started = earlier is not None
+        if earlier is not None and earlier != self.identity:
+            changed = sorted(key for key in {*earlier, *identity} if earlier.get(key) != identity.get(key))
+            raise PgmStudyError(
+                f"Cannot resume: {listing(changed)} changed since the run in {out} was interrupted. "
+                "Restore that, or leave out --resume to start again."
+            )
 
     @property
     def has_work(self) -> bool:
-        return self._started and self.folder.exists()
+        return self._started and any(self.folder.glob("*.task"))
 
-    def begin_stage(self) -> dict[int, Any]:
-        """Move on to the run's next set of tasks, and return those of them that had finished."""
+    def begin_stage(self, n_tasks: int) -> dict[int, Any]:
+        """Move on to the run's next set of tasks, and return those of them that had finished and are undamaged."""
         self._stage += 1
-        paths = self.folder.glob(f"{self._stage}-*.pickle") if self.continued else ()
-        return {int(path.stem.split("-")[1]): pickle.loads(path.read_bytes()) for path in paths}
+        kept = [number for number in range(n_tasks) if self.continued and self._path(number).is_file()]
+        results = {}
+        for number in kept:
+            content = self._path(number).read_bytes()
+            seal, plain = content[:_SEAL_BYTES], content[_SEAL_BYTES:]
+            if seal == _seal(self.identity, self._path(number).name, plain):
+                try:
+                    results[number] = self._codec.loads(plain)
+                except Exception:  # JSON, NumPy, pandas and the model readers each have their own errors
+                    continue
+        if len(results) < len(kept):
+            _warn(f"Kept tasks that are damaged, and are computed again: {len(kept) - len(results):,}.")
+        return results
 
     def keep(self, number: int, result: Any) -> None:
+        """A result that is not plain data is not kept, so a resumed run computes it again."""
+        try:
+            plain = self._codec.dumps(result)
+        except PgmStudyError:
+            return
         if not self._started:
             self.discard()
-            write_file(self.folder / _IDENTITY, json.dumps(self.identity).encode())
+            record = {"version": _VERSION, "identity": self.identity, "seal": _seal(self.identity).hex()}
+            write_file(self.folder / _IDENTITY, json.dumps(record).encode())
             self._started = True
-        write_file(self.folder / f"{self._stage}-{number}.pickle", pickle.dumps(result))
+        write_file(self._path(number), _seal(self.identity, self._path(number).name, plain) + plain)
 
     def discard(self) -> None:
         (self.folder / _IDENTITY).unlink(missing_ok=True)  # first, so that half a removal is never resumed
         shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _path(self, number: int) -> Path:
+        return self.folder / f"{self._stage}-{number}.task"
+
+    def _earlier_identity(self) -> dict[str, str] | None:
+        try:
+            record = json.loads((self.folder / _IDENTITY).read_bytes())
+            if record.get("version") != _VERSION:
+                _warn("The kept tasks are in the format of another version of pgmstudy, so they are computed again.")
+                return None
+            if record["seal"] == _seal(record["identity"]).hex():
+                return dict(record["identity"])
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            pass
+        _warn("The record of the interrupted run is damaged, so its tasks are computed again.")
+        return None
+
+
+def _seal(identity: Mapping[str, str], name: str = "", content: bytes = b"") -> bytes:
+    """It ties the content to its run and its task, so that a file from elsewhere counts as damaged too."""
+    return hashlib.sha256(json.dumps([identity, name], sort_keys=True).encode() + content).digest()
+
+
+def _warn(text: str) -> None:
+    warnings.warn(text, PgmStudyWarning, stacklevel=2)

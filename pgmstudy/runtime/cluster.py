@@ -1,15 +1,20 @@
 """Tasks on a Dask scheduler."""
 
 import pickle
+import queue
 import threading
+import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import CancelledError
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from pgmstudy.errors import PgmStudyError
+from pgmstudy.errors import PgmStudyError, PgmStudyWarning
 
 _WAIT_SECONDS = 30
+_WAIT_FOR_NEW_WORKER = 60
 _one_at_a_time = threading.Lock()
 
 
@@ -36,21 +41,47 @@ def finished_on(
 ) -> Iterator[tuple[int, Any]]:
     """Each `run(shared, number, task)` as it finishes."""
     import cloudpickle
-    from distributed import KilledWorker, as_completed
+    from distributed import KilledWorker
+    from distributed.comm import CommClosedError
 
-    # Data that is scattered dies with the workers that hold it. As a task's argument it is sent once too, but stays
-    # with the scheduler, which can hand it out again.
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
-        data = client.submit(pickle.loads, cloudpickle.dumps(shared), pure=False)
-        futures = [client.submit(partial(_alone, run, *item), data, pure=False) for item in tasks.items()]
+    futures: list[Any] = []
+    done: queue.SimpleQueue[Any] = queue.SimpleQueue()
     try:
-        for future in as_completed(futures, loop=client.loop):
-            yield future.result()
+        # Data that is scattered dies with the workers that hold it. As a task's argument it is sent once too, but
+        # stays with the scheduler, which can hand it out again.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            futures.append(data := client.submit(pickle.loads, cloudpickle.dumps(shared), pure=False))
+            for item in tasks.items():
+                futures.append(client.submit(partial(_alone, run, *item), data, pure=False))
+                futures[-1].add_done_callback(done.put)
+        for _ in tasks:
+            yield _next_done(client, done).result()
     except KilledWorker as error:
         raise PgmStudyError("One task ended every worker that tried it, perhaps for lack of memory.") from error
+    except Exception as error:  # a lost scheduler shows as any of several errors, depending on the moment
+        if isinstance(error, CancelledError | CommClosedError) or client.status != "running":
+            raise PgmStudyError("The connection to the Dask scheduler was lost.") from error
+        raise
     finally:
-        client.cancel([*futures, data])
+        if client.status == "running":
+            with suppress(OSError):
+                client.cancel(futures)
+
+
+def _next_done(client: Any, done: queue.SimpleQueue[Any]) -> Any:
+    deadline = None
+    while True:
+        with suppress(queue.Empty):
+            return done.get(timeout=1)
+        if client.nthreads():
+            deadline = None
+        elif deadline is None:
+            deadline = time.monotonic() + _WAIT_FOR_NEW_WORKER
+            text = f"The scheduler has no workers left. Waiting {_WAIT_FOR_NEW_WORKER} seconds for one."
+            warnings.warn(text, PgmStudyWarning, stacklevel=2)
+        elif time.monotonic() > deadline:
+            raise PgmStudyError("The scheduler's last worker is gone. Start one with `dask worker`.")
 
 
 def _alone(run: Callable[[Any, int, Any], Any], number: int, task: Any, shared: Any) -> Any:

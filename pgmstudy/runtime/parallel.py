@@ -1,14 +1,19 @@
 """Independent tasks, with results that do not depend on where they ran."""
 
+import os
+import threading
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, partial
+from pickle import PicklingError
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed
 from joblib.externals.loky.process_executor import TerminatedWorkerError
+from joblib.parallel import MultiprocessingBackend, get_active_backend
 from threadpoolctl import ThreadpoolController
 
 from pgmstudy.errors import PgmStudyError
@@ -39,7 +44,7 @@ def run_tasks(
     if n_jobs == 0:
         raise PgmStudyError("The number of jobs must be 1 or more, or -1 for every core.")
     place = _place.get() or _Place()
-    results = place.checkpoints.begin_stage() if place.checkpoints else {}
+    results = place.checkpoints.begin_stage(len(tasks)) if place.checkpoints else {}
     waiting = {number: task for number, task in enumerate(tasks) if number not in results}
     if progress:
         progress(len(results), len(tasks))
@@ -85,11 +90,28 @@ def _finished(
 
         yield from finished_on(place.client, run, shared, tasks)
         return
+    # That backend hands back no result before the last, so the default one stands in.
+    backend = "loky" if isinstance(get_active_backend()[0], MultiprocessingBackend) else None
     try:
-        pool = Parallel(n_jobs, return_as="generator_unordered")
+        pool = Parallel(n_jobs, backend, "generator_unordered", initializer=_end_with, initargs=(os.getpid(),))
         yield from pool(delayed(run)(shared, number, task) for number, task in tasks.items())
     except TerminatedWorkerError as error:
         raise PgmStudyError("A worker process was ended, perhaps for lack of memory. Use fewer jobs.") from error
+    except PicklingError as error:  # also for a full disk, since large arrays go through files
+        cause = str(error.__cause__ or error).strip('"\n').splitlines()[-1]
+        raise PgmStudyError(f"The tasks could not be sent to the workers: {cause}") from error
+
+
+def _end_with(parent: int) -> None:
+    """Run in each new worker. A parent that is killed cannot stop them, but they are then given another."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def _run(function: Callable[[Any, Any], Result], shared: Any, number: int, task: Any) -> tuple[int, Result]:

@@ -11,13 +11,12 @@ from pgmstudy.cli import options
 from pgmstudy.cli.console import note, progress_bar, say, show_table
 from pgmstudy.cli.constraints import Forbid, MaxParents, Require, Tier, column_named, columns_named, constraints
 from pgmstudy.cli.pairs import named_values
-from pgmstudy.cli.running import Resume, Scheduler, long_run
-from pgmstudy.runtime.storage import require_writable
+from pgmstudy.cli.running import Resume, Scheduler, claim, long_run
+from pgmstudy.runtime.locking import locked
 
 if TYPE_CHECKING:
     from pgmstudy.workflows.compare import Comparison
 
-_MAIN_FILES = ("report.html", "scores.csv", "results.json", "pointwise.parquet", "predictions.parquet", "folds.csv")
 _DEMO_ROWS = 2_000
 _DEMO_LEARNERS = ("naive_bayes", "tan", "order", "logistic_regression", "dense_network", "spline_network")
 
@@ -88,12 +87,11 @@ def compare(
     resume: Resume = False,
 ) -> None:
     """Say which model of a table is best for each goal, and whether the difference is more than noise."""
-    require_writable(out, _MAIN_FILES)
-
     from pgmstudy.io.graphs import load_structure
     from pgmstudy.io.sources import unless_unicode
     from pgmstudy.io.tables.reading import read_table
     from pgmstudy.networks.graphs import has_tables
+    from pgmstudy.report.file_names import comparison_files
     from pgmstudy.tables.states import as_number, plain
     from pgmstudy.workflows import compare as study
 
@@ -101,6 +99,8 @@ def compare(
     own = _own_learners(
         {"graph": graph or [], "model": model or [], "outside": list(map(str, outside or []))}, encoding
     )
+    chosen = learners and [name.strip() for listed in learners for name in listed.split(",")]
+    claim(context, out, comparison_files(chosen, own), and_others=True)
     reading: dict[str, Any] = {"missing": missing, "decimal": decimal, "sheet": sheet, "encoding": encoding}
     reading |= {
         "model": [given for given in (true_structure, *own.values()) if has_tables(given)],
@@ -117,18 +117,20 @@ def compare(
         ]
         for column, listed in named_values("--states", states, table.columns).items()
     }
-    with long_run(context, out, scheduler, resume):
+    test_table = None if test is None else read_table(test, header=not no_header, **reading)
+    read = {"data": table, "--test": test_table, "--truth": true_structure, "--graph, --model or --outside": own}
+    with long_run(context, out, scheduler, resume, read):
         with progress_bar("Fitting") as progress:
             result = study.compare(
                 table,
                 columns_named(target, table.columns),
-                learners=learners and [name.strip() for listed in learners for name in listed.split(",")],
+                learners=chosen,
                 truth=true_structure,
                 folds=folds,
                 seed=seed,
                 n_jobs=jobs,
                 extra_learners=own,
-                test=None if test is None else read_table(test, header=not no_header, **reading),
+                test=test_table,
                 ignore=columns_named(ignore, table.columns),
                 categorical=columns_named(categorical, table.columns),
                 bins=bins,
@@ -143,16 +145,16 @@ def compare(
         _show_and_save(result, out)
 
 
-def demo(out: options.OutFolder = Path("results/demo"), jobs: options.Jobs = 1) -> None:
+def demo(context: typer.Context, out: options.OutFolder = Path("results/demo"), jobs: options.Jobs = 1) -> None:
     """Compare models of a real survey, of real cancer records, and of a sample of a network that is known."""
-    for folder in ("election", "breast_cancer", "alarm"):
-        require_writable(out / folder, _MAIN_FILES)
-
     from pgmstudy.datasets.tabular import load_election, load_wisconsin
     from pgmstudy.infer.queries import sample
     from pgmstudy.io.models.files import load_network
+    from pgmstudy.report.file_names import comparison_files
     from pgmstudy.workflows import compare as study
 
+    for folder in ("election", "breast_cancer", "alarm"):
+        claim(context, out / folder, comparison_files(), and_others=True)
     note("The first run after installing compiles the numerical code, which takes some seconds.")
     with progress_bar("Election") as progress:
         name = "The 1996 American election survey"
@@ -179,7 +181,8 @@ def report(
     """Draw a saved comparison's figures and report again, without refitting."""
     from pgmstudy.workflows.compare import load_comparison
 
-    _show_and_save(load_comparison(folder), out or (folder if folder.is_dir() else folder.parent))
+    with locked(out := out or (folder if folder.is_dir() else folder.parent)):
+        _show_and_save(load_comparison(folder), out)
 
 
 def _own_learners(paths: dict[str, list[str]], encoding: str | None) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import typer
 from pgmstudy.cli import options
 from pgmstudy.cli.console import note, progress_bar, say
 from pgmstudy.cli.constraints import Forbid, MaxParents, Require, Tier, column_named, columns_named, constraints
-from pgmstudy.cli.running import Resume, Scheduler, long_run
+from pgmstudy.cli.running import Resume, Scheduler, claim, long_run
 
 
 def register(app: typer.Typer) -> None:
@@ -49,12 +49,11 @@ def discover(
     """Learn a table's graph, and say which edges to believe, which need more data and which an experiment."""
     from pgmstudy.io.tables.reading import read_table
     from pgmstudy.report.discovery import FILES
-    from pgmstudy.runtime.storage import require_writable
     from pgmstudy.workflows import discover as workflow
 
-    require_writable(out, [*FILES, *workflow.MODEL_FILES])
+    claim(context, out, [*FILES, *workflow.MODEL_FILES])
     raw = read_table(data, header=not no_header, missing=missing, decimal=decimal, sheet=sheet, encoding=encoding)
-    with long_run(context, out, scheduler, resume):
+    with long_run(context, out, scheduler, resume, {"data": raw}):
         with progress_bar("Resampling") as progress:
             found = workflow.discover(
                 raw,

@@ -12,7 +12,7 @@ import typer
 
 from pgmstudy.cli.console import progress_bar, say, show_table
 from pgmstudy.cli.options import Encoding, Jobs, Seed, Sheet
-from pgmstudy.cli.running import Resume, Scheduler, long_run
+from pgmstudy.cli.running import Resume, Scheduler, claim, long_run
 from pgmstudy.errors import PgmStudyError, require_choice
 
 if TYPE_CHECKING:
@@ -76,7 +76,6 @@ def pedigree(
     from pgmstudy.models.pedigree.modes import compare_modes, starting_trait
     from pgmstudy.models.pedigree.reading import read_pedigree
     from pgmstudy.report.pedigree import PedigreeFindings, pedigree_report
-    from pgmstudy.runtime.storage import require_writable
 
     fit, described = fit or bool(learn), any(option is not None for option in (trait, frequency, penetrance))
     rates = {"mutation_rate": mutation_rate, "error_rate": error_rate}
@@ -85,7 +84,7 @@ def pedigree(
     if not (rank or described) and (fit or child or x_linked or allele or any(rates.values())):
         raise PgmStudyError("Say which trait is meant, as in --trait recessive --frequency 0.01, or use --rank.")
     if out is not None:
-        require_writable(out, ["report.html"])
+        claim(context, out, ["report.html", "tables/people.csv"], and_others=True)
     elif scheduler or resume:
         raise PgmStudyError("--scheduler and --resume need --out, the folder that keeps the finished tasks.")
     notes = context.with_resource(_notes_shown())
@@ -97,7 +96,8 @@ def pedigree(
     findings = PedigreeFindings.describe(families)
     fitting: dict[str, Any] = {"given_proband": False if ignore_probands else None, "seed": seed, "n_jobs": jobs}
     model = _trait(trait, frequency, penetrance, x_linked, fit, rates, encoding) if described else None
-    with nullcontext() if out is None else long_run(context, out, scheduler, resume):
+    read = {"file": (families.table, families.status_codes), "--penetrance": model and model.penetrance}
+    with nullcontext() if out is None else long_run(context, out, scheduler, resume, read):
         if rank:
             names = ["sporadic", "dominant", "recessive", *(["X-linked dominant", "X-linked recessive"] * x_linked)]
             modes = {name: starting_trait(name, families, **rates) for name in names}

@@ -1,5 +1,6 @@
 """`pgmstudy segment`: learn to label pixels from folders of images and masks, and label new images."""
 
+import warnings
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +9,7 @@ import typer
 
 from pgmstudy.cli.console import progress_bar, say, show_table
 from pgmstudy.cli.options import Jobs, OutFolder, Seed
-from pgmstudy.cli.running import Resume, Scheduler, long_run
+from pgmstudy.cli.running import Resume, Scheduler, claim, long_run
 
 _Images = Annotated[Path, typer.Argument(metavar="IMAGES", help="A folder of images.")]
 
@@ -59,7 +60,8 @@ def fit(
     )
     images, masks = _for_workers(images, scheduler), _for_workers(masks, scheduler)
     unfinished = out.with_name(f".{out.name}.unfinished")
-    with long_run(command, unfinished, scheduler, resume), progress_bar("Learning") as progress:
+    read = {"images": _pictures(images), "masks": _pictures(masks)}
+    with long_run(command, unfinished, scheduler, resume, read), progress_bar("Learning") as progress:
         count = fit_folders(segmenter, images, masks, unlabelled or [], name or [], progress)
         segmenter.save(out)
     with suppress(OSError):
@@ -89,13 +91,22 @@ def predict(
     from pgmstudy.models.segmentation.folders import predict_folder
     from pgmstudy.models.segmentation.segmenter import Segmenter
 
+    claim(command, out, ["classes.csv"])
     loaded = Segmenter.load(segmenter, n_jobs=jobs)
     images, truth = _for_workers(images, scheduler), truth and _for_workers(truth, scheduler)
-    with long_run(command, out, scheduler, resume), progress_bar("Segmenting") as progress:
+    read = {"segmenter": segmenter, "images": _pictures(images), "--truth": truth and _pictures(truth)}
+    with long_run(command, out, scheduler, resume, read), progress_bar("Segmenting") as progress:
         count, scores = predict_folder(loaded, images, out, truth, uncertainty, penalty, progress)
     if scores is not None:
         show_table(scores.summary, f"Scores on {len(scores.images):,} images, with 95% intervals")
     say(f"Masks and previews of {count:,} image{'s' * (count != 1)}: {out}")
+
+
+def _pictures(folder: Path) -> list[Path]:
+    from pgmstudy.models.segmentation.files import picture_files
+
+    with warnings.catch_warnings(action="ignore"):  # the run itself says what it passes over
+        return picture_files(folder)
 
 
 def _for_workers(path: Path, scheduler: str | None) -> Path:
