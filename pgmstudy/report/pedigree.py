@@ -63,7 +63,7 @@ class PedigreeFindings:
             noise = ", which is within the noise" if -second.delta_held_out <= 2 * second.delta_stderr else ""
             self.sentences.append(
                 f"On held-out families {first.Index} does best, {abs(second.delta_held_out):.1f} ± "
-                f"{second.delta_stderr:.1f} nats ahead of {second.Index}{noise}."
+                f"{second.delta_stderr:.1f} nats (± one standard error) ahead of {second.Index}{noise}."
             )
 
     def add_trait(self, trait: Trait, allele: str | None) -> None:
