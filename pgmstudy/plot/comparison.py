@@ -1,13 +1,12 @@
 """Interval plots and learning curves."""
 
-import textwrap
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import FuncFormatter, NullLocator
 
 from pgmstudy.comparison.metrics import AHEAD, BEST, METRICS, UNDECIDED, WORSE
 from pgmstudy.comparison.names import label
@@ -84,9 +83,9 @@ def plot_learning_curve(curves: pd.DataFrame, metric: str | None = None, ax: Axe
             # Results of earlier releases hold 95% intervals as their lower and upper ends.
             ends = (line["value"] - line["stderr"], line["value"] + line["stderr"])
             ax.fill_between(line["rows"], *ends, color=style["color"], alpha=0.15, linewidth=0)
-    ax.set(xscale="log", xlabel="Training rows", ylabel=textwrap.fill(_label(metric), 42))
+    ax.set(xscale="log", xlabel="Training rows", ylabel=_label(metric).replace(" (", "\n("))
     ax.set_xticks(curves["rows"].unique())
-    ax.xaxis.set(major_formatter=_PLAIN, minor_formatter=NullFormatter())
+    ax.xaxis.set(major_formatter=_PLAIN, minor_locator=NullLocator())
     handles = ax.get_legend_handles_labels()[0]
     if "training" in curves.loc[curves["metric"] == metric, "split"].values:
         handles += [

@@ -97,12 +97,13 @@ def _learning_curves(report: Report, results: Results, goal: str) -> None:
     leaders = [name for name in results.ranking(results.deciding(goal)).index if name in curves["learner"].values]
     if leaders:
         shown = curves.set_index("learner").loc[leaders[:_MOST_LINES]].reset_index()
-        caption = "Learning curves of the leading learners, with bands of ± one standard error. " + (
+        caption = "Learning curves of the leading learners, ± one standard error. " + (
             "A held-out line that still improves on the right, or lies far from its training line,"
             if "training" in shown["split"].values
             else "A line that still improves on the right"
         )
-        report.figure(plot_learning_curve(shown), f"learning_curve_{goal}", f"{caption} would gain from more rows.")
+        caption += " would gain from more rows. The bands are not paired, so they can overlap where a gap is sure."
+        report.figure(plot_learning_curve(shown), f"learning_curve_{goal}", caption)
 
 
 def _calibration(report: Report, results: Results, folded: str = "") -> None:

@@ -65,11 +65,12 @@ def how_sure(results: Results) -> list[str]:
         "rows may separate them. Wherever ± appears, it is one standard error."
     ]
     if settings["folds"] is None:
-        paragraphs.append("With a test table, a verdict is about these fitted models, not about other training rows.")
+        paragraphs.append("With a test table nothing is refitted, so a verdict is about these models on new rows.")
     else:
         paragraphs.append(
-            "The standard errors allow for the luck of the held-out rows, and for how much a learner's model changes "
-            "with its training rows"
+            "The truly best learner is the one with the best average score over many data sets like this one. So the "
+            "standard errors allow for the luck of the held-out rows, and for how much a model changes with its "
+            "training rows"
             + (", which was measured by splitting the table a second time." if settings.get("splits") == 2 else ".")
         )
     if exact := [name for metric, name in _NAMES.items() if metric in results.scores["metric"].values]:

@@ -57,7 +57,8 @@ def mark_meanings(results: Results) -> list[str]:
 
 def brief_notes(results: Results) -> list[str]:
     """The notes, with one line for what was said of several learners."""
-    about, errors = defaultdict(list), []
+    about: dict[str, list[str]] = defaultdict(list)
+    errors: list[float] = []
     for line in results.notes:
         name = next((name for name in results.settings["learners"] if line.startswith(f"{name}: ")), None)
         text = line if name is None else line.removeprefix(f"{name}: ")

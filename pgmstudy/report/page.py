@@ -106,7 +106,7 @@ class Report:
 def _rendered(figure: Figure) -> dict[str, bytes]:
     png, pdf = io.BytesIO(), io.BytesIO()
     # Journals want TrueType fonts in a PDF, not matplotlib's default Type 3.
-    with pyplot.rc_context({"pdf.fonttype": 42}), warnings.catch_warnings():
+    with pyplot.rc_context({"pdf.fonttype": 42, "figure.autolayout": False}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         # Laid out once for both files. While a figure has a layout engine, each saving draws it twice.
         figure.set_dpi(_DPI)

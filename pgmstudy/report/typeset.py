@@ -9,7 +9,7 @@ from pgmstudy.report.cells import Score, holds_numbers
 _LATEX = {character: "\\" + character for character in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",
-    "~": r"\textasciitilde{}",
+    "~": r"$\sim$",
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
@@ -25,9 +25,10 @@ def latex_table(table: pd.DataFrame, caption: str) -> str:
     """A floating table that needs the booktabs package."""
     columns = "".join("r" if holds_numbers(values) else "l" for _, values in table.items())
     head, *rows = (" & ".join(map(_latex, row)) + r" \\" for row in (table.columns, *table.values))
-    opening = [r"% \usepackage{booktabs}", r"\begin{table}", r"\centering\footnotesize\setlength{\tabcolsep}{5pt}"]
+    opening = [r"% \usepackage{booktabs}", r"\begin{table}", r"\footnotesize\setlength{\tabcolsep}{5pt}"]
     body = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", head, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
-    return "\n".join([*opening, rf"\caption{{{_latex(caption)}}}", *body, r"\end{table}", ""])
+    centred = [r"\makebox[\linewidth]{%", *body, "}"]  # also if it is wider than the text
+    return "\n".join([*opening, rf"\caption{{{_latex(caption)}}}\smallskip", *centred, r"\end{table}", ""])
 
 
 def markdown_table(table: pd.DataFrame, caption: str) -> str:
