@@ -10,7 +10,7 @@ from pgmstudy.errors import require_whole
 from pgmstudy.infer import solving
 from pgmstudy.infer.methods import roughest
 from pgmstudy.infer.mixed import answers
-from pgmstudy.infer.mixed.summaries import row_summaries
+from pgmstudy.infer.mixed.summaries import gap_means
 from pgmstudy.infer.predictions import most_probable_state
 from pgmstudy.infer.queries import feature_rows
 from pgmstudy.infer.unbinning import are_whole, drawn_numbers, is_binned, spreads_for
@@ -103,18 +103,18 @@ def _best(
     memory_budget: float,
     seed: int,
 ) -> tuple[Fills, str]:
-    chosen, fills, methods = codes.copy(), {}, []
-    for v, at in gaps.items():
-        if not (states := network.states[v]):
-            assert isinstance(network, Regressions)
-            summaries, method = row_summaries(network, codes[at], v, 0.95, memory_budget, seed)
-            fills[v] = summaries[:, 0]
+    chosen, methods = codes.copy(), []
+    fills: Fills = {}
+    if measurements := {v: at for v, at in gaps.items() if not network.states[v]}:
+        assert isinstance(network, Regressions)
+        fills, method = gap_means(network, codes, measurements, memory_budget, seed)
+        methods.append(method)
+    for v in (v for v in gaps if v not in measurements):
+        (table,), method = solving.row_posteriors(network, codes[gaps[v]], [v], memory_budget)
+        if v in spreads:
+            fills[v] = table @ spreads[v].bin_means(network.states[v])
         else:
-            (table,), method = solving.row_posteriors(network, codes[at], [v], memory_budget)
-            if v in spreads:
-                fills[v] = table @ spreads[v].bin_means(states)
-            else:
-                chosen[at, v] = most_probable_state(table, states)
+            chosen[gaps[v], v] = most_probable_state(table, network.states[v])
         methods.append(method)
     # Cells that are each the likeliest may be impossible together. Those rows are filled again, one cell after another.
     discrete = {v: at for v, at in gaps.items() if v not in fills}
@@ -186,6 +186,8 @@ def _values_of(column: pd.Series) -> Collection[State]:
 
 def _as_spelled(states: Sequence[State], column: pd.Series) -> np.ndarray:
     """The states as the column has them: `Yes` or 1 where the model has `yes` or "1"."""
+    if pd.api.types.is_bool_dtype(column) and set(states) <= {0, 1}:
+        return np.array(list(map(bool, states)), object)
     spelled, values = state_index(states).to_numpy(object, copy=True), list(_values_of(column))
     for value, at in reversed(list(zip(values, match_states(values, states), strict=True))):
         if at is not None:
@@ -195,16 +197,15 @@ def _as_spelled(states: Sequence[State], column: pd.Series) -> np.ndarray:
 
 def _filled(column: pd.Series, at: np.ndarray, fills: np.ndarray) -> pd.api.extensions.ExtensionArray:
     """In the column's own type if that can hold the fills. Whole numbers stay whole."""
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = plain_column(column)
+    if fills.dtype != object:
+        fills = np.round(fills) if pd.api.types.is_integer_dtype(column) else fills
+        fills = fills.astype(np.int64) if are_whole(fills) else fills
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.cat.add_categories([own for own in pd.unique(fills) if own not in column.cat.categories])
-    elif isinstance(column.dtype, pd.SparseDtype):
-        column = plain_column(column)
-    elif fills.dtype != object and pd.api.types.is_integer_dtype(column):
-        fills = np.round(fills)
-    if fills.dtype != object and column.dtype.kind != "f" and are_whole(fills):
-        fills = fills.astype(np.int64)
-    if isinstance(column.dtype, pd.CategoricalDtype | pd.StringDtype) and fills.dtype != object:
-        fills = fills.astype(str if isinstance(column.dtype, pd.StringDtype) else object)
+    elif isinstance(column.dtype, pd.StringDtype):
+        fills = np.array(list(map(str, fills)), object)
     cells = column.to_numpy(object, copy=True)
     cells[at] = fills
     as_objects = pd.Series(cells, dtype=object)

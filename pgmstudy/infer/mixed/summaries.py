@@ -1,6 +1,6 @@
 """Posteriors as people read them: a table for states, and a mean, a spread and an interval for a measurement."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -48,6 +48,27 @@ def row_summaries(
         table[found.rows], method = _summarise(network.gaussians[variable], found, variable, level)
         methods.append(method)
     return table, roughest(*methods)
+
+
+def gap_means(
+    network: Regressions, values: np.ndarray, wanted: Mapping[int, np.ndarray], memory_budget: float, seed: int
+) -> tuple[dict[int, np.ndarray], str]:
+    """The mean of each `wanted` measurement in those of its rows, which lack it."""
+    means, methods = np.full(values.shape, np.nan), []
+    rows = np.unique(np.concatenate(list(wanted.values())))
+    # One pass serves all gaps above a known cell. A linear group's are never transformed, so their scores are numbers.
+    for found in completions_of(network, values[rows], (), memory_budget, seed, _FEWEST_DRAWS):
+        for variable in wanted:
+            if len(lacking := np.flatnonzero(found.slot[:, variable] >= 0)):
+                own = found.column(variable)
+                means[rows[found.rows[lacking]], variable] = (found.weights * own).sum(axis=1)[lacking]
+                methods.append(method_of(found.plan.n_draws > 0, found.stderr_of_mean(own)[lacking].max()))
+    for variable, at in wanted.items():
+        if len(left := at[np.isnan(means[at, variable])]):
+            table, method = row_summaries(network, values[left], variable, 0.95, memory_budget, seed)
+            means[left, variable] = table[:, 0]
+            methods.append(method)
+    return {variable: means[at, variable] for variable, at in wanted.items()}, roughest(*methods)
 
 
 def _posterior(network: Regressions, found: Completions, variable: int) -> tuple[np.ndarray, str]:
