@@ -2,7 +2,6 @@
 
 import re
 import sys
-from collections.abc import Hashable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -45,7 +44,7 @@ def network_named(model: str, encoding: str | None = None) -> Any:
     return load_network(model, encoding=encoding)
 
 
-def suppositions(network: Any, do: list[str] | None, likelihoods: list[str] | None) -> dict[str, dict[Hashable, Any]]:
+def suppositions(network: Any, do: list[str] | None, likelihoods: list[str] | None) -> dict[str, Any]:
     """`do` and `likelihoods`, as `posterior` takes them."""
     weights = {}
     for name, text in named_values("--likelihoods", likelihoods, network.nodes).items():

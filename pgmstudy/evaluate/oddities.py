@@ -54,8 +54,8 @@ def oddest_rows(model: Model, data: pd.DataFrame, n: int, seed: int = 0) -> pd.D
         if len(at := np.flatnonzero(known[listed, v])):
             relief[at, v] = log_density(listed[at], v) + typical[v]
     blamed = np.nanargmax(np.maximum(relief, -1e300), axis=1)
-    for at in np.flatnonzero(np.nanmax(relief, axis=1) == -np.inf):  # no one cell makes it possible
-        blamed[at] = solving.conflicting(network, codes[listed[at]])[0]
+    for place in np.flatnonzero(np.nanmax(relief, axis=1) == -np.inf):  # no one cell makes it possible
+        blamed[place] = solving.conflicting(network, codes[listed[place]])[0]
     cells = [(row, column_of[v]) for row, v in zip(listed.tolist(), blamed.tolist(), strict=True)]
     table = {
         "oddness": (np.median(logs[shuffled]) if len(shuffled) else 0.0) - logs[listed],

@@ -109,7 +109,7 @@ def _of_regressions(columns: np.ndarray, cards: np.ndarray, graph: np.ndarray, p
     for v in np.flatnonzero(problem.varies):
         if cards[v]:
             seen = np.bincount(columns[v].astype(np.intp))
-            fit, size = xlogy(seen, seen / n_rows).sum(), np.count_nonzero(seen) - 1
+            fit, size = xlogy(seen, seen / n_rows).sum(), int(np.count_nonzero(seen)) - 1
         else:
             fit, size = -n_rows / 2 * math.log(2 * math.pi * math.e * columns[v].var()), 2
         alone[v] = fit - size * penalty.per_parameter(n_rows)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from pgmstudy.errors import PgmStudyWarning, listing
+from pgmstudy.errors import ModelError, PgmStudyWarning, listing
 from pgmstudy.networks.arrays import Model
 from pgmstudy.networks.regressions import AnyNetwork
 from pgmstudy.networks.spreads import spreads_of
@@ -22,6 +22,8 @@ def spreads_for(model: Model, network: AnyNetwork, variables: Iterable[int]) -> 
     """Those that the model has and, with a warning, a guess for any other binned variable."""
     known, variables = spreads_of(model), list(variables)
     guessed = [v for v in variables if network.names[v] not in known and is_binned(network, v)]
+    if lone := [network.names[v] for v in guessed if len(network.states[v]) == 1]:
+        raise ModelError(f"The model has one bin for {listing(lone)} and no training range, so it can give no number.")
     if guessed:
         warnings.warn(
             f"The model does not know how {listing(network.names[v] for v in guessed)} was spread in training, so "

@@ -84,7 +84,7 @@ def learn_spread(values: np.ndarray, binned: bool) -> Spread | None:
 
 def guessed_spread(states: Sequence[State]) -> Spread:
     """From the cut points alone: even within each bin, with an outer one as wide as its neighbour."""
-    cuts = np.sort(bin_ends(states)[1])[:-1] if len(states) > 1 else np.zeros(1)
+    cuts = np.sort(bin_ends(states)[1])[:-1]
     widths = np.diff(cuts) if len(cuts) > 1 else np.array([abs(cuts[0]) / 2 or 1.0])
     ends = np.array([cuts[0] - widths[0], *cuts, cuts[-1] + widths[-1]])
     # So many knots that the scale, which is straight between them, stands for an even spread.

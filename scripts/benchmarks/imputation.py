@@ -98,8 +98,7 @@ def run(quick: bool) -> None:
     seeds, n_rows = (1, 150) if quick else (SEEDS, None)
     runs = pd.DataFrame(row for name in TABLES for seed in range(seeds) for row in errors(name, seed, n_rows))
     table = runs.groupby(["table", "method"], sort=False).mean()
-    table.insert(
-        1, "RMSE ratio", table["RMSE"] / table["RMSE"].groupby("table").transform(lambda own: own.iloc[:2].min())
-    )
+    peers = table["RMSE"].groupby("table").transform(lambda own: own.iloc[:2].min())
+    table.insert(1, "RMSE ratio", table["RMSE"] / peers)
     title = "RMSE is in each column's standard deviations, and its ratio is to the better IterativeImputer"
     show(f"{HIDDEN:.0%} of cells hidden, means of {seeds} draws. {title}", table)
