@@ -139,7 +139,7 @@ def study(options):
         f"{most['complete data']:.4f}, and data that never show '{HIDDEN}' {most['one variable hidden, EM']:.4f}.",
         *(
             f"On {row.data}, {row.method} has the highest test log-likelihood: {row.log_likelihood:.3f} ± "
-            f"{row.stderr:.3f} nats a row."
+            f"{row.stderr:.3f} nats a row (± is one standard error)."
             for row in winners.itertuples()
         ),
     )

@@ -60,7 +60,7 @@ def outcomes(model, test):
 
 
 def summary(results, units, baseline=None):
-    """Each metric, or its paired difference from a baseline, with a 95% interval over independent `units`."""
+    """Each metric, or its paired difference from a baseline, with a standard error over independent `units`."""
 
     def sums(part):
         return pd.DataFrame(
@@ -70,9 +70,9 @@ def summary(results, units, baseline=None):
     totals = (sums(results) - (0 if baseline is None else sums(baseline))).groupby(units).sum()
     sizes = pd.DataFrame(dict(zip(METRICS, [results["length"], 1, 1], strict=True))).groupby(units).sum()
     values = totals.sum() / sizes.sum()
-    reach = 1.96 * (totals - values * sizes).sem() / sizes.mean()
+    error = (totals - values * sizes).sem() / sizes.mean()
     return {
-        name: value for metric in METRICS for name, value in ((metric, values[metric]), (f"{metric} ±", reach[metric]))
+        name: value for metric in METRICS for name, value in ((metric, values[metric]), (f"{metric} ±", error[metric]))
     }
 
 
@@ -177,7 +177,8 @@ def study(options):
         f"wrong, yet {right:.0%} of the letters in those words are right.",
         f"On words that training never saw, the chain misreads {letter[UNSEEN, CHAIN]:.1f}% of letters against "
         f"{letter[UNSEEN, ALONE]:.1f}% alone: a difference of {unseen['letter error']:+.1f} ± "
-        f"{unseen['letter error ±']:.1f} points, against {gains['letter error'][SMALL, ALONE]:+.1f} on known ones.",
+        f"{unseen['letter error ±']:.1f} points, against {gains['letter error'][SMALL, ALONE]:+.1f} on known ones "
+        "(± is one standard error).",
     )
     report.figure(
         example_figure(results[SMALL, ALONE], chain),
@@ -187,9 +188,12 @@ def study(options):
 
     report.heading("Four models, three splits")
     report.figure(
-        score_figure(scores), "scores", "95% intervals over test words; for unseen words, over different words."
+        score_figure(scores),
+        "scores",
+        "One standard error over test words; for unseen words, over different words.",
     )
-    report.table(scores, "scores", "Errors in percent; conditional log-likelihood in nats per word. ± is 95%.")
+    caption = "Errors in percent; conditional log-likelihood in nats per word. ± is one standard error."
+    report.table(scores, "scores", caption)
     report.table(gains, "gains", "The discriminative chain less each other model, paired by word", folded=True)
     report.text(
         "Fold 1 is tested on the other nine folds, and the nine folds on fold 0. For unseen words the vocabulary "

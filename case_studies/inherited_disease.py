@@ -50,7 +50,7 @@ def study(options) -> Report:
             f"{row.Index} is {-row.delta_held_out:.1f} ± {row.delta_stderr:.1f} nats"
             for row in table[table["delta_held_out"] < 0].itertuples()
         )
-        + f" behind {table['held_out'].idxmax()}.",
+        + f" behind {table['held_out'].idxmax()} (± is one standard error).",
         "This ranks three simple models. It does not show that a gene exists, and it is not for clinical use.",
     )
     report.heading("Carriers of haemophilia")

@@ -32,11 +32,11 @@ def ranking(models, train, test):
             "parameters": free_parameters(models[name]),
             "training": log_likelihood(models[name], train).value,
             "test": scores[name].value,
-            "test ±": 1.96 * scores[name].stderr,
+            "test ±": scores[name].stderr,
             "less the best": behind.mean(),
-            "paired ±": 1.96 * behind.sem(),
+            "paired ±": behind.sem(),
             "less the one above": step.mean(),
-            "its paired ±": 1.96 * step.sem(),
+            "its paired ±": step.sem(),
         }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
 
@@ -48,7 +48,7 @@ def approximations(models, train, test):
         pseudo = fit_markov_network(model, train, method="pseudo_likelihood")
         gap = log_likelihood(pseudo, test).pointwise - log_likelihood(model, test).pointwise
         annealed = log_partition(model, memory_budget=0)
-        yield name, gap.mean(), 1.96 * gap.sem(), log_partition(model).value, annealed.value, 1.96 * annealed.stderr
+        yield name, gap.mean(), gap.sem(), log_partition(model).value, annealed.value, annealed.stderr
 
 
 def interval_figure(table):
@@ -81,19 +81,20 @@ def study(options):
     checks = pd.DataFrame(approximations(models, train, test), columns=columns)
 
     best, second = table.iloc[0], table.iloc[1]
-    clear = -second["less the best"] > second["paired ±"]
+    clear = -second["less the best"] > 1.96 * second["paired ±"]
     report = Report("Markov networks", f"{len(train):,} training and {len(test):,} test rows: {source}.")
     report.answer(
         f"{best.name} has the highest test log-likelihood: {best['test']:.3f} nats a row.",
-        f"{second.name} is {-second['less the best']:.3f} ± {second['paired ±']:.3f} behind (95%, paired by row), "
+        f"{second.name} is {-second['less the best']:.3f} ± {second['paired ±']:.3f} behind "
+        "(± is one standard error, paired by row), "
         + ("which is more than chance." if clear else "so these rows cannot tell the two apart."),
         "From sparse to dense, the Markov networks score "
         + ", ".join(f"{table.at[name, 'test']:.3f} with {table.at[name, 'edges']} edges" for name in PENALTIES)
         + f". The Bayesian network scores {table.at[BAYESIAN, 'test']:.3f} with {table.at[BAYESIAN, 'edges']}.",
     )
     report.heading("The ranking")
-    report.figure(interval_figure(table), "ranking", "95% intervals. Pairing removes what the models' scores share.")
-    report.table(table, "ranking", "Mean log-likelihood in nats per row. Each ± is half of a 95% interval.")
+    report.figure(interval_figure(table), "ranking", "Bars: one standard error. Pairing removes what the scores share.")
+    report.table(table, "ranking", "Mean log-likelihood in nats per row. ± is one standard error.")
 
     report.heading("The graphs")
     figure, panels = pyplot.subplots(2, 2, figsize=(9, 9), layout="constrained")
@@ -107,7 +108,7 @@ def study(options):
         f"the first changes a test score by at most {checks[columns[1]].abs().max():.3f} nats a row, and the second by "
         f"at most {(checks['annealed ln Z'] - checks['exact ln Z']).abs().max():.3f}."
     )
-    report.table(checks, "approximations")
+    report.table(checks, "approximations", "± is one standard error.")
     return report
 
 

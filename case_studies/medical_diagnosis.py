@@ -14,14 +14,16 @@ from pgmstudy.report import Report, run_case_study
 
 WORTH = 200  # how many patients the expert's network, or an older model, is taken to be worth
 LOSS = "Diagnostic loss against the truth (nats)"
+BANDS = "Bands: two standard errors."
 
 
 def finding(name, comparison):
     errors = comparison.ranking("classification_error")
     best, n_close = errors.iloc[0], (errors.verdict == "cannot be told apart").sum()
     return (
-        f"On {name}, {best.name} errs least ({best.value:.1%} ± {best.stderr:.1%}); {n_close} of the {len(errors) - 1} "
-        f"others cannot be told apart from it. The best probabilities come from {comparison.winners['prediction']}."
+        f"On {name}, {best.name} errs least ({best.value:.1%} ± {best.stderr:.1%}, one standard error); "
+        f"{n_close} of the {len(errors) - 1} others cannot be told apart from it. "
+        f"The best probabilities come from {comparison.recommended['prediction']}."
     )
 
 
@@ -143,7 +145,7 @@ def study(options):
         f"The expert is the CHILD network for congenital heart disease. In each of {repeats} generated hospitals its "
         "probabilities are somewhat off. The loss is the exact conditional KL divergence for Disease; 0 is perfect."
     )
-    caption = f"The combined model takes the expert's network as a prior worth {WORTH} patients."
+    caption = f"The combined model takes the expert's network as a prior worth {WORTH} patients. {BANDS}"
     report.figure(plot_curves(before, "Patients", LOSS, "model", log_x=True, log_y=True), "expert", caption)
     report.table(before, "expert", "The figure's numbers", folded=True)
 
@@ -152,7 +154,7 @@ def study(options):
         "After 5,000 patients the mix of diseases, ages and severity changes. The old model is the combined one from "
         "before. Updated in full, it weighs its old patients like the new ones."
     )
-    caption = "By the number of patients seen since the shift."
+    caption = f"By the number of patients seen since the shift. {BANDS}"
     report.figure(plot_curves(after, "Patients", LOSS, "model", log_x=True, log_y=True), "shift", caption)
     report.table(after, "shift", "The figure's numbers", folded=True)
     return report

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """A score with its standard error.
+    """A score with its standard error. It prints as `value ± stderr`: here, ± always means one standard error.
 
     `exact` is False when the computation itself was approximate. For a score on data, `value` is the mean of
     `pointwise` and `stderr` is the sampling error over rows. `note` gives the cause of an infinite value, the method
