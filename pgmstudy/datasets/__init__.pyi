@@ -7,6 +7,7 @@ from .sachs import load_sachs_graph as load_sachs_graph
 from .scenes import generate_scenes as generate_scenes
 from .tabular import load_density as load_density
 from .tabular import load_election as load_election
+from .tabular import load_nhefs as load_nhefs
 from .tabular import load_uci as load_uci
 from .tabular import load_wisconsin as load_wisconsin
 from .texts import load_airline_tweets as load_airline_tweets

@@ -1,4 +1,4 @@
-"""Public tables: medical ones from the UCI repository, density benchmarks, and two that come with libraries."""
+"""Public tables: medical ones from the UCI repository, density benchmarks, NHEFS, and two that come with libraries."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,10 @@ from pgmstudy.io.tables.reading import read_table
 
 _UCI_URL = "https://archive.ics.uci.edu/static/public/"
 _DENSITY_URL = "https://raw.githubusercontent.com/UCLA-StarAI/Density-Estimation-Datasets/master/datasets/"
+_NHEFS_URL = "https://vincentarelbundock.github.io/Rdatasets/csv/causaldata/nhefs.csv"
 
+_NHEFS = ["sex", "age", "race", "education", "smokeintensity", "smokeyrs", "exercise", "active", "wt71"]
+_NHEFS += ["cholesterol", "qsmk", "wt82_71", "sbp", "death"]
 _NO_YES = ("no", "yes")
 
 
@@ -126,6 +129,18 @@ def load_density(name: str) -> Splits:
         parts.append(read_table(path, header=False))
         require_counts(path, rows=(len(parts[-1]), n_rows), columns=(parts[-1].shape[1], n_columns))
     return Splits(*parts)
+
+
+def load_nhefs() -> pd.DataFrame:
+    """1,629 smokers of the NHANES I follow-up, in 14 columns of the extract by Hernán and Robins.
+
+    `qsmk` is 1 for those who quit between 1971 and 1982, and `wt82_71` is their change of weight in kilograms.
+    """
+    path = fetch(Source("tables/nhefs.csv", _NHEFS_URL, also=("nhefs.csv.gz",)))
+    data = read_table(path)
+    require_counts(path, rows=(len(data), 1_629), known_columns=(int(data.columns.isin(_NHEFS).sum()), len(_NHEFS)))
+    require_counts(path, weight_changes=(int(data["wt82_71"].count()), 1_566))
+    return data[_NHEFS]
 
 
 def load_wisconsin() -> pd.DataFrame:

@@ -35,3 +35,4 @@ class Findings:
     pairs: pd.DataFrame | None = field(repr=False)
     notes: tuple[str, ...]
     settings: dict[str, Any]
+    drivers: pd.DataFrame | None = field(default=None, repr=False)

@@ -17,7 +17,7 @@ from pgmstudy.engine.strata import indicators, strata_of
 _MOST_STATES = 8  # of a variable that is tested; its rarest share one
 _ROWS_FOR_A_TERM, _MOST_TERMS = 10, 80
 _SKEWED = 1.0
-_LEAST_FREEDOM = 5
+_LEAST_FREEDOM = _LEAST_EXPECTED = 5
 _MOST_KEPT = 8
 
 
@@ -45,13 +45,17 @@ class PartialTests:
         if adjustment.freedom < _LEAST_FREEDOM:
             return Partial()
         columns = [self.columns[each][rows] for each in (x, y)]
-        left, right = (
-            adjustment.residuals(_lumped(column) if self.has_states[each] else column[:, None])
+        features = [
+            _lumped(column) if self.has_states[each] else column[:, None]
             for each, column in zip((x, y), columns, strict=True)
-        )
+        ]
+        left, right = map(adjustment.residuals, features)
         if not left.size or not right.size:
             return Partial(0.0, 1.0)
         size, p_value = _dependence(left, right, adjustment.freedom)
+        if given and all(self.has_states[each] for each in (x, y, *given)):
+            # The pooled test is blind to a dependence that differs between strata. Bonferroni pays for looking twice.
+            p_value = min(2 * p_value, 2 * _within_strata(*features, adjustment.strata), 1.0)
         if not (self.has_trend[x] and self.has_trend[y]):
             return Partial(size, p_value)
         left, right = (adjustment.residuals(column[:, None], signed=True) for column in columns)
@@ -114,6 +118,19 @@ def _dependence(left: np.ndarray, right: np.ndarray, freedom: int) -> tuple[floa
     robust = sums @ np.linalg.lstsq(products.T @ products, sums)[0] * freedom / len(left)
     trace = float(sums @ sums)
     return min(trace / min(left.shape[1], right.shape[1]), 1) ** 0.5, chdtrc(len(sums), min(freedom * trace, robust))
+
+
+def _within_strata(left: np.ndarray, right: np.ndarray, strata: np.ndarray) -> float:
+    """The p-value of Pearson's chi-square, summed over the strata that are full enough for it."""
+    codes = [(own @ np.arange(1, own.shape[1] + 1)).astype(np.int64) for own in (left, right)]
+    shape = (strata.max() + 1, left.shape[1] + 1, right.shape[1] + 1)
+    counts = np.bincount(np.ravel_multi_index((strata, *codes), shape), minlength=np.prod(shape)).reshape(shape)
+    across, down = counts.sum(axis=2, keepdims=True), counts.sum(axis=1, keepdims=True)
+    expected = np.where(across * down > 0, across * down / down.sum(axis=2, keepdims=True), np.inf)
+    full = expected.min(axis=(1, 2)) >= _LEAST_EXPECTED
+    statistic = (counts[full] ** 2 / expected[full]).sum() - counts[full].sum()
+    freedom = (((across > 0).sum(axis=(1, 2)) - 1) * ((down > 0).sum(axis=(1, 2)) - 1))[full].sum()
+    return float(chdtrc(freedom, max(statistic, 0))) if freedom else 1.0
 
 
 def _orthonormal(columns: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from .curves import plot_curves as plot_curves
 from .discovery import plot_associations as plot_associations
 from .discovery import plot_confidence_calibration as plot_confidence_calibration
 from .discovery import plot_identifiability as plot_identifiability
+from .effects import plot_effects as plot_effects
 from .networks import plot_edge_confidence as plot_edge_confidence
 from .networks import plot_network as plot_network
 from .networks import plot_structure_comparison as plot_structure_comparison

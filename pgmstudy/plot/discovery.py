@@ -13,6 +13,7 @@ from pgmstudy.evaluate.edge_verdicts import IDENTIFIABLE, TOO_WEAK, UNDIRECTABLE
 from pgmstudy.plot.style import BLUE, GREEN, GREY, INK, VERMILION, axes, literal, series_style
 
 _VERDICT_MARKS = {IDENTIFIABLE: (BLUE, "o"), UNDIRECTABLE: (GREEN, "s"), TOO_WEAK: (VERMILION, "^")}
+_REJECTED = "apart, which the data reject"
 _CALIBRATION_LABELS = {
     "adjacency": ("Stated confidence that the edge exists", "Share of those edges that exist"),
     "direction": ("Stated confidence in the direction", "Share of those directions that are right"),
@@ -51,9 +52,10 @@ def plot_identifiability(table: pd.DataFrame, ax: Axes | None = None, *, most_ed
 def plot_associations(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """The strength of association of every pair, grouped by what the graph says of the pair."""
     ax = axes(ax, (6.4, 3.0))
-    verdicts, labels = ("direct", "indirect", "independent"), []
+    said = table["verdict"].mask(table["rejected"], _REJECTED) if "rejected" in table else table["verdict"]
+    verdicts, labels = ["direct", "indirect", "independent", *[_REJECTED] * bool((said == _REJECTED).any())], []
     for place, verdict in enumerate(verdicts):
-        pairs = table[table["verdict"] == verdict]
+        pairs = table[said == verdict]
         heights = place + 0.6 * ((np.arange(len(pairs)) * 0.618034 + 0.5) % 1 - 0.5)  # spread evenly, not at random
         found, strength = pairs["associated"].to_numpy(np.bool_), pairs["cramers_v"].to_numpy()
         style: dict[str, Any] = {"linestyle": "", "markersize": 4, "alpha": 0.7, "rasterized": len(table) > 5000}
@@ -61,7 +63,7 @@ def plot_associations(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
         ax.plot(strength[found], heights[found], marker="o", color=BLUE, markeredgewidth=0, **style)
         labels.append(f"{verdict}\n{found.sum():,} of {len(pairs):,} associated")
     ax.set_yticks(range(len(verdicts)), labels)
-    ax.set(xlim=(-0.02, 1.02), ylim=(2.5, -0.5), xlabel="Cramér's V of the pair", ylabel="In the graph")
+    ax.set(xlim=(-0.02, 1.02), ylim=(len(verdicts) - 0.5, -0.5), xlabel="Cramér's V of the pair", ylabel="In the graph")
     handles = [
         Line2D([], [], linestyle="", marker="o", color=BLUE, label="associated by the chi-square test"),
         Line2D([], [], linestyle="", marker="x", color=GREY, label="not associated"),

@@ -9,10 +9,12 @@ from pgmstudy.evaluate import findings as advice
 from pgmstudy.evaluate.findings import Findings
 from pgmstudy.learn.confidence import consensus_graph
 from pgmstudy.networks.edge_tables import SURE_DIRECTION
-from pgmstudy.plot.discovery import plot_associations, plot_identifiability
+from pgmstudy.plot.discovery import plot_identifiability
 from pgmstudy.plot.drawing import MOST_NODES
 from pgmstudy.plot.networks import plot_edge_confidence, plot_network
+from pgmstudy.report import drivers
 from pgmstudy.report.page import Report
+from pgmstudy.report.pairs import add_pairs, joined, pair_summary
 
 FILES = (
     "report.html",
@@ -23,6 +25,7 @@ FILES = (
         for kind in ("png", "pdf")
     ),
 )
+OCCASIONAL_FILES = ("tables/misfit.csv", *drivers.FILES)
 
 _GROUPS = {
     advice.BELIEVE: ("Believe, direction included", "→"),
@@ -36,6 +39,7 @@ _CAVEAT = (
     "An arrow is a cause only if no common cause went unmeasured, the rows were not selected by their values, there is "
     "no feedback, and {}. Resampling cannot detect a failure of these."
 )
+_CAVEAT_OF_SIZES = " Sizes also take measurements to act along straight lines, and gaps to say nothing of the target."
 _ASSUMED_OF_NUMBERS = {"tables": "binning hid nothing", "regressions": "straight-line regressions missed no curve"}
 
 
@@ -43,8 +47,9 @@ def summary(found: Findings) -> list[str]:
     """The findings in plain words."""
     n_edges = found.graph.number_of_edges()
     lines = [
+        *drivers.driver_summary(found),
         f"The best graph found has {_counted(n_edges, 'edge')} among {len(found.graph):,} variables, from "
-        f"{found.settings['rows']:,} rows."
+        f"{found.settings['rows']:,} rows.",
     ]
     if not n_edges:
         lines.append("These rows show no dependence strong enough to earn an edge. That does not prove independence.")
@@ -61,14 +66,25 @@ def summary(found: Findings) -> list[str]:
             f"Setting either end of an edge directs it. An experiment on {name} would direct at least {number:,} of "
             f"the {_counted(len(waiting), 'edge')} waiting for one."
         )
-    return lines
+    return [*lines, *pair_summary(found.pairs)]
+
+
+class _DiscoveryReport(Report):
+    def _as_shown(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The files keep what the graph says and what a pair shows alone. The page must not pass them off as more."""
+        if "rejected" in table:
+            verdicts = table["verdict"].mask(table["rejected"], "rejected")
+            table = table.assign(verdict=verdicts, through=table["through"].mask(table["rejected"], ""))
+        table = table.drop(columns=["rejected", "fixed_lower", "fixed_upper", "baseline", "exposed"], errors="ignore")
+        return table.rename(columns={"sign": "sign_alone"})
 
 
 def discovery_report(found: Findings) -> Report:
-    report = Report("What depends on what", found.settings["name"])
+    report = _DiscoveryReport("What depends on what", found.settings["name"])
     report.answer(*summary(found))
     local = found.settings.get("local", "tables")
-    report.text(_CAVEAT.format(_ASSUMED_OF_NUMBERS[local]))
+    report.text(_CAVEAT.format(_ASSUMED_OF_NUMBERS[local]) + _CAVEAT_OF_SIZES * (found.drivers is not None))
+    drivers.add_drivers(report, found)
     drawable = len(found.graph) <= MOST_NODES
     layout = consensus_graph(found.edges, advice.WORTH_LISTING) if drawable else None
 
@@ -81,11 +97,12 @@ def discovery_report(found: Findings) -> Report:
             f"if at least {SURE_DIRECTION:.0%} of those agree on its direction.",
         )
     report.table(
-        found.edges,
+        joined(found.edges, "given"),
         "edges",
         "Adjacency is the share of resamples that join the pair, and direction the share of those that point from "
         f"source to target, a reversible edge counting half. An edge is believed from {advice.SURE_EDGE:.0%}, unless "
-        "it is too weak for this many rows. The sign is that of the pair's rank correlation.",
+        "it is too weak for this many rows. The partial columns give its sign and size with the variables in 'given' "
+        "held fixed, which for an edge of the graph are its child's other parents.",
     )
 
     report.heading("What these rows can identify")
@@ -108,42 +125,16 @@ def discovery_report(found: Findings) -> Report:
             "were picked for looking strong, so this is optimistic.",
         )
         caption = "Each edge's strength (conditional mutual information, in nats), power and verdict"
-        report.table(_joined(found.verdicts, "interventions"), "identifiability", caption, folded=True)
+        report.table(joined(found.verdicts, "interventions"), "identifiability", caption, folded=True)
         arcs = found.verdicts[["source", "target"]]
         report.table(arcs, "graph", "One DAG of the class, as a list of edges for pgmstudy compare", folded=True)
 
     if found.pairs is not None:
-        _add_pairs(report, found.pairs, local)
+        add_pairs(report, found.pairs, local)
     report.heading("Settings and notes")
     settings = [f"{name}: {value}" for name, value in found.settings.items() if name != "name" and value is not None]
     report.bullets([*settings, *found.notes])
     return report
-
-
-def _add_pairs(report: Report, pairs: pd.DataFrame, local: str) -> None:
-    associated = pairs[pairs["associated"]]
-    kinds = Counter(associated["verdict"])
-    report.heading("Correlation against network")
-    sentences = [f"A chi-square test finds {len(associated):,} of {_counted(len(pairs), 'pair')} associated."]
-    if len(associated):
-        sentences.append(
-            f"The graph joins {kinds['direct']:,} of them directly, explains {kinds['indirect']:,} through other "
-            f"variables, and leaves {kinds['independent']:,} unexplained."
-        )
-    for row in associated[associated["verdict"] == "indirect"].head(1).itertuples():
-        sentences.append(
-            f"The strongest indirect pair is {row.first} and {row.second} (Cramér's V {row.cramers_v:.2f}), linked "
-            f"through {first_few(list(map(str, row.through)), 6)}."
-        )
-    if local == "regressions":
-        sentences.append("These tests and the signs, but not the graph, take each measurement by its quartiles.")
-    report.text(" ".join(sentences))
-    report.figure(plot_associations(pairs), "pairs", "Tests are at the 5% level over all pairs together (Holm).")
-    report.table(_joined(pairs, "through"), "pairs", "Every pair, the strongest first", folded=True)
-
-
-def _joined(table: pd.DataFrame, column: str) -> pd.DataFrame:
-    return table.assign(**{column: [first_few(list(map(str, names)), 8) for names in table[column]]})
 
 
 def _counted(number: int, noun: str) -> str:

@@ -7,15 +7,18 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
 from pgmstudy.errors import DataError, PgmStudyError, TooLargeError, listing, require_choice
-from pgmstudy.evaluate.correlation import associations
+from pgmstudy.evaluate.correlation import pair_table
 from pgmstudy.evaluate.equivalence import equivalence_class
 from pgmstudy.evaluate.findings import Findings
 from pgmstudy.io.models.files import network_bytes, network_suffix
 from pgmstudy.learn.confidence import edge_confidence
+from pgmstudy.learn.effects.effect import values_over
+from pgmstudy.learn.effects.relearning import LEARNED, Search
 from pgmstudy.learn.parameters import fit_parameters
 from pgmstudy.learn.structure import learn_structure, poser
 from pgmstudy.networks.edge_tables import confidence_by_pair
@@ -26,9 +29,10 @@ from pgmstudy.runtime.storage import PathLike, write_folder
 from pgmstudy.tables.bins import DEFAULT_BINS, Bins
 from pgmstudy.tables.coding import Name, as_names
 from pgmstudy.tables.repeats import copies_note, copy_groups, expanded
-from pgmstudy.tables.schema import Prepared, prepare_table, repeating_identifiers
+from pgmstudy.tables.schema import Prepared, prepare_table, repeating_identifiers, require_columns
 from pgmstudy.tables.states import as_number, plain
 from pgmstudy.workflows.arguments import stated_knowledge
+from pgmstudy.workflows.drivers import driver_table
 from pgmstudy.workflows.edge_advice import PC_LEVEL, edge_table, edge_verdicts, model_from_experiments
 
 METHODS = ("order", "hill_climb", "pc", "chow_liu")
@@ -57,7 +61,8 @@ class Discovery(Findings):
 
     def _repr_html_(self) -> str:
         paragraphs = "".join(f"<p>{escape(line)}</p>" for line in (*repr(self).splitlines(), *self.notes))
-        return paragraphs + self.edges.to_html(index=False, float_format="{:.2f}".format, max_rows=40)
+        edges = self.edges.rename(columns={"sign": "sign_alone"})
+        return paragraphs + edges.to_html(index=False, float_format="{:.2f}".format, max_rows=40)
 
 
 def discover(
@@ -79,6 +84,7 @@ def discover(
     name: str = "",
     progress: Progress | None = None,
     counts: Name | None = None,
+    target: Name | None = None,
 ) -> Discovery:
     """Learn a table's graph, and say which edges to believe, which need more data and which an experiment.
 
@@ -97,6 +103,7 @@ def discover(
         bins: The number of bins for measurements, or by column that number or the cut points. Without it they are
             taken as numbers, and the model is a network of regressions.
         counts: The column that says how many cases each row stands for.
+        target: A column whose causes and companions are to be sized, as `.drivers`. It has no bearing on the graph.
         seed: For all that is random.
         n_jobs: The number of worker processes; -1 for every core.
         name: What the report calls the table.
@@ -112,7 +119,15 @@ def discover(
     ignored = as_names([*as_names(ignore), *([] if interventions is None else [interventions])])
     if both := [each for each in named if each in ignored]:
         raise PgmStudyError(f"{str(both[0])!r} is ignored or holds the interventions, so no constraint can name it.")
-    prepared = prepare_table(data, keep=named, ignore=ignored, categorical=as_names(categorical), bins=bins)
+    targets = [] if target is None else [target]
+    require_columns(data, targets, "target")
+    if target in ignored:
+        raise PgmStudyError(f"{str(target)!r} is ignored or holds the interventions, so it cannot be the target.")
+    prepared = prepare_table(
+        data, keep=[*named, *targets], ignore=ignored, categorical=as_names(categorical), bins=bins
+    )
+    if targets and prepared.data[target].nunique() < 2:
+        raise DataError(f"The target {str(target)!r} has fewer than two values, so nothing can drive it.")
     local = "regressions" if bins is None and score in ("bic", "aic") and _has_numbers(prepared) else "tables"
     bins = DEFAULT_BINS if bins is None else bins
     binned, notes = prepared.binned(bins), list(prepared.notes)
@@ -155,19 +170,28 @@ def discover(
     else:
         model = fit_parameters(graph, observed, seed=seed, local=local)
     model = trained_on(model, prepared.data)
+    # So that `effect` does not take these arrows for the user's own.
+    graph.graph[LEARNED] = model.graph[LEARNED] = search | {"bins": bins if local == "tables" else None}
+    unbinned = prepared.data
     if posed.problem.intervened is not None and experiments:
-        binned = binned[~posed.problem.intervened.any(axis=0)]
+        binned, unbinned = (rows[~posed.problem.intervened.any(axis=0)] for rows in (binned, unbinned))
         notes.append(f"Pairs are tested on the {len(binned):,} rows without an intervention.")
     try:
-        pairs = associations(graph, binned) if len(binned) else None
+        pairs = pair_table(graph, binned, unbinned) if len(binned) else None
     except TooLargeError as error:
         pairs = None
         notes.append(f"Pairs were not tested. {error}")
+    drivers = None
+    if targets:
+        names, again = posed.variables.names, Search.posed_as(posed, search)
+        dag, values = nx.to_numpy_array(graph, names, weight=None) > 0, values_over(names, prepared.data)
+        drivers, more = driver_table(again, dag, values, target, pairs, n_resamples, seed, n_jobs, progress)
+        notes += more
     settings = {"name": name, "rows": len(table), "method": method, "score": score, "resamples": n_resamples}
     settings |= {"local": local, "bins": bins if local == "tables" else None}
-    settings |= {"seed": seed, **knowledge, "pgmstudy": version("pgmstudy")}
+    settings |= {"seed": seed, "target": target, **knowledge, "pgmstudy": version("pgmstudy")}
     edges, equivalents = edge_table(posed, shares, verdicts, pairs), equivalence_class(graph, interventions=experiments)
-    return Discovery(graph, model, equivalents, edges, verdicts, pairs, tuple(notes), settings)
+    return Discovery(graph, model, equivalents, edges, verdicts, pairs, tuple(notes), settings, drivers)
 
 
 def _has_numbers(prepared: Prepared) -> bool:

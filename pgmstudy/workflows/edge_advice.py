@@ -39,6 +39,15 @@ if TYPE_CHECKING:
 
 PC_LEVEL = 0.01
 
+_UNTESTED = {
+    "sign": "",
+    "given": (),
+    "partial_sign": "",
+    "partial_correlation": np.nan,
+    "partial_size": np.nan,
+    "reversal": False,
+}
+
 
 def edge_verdicts(
     posed: Posed[Any], graph: DAG, experiments: list[list[Name]], criterion: str, seed: int
@@ -119,12 +128,11 @@ def edge_table(
         if (rival.target, rival.source) not in rows:
             rows.setdefault((rival.source, rival.target), (rival.adjacency, rival.direction, False, UNSURE))
 
-    signs = (
-        {} if pairs is None else {frozenset(row[:2]): row[2] for row in pairs[["first", "second", "sign"]].to_numpy()}
-    )
+    tested = [] if pairs is None else pairs[["first", "second", *_UNTESTED]].to_numpy()
+    signs = {frozenset(row[:2]): row[2:] for row in tested}
     table = pd.DataFrame(
-        [(*edge, *values, signs.get(frozenset(edge), "")) for edge, values in rows.items()],
-        columns=["source", "target", "adjacency", "direction", "in_graph", "advice", "sign"],
+        [(*edge, *values, *signs.get(frozenset(edge), _UNTESTED.values())) for edge, values in rows.items()],
+        columns=["source", "target", "adjacency", "direction", "in_graph", "advice", *_UNTESTED],
     )
     order = np.lexsort((-table["adjacency"].to_numpy(np.float64), [ADVICE.index(advice) for advice in table["advice"]]))
     table.attrs["nodes"] = posed.variables.names

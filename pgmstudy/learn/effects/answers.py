@@ -7,11 +7,12 @@ import pandas as pd
 
 from pgmstudy.errors import first_few, listing
 from pgmstudy.learn.effects.contrasts import NUMBERS, Contrasts, Estimates
-from pgmstudy.learn.effects.identification import Adjuster, Reading, deciding_edges
+from pgmstudy.learn.effects.identification import Adjuster, Reading, deciding_edges, reached
 from pgmstudy.tables.coding import Name
 from pgmstudy.tables.values import ValueTable
 
-DIRECT, INDIRECT, UNDECIDED, NO_CAUSE = "direct cause", "indirect cause", "undecided", "no cause"
+ROLES = ("direct cause", "indirect cause", "undecided", "consequence", "companion")
+DIRECT, INDIRECT, UNDECIDED, CONSEQUENCE, COMPANION = ROLES
 
 _MOST_GAPS = 0.05  # in a variable that is adjusted for without need, since its gaps cost rows
 
@@ -25,7 +26,7 @@ def adjuster_for(table: ValueTable, learned: bool, direct: bool = False) -> Adju
 def role_of(pattern: np.ndarray, readings: list[Reading], cause: int, outcome: int) -> str:
     paths = [reading.has_path for reading in readings]
     if not any(paths):
-        return NO_CAUSE
+        return CONSEQUENCE if reached(pattern & ~pattern.T, outcome)[cause] else COMPANION
     return UNDECIDED if not all(paths) else DIRECT if pattern[cause, outcome] else INDIRECT
 
 

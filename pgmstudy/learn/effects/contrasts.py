@@ -115,9 +115,7 @@ def contrasts_of(
         levels = [_code(table, cause, value) if table.states[cause] else as_number(value) for value in values]
     numbers = tuple(float(level) for level in levels if level is not None and np.isfinite(level))
     if len(set(numbers)) < len(levels):
-        raise PgmStudyError(
-            f"The values of {str(table.names[cause])!r} must differ, and be numbers if its are."
-        )
+        raise PgmStudyError(f"The values of {str(table.names[cause])!r} must differ, and be numbers if its are.")
     if not table.states[outcome]:
         if event is not None:
             raise PgmStudyError(f"{str(table.names[outcome])!r} is a measurement, so it has no state to be the event.")

@@ -20,8 +20,8 @@ from pgmstudy.runtime.parallel import Progress
 from pgmstudy.tables.coding import Name, as_names, require_table
 from pgmstudy.tables.repeats import expanded
 from pgmstudy.tables.schema import prepare_table, require_columns
-from pgmstudy.tables.states import State, sort_key
-from pgmstudy.tables.values import ValueTable, encode_values, value_table
+from pgmstudy.tables.states import State, plain, sort_key
+from pgmstudy.tables.values import ValueTable, encode_values
 
 
 def effect(
@@ -128,10 +128,11 @@ def effect(
 
 def values_over(names: Sequence[Name], typed: pd.DataFrame) -> ValueTable:
     """A prepared table's columns in the order of `names`. One that it lacks is missing in every row."""
-    own = value_table(typed, measurements=list(typed.select_dtypes(np.float64)))
-    states = dict(zip(own.names, own.states, strict=True))
-    ordered = replace(own, names=tuple(names), states=tuple(states.get(name, ()) for name in names))
-    return replace(ordered, values=encode_values(ordered, typed))
+    states = {name: tuple(map(plain, own.cat.categories)) for name, own in typed.select_dtypes("category").items()}
+    ordered = ValueTable(tuple(names), tuple(states.get(name, ()) for name in names), np.empty(0))
+    # No line passes through an infinity, so it counts as a gap.
+    finite = {name: own.mask(np.isinf(own)) for name, own in typed.select_dtypes(np.float64).items()}
+    return replace(ordered, values=encode_values(ordered, pd.DataFrame(dict(typed.items()) | finite)))
 
 
 def _over_columns(graph: MixedGraph, data: pd.DataFrame, cause: Name, outcome: Name) -> MixedGraph:

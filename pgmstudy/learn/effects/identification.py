@@ -45,16 +45,16 @@ class Adjuster:
         if not self.direct:
             without_cause = pattern.copy()
             without_cause[cause] = False
-            matters &= _reached(without_cause.T, outcome)
+            matters &= reached(without_cause.T, outcome)
         members = _members(pattern, centre, np.flatnonzero(matters).tolist())
         found = [self._reading(dag, cause, outcome, arrows) for dag, arrows in members]
         return found if any(each.has_path for each in found) else found[:1]
 
     def _reading(self, dag: np.ndarray, cause: int, outcome: int, arrows: frozenset[tuple[int, int]]) -> Reading:
         """Pearl's back-door rule, on the graph without the edges that carry the effect."""
-        below, above = _reached(dag, cause), _reached(dag.T, outcome)
+        below, above = reached(dag, cause), reached(dag.T, outcome)
         has_path = bool(dag[cause, outcome] if self.direct else below[outcome])
-        ancestors = _reached(dag.T, cause)
+        ancestors = reached(dag.T, cause)
         if not has_path and (not self.learned or ancestors[outcome]):
             return Reading(False, True, (), arrows)
         carriers = np.zeros_like(below) if self.direct else below & above
@@ -100,7 +100,7 @@ def _members(
             yield dag, arrows
 
 
-def _reached(edges: np.ndarray, start: int) -> np.ndarray:
+def reached(edges: np.ndarray, start: int) -> np.ndarray:
     """Which nodes a path from `start` leads to, `start` included."""
     seen = frontier = np.arange(len(edges)) == start
     while frontier.any():

@@ -49,6 +49,10 @@ class Search:
         for keyword in keywords:
             require_choice("keyword of learn_structure", keyword, [*_KNOWLEDGE, *_METHOD, "local", "seed"])
         posed = poser(keywords.get("local", "tables"))(data, **{key: keywords.get(key) for key in _KNOWLEDGE})
+        return cls.posed_as(posed, keywords)
+
+    @classmethod
+    def posed_as(cls, posed: Posed[AnyProblem], keywords: Mapping[str, Any]) -> "Search":
         settings: dict[str, Any] = {key: keywords.get(key, default) for key, default in _METHOD.items()}
         return cls(posed, checked_method(posed, **settings))
 
