@@ -12,6 +12,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from pgmstudy.engine.cpdag import cpdag
+from pgmstudy.engine.orientations import count_orientations
 from pgmstudy.errors import ModelError
 from pgmstudy.networks.graphs import Edge, Structure, to_dag
 from pgmstudy.networks.patterns import Interventions, MixedGraph, as_mixed
@@ -35,10 +36,8 @@ class EquivalenceClass:
     @cached_property
     def size(self) -> int:
         """The exact number of DAGs, counted without listing them (Wienöbst, Bannach and Liśkiewicz 2023)."""
-        from cliquepicking import mec_size
-
         loose = self._graph.adjacency & self._graph.adjacency.T
-        return int(mec_size([(a, b) for a, b in np.argwhere(loose).tolist()])) if loose.any() else 1
+        return count_orientations(_directed_from(loose, 0)) if loose.any() else 1
 
     @property
     def cpdag(self) -> PDAG:

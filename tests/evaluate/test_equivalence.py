@@ -1,5 +1,6 @@
 import itertools
 import math
+import random
 
 import networkx as nx
 import pytest
@@ -34,6 +35,22 @@ def test_known_sizes(name, size):
     from pgmstudy import load_network
 
     assert equivalence_class(load_network(name)).size == size
+
+
+def test_a_chain_of_triangles_against_a_closed_form():
+    """Each shares a corner with the next. Any one node is the source, and each triangle then has two orders."""
+    edges = [edge for start in range(0, 200, 2) for edge in itertools.combinations(range(start, start + 3), 2)]
+    assert equivalence_class(edges).size == 201 * 2**100
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_counting_chordal_graphs(seed):
+    rng, parents = random.Random(seed), {0: [], 1: []}
+    for node in range(2, 9):
+        last = rng.randrange(node)
+        parents[node] = [last, *(parent for parent in parents[last] if rng.random() < 0.7)]
+    found = equivalence_class([(parent, node) for node in parents for parent in parents[node]])
+    assert not found.compelled and found.size == sum(1 for _ in found)
 
 
 def test_a_huge_class_is_counted_and_listed_lazily():
