@@ -60,8 +60,9 @@ def test_plain_names_round_trip_in_every_format(tmp_path, suffix):
         assert exact(load_network(str(tmp_path / f"m{suffix}"))) == exact(model)
 
 
+@pytest.mark.filterwarnings("ignore:So that other programs")
 @pytest.mark.parametrize("suffix", SUFFIXES)
-def test_any_name_comes_back_or_nothing_is_written(tmp_path, suffix):
+def test_any_name_comes_back(tmp_path, suffix):
     path = tmp_path / f"m{suffix}"
     models = [oracles.network({"A": ODD_NAMES}, {("A",): np.full(len(ODD_NAMES), 1 / len(ODD_NAMES))})]
     for name in [*ODD_NAMES, "table", "default", "property", "node", "variable", "<5", "a-b", "pgmstudy"]:
@@ -69,13 +70,8 @@ def test_any_name_comes_back_or_nothing_is_written(tmp_path, suffix):
             tables = {(variable,): [0.4, 0.6], ("B", variable): [[1], [1]]}
             models.append(oracles.network({variable: [state, "t"], "B": [state]}, tables))
     for model in models:
-        path.write_text("earlier")
-        try:
-            save_network(model, path)
-        except ModelError as refusal:
-            assert suffix not in (".xml", ".uai") and "XMLBIF" in str(refusal) and path.read_text() == "earlier"
-        else:
-            assert exact(load_network(path)) == exact(model)
+        save_network(model, path)
+        assert exact(load_network(path)) == exact(model)
 
 
 def test_markov_networks_keep_names_factors_and_bare_edges():
@@ -87,7 +83,6 @@ def test_refusals_write_nothing(tmp_path):
     unknown = oracles.network({"A": [frozenset("a")]}, {("A",): [1]})
     for model, name, cause in [
         (pairwise(), "m.xml", "cannot hold a Markov network"),
-        (binned(), "m.bif", r"cannot hold the state '\(-inf, 2.5\]'"),
         (binned(), "m.pickle", "names no model format"),
         (unknown, "m.xml", "is a frozenset"),
         ("alarm", "m.xml", "Expected a pgmpy"),

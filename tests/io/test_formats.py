@@ -100,7 +100,7 @@ def test_uai_without_names_is_written_as_it_is_specified():
 
 
 FAULTS = [
-    ("a,b\n1,2\n", "not a BIF, XMLBIF, NET, XDSL or UAI model"),
+    ("a,b\n1,2\n", "not a BIF, XMLBIF, NET, XDSL, UAI or JSON model"),
     ("network n { }", "declares no variables"),
     (BIF[:-12], "Line 5 should start a whole .* cut short"),
     (BIF + "stray text", "Line 9 .* 'stray text'"),

@@ -8,10 +8,9 @@ from itertools import product
 import numpy as np
 
 from pgmstudy.errors import ModelError, suggestion
-from pgmstudy.io.models.contents import Contents, fault_at, number_rows, parse_numbers, require_writable_names
+from pgmstudy.io.models.contents import Contents, fault_at, number_rows, parse_numbers
 from pgmstudy.io.models.names import find_annotation
 
-_WORD = r'(?:(?!//|/\*)[^\s,;|(){}\[\]"])+'
 _QUOTED_OR_IGNORED = re.compile(
     r'"([^"\n]*)"|//[^\n]*|/\*.*?(?:\*/|\Z)|(?<=[{;])\s*+property\s(?:"[^"]*+"|[^;{}"])*+;', re.DOTALL
 )
@@ -110,7 +109,6 @@ def _shown(label: str | tuple[str, ...]) -> str:
 
 
 def write(contents: Contents) -> str:
-    require_writable_names(contents, "BIF", _WORD, _WORD)
     lines = ["network unknown {", "}"]
     for name, states in contents.states.items():
         lines += [f"variable {name} {{", f"  type discrete [ {len(states)} ] {{ {', '.join(states)} }};", "}"]

@@ -1,7 +1,6 @@
 """What a model file holds, and the checks that all formats share."""
 
 import math
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -73,17 +72,6 @@ def parse_numbers(text: str, expected: int, what: str) -> np.ndarray:
 def number_rows(table: np.ndarray, separator: str = " ") -> Iterator[str]:
     """A line for each setting of all variables but the last, with the digits that give each number back exactly."""
     return (separator.join(map(repr, row)) for row in table.reshape(-1, table.shape[-1]).tolist())
-
-
-def require_writable_names(contents: Contents, format_name: str, variable: str, state: str) -> None:
-    """Refuse a name that does not match the format's pattern for variables or for states."""
-    for name, states in contents.states.items():
-        unfit = [f"the state {text!r} of {name!r}" for text in states if not re.fullmatch(state, text)]
-        if unfit or not re.fullmatch(variable, name):
-            raise ModelError(
-                f"{format_name} cannot hold {unfit[0] if unfit else f'the variable name {name!r}'}. "
-                "Save the model as XMLBIF (.xml), which keeps every name."
-            )
 
 
 def fault_at(text: str, position: int, expected: str) -> ModelError:

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import Counter
-from itertools import combinations
+from itertools import chain, combinations
+from typing import Any
 
 import numpy as np
 
-from pgmstudy.errors import ModelError, listing
-from pgmstudy.io.models.contents import Contents
+from pgmstudy.errors import ModelError, PgmStudyWarning, first_few, listing
+from pgmstudy.io.models.contents import Contents, Table
 from pgmstudy.io.models.names import annotate, exact_names, shown_names
+from pgmstudy.io.models.spellings import Spelling
 from pgmstudy.io.models.spreads import stored_spreads, with_stored_spreads
 from pgmstudy.networks.arrays import Model, as_network, bayesian_network, markov_network
 from pgmstudy.tables.coding import Variables
 from pgmstudy.tables.states import match_states
 
 
-def to_contents(model: Model, numbered: bool = False) -> Contents:
+def to_contents(model: Model, numbered: bool = False, spelling: Spelling | None = None) -> Contents:
     """`numbered` is for a format without names, which shows each variable and state as its position."""
     network = as_network(model)
-    shown = shown_names(network)
+    shown = shown_names(network, spelling)
     if numbered:
         shown = {str(place): tuple(map(str, range(card))) for place, card in enumerate(network.cards)}
     contents = Contents(network.directed, shown)
@@ -34,15 +37,48 @@ def to_contents(model: Model, numbered: bool = False) -> Contents:
         contents.tables.append(((*scope[1:], scope[0]), np.moveaxis(table, 0, -1)) if cpd_of else (scope, table))
     implied = {frozenset(pair) for scope, _ in contents.tables for pair in combinations(scope, 2)}
     edges = [(text_of[a], text_of[b]) for a, b in model.edges() if frozenset((text_of[a], text_of[b])) not in implied]
-    if not numbered or edges or (network.names, network.states) != _numbered_names(contents):
-        contents.annotation = annotate(network, shown, edges, stored_spreads(model, text_of))
+    scopes = _highest_first(contents) if numbered and not network.directed else []
+    if not numbered or edges or scopes or (network.names, network.states) != _numbered_names(contents):
+        contents.annotation = annotate(
+            network, shown, edges=edges, spreads=stored_spreads(model, text_of), scopes=scopes
+        )
+    if spelling and network.directed:
+        _note_stand_ins(shown_names(network), shown, spelling)
     return contents
+
+
+def _highest_first(contents: Contents) -> list[tuple[str, ...]]:
+    """Put each factor's variables in the order that pyAgrum assumes, whatever a file says. Returns the old orders."""
+    scopes = [scope for scope, _ in contents.tables]
+    contents.tables = [_reordered(table, sorted(table[0], key=int, reverse=True)) for table in contents.tables]
+    return [] if scopes == [scope for scope, _ in contents.tables] else scopes
+
+
+def _reordered(table: Table, order: Any) -> Table:
+    """An `order` of other variables, as after an edit of the file, changes nothing."""
+    scope, values = table
+    if not isinstance(order, list) or sorted(order, key=repr) != sorted(scope, key=repr):
+        return table
+    return tuple(order), values.transpose([scope.index(name) for name in order])
+
+
+def _note_stand_ins(own: dict[str, tuple[str, ...]], shown: dict[str, tuple[str, ...]], spelling: Spelling) -> None:
+    pairs = zip(chain(own, *own.values()), chain(shown, *shown.values()), strict=True)
+    if changes := list(dict.fromkeys(f"{text!r} as {stand_in}" for text, stand_in in pairs if text != stand_in)):
+        warnings.warn(
+            f"So that other programs can open it, the {spelling.format_name} file shows {first_few(changes, 3)}. "
+            "pgmstudy reads the exact names back. XMLBIF (.xml) shows them as they are.",
+            PgmStudyWarning,
+            stacklevel=6,
+        )
 
 
 def to_model(contents: Contents, numbered: bool = False) -> Model:
     if not contents.states:
         raise ModelError("The file declares no variables.")
-    variables, edges, spreads = exact_names(contents)
+    variables, edges, stored = exact_names(contents)
+    if not contents.directed and isinstance(orders := stored.get("scopes"), list):
+        contents.tables[: len(orders)] = map(_reordered, contents.tables, orders)
     if numbered and not contents.annotation:
         variables = Variables(*_numbered_names(contents))
     place = {text: position for position, text in enumerate(contents.states)}
@@ -58,7 +94,9 @@ def to_model(contents: Contents, numbered: bool = False) -> Model:
         model = markov_network(variables, scopes, tables)
         model.add_edges_from(edge for edge in edges if edge[0] != edge[1])
     as_network(model)
-    return with_stored_spreads(model, spreads, dict(zip(contents.states, variables.names, strict=True)))
+    return with_stored_spreads(
+        model, stored.get("spreads", {}), dict(zip(contents.states, variables.names, strict=True))
+    )
 
 
 def _numbered_names(contents: Contents) -> tuple[tuple[str, ...], tuple[tuple[int, ...], ...]]:

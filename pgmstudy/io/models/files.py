@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from pgmstudy.errors import ModelError, PgmStudyError, listing, suggestion
-from pgmstudy.io.models import bif, markup, net, regressions, uai, xdsl, xmlbif
+from pgmstudy.io.models import bif, markup, net, regressions, spellings, uai, xdsl, xmlbif
 from pgmstudy.io.models.contents import MAX_VARIABLES
 from pgmstudy.io.models.conversion import to_contents, to_model
 from pgmstudy.io.sources import as_text, read_bytes, unpacked
@@ -28,6 +28,7 @@ _WRITERS = {
     ".xdsl": xdsl.write,
     ".uai": uai.write,
 }
+_SPELLINGS = {".bif": spellings.BIF, ".net": spellings.NET, ".xdsl": spellings.XDSL}
 _JSON = ".json"
 _GAUSSIAN_NETWORKS = ("arth150", "ecoli70", "magic-irri", "magic-niab")
 _COMMENTS = r"(?:\s++|(?://|%|#)[^\n]*+|/\*.*?\*/)*+"
@@ -53,9 +54,10 @@ def load_network(name_or_path: PathLike, *, encoding: str | None = None) -> Mode
 def save_network(model: Model, path: PathLike) -> None:
     """Write a model in the format that the file's suffix names, gzipped if it ends in `.gz`.
 
-    XMLBIF (`.xml`) holds any discrete Bayesian network, and UAI (`.uai`) a Markov network too. `.bif`, `.net` and
-    `.xdsl` allow fewer names. `.json` is for a LinearGaussianBayesianNetwork or a MixedNetwork, which no other format
-    holds. Every name and number comes back exactly, or nothing is written.
+    XMLBIF (`.xml`), `.bif`, `.net` and `.xdsl` hold a discrete Bayesian network, and UAI (`.uai`) a Markov network too.
+    `.json` is for a LinearGaussianBayesianNetwork or a MixedNetwork, which no other format holds. Every name and number
+    comes back exactly, or nothing is written. In `.bif`, `.net` and `.xdsl`, other programs see a stand-in for a name
+    that they could not read, and a `PgmStudyWarning` says so.
     """
     path = Path(path).expanduser()
     packed = path.suffix.lower() == ".gz"
@@ -81,7 +83,7 @@ def network_bytes(model: Model, suffix: str) -> bytes:
 
 
 def _tables_text(model: Model, suffix: str) -> str:
-    contents = to_contents(model, numbered=suffix == ".uai")
+    contents = to_contents(model, numbered=suffix == ".uai", spelling=_SPELLINGS.get(suffix))
     if suffix == _JSON:
         raise ModelError(f"{_JSON} is for networks of regressions. Save one of tables as {network_suffix(model)}.")
     if not contents.directed and suffix != ".uai":

@@ -1,8 +1,8 @@
 """Exact names in formats that hold only text.
 
 A file shows each name as text. One line, `pgmstudy 1 JSON`, lists the variables for which that loses something: the
-integer state 1, a tuple, a space at the end. It also holds the training ranges of binned variables. Other
-programs ignore the line.
+integer state 1, a tuple, a space at the end. It also holds the training ranges of binned variables, and the order
+of the variables in a Markov network's factors. Other programs ignore the line.
 """
 
 import json
@@ -16,6 +16,7 @@ import pandas as pd
 
 from pgmstudy.errors import ModelError
 from pgmstudy.io.models.contents import Contents
+from pgmstudy.io.models.spellings import Spelling
 from pgmstudy.tables.coding import Variables
 
 VERSION = 1
@@ -24,25 +25,25 @@ _ANNOTATION = re.compile(r"pgmstudy (\d{1,9}) (\{.*)")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
-def shown_names(variables: Variables) -> dict[str, tuple[str, ...]]:
-    """Distinct, printable text for each variable and its states."""
-    return dict(zip(_texts(variables.names), map(_texts, variables.states), strict=True))
+def shown_names(variables: Variables, spelling: Spelling | None = None) -> dict[str, tuple[str, ...]]:
+    """Distinct, printable text for each variable and its states, in the format's `spelling` if it has one."""
+    names, states = _texts(variables.names), map(_texts, variables.states)
+    if spelling:
+        names, states = spelling.variables(names), map(spelling.states, states)
+    return dict(zip(names, states, strict=True))
 
 
-def annotate(
-    variables: Variables, shown: dict[str, tuple[str, ...]], edges: list[tuple[str, str]], spreads: dict[str, Any]
-) -> str:
-    """The line that leads from `shown` back to `variables`. `edges` are those that no table implies."""
+def annotate(variables: Variables, shown: dict[str, tuple[str, ...]], **others: Any) -> str:
+    """The line that leads from `shown` back to `variables`. It also has those `others` that are not empty."""
     names = {
         text: [encode_name(name), {t: encode_name(state) for t, state in zip(texts, states, strict=True) if state != t}]
         for (text, texts), name, states in zip(shown.items(), variables.names, variables.states, strict=True)
         if (name, states) != (text, texts)
     }
-    line = json.dumps(
-        {key: value for key, value in (("names", names), ("edges", edges), ("spreads", spreads)) if value}
-    )
+    line = json.dumps({key: value for key, value in {"names": names, **others}.items() if value})
     # Other programs split a property at "=", and look for their keywords and for comment marks inside comments.
-    return f"pgmstudy {VERSION} " + re.sub(r"[=<>&/*#%;]", lambda match: f"\\u{ord(match[0]):04x}", line)
+    marks = r"[=<>&/*#%;]|(?<=node) |(?<=potential)[ (]"
+    return f"pgmstudy {VERSION} " + re.sub(marks, lambda match: f"\\u{ord(match[0]):04x}", line)
 
 
 def find_annotation(text: str, comment: str) -> str:
@@ -50,8 +51,8 @@ def find_annotation(text: str, comment: str) -> str:
     return match[1] if match else ""
 
 
-def exact_names(contents: Contents) -> tuple[Variables, list[tuple[Hashable, Hashable]], Any]:
-    """The variables, extra edges and spreads that were annotated. A name since edited in the file stays as edited."""
+def exact_names(contents: Contents) -> tuple[Variables, list[tuple[Hashable, Hashable]], dict[str, Any]]:
+    """The annotated variables and extra edges, and the whole line. A name since edited in the file stays as edited."""
     match = _ANNOTATION.fullmatch(contents.annotation.replace("\u00a0", " ").strip())
     if match and int(match[1]) > VERSION:
         raise ModelError(f"The file has format version {match[1]}, from a newer pgmstudy. Upgrade pgmstudy to read it.")
@@ -67,7 +68,7 @@ def exact_names(contents: Contents) -> tuple[Variables, list[tuple[Hashable, Has
             raise ValueError("two variables have one name")
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         raise ModelError(f"The line that starts with 'pgmstudy {VERSION}' is damaged: {error}.") from error
-    return Variables(tuple(names.values()), tuple(states)), edges, stored.get("spreads", {})
+    return Variables(tuple(names.values()), tuple(states)), edges, stored
 
 
 def _texts(names: Iterable[Hashable]) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from pgmstudy.errors import ModelError
-from pgmstudy.io.models.contents import Contents, fault_at, number_rows, require_writable_names
+from pgmstudy.io.models.contents import Contents, fault_at, number_rows
 from pgmstudy.io.models.names import find_annotation
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
@@ -62,7 +62,6 @@ def _states(attributes: dict[str, str]) -> list[str]:
 
 
 def write(contents: Contents) -> str:
-    require_writable_names(contents, "NET", r"[A-Za-z_][A-Za-z0-9_]*", r'[^"\\]+')
     lines = ["net", "{", "}"]
     for name, states in contents.states.items():
         listed = " ".join(f'"{state}"' for state in states)

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import chain, islice
 
+import numpy as np
+
 from pgmstudy.errors import ModelError
 from pgmstudy.io.models.contents import MOST_IN_SCOPE, Contents, number_rows
 from pgmstudy.io.models.names import find_annotation
@@ -67,6 +69,11 @@ def write(contents: Contents) -> str:
     lines += [" ".join(str(len(states)) for states in contents.states.values()), str(len(contents.tables))]
     lines += [" ".join([str(len(scope)), *scope]) for scope, _ in contents.tables]
     for _, table in contents.tables:
-        lines += ["", str(table.size), *number_rows(table)]
+        lines += ["", str(table.size), *map(_without_exponents, number_rows(table))]
     # Last, because solvers stop reading after the final table.
     return "\n".join([*lines, *(["", f"# {contents.annotation}"] if contents.annotation else []), ""])
+
+
+def _without_exponents(row: str) -> str:
+    """pgmpy stops reading a number at its exponent."""
+    return " ".join(np.format_float_positional(float(word), trim="0") for word in row.split()) if "e" in row else row

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from pgmstudy.errors import ModelError, suggestion
-from pgmstudy.io.models.contents import Contents, number_rows, require_writable_names
+from pgmstudy.io.models.contents import Contents, number_rows
 from pgmstudy.io.models.markup import texts, words
 
 
@@ -45,14 +45,17 @@ def _certainties(contents: Contents, scope: tuple[str, ...], results: list[str])
 
 
 def write(contents: Contents) -> str:
-    require_writable_names(contents, "XDSL", r"[^\W\d]\w*", r"\w+")
     lines = ['<?xml version="1.0" encoding="UTF-8"?>', '<smile version="1.0" id="network" numsamples="10000">']
     lines += [f'<properties><property id="pgmstudy">{contents.annotation}</property></properties>', "<nodes>"]
     for (*parents, child), table in _parents_first(contents):
         lines += [f'<cpt id="{child}">', *(f'  <state id="{state}" />' for state in contents.states[child])]
         lines += [f"  <parents>{' '.join(parents)}</parents>"] if parents else []
         lines += [f"  <probabilities>{' '.join(number_rows(table))}</probabilities>", "</cpt>"]
-    return "\n".join([*lines, "</nodes>", "</smile>", ""])
+    lines.append("</nodes>")
+    # pyAgrum opens only files with this optional element. It takes parents in reverse, so with two it must not.
+    if all(len(scope) <= 2 for scope, _ in contents.tables):
+        lines.append('<extensions><genie version="1.0" app="pgmstudy" name="network" /></extensions>')
+    return "\n".join([*lines, "</smile>", ""])
 
 
 def _parents_first(contents: Contents) -> list[tuple[tuple[str, ...], np.ndarray]]:
