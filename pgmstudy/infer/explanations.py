@@ -1,5 +1,6 @@
 """The most probable explanations of the evidence."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,9 +11,11 @@ from pgmstudy.engine.discrete.ranking import best_assignments
 from pgmstudy.errors import require_whole
 from pgmstudy.infer import solving
 from pgmstudy.infer.queries import Evidence, target_positions
-from pgmstudy.limits import MEMORY_BUDGET
+from pgmstudy.limits import MEMORY_BUDGET, require_within
 from pgmstudy.networks.arrays import Model, Network, as_network
 from pgmstudy.tables.coding import Name
+
+_MOST_STATES_WEIGHED = 10_000_000  # each explanation weighs every state, and may keep it as a candidate
 
 
 def explain(
@@ -42,6 +45,10 @@ def _ranked(
 ) -> pd.DataFrame:
     require_whole("k", k, 1)
     row = network.encode_evidence(evidence)
+    free = [int(network.cards[variable]) for variable in variables if row[variable] < 0]
+    if k > 1:
+        work = min(k, math.prod(free)) * (sum(free) + len(row))
+        require_within("The list of explanations", work, _MOST_STATES_WEIGHED, "states to weigh", "Ask for fewer.")
     contraction = Contraction(network.graph, row, variables, memory_budget)
     if contraction.fits or network.directed or k > 1:
         log_weights, states = best_assignments(contraction, k)

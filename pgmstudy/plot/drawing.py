@@ -20,6 +20,7 @@ from matplotlib.textpath import text_to_path
 
 from pgmstudy.limits import require_within
 from pgmstudy.networks.patterns import MixedGraph
+from pgmstudy.plot.fonts import families_for
 from pgmstudy.plot.layout import dot_positions, label_positions
 from pgmstudy.plot.routes import MARGIN, route_edges
 from pgmstudy.plot.style import GREY, INK, YELLOW, axes, literal
@@ -117,6 +118,7 @@ def _wrapped(name: Hashable) -> str:
 
 def _label_size(text: str) -> tuple[float, float]:
     font, lines = FontProperties(size=_POINTS), text.split("\n")
+    font.set_family([*font.get_family(), *families_for(text)])
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         widest = max(text_to_path.get_text_width_height_descent(line, font, ismath=False)[0] for line in lines)

@@ -17,6 +17,7 @@ from scipy import ndimage
 from pgmstudy.errors import DataError
 from pgmstudy.models.segmentation.pixels import ClassNames, as_image, as_list, as_mask, names_of
 from pgmstudy.models.segmentation.previews import class_colours
+from pgmstudy.plot.fonts import LayoutWithFonts
 from pgmstudy.plot.style import INK, YELLOW, axes, literal, series_style
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ def plot_segmentations(
     legend_columns = max(1, int(len(titles) * _PANEL_INCHES / (0.55 + 0.07 * max([10, *map(len, names.values())]))))
     size = (_PANEL_INCHES * len(titles), sum(heights) + 0.6 + 0.2 * (len(classes) // legend_columns))
     figure, grid = pyplot.subplots(
-        len(images), len(titles), figsize=size, squeeze=False, height_ratios=heights, layout="constrained"
+        len(images), len(titles), figsize=size, squeeze=False, height_ratios=heights, layout=LayoutWithFonts()
     )
     for row, image in enumerate(images):
         grid[row, 0].imshow(image)

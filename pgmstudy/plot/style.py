@@ -7,6 +7,8 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 
+from pgmstudy.plot.fonts import LayoutWithFonts
+
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 PURPLE, SKY, YELLOW, GREY, INK = "#CC79A7", "#56B4E9", "#F0E442", "#808080", "#222222"
@@ -27,7 +29,7 @@ def axes(ax: Axes | None = None, size: tuple[float, float] = (6.4, 4.0)) -> Axes
     if ax is None:
         from matplotlib import pyplot
 
-        _, ax = pyplot.subplots(figsize=size, layout="constrained")
+        _, ax = pyplot.subplots(figsize=size, layout=LayoutWithFonts())
     ax.spines[["top", "right"]].set_visible(False)
     ax.set_axisbelow(True)
     return ax

@@ -14,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pgmstudy.io.tables.writing import csv_bytes
+from pgmstudy.plot.fonts import complete_fonts
 from pgmstudy.report.cells import Score, cell_text, holds_numbers, with_named_index
 from pgmstudy.runtime.storage import PathLike, file_stems, write_folder
 
@@ -105,9 +106,11 @@ class Report:
 
 def _rendered(figure: Figure) -> dict[str, bytes]:
     png, pdf = io.BytesIO(), io.BytesIO()
-    # Journals want TrueType fonts in a PDF, not matplotlib's default Type 3.
-    with pyplot.rc_context({"pdf.fonttype": 42, "figure.autolayout": False}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
+    # Journals want TrueType fonts in a PDF, not matplotlib's default Type 3. But it would embed an OpenType
+    # font, as most Chinese ones are, under the wrong type.
+    kind = 3 if complete_fonts(figure) else 42
+    with pyplot.rc_context({"pdf.fonttype": kind, "figure.autolayout": False}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # complete_fonts has said so once
         # Laid out once for both files. While a figure has a layout engine, each saving draws it twice.
         figure.set_dpi(_DPI)
         if engine := figure.get_layout_engine():
