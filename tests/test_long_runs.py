@@ -1,20 +1,28 @@
 """Real processes: workers, a scheduler on loopback, hash seeds, Ctrl-C and kills."""
 
+import json
 import os
 import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
+import joblib
 import pandas as pd
+import psutil
 import pytest
 
-from pgmstudy import compare, learning_curve, load_comparison, load_network, on_cluster
+from pgmstudy import PgmStudyError, PgmStudyWarning, compare, learning_curve, load_comparison, load_network, on_cluster
 from pgmstudy.datasets import generate_scenes
+from pgmstudy.engine.compiled import kernel
 from pgmstudy.infer import sample
 from pgmstudy.learn import edge_confidence
 from pgmstudy.models import Segmenter
+from pgmstudy.report.file_names import comparison_files
+from pgmstudy.runtime import cluster, parallel
 from pgmstudy.runtime.parallel import run_tasks
+from pgmstudy.runtime.storage import write_folder
 
 LEARNERS = ["tan", "order", "pc", "logistic_regression"]
 
@@ -41,6 +49,78 @@ def test_two_workers_give_the_same_results(rows, alone):
     same_scores(alone, compare(rows, "PKA", LEARNERS, n_jobs=2))
 
 
+def test_joblibs_multiprocessing_backend_may_be_the_chosen_one():
+    with joblib.parallel_config(backend="multiprocessing"):
+        assert run_tasks(pow, 2, range(3), n_jobs=2) == [1, 2, 4]
+
+
+def test_workers_end_with_a_killed_parent_whose_lock_is_freed(tmp_path):
+    script = """if True:
+        import pathlib, time
+        from pgmstudy.runtime.locking import locked
+        from pgmstudy.runtime.parallel import run_tasks
+        with locked(pathlib.Path()):
+            run_tasks(lambda _, task: print(flush=True) or time.sleep(100), None, [0], n_jobs=2)
+    """
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, cwd=tmp_path) as parent:
+        parent.stdout.readline()
+        children = psutil.Process(parent.pid).children()
+        try:
+            with pytest.raises(PgmStudyError, match="Another run"):
+                write_folder(tmp_path, {})
+            parent.kill()
+            parent.communicate(timeout=60)  # which returns once no worker holds the pipe
+        finally:
+            for child in children:
+                with suppress(psutil.NoSuchProcess):
+                    child.kill()
+    write_folder(tmp_path, {})
+    assert len(children) >= 2 and [path.name for path in tmp_path.iterdir()] == [".pgmstudy-files.json"]
+
+
+def test_a_closed_pipe_does_not_stop_the_saving(cli, rows, tmp_path, monkeypatch):
+    rows[["PKA"]].to_csv(table := tmp_path / "rows.csv", index=False)
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "w") as pipe, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", pipe)
+        code, _, _ = cli("compare", table, "--learners", "independent", "--no-curves", "--out", tmp_path)
+    written = {path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("[!.]*.*")} - {"rows.csv"}
+    assert code == 0 and "report.html" in written and written <= set(comparison_files(["independent"]))
+
+
+def test_kernels_run_where_no_cache_can_be_written(monkeypatch):
+    monkeypatch.setattr("numba.core.caching.CacheImpl._locator_classes", [])
+    assert kernel(lambda x: x + 1)(1) == 2
+
+
+@pytest.mark.parametrize(("lost", "words"), [(0, "scheduler was lost"), (1, "last worker is gone")])
+def test_a_run_stops_when_its_cluster_is_gone(lost, words, monkeypatch, recwarn, tmp_path):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(cluster, "_WAIT_FOR_NEW_WORKER", 0)
+    contact = tmp_path / "scheduler.json"
+    common = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", contact]
+    roles = (["scheduler", "--port", "0"], ["worker", "--no-nanny", "--nthreads", "1"])
+    processes = [subprocess.Popen([sys.executable, "-m", "dask", *role, *common]) for role in roles]
+
+    def stop(done, total):
+        if done == 1:
+            monkeypatch.setattr(parallel._place.get().client, "_timeout", 1)  # how long Dask tries to connect again
+            processes[lost].kill()
+
+    try:
+        while not (contact.exists() and contact.read_text().strip().endswith("}")):
+            assert processes[0].poll() is None
+            time.sleep(0.05)
+        with pytest.raises(PgmStudyError, match=words), on_cluster(json.loads(contact.read_text())["address"]):
+            run_tasks(lambda _, task: time.sleep(0.1), None, range(200), progress=stop)
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+    assert lost == 0 or "no workers left. Waiting" in str(recwarn.pop(PgmStudyWarning).message)
+
+
 class CountsItsCopies:
     copies = 0
 
@@ -53,28 +133,28 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(rows, alone)
     distributed = pytest.importorskip("distributed")
     scenes = generate_scenes(4)
     options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
-        victim = cluster.workers[0].pid
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as local:
+        victim = local.workers[0].pid
 
         def kill_midway(done, total):
             if done == total // 3:
                 os.kill(victim, signal.SIGKILL)
 
-        with on_cluster(cluster.scheduler_address):
+        with on_cluster(local.scheduler_address):
             found = compare(rows, "PKA", LEARNERS, progress=kill_midway)
             curve = learning_curve(rows, learners=["chow_liu"], metric="log_likelihood", sizes=[50])
             edges = edge_confidence(rows, 20, "hill_climb")
             masks = Segmenter(superpixels=30, folds=2).fit(scenes.images, scenes.masks).predict(scenes.images)
             assert run_tasks(pow, CountsItsCopies(), range(6)) == [7**power for power in range(6)]
             assert os.getpid() not in run_tasks(lambda shared, task: os.getpid(), None, range(4))
-        assert cluster.workers[0].pid != victim and CountsItsCopies.copies == 1
+        assert local.workers[0].pid != victim and CountsItsCopies.copies == 1
     same_scores(alone, found)
     pd.testing.assert_frame_equal(
         curve, learning_curve(rows, learners=["chow_liu"], metric="log_likelihood", sizes=[50])
     )
     pd.testing.assert_frame_equal(edges, edge_confidence(rows, 20, "hill_climb"))
-    local = Segmenter(superpixels=30, folds=2).fit(scenes.images, scenes.masks).predict(scenes.images)
-    assert all((one == other).all() for one, other in zip(masks, local, strict=True))
+    here = Segmenter(superpixels=30, folds=2).fit(scenes.images, scenes.masks).predict(scenes.images)
+    assert all((one == other).all() for one, other in zip(masks, here, strict=True))
 
 
 @pytest.mark.parametrize(("stop", "hash_seed"), [(signal.SIGINT, "1"), (signal.SIGKILL, "2")])

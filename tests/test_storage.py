@@ -4,9 +4,10 @@ import os
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from pgmstudy import PgmStudyError
-from pgmstudy.runtime.storage import file_stems, finish_writing, write_folder
+from pgmstudy.runtime.storage import file_stems, finish_writing, require_spared, write_folder
 
 OLD = {"report.html": b"old", "figures/a.png": b"old", "figures/stale.png": b"old"}
 NEW = {"report.html": b"new", "figures/a.png": b"new", "models/m.xml": b"new"}
@@ -80,3 +81,35 @@ def test_a_manifest_cannot_reach_outside_its_folder(tmp_path):
 
 def test_names_become_distinct_harmless_stems():
     assert file_stems(["../a", "A", "<b>", "", "é"]) == ["a", "A_2", "b", "unnamed", "é"]
+
+
+@pytest.mark.parametrize("content", ['{"files": []}', '{"files": null}', "[]", "", '{"files": {"a\\u0000": ""}}'])
+def test_a_damaged_manifest_is_refused(tmp_path, content):
+    (tmp_path / ".pgmstudy-files.json").write_text(content)
+    with pytest.raises(PgmStudyError, match="is damaged"):
+        write_folder(tmp_path, NEW)
+
+
+def test_one_kind_of_result_does_not_replace_another(tmp_path):
+    write_folder(tmp_path, {"model.xml": b"tables"})
+    write_folder(tmp_path, {"model.json": b"regressions"})
+    with pytest.raises(PgmStudyError, match="holds a discovered graph"):
+        write_folder(tmp_path, {"results.json": b""})
+    assert visible(tmp_path) == {"model.json": b"regressions"}
+
+
+def test_a_folder_of_inputs_is_spared(tmp_path):
+    write_folder(tmp_path, OLD)
+    (tmp_path / "mine").mkdir()
+    require_spared(tmp_path, [tmp_path / "mine", tmp_path / "absent"])
+    (tmp_path / "mine/b.png").symlink_to(tmp_path / "figures/a.png")
+    for folder in ("figures", "mine"):
+        with pytest.raises(PgmStudyError, match="one of the earlier results"):
+            require_spared(tmp_path, [tmp_path / folder])
+
+
+def test_what_another_run_is_staging_is_left_alone(tmp_path):
+    (tmp_path / ".pgmstudy-staging").mkdir()
+    with FileLock(tmp_path / ".pgmstudy-lock"), pytest.raises(PgmStudyError, match="Another run"):
+        finish_writing(tmp_path)
+    assert (tmp_path / ".pgmstudy-staging").exists()

@@ -47,10 +47,10 @@ def long_run(
     identity |= {name: fingerprint(value) for name, value in read.items()}
     with locked(folder), ExitStack() as stack:
         checkpoints = Checkpoints(folder, identity, resume, CODEC)
-        if resume:
-            note(
-                "Going on from the finished tasks." if checkpoints.continued else "Nothing to resume, so starting anew."
-            )
+        if checkpoints.continued:
+            note("Going on from the finished tasks.")
+        elif resume:
+            note("Nothing to resume, so starting anew.")
         if scheduler:
             stack.enter_context(on_cluster(scheduler))
         stack.enter_context(keeping(checkpoints))

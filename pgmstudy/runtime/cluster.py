@@ -52,11 +52,12 @@ def finished_on(
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             futures.append(data := client.submit(pickle.loads, cloudpickle.dumps(shared), pure=False))
-            for item in tasks.items():
-                futures.append(client.submit(partial(_alone, run, *item), data, pure=False))
-                futures[-1].add_done_callback(done.put)
+            futures += [client.submit(partial(_alone, run, *item), data, pure=False) for item in tasks.items()]
+        threading.Thread(target=_collect, args=(client, futures[1:], done), daemon=True).start()
         for _ in tasks:
-            yield _next_done(client, done).result()
+            if isinstance(result := _next_done(client, done), BaseException):
+                raise result
+            yield result
     except KilledWorker as error:
         raise PgmStudyError("One task ended every worker that tried it, perhaps for lack of memory.") from error
     except Exception as error:  # a lost scheduler shows as any of several errors, depending on the moment
@@ -67,6 +68,17 @@ def finished_on(
         if client.status == "running":
             with suppress(OSError):
                 client.cancel(futures)
+
+
+def _collect(client: Any, futures: list[Any], done: queue.SimpleQueue[Any]) -> None:
+    """In a thread, because Dask waits for ever without a worker, even for a task that it has called finished."""
+    from distributed import as_completed
+
+    try:
+        for future in as_completed(futures, loop=client.loop):
+            done.put(future.result())
+    except BaseException as error:
+        done.put(error)
 
 
 def _next_done(client: Any, done: queue.SimpleQueue[Any]) -> Any:
