@@ -26,13 +26,15 @@ def winners(results: Results) -> dict[str, str]:
     found = {}
     for goal, metric in DECIDING.items():
         if ranked := _finite(results, metric):
-            networks = [name for name in ranked if name in results.models]
-            found[goal] = [
-                *(name for name in networks if not has_regressions(results.models[name])),
-                *networks,
-                *ranked,
-            ][0]
+            found[goal] = min(ranked, key=lambda name: _distance_from_plain(results, name))
     return found
+
+
+def _distance_from_plain(results: Results, name: str) -> int:
+    """Programs that hand a winner to pgmpy expect tables, and no variable but their columns."""
+    if name not in results.models:
+        return 3
+    return 2 if has_regressions(results.models[name]) else len(results.models[name]) > len(results.settings["columns"])
 
 
 def recommended(results: Results) -> dict[str, str]:

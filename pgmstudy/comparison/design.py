@@ -29,6 +29,7 @@ from pgmstudy.networks.graphs import has_tables, states_of
 from pgmstudy.networks.patterns import as_mixed
 from pgmstudy.networks.regressions import as_any_network
 from pgmstudy.tables.bins import Bins, is_numeric, named_bins, upper_edges
+from pgmstudy.tables.cells import is_wild
 from pgmstudy.tables.coding import Name, require_table
 from pgmstudy.tables.repeats import copies_note, copy_groups
 from pgmstudy.tables.schema import (
@@ -141,9 +142,9 @@ def design_comparison(
         # A list of edges cannot show a variable that has none, so columns that the truth lacks are unconnected in it.
         truth = truth.copy()
         truth.add_nodes_from(table.data.columns)
-    if infinite := [name for name in table.continuous if np.isinf(table.data[name]).any()]:
+    if infinite := [name for name in table.continuous if is_wild(table.data[name]).any()]:
         notes.append(
-            f"Infinite numbers in {listing(infinite)} fall into the outer bins, and are missing where unbinned."
+            f"Infinite or huge numbers in {listing(infinite)} fall into the outer bins, and are missing where unbinned."
         )
     if options.knowledge:
         learn_structure(table.binned().head(2), "independent", **options.knowledge)  # refuses bad knowledge once

@@ -26,6 +26,7 @@ from pgmstudy.tables.coding import Name
 BEST, WORSE, UNDECIDED, AHEAD = "best", "worse", "cannot be told apart", "ahead"
 
 _KL_ROWS = 10_000
+_SLIPS = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,11 +86,17 @@ class Metric:
 
 
 def _log_density(case: Case) -> Estimate:
-    if case.takes_numbers:
-        return case.log_likelihood
     rows = case.rows
-    of_bins = case.log_likelihood if rows.snapped is rows.binned else case.fitted.log_likelihood(rows.snapped)
-    return mean_estimate(of_bins.pointwise + rows.log_within_bins, "nats", of_bins.note, of_bins.exact)
+    as_scored = case.takes_numbers or rows.snapped is rows.binned
+    found = case.log_likelihood if as_scored else case.fitted.log_likelihood(rows.snapped)
+    logs = np.asarray(found.pointwise) + (0 if case.takes_numbers else rows.log_within_bins)
+    return mean_estimate(_with_slips(logs, rows.log_marginals), "nats", found.note, found.exact)
+
+
+def _with_slips(logs: np.ndarray, fallback: np.ndarray) -> pd.Series:
+    """Every learner allows alike for a mistyped number, or one would outweigh all other rows in a normal tail."""
+    with np.errstate(invalid="ignore"):
+        return pd.Series(np.logaddexp(logs + np.log1p(-_SLIPS), fallback + np.log(_SLIPS)))
 
 
 def _kl(case: Case) -> Estimate:
@@ -106,7 +113,8 @@ def _conditional_log_density(case: Case) -> Estimate:
         logs = case.fitted.conditional_log_density(case.data, target)
     else:
         logs = Forecast.of(case.forecasts[0].logs, rows.snapped[target]).log_scores() + rows.log_within_bin(target)
-    return mean_estimate(pd.Series(np.where(rows.typed[target].isna(), np.nan, logs)), "nats")
+    logs = np.where(rows.typed[target].isna(), np.nan, logs)
+    return mean_estimate(_with_slips(logs, rows.log_marginal(target)), "nats")
 
 
 def _squared_error(case: Case) -> Estimate:

@@ -8,6 +8,7 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
+from pgmstudy.tables.cells import is_wild
 from pgmstudy.tables.coding import Name
 from pgmstudy.tables.scales import Grid, Scale, learn_grid, learn_scale
 from pgmstudy.tables.schema import as_categorical, with_states
@@ -46,8 +47,9 @@ class Rows:
     def typed(self) -> pd.DataFrame:
         """States as categoricals, and measurements as floats, of which an infinite one counts as missing."""
         rows = self._of(self.whole)
-        infinite = {name: [np.inf, -np.inf] for name in self.bins if np.isinf(rows[name]).any()}
-        return rows.replace(infinite, np.nan) if infinite else rows
+        if wild := {name: rows[name].mask(is_wild(rows[name])) for name in self.bins if is_wild(rows[name]).any()}:
+            return pd.DataFrame({name: wild.get(name, column) for name, column in rows.items()})
+        return rows
 
     @cached_property
     def binned(self) -> pd.DataFrame:
@@ -77,6 +79,18 @@ class Rows:
     def log_within_bin(self, name: Name) -> np.ndarray:
         return log_within_bins(self.typed[name].to_numpy(), self.bins[name], *self.recording(name))
 
+    @cached_property
+    def log_marginals(self) -> np.ndarray:
+        """The log density of each row if its columns were independent."""
+        return sum(map(self.log_marginal, self.whole.columns), np.zeros(len(self)))
+
+    def log_marginal(self, name: Name) -> np.ndarray:
+        if name in self.bins:
+            return log_within_bins(self.typed[name].to_numpy(), ["(-inf, inf)"], *self.recording(name))
+        known = self.whole[name].cat
+        counts = np.bincount(known.codes.to_numpy()[self.training] + 1, minlength=len(known.categories) + 1)[1:] + 1
+        return np.append(np.log(counts / counts.sum()), 0)[self.typed[name].cat.codes]
+
     def recording(self, name: Name) -> tuple[Grid, Scale]:
         """How finely the training rows record a measurement, and how they are spread."""
         if name not in self._recordings:
@@ -86,7 +100,7 @@ class Rows:
 
     def training_values(self, name: Name) -> np.ndarray:
         values = self.whole[name].to_numpy()[self.training]
-        return values[np.isfinite(values)]
+        return values[~np.isnan(values) & ~is_wild(values)]
 
     @property
     def numbered(self) -> pd.DataFrame:

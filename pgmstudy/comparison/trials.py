@@ -85,7 +85,7 @@ def fitted_case(design: Design, trial: Trial) -> tuple[Case, Rows, float]:
     # Each fold has its own seed, so that a learner's luck shows in the spread between folds.
     seed = design.seed if _is_final(design, trial) else design.seed + 1 + (trial.fold or 0)
     start = time.perf_counter()
-    fitted = adapted(learner.fit(train, design.options, seed), train, design.options, seed)
+    fitted = adapted(learner.fit(train, design.options, seed), learner.view, train, design.options, seed)
     seconds = time.perf_counter() - start
     if learner.own_bins:
         bins = {name: states for name, states in states_of(fitted.graph).items() if name in train.bins}

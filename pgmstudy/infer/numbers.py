@@ -48,7 +48,7 @@ def conditional_log_density(model: Model, data: pd.DataFrame, target: Name, *, s
     logs, known = np.full(len(values), np.nan), network.known(values[:, variable])
     logs[known], method = solving.log_conditionals(network, values[known], [variable], MEMORY_BUDGET, seed)
     if method != solving.EXACT:
-        solving.warn(solving.method_note(str(method)))
+        solving.warn(solving.method_note(method))
     return logs
 
 

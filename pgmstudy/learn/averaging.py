@@ -19,7 +19,6 @@ from pgmstudy.learn.parameters import fit_parameters
 from pgmstudy.learn.posterior import graph_posterior
 from pgmstudy.learn.structure import require_positive
 from pgmstudy.networks.arrays import Network, as_network
-from pgmstudy.tables.bins import Bins
 from pgmstudy.tables.coding import Name, require_table, state_index
 from pgmstudy.tables.repeats import expanded
 
@@ -64,18 +63,13 @@ def average_models(
     seed: int = 0,
     *,
     pseudo_count: float = 1.0,
-    bins: Bins | None = None,
-    counts: Name | None = None,
     **options: Any,
 ) -> ModelAverage:
     """Draw `n_models` graphs from `graph_posterior`, which takes the other options, and fit each one's tables.
 
     A graph that is drawn several times is fitted once, and weighs that much more.
-
-    `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
-    `counts` names a column that says how many cases each row stands for.
     """
-    data = expanded(data, counts)
+    data = expanded(data, options.pop("counts", None))
     require_whole("n_models", n_models, 1)
     require_positive("pseudo_count", pseudo_count)
     if options.get("interventions") is not None:
@@ -83,7 +77,7 @@ def average_models(
     with warnings.catch_warnings():
         # Chains in different modes spoil the probabilities of edges, but still make a sound mixture. `note` tells.
         warnings.filterwarnings("ignore", ".*chains disagree", PgmStudyWarning)
-        posterior = graph_posterior(data, max_parents, seed, bins=bins, **options)
+        posterior = graph_posterior(data, max_parents, seed, **options)
     graphs = posterior.draw(n_models, seed)
     by_edges = {frozenset(graph.edges): graph for graph in graphs}
     drawn = Counter(frozenset(graph.edges) for graph in graphs).most_common()

@@ -28,7 +28,9 @@ def latent_classes(data: pd.DataFrame, seed: int = 0) -> DiscreteBayesianNetwork
     classes = tuple(f"class_{number + 1}" for number in range(len(shares)))
     variables = Variables((*table.names, _unused_name(table.names)), (*table.states, classes))
     hidden = len(table.names)
-    return bayesian_network(variables, [*((hidden, column) for column in range(hidden)), (hidden,)], [*tables, shares])
+    model = bayesian_network(variables, [*((hidden, column) for column in range(hidden)), (hidden,)], [*tables, shares])
+    model.latents = {variables.names[hidden]}
+    return model
 
 
 def _unused_name(columns: tuple[Name, ...]) -> str:

@@ -34,7 +34,7 @@ from pgmstudy.tables.values import value_table
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
 
-_COUNTS = "pgmstudy_counts"  # in `model.graph`, for update_parameters
+COUNTS = "pgmstudy_counts"  # in `model.graph`, for update_parameters
 _TOLERANCE = 1e-8
 _MAX_ITERATIONS = 500
 _HIDDEN_RESTARTS = 5
@@ -196,7 +196,7 @@ def update_parameters(
     if equivalent_sample_size is not None:
         return fit_parameters(model, data, prior=model, equivalent_sample_size=equivalent_sample_size)
     network = as_network(model)
-    graph, held = network.graph, model.graph.get(_COUNTS, np.empty(0))
+    graph, held = network.graph, model.graph.get(COUNTS, np.empty(0))
     if held.shape != graph.log_values.shape or not np.allclose(
         conditional_probabilities(graph, held), np.exp(graph.log_values)
     ):
@@ -290,5 +290,5 @@ def _model(variables: Variables, graph: FactorGraph, climb: Climb) -> DiscreteBa
         warnings.warn(message, PgmStudyWarning, stacklevel=4)
     values = conditional_probabilities(graph, climb.counts)
     model = bayesian_network(variables, graph.scopes(), [graph.table(f, values) for f in range(graph.n_factors)])
-    model.graph[_COUNTS] = climb.counts
+    model.graph[COUNTS] = climb.counts
     return model

@@ -15,13 +15,12 @@ from pgmstudy.engine.gaussian.structure.optimise import strata_sample
 from pgmstudy.engine.gaussian.structure.problem import ValueProblem, standardised
 from pgmstudy.engine.gaussian.structure.scores import Penalty, RegressionScorer, make_scorer
 from pgmstudy.engine.search.scorer import SCALE, sweep
-from pgmstudy.tables.scales import Scale, learn_grid, learn_scale, log_normal_mass, scale_penalty
+from pgmstudy.tables.scales import Scale, learn_grid, scale_and_gain
 
 _MOST_ROWS = 20_000
 _PASSES = 3  # the first may draw on either form of the other columns, and the rest on the forms chosen
 _FAR_FROM_NORMAL = 20.0  # the Jarque-Bera statistic, which is chi-square with 2 degrees of freedom
 _MOST_PREDICTORS = 10
-_MOST_LOSS = 20.0  # nats in one row, which would otherwise let a wild number veto the scale
 _OWN_FIT_WEIGHT = 0.03  # against the fit of its relations; chosen on random networks
 
 
@@ -35,7 +34,8 @@ def straightened(problem: ValueProblem, recorded: Sequence[np.ndarray]) -> Value
     picks = np.arange(n_rows) if n_rows <= _MOST_ROWS else np.sort(rng.choice(n_rows, _MOST_ROWS, replace=False))
     sample = problem.rows(picks)
     suspects = [v for v in measurements if sample.varies[v] and _is_suspect(sample.columns[v])]
-    scales = {v: found for v in suspects if (found := _scale_and_gain(recorded[v][picks]))[1] > 0}
+    learned = {v: scale_and_gain(recorded[v][picks], learn_grid(recorded[v][picks])) for v in suspects}
+    scales = {v: found for v, found in learned.items() if found[1] > 0}
     if not scales:
         return problem
     # The transformed columns join as further variables.
@@ -69,17 +69,6 @@ def _is_suspect(values: np.ndarray) -> bool:
     squares = values * values
     skewness, kurtosis = squares @ values / len(values), squares @ squares / len(values)
     return bool(len(values) / 6 * (skewness**2 + (kurtosis - 3) ** 2 / 4) > _FAR_FROM_NORMAL)
-
-
-def _scale_and_gain(values: np.ndarray) -> tuple[Scale, float]:
-    """The gain is in the column's own log-likelihood, less the scale's penalty."""
-    values = values[~np.isnan(values)]
-    grid = learn_grid(values)
-    scale, (low, high) = learn_scale(values, grid), grid.cells(values)
-    mean, deviation = values.mean(), values.std()
-    plain = log_normal_mass((low - mean) / deviation, (high - mean) / deviation)
-    gain = np.maximum(log_normal_mass(scale(low), scale(high)) - plain, -_MOST_LOSS).sum()
-    return scale, float(gain - scale_penalty(scale, len(values)))
 
 
 def _explained(scorer: RegressionScorer, child: int, others: np.ndarray) -> float:

@@ -28,7 +28,6 @@ from pgmstudy.networks.graphs import Structure, to_dag
 from pgmstudy.tables.bins import Bins
 from pgmstudy.tables.coding import Name
 from pgmstudy.tables.repeats import expanded
-from pgmstudy.tables.schema import MOST_FRACTIONAL_STATES
 from pgmstudy.tables.values import ValueTable, value_table
 
 if TYPE_CHECKING:
@@ -103,18 +102,12 @@ def regression_graph(
     method: str = "order",
     seed: int = 0,
     *,
-    penalty: float | None = None,
-    effort: float = 1.0,
     target: Name | None = None,
     **knowledge: Any,
 ) -> DAG:
-    """`learn_structure(local="regressions")` on columns that are typed already, with the knowledge of `pose_values`.
-
-    A `penalty` multiplies plain BIC's, and takes the place of the prior for sparse graphs.
-    """
+    """`learn_structure(local="regressions")` on columns that are typed already, with the keywords of `pose_values`."""
     posed = pose_values(table, **knowledge)
-    learner = checked_method(posed, method, "bic", target, 1.0, 0.01, effort)
-    return (learner if penalty is None else replace(learner, score=Penalty("bic", penalty, False))).graph(posed, seed)
+    return checked_method(posed, method, "bic", target, 1.0, 0.01, 1.0).graph(posed, seed)
 
 
 def poser(local: str) -> Callable[..., Posed[AnyProblem]]:
@@ -134,16 +127,8 @@ def _pose_regressions(
     if bins is not None:
         raise PgmStudyError("Regressions take measurements as numbers. Leave out bins, or choose local='tables'.")
     observed, settings = without_interventions(data, interventions)
-    table = value_table(observed, measurements=_evident_measurements(observed))
+    table = value_table(observed)
     return pose_values(table, required, forbidden, tiers, max_parents, settings)
-
-
-def _evident_measurements(data: pd.DataFrame) -> list[Name]:
-    """Those whose first rows meet the schema's rule. Asking it column by column takes longer than a hill climb."""
-    floats = data.head(4 * MOST_FRACTIONAL_STATES).select_dtypes(np.float64)
-    rising = np.sort(floats.to_numpy(np.float64, na_value=np.nan), axis=0)
-    new_fractions = (rising[1:] > rising[:-1]) & (rising[1:] != np.round(rising[1:]))
-    return list(floats.columns[new_fractions.sum(axis=0) > MOST_FRACTIONAL_STATES])
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from pgmstudy.engine.discrete.structure.problem import Problem
 from pgmstudy.engine.discrete.structure.scores import Score
 from pgmstudy.errors import TooLargeError, require_whole
 from pgmstudy.learn.knowledge import pose
-from pgmstudy.learn.parameters import coded_families
+from pgmstudy.learn.parameters import COUNTS, coded_families
 from pgmstudy.networks.arrays import bayesian_network
 from pgmstudy.networks.graphs import Structure, to_dag
 from pgmstudy.tables.bins import DEFAULT_BINS, learn_bins
@@ -128,7 +128,11 @@ def _with_tables(dag: Structure, binned: pd.DataFrame) -> DiscreteBayesianNetwor
         imagined = np.full(len(counts), _EM_PSEUDO_COUNT)
         climb = Maximiser(graph, table.codes, imagined).climb(counts + imagined, _EM_TOLERANCE, _EM_STEPS)
         counts = climb.counts - imagined
-    return bayesian_network(table, graph.scopes(), [smoothed(graph.table(factor, counts), n) for factor in range(n)])
+    tables = [smoothed(graph.table(factor, counts), n) for factor in range(n)]
+    model = bayesian_network(table, graph.scopes(), tables)
+    worth = (own * (graph.table(factor, counts).sum(axis=-1, keepdims=True) + 1) for factor, own in enumerate(tables))
+    model.graph[COUNTS] = np.concatenate([own.ravel() for own in worth])
+    return model
 
 
 def _measurements(typed: pd.DataFrame) -> list[Name]:

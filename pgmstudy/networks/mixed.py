@@ -32,8 +32,8 @@ class MixedNetwork(DAG):
         require_acyclic(self)
 
     def copy(self) -> MixedNetwork:
-        twin = MixedNetwork(self.local_models)
-        twin.graph.update(self.graph)
+        twin = nx.DiGraph.copy(self)
+        twin.local_models = dict(self.local_models)
         return twin
 
 

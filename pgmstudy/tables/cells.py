@@ -90,6 +90,11 @@ def state_codes(values: list[State], states: Sequence[State], what: str) -> list
     return codes
 
 
+def is_wild(numbers: "np.ndarray | pd.Series") -> np.ndarray:
+    """Infinite, or too large to square. Only a bin can take such a number."""
+    return np.abs(np.asarray(numbers)) >= 1e150
+
+
 def finite_numbers(column: pd.Series) -> np.ndarray:
     """A measurement as floats, with NaN for a missing cell."""
     parsed = column if is_numeric(column) else pd.to_numeric(column.astype(object).map(_within_floats), errors="coerce")

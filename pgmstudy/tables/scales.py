@@ -11,7 +11,9 @@ from scipy.special import log_ndtr, ndtri
 _FINEST = 1e-3  # of the spread: finer digits would only let exact ties and copied columns earn without bound
 _TAIL_ROWS, _TAIL_SHARE = 4, 1e-4  # beyond the outer knots, so that an outlier cannot stretch the scale over itself
 _TIE_ROWS, _TIE_EXCESS, _MOST_TIES = 8, 3, 150
-_CLEAR_GAIN = 3.0  # nats, on top of BIC's penalty
+_MOST_LOSS = 20.0  # nats in one row, which would otherwise let a wild number veto the scale
+
+CLEAR_GAIN = 3.0  # nats, on top of any penalty, before a less plain model is taken
 
 
 @dataclass(frozen=True)
@@ -99,15 +101,22 @@ def scale_if_needed(values: np.ndarray, grid: Grid) -> Scale | None:
     values = values[~np.isnan(values)]
     if len(values) < 2 or np.ptp(values) == 0:
         return None
+    scale, gain = scale_and_gain(values, grid)
+    return scale if gain > 0 else None
+
+
+def scale_and_gain(values: np.ndarray, grid: Grid) -> tuple[Scale, float]:
+    """The gain is in log-likelihood over a normal distribution, less the scale's penalty."""
+    values = values[~np.isnan(values)]
     scale, (low, high) = learn_scale(values, grid), grid.cells(values)
     plain = log_normal_mass((low - values.mean()) / values.std(), (high - values.mean()) / values.std())
-    gain = log_normal_mass(scale(low), scale(high)).sum() - plain.sum()
-    return scale if gain > scale_penalty(scale, len(values)) else None
+    gain = np.maximum(log_normal_mass(scale(low), scale(high)) - plain, -_MOST_LOSS).sum()
+    return scale, float(gain - scale_penalty(scale, len(values)))
 
 
 def scale_penalty(scale: Scale, n_rows: int) -> float:
     """What a scale must gain in log-likelihood to be worth its knots."""
-    return len(scale.knots) * np.log(n_rows) / 2 + _CLEAR_GAIN
+    return len(scale.knots) * np.log(n_rows) / 2 + CLEAR_GAIN
 
 
 def log_normal_mass(low: np.ndarray, high: np.ndarray) -> np.ndarray:

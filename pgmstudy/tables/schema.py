@@ -44,6 +44,14 @@ def is_measurement(column: pd.Series, *, prefer_states: bool = False) -> bool:
     return len(values) > MOST_WHOLE_STATES and not (prefer_states and well_filled)
 
 
+def evident_measurements(data: pd.DataFrame) -> list[Name]:
+    """Those whose first rows already meet `is_measurement`, which column by column takes longer than a hill climb."""
+    floats = data.head(4 * MOST_FRACTIONAL_STATES).select_dtypes(np.float64)
+    rising = np.sort(floats.to_numpy(np.float64, na_value=np.nan), axis=0)
+    new_fractions = (rising[1:] > rising[:-1]) & (rising[1:] != np.round(rising[1:]))
+    return list(floats.columns[new_fractions.sum(axis=0) > MOST_FRACTIONAL_STATES])
+
+
 def is_gaussian_feature(column: pd.Series) -> bool:
     """Whether a model that needs no bins takes a column as a measurement: any numbers but a few integer codes."""
     if not is_numeric(column):

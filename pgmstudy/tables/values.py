@@ -8,6 +8,7 @@ import pandas as pd
 
 from pgmstudy.tables.cells import encode_column, finite_numbers, require_table, state_index
 from pgmstudy.tables.coding import Name, Variables, schema_variables
+from pgmstudy.tables.schema import evident_measurements
 from pgmstudy.tables.states import State
 
 
@@ -29,7 +30,9 @@ def value_table(
     measurements: Collection[Name] = (),
 ) -> ValueTable:
     """A training table, or its `columns`, unbinned. The schema decides what `states` and `measurements` leave open."""
-    variables = schema_variables(data, {**dict.fromkeys(measurements, ()), **(states or {})}, None, columns, False)
+    require_table(data)
+    known = dict.fromkeys([*measurements, *evident_measurements(data)], ())
+    variables = schema_variables(data, {**known, **(states or {})}, None, columns, False)
     present = data if columns is None else data.loc[:, data.columns.isin(variables.names)]
     return ValueTable(variables.names, variables.states, encode_values(variables, present))
 

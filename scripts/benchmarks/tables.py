@@ -14,6 +14,8 @@ from sklearn.preprocessing import OneHotEncoder, SplineTransformer, StandardScal
 from benchmarks.measure import show
 from pgmstudy import PgmStudyWarning, compare, read_table
 from pgmstudy.datasets import load_density
+from pgmstudy.evaluate import compare_structures, log_likelihood
+from pgmstudy.learn import fit_parameters, learn_structure
 
 TARGETS = {
     "default": "default",
@@ -22,6 +24,11 @@ TARGETS = {
     "pima": "Outcome",
     "credit": "Status",
     "abalone": "Sex",
+}
+KNOWN = {  # with the log-likelihood that R's bnlearn gives them
+    "marks": ("VECT|MECH ALG|MECH:VECT ANL|ALG STAT|ALG:ANL", -1695.589),
+    "gaussian-test": ("C|A:B D|B F|A:D:E:G", -53131.917),
+    "clgaussian-test": ("D|A:H F|B:C E|B:D G|A:D:E:F", -20074.133),
 }
 OURS = ["logistic_regression", "regression_network", "spline_network"]
 
@@ -34,6 +41,7 @@ def run(quick: bool) -> None:
     warnings.simplefilter("ignore", PgmStudyWarning)
     rows = [log_losses(next(folder.glob(f"{name}.*")), TARGETS[name]) for name in (["pima"] if quick else TARGETS)]
     show("Held-out log-loss, five folds", pd.DataFrame(rows))
+    show("Known graphs, with local='regressions'", pd.DataFrame([known_graph(folder, name) for name in KNOWN]))
     rows = [densities(name) for name in (["nltcs"] if quick else ["nltcs", "plants", "audio"])]
     show("Test log-likelihood of a row (seconds), fitted on the training rows", pd.DataFrame(rows))
 
@@ -66,6 +74,14 @@ def log_losses(path: Path, target: str) -> dict[str, object]:
         "boosted trees": loss["boosted_trees"],
         "behind the best logistic": loss[OURS].min() - peer.min(),
     }
+
+
+def known_graph(folder: Path, name: str) -> dict[str, object]:
+    data, (families, published) = read_table(folder / f"{name}.csv.gz"), KNOWN[name]
+    edges = [(parent, own.split("|")[0]) for own in families.split() for parent in own.split("|")[1].split(":")]
+    ours = log_likelihood(fit_parameters(edges, data, 0, local="regressions"), data).value * len(data)
+    distance = compare_structures(edges, learn_structure(data, local="regressions")).shd
+    return {"table": name, "SHD": distance, "log-likelihood": f"{ours:.3f}", "bnlearn's": f"{published:.3f}"}
 
 
 def densities(name: str) -> dict[str, object]:

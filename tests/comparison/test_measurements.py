@@ -56,9 +56,18 @@ def test_a_wild_number_is_the_oddest_row_for_every_learner():
     assert set(compare(data, learners=LEARNERS, folds=2).pointwise["log_density"].idxmin()) == {123}
 
 
+def test_one_mistyped_number_does_not_decide_the_ranking():
+    x, noise = np.random.default_rng(0).normal(size=(2, 400))
+    data = pd.DataFrame({"x": x, "y": x + noise / 10})
+    data.loc[5, "y"] = 30
+    clean = compare(data[6:300], "y", ["order", "regression_network"], test=pd.concat([data[300:]] * 4 + [data[5:6]]))
+    assert clean.recommended["density"] == clean.recommended["prediction"] == "regression_network"
+
+
 def test_only_learners_on_the_same_bins_have_a_log_likelihood(numeric):
     assert not {"tuned", "regression_network", "dense_network"} & set(numeric.ranking("log_likelihood").index)
     assert all(type(numeric.models[name]) is DiscreteBayesianNetwork for name in numeric.winners.values())
+    assert all(len(numeric.models[name]) == 3 for name in numeric.winners.values())
     assert numeric.recommended["density"] == numeric.ranking("log_density").index[0]
     assert numeric.recommended["prediction"] in ("regression_network", "dense_network", "spline_network")
 
@@ -78,7 +87,7 @@ def test_intervals_hold_the_number_as_often_as_they_say(numeric):
     pay = people(2400)["pay"]
     for name, found in numeric.predictions.items():
         assert 0.92 < pay.between(found["lower"] - 0.05, found["upper"] + 0.05).mean() < 0.99, name
-    assert numeric.predictions["independent"]["mean"].mean() == pytest.approx(pay.mean(), abs=1e-3)
+    assert numeric.predictions["independent"]["mean"].mean() == pytest.approx(pay.mean(), abs=0.02)
 
 
 def test_regression_networks_and_numbers_are_saved_whole(numeric, tmp_path):

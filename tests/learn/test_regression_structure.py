@@ -94,10 +94,9 @@ def test_a_few_rows_keep_their_types(method, n_rows):
     assert set(graph) == set(data) and set(graph.pred["empty"]) <= {"g"}
 
 
-def test_a_lighter_penalty_gives_more_edges():
+def test_the_prior_for_sparse_graphs_keeps_chance_edges_out():
     typed = value_table(pd.DataFrame(np.random.default_rng(0).normal(size=(200, 30))))
-    counts = [regression_graph(typed, "hill_climb", penalty=each).number_of_edges() for each in (None, 1, 0.5)]
-    assert counts[0] < counts[1] < counts[2]
+    assert regression_graph(typed, "hill_climb").number_of_edges() <= 3  # plain BIC passes 2% of the 435 pairs
 
 
 def test_slopes_that_cancel_over_the_groups_are_found():

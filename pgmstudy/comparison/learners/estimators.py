@@ -113,6 +113,7 @@ def _boosted_regressor(features: pd.DataFrame, outcomes: pd.Series, seed: int) -
 
 
 def _boosted(kind: Any, features: pd.DataFrame, outcomes: pd.Series, fewest_held_out: int, seed: int) -> Any:
+    features = features.loc[:, features.notna().any() | (features.dtypes == "category")]  # it cannot bin no numbers
     trees = kind(
         max_iter=500,
         early_stopping=True,

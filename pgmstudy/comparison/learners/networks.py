@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.comparison.learners.learner import Options
-from pgmstudy.comparison.rows import Rows
+from pgmstudy.comparison.rows import Rows, View
 from pgmstudy.engine.discrete.factor_graph import log_of
 from pgmstudy.engine.search.orient import nearest_dag
 from pgmstudy.errors import ModelError, PgmStudyWarning, listing
@@ -20,7 +20,7 @@ from pgmstudy.infer.logs import log_posteriors
 from pgmstudy.infer.numbers import conditional_log_density, forecast_numbers
 from pgmstudy.learn.averaging import ModelAverage
 from pgmstudy.learn.parameters import fit_em
-from pgmstudy.networks.graphs import Structure, as_digraph, has_regressions, has_tables
+from pgmstudy.networks.graphs import Structure, as_digraph, has_regressions, has_tables, states_of
 from pgmstudy.networks.local import Gaussian
 from pgmstudy.networks.mixed import MixedNetwork, as_mixed_network, plainest
 from pgmstudy.networks.patterns import MixedGraph, as_mixed
@@ -83,9 +83,14 @@ class FittedAverage:
         return self.model.predict_proba(data, target).apply(lambda column: log_of(column.to_numpy()))
 
 
-def adapted(fitted: Any, train: Rows, options: Options, seed: int) -> Any:
+def adapted(fitted: Any, view: View, train: Rows, options: Options, seed: int) -> Any:
     """Whatever a learner returned, as something that metrics can ask. A bare graph gets its tables here."""
-    if has_regressions(fitted):
+    if has_regressions(fitted) and has_tables(fitted):
+        if view == "binned" and train.bins:
+            if not all(states_of(fitted).values()):
+                raise ModelError("A function is given bins, but its model wants numbers. Give the model itself.")
+            warnings.warn("A function is given bins, so its regressions saw no numbers.", PgmStudyWarning, stacklevel=1)
+            return FittedNetwork(fitted)
         return FittedRegressions(plainest(as_mixed_network(fitted)), train)
     if isinstance(fitted, nx.Graph | list):
         return FittedNetwork(fitted if has_tables(fitted) else _with_tables(fitted, train.binned, options, seed))

@@ -10,9 +10,9 @@ from pgmstudy.learn.regressions.training import Training
 from pgmstudy.limits import require_within
 from pgmstudy.networks.local import Logistic, Table
 from pgmstudy.tables.coding import Name
+from pgmstudy.tables.scales import CLEAR_GAIN
 
 _ROWS_FOR_A_CELL = 100  # with this many, a regression could gain at most 0.005 nats a row
-_CLEAR_GAIN = 3.0  # nats
 _MOST_CELLS = 2e7  # in the features of one regression, which takes a sample of any more rows
 _MOST_CURVATURES, _ADVICE = 5e7, "Give it fewer parents, or group their states or its own."
 
@@ -27,7 +27,7 @@ def fit_discrete(rows: Training, name: Name, parents: Sequence[Name], curved: bo
     counts = np.bincount(cells, minlength=math.prod(shape)).reshape(shape)
     if len(parents) > 1 and counts.size * _ROWS_FOR_A_CELL > len(rows):
         logistic, expected = _logistic(rows, name, parents, curved)
-        if expected > _left_out_score(counts, rows.pseudo_count or 1.0) + _CLEAR_GAIN:
+        if expected > _left_out_score(counts, rows.pseudo_count or 1.0) + CLEAR_GAIN:
             return logistic
     smoothed = counts + np.where(counts.any(axis=-1, keepdims=True), rows.pseudo_count, 1.0)
     return Table(rows.states[name], tuple(parents), smoothed / smoothed.sum(axis=-1, keepdims=True))

@@ -12,11 +12,10 @@ from pgmstudy.learn.regressions.ridge import LeastSquares, Solution
 from pgmstudy.learn.regressions.training import Training
 from pgmstudy.networks.local import Gaussian
 from pgmstudy.tables.coding import Name
-from pgmstudy.tables.scales import log_normal_mass, scale_penalty
+from pgmstudy.tables.scales import CLEAR_GAIN, log_normal_mass, scale_penalty
 
 _ROWS_FOR_A_PARAMETER = 10  # with this many, each combination of the parents' states has its own regression
 _SPARE_ROWS = 5  # beyond its weights, without which a stratum takes the regression of all rows
-_CLEAR_GAIN = 3.0  # nats
 _MOST_CHOOSING_ROWS, _MOST_CELLS = 3_000, 2e7
 _WIDE_CELL, _MOST_STEPS = 0.25, 25
 
@@ -64,7 +63,7 @@ def _tried(rows: Training, name: Name, parents: Sequence[Name], curved: bool, fo
     model, size = _fit(rows, name, parents, curved, form, n_steps=2)
     (mean, deviation), ends = model.moments(rows.columns), rows.grids[name].cells(rows.columns[name])
     low, high = ((end if model.scale is None else model.scale(end)) - mean for end in ends)
-    for_scales = (scale_penalty(rows.scales[name], len(rows)) if form.scaled else 0) + _CLEAR_GAIN * form.scaled_parents
+    for_scales = (scale_penalty(rows.scales[name], len(rows)) if form.scaled else 0) + CLEAR_GAIN * form.scaled_parents
     fit = float(log_normal_mass(low / deviation, high / deviation).sum())
     return fit - size * math.log(len(rows)) / 2 - for_scales, (low + high) / 2
 

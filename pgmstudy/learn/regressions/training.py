@@ -34,7 +34,7 @@ class Training:
         states, columns = dict(zip(table.names, table.states, strict=True)), table.columns
         grids = {name: learn_grid(columns[name]) for name in table.names if not states[name]}
         for name in (name for name in grids if np.isnan(columns[name]).all()):
-            raise DataError(f"Column {str(name)!r} has no values, so nothing can be learned about it.")
+            raise DataError(f"Column {str(name)!r} has no values in the training rows, so it cannot be modelled.")
         rows = some_rows(len(table.values), _MOST_SCALE_ROWS)
         scales = {name: scale_if_needed(columns[name][rows], grid) for name, grid in grids.items() if transform}
         return cls(columns, states, grids, {name: own for name, own in scales.items() if own}, shrunk, pseudo_count)

@@ -25,14 +25,13 @@ _SHARE_OF_ENTROPY = 0.7  # about what indicators gain from a normal parent that 
 
 @dataclass(frozen=True)
 class Penalty:
-    """BIC's or AIC's for each parameter, times `multiplier`. If `sparse`, each edge also pays its prior odds."""
+    """BIC's or AIC's for each parameter. If `sparse`, each edge also pays its prior odds."""
 
     name: str = "bic"
-    multiplier: float = 1.0
     sparse: bool = True
 
     def per_parameter(self, n_rows: int) -> float:
-        return self.multiplier * (math.log(max(n_rows, 2)) / 2 if self.name == "bic" else 1.0)
+        return math.log(max(n_rows, 2)) / 2 if self.name == "bic" else 1.0
 
     def per_edge(self, n_variables: int) -> float:
         """The more pairs there are, the more of them look joined by chance."""
