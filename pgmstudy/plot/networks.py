@@ -11,6 +11,7 @@ from pgmstudy.evaluate.discovery import StructureComparison
 from pgmstudy.networks.edge_tables import SURE_DIRECTION, confidence_by_pair
 from pgmstudy.networks.graphs import Structure
 from pgmstudy.networks.patterns import MixedGraph, as_mixed
+from pgmstudy.plot.bars import draw_with_bars
 from pgmstudy.plot.drawing import Stroke, draw_graph
 from pgmstudy.plot.style import BLUE, GREY, INK, ORANGE, SKY, VERMILION
 from pgmstudy.tables.coding import Variables, as_names
@@ -39,17 +40,21 @@ def plot_network(
     like: "Structure | None" = None,
     highlight: Hashable | Sequence[Hashable] = (),
     labels: bool | None = None,
+    marginals: pd.Series | None = None,
 ) -> Axes:
     """Draw a DAG, PDAG, Bayesian or Markov network, or list of edges.
 
     `like` is another structure whose node positions to use, and `highlight` names the variables to colour. Large
-    graphs are drawn as dots unless `labels` is True.
+    graphs are drawn as dots unless `labels` is True. With `marginals`, the result of `pgmstudy.infer.marginals`, each
+    node shows its distribution as bars, or as a mean and an interval.
     """
     graph = as_mixed(structure)
     frame = _frame(graph, like)
     position = {str(name): index for index, name in enumerate(frame.names)}
     lines = [(position[str(a)], position[str(b)], directed, Stroke()) for a, b, directed in graph.edges()]
     marked = Variables(tuple(position), ()).positions([str(name) for name in as_names(highlight)])
+    if marginals is not None:
+        return draw_with_bars(frame, lines, marginals, ax, marked)
     return draw_graph(frame, lines, ax, labels=labels, highlight=marked)
 
 
