@@ -55,7 +55,7 @@ class PartialTests:
         size, p_value = _dependence(left, right, adjustment.freedom)
         if given and all(self.has_states[each] for each in (x, y, *given)):
             # The pooled test is blind to a dependence that differs between strata. Bonferroni pays for looking twice.
-            p_value = min(2 * p_value, 2 * _within_strata(*features, adjustment.strata), 1.0)
+            p_value = min(2 * p_value, 2 * _within_strata(features[0], features[1], adjustment.strata), 1.0)
         if not (self.has_trend[x] and self.has_trend[y]):
             return Partial(size, p_value)
         left, right = (adjustment.residuals(column[:, None], signed=True) for column in columns)
@@ -142,7 +142,7 @@ def _orthonormal(columns: np.ndarray) -> np.ndarray:
 def _lumped(codes: np.ndarray) -> np.ndarray:
     """Indicators of the commonest states, without one for the rest."""
     counts = np.bincount(codes.astype(np.int64))
-    commonest = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _MOST_STATES) - 1]
+    commonest = np.argsort(-counts, kind="stable")[: min(int(np.count_nonzero(counts)), _MOST_STATES) - 1]
     return (codes[:, None] == commonest).astype(np.float64)
 
 

@@ -35,7 +35,7 @@ def plot_effects(table: pd.DataFrame, ax: Axes | None = None, *, by: str | None 
         raise DataError(f"A forest plot shows at most {_MOST_ROWS} rows, not {len(table):,}. Select fewer.")
 
     groups = list(table.groupby(by, sort=False, dropna=False)) if by else [(None, table)]
-    labels, headings, places = [], [], []
+    labels, headings, places = list[str](), list[int](), list[int]()
     for heading, rows in groups:
         if by:
             headings.append(len(labels))

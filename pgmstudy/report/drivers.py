@@ -89,7 +89,7 @@ def _largest(rows: pd.DataFrame, most: int) -> pd.DataFrame:
 def _sized(row: pd.Series, with_outcome: bool) -> str:
     contrast = f"{row.contrast}, on {row.outcome}" if with_outcome else row.contrast
     if pd.isna(row.least):
-        return f"{row.cause} (too few rows for a size)"
+        return f"{row.cause} (these rows give no size)"
     least, most, lower, upper = map(_signed, (row.least, row.most, row.lower, row.upper))
     size = least if least == most else f"between {least} and {most}"
     return f"{row.cause} ({contrast}: {size}; interval {lower} to {upper})"

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import networkx as nx
-import numpy as np
 import pandas as pd
 
 from pgmstudy.errors import DataError, PgmStudyError, TooLargeError, listing, require_choice
@@ -27,6 +26,7 @@ from pgmstudy.networks.spreads import trained_on
 from pgmstudy.runtime.parallel import Progress
 from pgmstudy.runtime.storage import PathLike, write_folder
 from pgmstudy.tables.bins import DEFAULT_BINS, Bins
+from pgmstudy.tables.cells import is_wild
 from pgmstudy.tables.coding import Name, as_names
 from pgmstudy.tables.repeats import copies_note, copy_groups, expanded
 from pgmstudy.tables.schema import Prepared, prepare_table, repeating_identifiers, require_columns
@@ -171,7 +171,8 @@ def discover(
         model = fit_parameters(graph, observed, seed=seed, local=local)
     model = trained_on(model, prepared.data)
     # So that `effect` does not take these arrows for the user's own.
-    graph.graph[LEARNED] = model.graph[LEARNED] = search | {"bins": bins if local == "tables" else None}
+    for each in (graph, model):
+        setattr(each, LEARNED, search | {"bins": bins if local == "tables" else None})
     unbinned = prepared.data
     if posed.problem.intervened is not None and experiments:
         binned, unbinned = (rows[~posed.problem.intervened.any(axis=0)] for rows in (binned, unbinned))
@@ -196,7 +197,7 @@ def discover(
 
 def _has_numbers(prepared: Prepared) -> bool:
     """Whether there are measurements, and none holds an infinity, which only a bin can take."""
-    return bool(prepared.continuous) and not any(np.isinf(prepared.data[name]).any() for name in prepared.continuous)
+    return bool(prepared.continuous) and not any(is_wild(prepared.data[name]).any() for name in prepared.continuous)
 
 
 def _require_named_targets(cells: pd.Series, read: pd.Index, kept: pd.Index) -> None:

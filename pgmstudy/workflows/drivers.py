@@ -26,9 +26,9 @@ from pgmstudy.tables.coding import Name
 from pgmstudy.tables.ordering import state_ranks
 from pgmstudy.tables.values import ValueTable
 
-MOST_DRIVERS, MOST_EVENTS = 20, 4
+MOST_DRIVERS, MOST_EVENTS, MOST_ROWS = 20, 4, 5_000
 
-_MOST_LEVELS = 5  # more states in an order are compared at their quartiles, as a measurement is
+_MOST_LEVELS = 6  # of more states, the quartiles are compared if they have an order, and otherwise the commonest
 _VOTES = {DIRECT: 1.0, INDIRECT: 1.0, UNDECIDED: 0.5, CONSEQUENCE: 0.0, COMPANION: 0.0}
 
 
@@ -44,6 +44,11 @@ def driver_table(
     progress: Progress | None,
 ) -> tuple[pd.DataFrame, list[str]]:
     """A row for each contrast of each variable that may cause the target or goes with it, and notes."""
+    notes = []
+    if len(usable := np.flatnonzero(search.usable)) > MOST_ROWS:
+        chosen = np.random.default_rng(seed).choice(usable, MOST_ROWS, replace=False)
+        search = replace(search, sized=np.isin(np.arange(len(table.values)), chosen))
+        notes.append(f"Sizes come from {MOST_ROWS:,} rows drawn at random. pgmstudy.learn.effect uses all rows.")
     observed, pattern, outcome = search.observed(table), search.pattern(dag), table.names.index(target)
     with_target = _pairs_with(target, pairs)
     causes = _candidates(observed, pattern, outcome, with_target)
@@ -61,7 +66,6 @@ def driver_table(
         parts.append(part.assign(cause_share=share, note=(doubt + part["note"]).str.strip()))
     parts.sort(key=lambda part: -part[["least", "most"]].abs().fillna(0).max(axis=None))
     parts.sort(key=lambda part: ROLES.index(part["role"].iloc[0]))
-    notes = []
     if len(causes) > MOST_DRIVERS:
         notes.append(f"Of {len(causes):,} variables related to the target, the {MOST_DRIVERS} closest were sized.")
     if table.states[outcome] and pd.Series(observed.values[:, outcome]).nunique() > MOST_EVENTS:
@@ -109,6 +113,8 @@ def _question(table: ValueTable, cause: int, outcome: int) -> Contrasts:
     values = None if states else _quartiles(column)
     if len(states) > _MOST_LEVELS and (ranks := state_ranks(states)) is not None:
         values = [states[ranks.argsort()[rank]] for rank in _quartiles(pd.Series(ranks[column.astype(int)]))]
+    elif len(states) > _MOST_LEVELS:
+        values = [states[int(code)] for code in column.value_counts().index[:_MOST_LEVELS]]
     question = contrasts_of(table, cause, outcome, values)
     commonest = sorted(question.events, key=lambda code: -(table.values[:, outcome] == code).sum())[:MOST_EVENTS]
     return replace(

@@ -86,6 +86,14 @@ def test_a_slope_against_statsmodels_on_the_complete_rows(robust):
     assert effect(model, data, "x", "y", values=[1, 4])["estimate"][0] == pytest.approx(3 * found["estimate"])
 
 
+def test_units_and_poor_overlap():
+    data = confounded()
+    usual = effect(CONFOUNDED, data, "x", "y")
+    assert effect(CONFOUNDED, data * 1e9, "x", "y").loc[0, ENDS].tolist() == pytest.approx(usual.loc[0, ENDS], rel=1e-5)
+    assert usual["note"][0] == ""
+    assert "extrapolates" in effect(CONFOUNDED, data.assign(x=data["z"] > 0), "x", "y")["note"][0]
+
+
 def test_ratios_of_a_two_by_two_table_have_their_textbook_intervals():
     table = pd.DataFrame({"x": ["no", "no", "yes", "yes"], "y": ["no", "yes"] * 2, "n": [800, 200, 600, 400]})
     found = effect([("x", "y")], table, "x", "y", counts="n").set_index("measure")[ENDS]

@@ -19,6 +19,9 @@ def discover(
     context: typer.Context,
     data: options.DataArgument,
     out: options.OutFolder = Path("discovery"),
+    target: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Say what drives this column, and by how much.")
+    ] = None,
     method: Annotated[str, typer.Option(help="order, hill_climb, pc or chow_liu.")] = "order",
     score: options.Score = "bic",
     resamples: Annotated[int, typer.Option(min=10, max=100_000, help="Number of bootstrap resamples.")] = 200,
@@ -48,15 +51,16 @@ def discover(
 ) -> None:
     """Learn a table's graph, and say which edges to believe, which need more data and which an experiment."""
     from pgmstudy.io.tables.reading import read_table
-    from pgmstudy.report.discovery import FILES
+    from pgmstudy.report.discovery import FILES, OCCASIONAL_FILES
     from pgmstudy.workflows import discover as workflow
 
-    claim(context, out, [*FILES, *workflow.MODEL_FILES])
+    claim(context, out, [*FILES, *OCCASIONAL_FILES, *workflow.MODEL_FILES])
     raw = read_table(data, header=not no_header, missing=missing, decimal=decimal, sheet=sheet, encoding=encoding)
     with long_run(context, out, scheduler, resume, {"data": raw}):
         with progress_bar("Resampling") as progress:
             found = workflow.discover(
                 raw,
+                target=None if target is None else column_named(target, raw.columns),
                 method=method,
                 score=score,
                 n_resamples=resamples,

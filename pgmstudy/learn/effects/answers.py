@@ -14,6 +14,7 @@ from pgmstudy.tables.values import ValueTable
 ROLES = ("direct cause", "indirect cause", "undecided", "consequence", "companion")
 DIRECT, INDIRECT, UNDECIDED, CONSEQUENCE, COMPANION = ROLES
 
+_LEAST_OVERLAP = 0.9
 _MOST_GAPS = 0.05  # in a variable that is adjusted for without need, since its gaps cost rows
 
 
@@ -122,6 +123,10 @@ def _notes(table: ValueTable, contrasts: Contrasts, found: Answer, deciding: lis
         notes.append(f"{n_rows:,} of {len(table.values):,} rows have every cell needed.")
     if any(each.is_sparse for each in found.estimates):
         notes.append("Some values compared have very few rows or events, so intervals are rough.")
+    if (overlap := min(each.overlap for each in found.estimates)) < _LEAST_OVERLAP:
+        notes.append(
+            f"{1 - overlap:.0%} of the rows are unlike any with some value compared, so the model extrapolates."
+        )
     column = table.values[:, contrasts.cause]
     if any(not np.nanmin(column) <= level <= np.nanmax(column) for level in contrasts.levels):
         notes.append("A value compared lies outside those in the table.")

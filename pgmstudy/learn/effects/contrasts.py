@@ -8,7 +8,8 @@ import pandas as pd
 from scipy.special import logit, stdtrit
 
 from pgmstudy.errors import DataError, PgmStudyError, suggestion
-from pgmstudy.learn.effects.standardising import Means, Sample, standardised
+from pgmstudy.learn.effects.designs import Sample
+from pgmstudy.learn.effects.standardising import Means, standardised
 from pgmstudy.tables.ordering import state_ranks
 from pgmstudy.tables.states import State, as_number, plain
 from pgmstudy.tables.values import ValueTable
@@ -25,6 +26,7 @@ class Estimates:
     n_rows: int
     model: str = ""
     is_sparse: bool = False
+    overlap: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +39,12 @@ class Contrasts:
     events: tuple[int | None, ...]  # the codes of the outcome's states; None for a measurement
     measures: tuple[str, ...]
     confidence: float = 0.95
-    robust: bool = True
+    robust: bool | None = True  # None if no interval is wanted
 
     def labels(self, table: ValueTable) -> pd.DataFrame:
         states, name = table.states[self.cause], table.names[self.outcome]
-        levels = [states[int(level)] if states else f"{level:.6g}" for level in self.levels]
+        digits = next(n for n in range(4, 18) if len({f"{level:.{n}g}" for level in self.levels}) == len(self.levels))
+        levels = [states[int(level)] if states else f"{float(f'{level:.{digits}g}'):.15g}" for level in self.levels]
         rows = [
             (table.names[self.cause], contrast, name if event is None else f"{name} = {shown}", measure)
             for event in self.events
@@ -68,7 +71,7 @@ class Contrasts:
         sample = Sample(cause, not table.states[self.cause], others[:, has_states], others[:, ~has_states])
         settings = np.add.outer(self.levels, 0 * cause) if self.levels else np.add.outer([0, 1], cause)
         groups = np.ones((1, len(cause)), np.bool_) if sample.cause_is_number else cause == settings
-        rows, models, is_sparse = [], set(), False
+        rows, models, is_sparse = [], {""}, False
         for event in self.events:
             own = outcome if event is None else (outcome == event).astype(np.float64)
             means = standardised(sample, own, event is not None, settings, self.robust)
@@ -80,7 +83,8 @@ class Contrasts:
             rows += [self._compared(means, later, each) for later in range(1, len(settings)) for each in self.measures]
             counted = [groups.sum(axis=1)] if event is None else [groups @ own, groups @ (1 - own)]
             models, is_sparse = models | {means.model}, is_sparse or bool(np.min(counted) < _FEW)
-        return Estimates(np.array(rows), len(values), ", ".join(sorted(models - {""})), is_sparse)
+        overlap = min(map(sample.overlap, groups)) if self.robust is not None and len(values) else 1.0
+        return Estimates(np.array(rows), len(values), ", ".join(sorted(models - {""})), is_sparse, overlap)
 
     def _compared(self, means: Means, later: int, measure: str) -> list[float]:
         """The delta method, on the log scale for a ratio."""
@@ -91,7 +95,7 @@ class Contrasts:
             scaled, slopes = pair, np.ones(2)
         else:
             scaled, slopes = (np.log(pair), 1 / pair) if measure == RISK_RATIO else (logit(pair), 1 / pair / (1 - pair))
-        slopes = slopes * [-1, 1]
+        slopes = np.array([slopes[1] - slopes[0], slopes[1]])
         margin = stdtrit(means.freedom, 0.5 + self.confidence / 2) * np.sqrt(max(slopes @ covariance @ slopes, 0))
         ends = scaled[1] - scaled[0] + np.array([0, -margin, margin])
         if measure == DIFFERENCE:

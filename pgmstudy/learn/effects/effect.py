@@ -83,7 +83,7 @@ def effect(
         raise PgmStudyError(f"confidence must be between 0 and 1, not {confidence}.")
     structure = structure.graph if hasattr(structure, "equivalents") else structure  # type: ignore[union-attr]
     if learned is None or learned is True:
-        learned = getattr(structure, "graph", {}).get(LEARNED, bool(learned))
+        learned = getattr(structure, LEARNED, bool(learned))
     if not isinstance(learned, bool | Mapping):
         raise PgmStudyError("learned is True, False, or a dict of the keywords that learn_structure was given.")
     if n_resamples and learned is False:

@@ -63,7 +63,7 @@ class Adjuster:
         if not held <= set(self.measured):
             return Reading(has_path, False, None, arrows)
         back_doors = dag & (above | ancestors)
-        back_doors[np.ix_(list(held), carriers)] = False
+        back_doors[np.ix_(np.array(list(held)), carriers)] = False
         graph = nx.DiGraph(np.argwhere(back_doors).tolist())
         graph.add_nodes_from([*held, outcome])
         free = {node for node in graph if node in self.measured and not below[node]} - {outcome}
@@ -89,7 +89,7 @@ def _members(
     # Parents that are not joined would make a collider that the pattern lacks.
     able = [node for node in loose if joined[node, parents].all()]
     among = nx.from_numpy_array(joined[np.ix_(able, able)], nodelist=able)
-    choices = [[], *islice(nx.enumerate_all_cliques(among), MOST_READINGS)]
+    choices: list[list[int]] = [[], *islice(nx.enumerate_all_cliques(among), MOST_READINGS)]
     require_within("The graph", len(choices), MOST_READINGS, "or more readings of this effect", "Direct more edges.")
     for chosen in choices:
         arrows = frozenset((node, centre) if node in chosen else (centre, node) for node in loose)

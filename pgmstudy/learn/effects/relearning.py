@@ -18,8 +18,8 @@ from pgmstudy.learn.structure import AnyProblem, StructureMethod, checked_method
 from pgmstudy.runtime.parallel import Progress, run_tasks
 from pgmstudy.tables.values import ValueTable
 
-LEARNED = "learned"
-"""The networkx attribute under which a graph holds the keywords of `learn_structure` that it was learned with."""
+LEARNED = "learned_with"
+"""The attribute under which a graph holds the keywords of `learn_structure` that it was learned with."""
 
 _KNOWLEDGE = ("required", "forbidden", "tiers", "max_parents", "interventions", "bins")
 _METHOD = {
@@ -43,6 +43,7 @@ class Search:
 
     posed: Posed[AnyProblem]
     method: StructureMethod
+    sized: np.ndarray | None = None  # which rows the effects are estimated from, if not all
 
     @classmethod
     def of(cls, data: pd.DataFrame, keywords: Mapping[str, Any]) -> "Search":
@@ -65,10 +66,17 @@ class Search:
 
     def observed(self, table: ValueTable, rows: np.ndarray | slice = slice(None)) -> ValueTable:
         """Those of the rows in which nothing was set."""
-        is_set, values = self.posed.problem.intervened, table.values[rows]
-        if is_set is not None and is_set.any(axis=0).all():
+        return replace(table, values=table.values[rows][self.usable[rows]])
+
+    @property
+    def usable(self) -> np.ndarray:
+        problem = self.posed.problem
+        unset = (
+            np.ones(problem.columns.shape[1], np.bool_) if problem.intervened is None else ~problem.intervened.any(0)
+        )
+        if not unset.any():
             raise DataError("Effects are estimated from the rows without an intervention, but there are none.")
-        return replace(table, values=values if is_set is None else values[~is_set.any(axis=0)[rows]])
+        return np.asarray(unset if self.sized is None else unset & self.sized)
 
 
 def relearned(
@@ -101,6 +109,6 @@ def _resample(
         picks = np.sort(np.concatenate([rng.choice(rows, len(rows)) for rows in strata]))
         pattern = search.pattern(search.method.learn(search.posed.problem.rows(picks), rng))
         rows = search.observed(table, picks)
-        answers = [answer(rows, pattern, adjuster, replace(each, robust=False)) for each in questions]
+        answers = [answer(rows, pattern, adjuster, replace(each, robust=None)) for each in questions]
         found.append([(each.span(), each.role) for each in answers])
     return found
