@@ -1,61 +1,104 @@
-"""How often `compare` tells apart learners that are equally good by symmetry, and how often it finds a real lead."""
+"""How often `compare` calls the best learner worse, and how often one that is clearly behind.
 
-from collections import Counter
-from functools import partial
+For another number of data sets, run `python -m benchmarks.verdicts 100` in scripts/.
+"""
 
+import math
+import sys
+from typing import Any
+
+import numpy as np
 import pandas as pd
+from scipy import stats
 
+from benchmarks._verdict_scenarios import SCENARIOS, Arguments
 from benchmarks.measure import show
 from pgmstudy import compare
-from pgmstudy.infer import sample
-from pgmstudy.learn import learn_structure
-from pgmstudy.models import network_from_tables, sinus_network
+from pgmstudy.comparison.metrics import METRICS
+from pgmstudy.comparison.uncertainty import held_out_spread
 
-METRICS = ["log_likelihood", "conditional_log_likelihood", "classification_error", "kl_divergence", "shd"]
-
-
-def one_feature_each(agreements: list[float], n_rows: int, seed: int, copies: int = 1) -> pd.DataFrame:
-    """Each learner links the class to a feature of its own, which agrees with the class that often."""
-    tables = {"y": {"no": 0.5, "yes": 0.5}}
-    for number, agreement in enumerate(agreements):
-        given = {"no": {"no": agreement, "yes": 1 - agreement}, "yes": {"no": 1 - agreement, "yes": agreement}}
-        tables[f"x{number} | y"] = given
-    truth = network_from_tables(tables)
-    learners = {f"x{number}": [("y", f"x{number}")] for number in range(len(agreements))}
-    rows = sample(truth, n_rows, seed)
-    if copies == 1:
-        return compare(rows, "y", learners, truth, seed=seed).scores.query("metric != 'shd'")
-    return compare(pd.concat([rows.assign(group=rows.index)] * copies), "y", learners, groups="group", seed=seed).scores
+JUDGED = ["log_likelihood", "conditional_log_likelihood", "classification_error", "kl_divergence", "shd"]
+RULES = ["now", "released"]
+CLEARLY_BEHIND = (3, 10)  # the mean gap to the best, in standard deviations of that gap between data sets
 
 
-def search_on_half(parity: int, train: pd.DataFrame) -> object:
-    return learn_structure(train[train.index % 2 == parity], "hill_climb")
+def released_rule(gaps: np.ndarray, fold_of: np.ndarray, group_of: np.ndarray | None, n_learners: int) -> bool:
+    """The larger of the rows' and the folds' variance, Nadeau and Bengio's factor, and Bonferroni over all pairs."""
+    spread, n_folds = held_out_spread(gaps, fold_of, group_of), fold_of.max() + 1
+    critical = stats.t.isf(0.025 / math.comb(n_learners, 2), spread.degrees_of_freedom)
+    margin = critical * spread.stderr * math.sqrt(1 + n_folds / (n_folds - 1))
+    return bool(abs(np.nanmean(gaps)) > max(margin, 1e-10))
 
 
-def searches(n_rows: int, seed: int) -> pd.DataFrame:
-    """Two structure searches, one on the even rows and one on the odd rows."""
-    truth = sinus_network()
-    learners = {"even": partial(search_on_half, 0), "odd": partial(search_on_half, 1)}
-    return compare(sample(truth, n_rows, seed), "Flu", learners, truth, seed=seed).scores
+def verdicts(arguments: Arguments, seed: int) -> list[dict[str, Any]]:
+    result, rows = compare(**arguments, seed=seed), []
+    group_of = arguments["data"][arguments["groups"]].to_numpy() if "groups" in arguments else None
+    for metric in JUDGED:
+        ranking = result.ranking(metric)
+        for name, score in ranking.iterrows() if len(ranking) > 1 else ():
+            released = math.nan
+            if METRICS[metric].per_row:
+                gaps = (result.pointwise[metric, name] - result.pointwise[metric, ranking.index[0]]).to_numpy()
+                released = released_rule(gaps, result.folds["fold"].to_numpy() - 1, group_of, len(ranking))
+            loss = -score["value"] if METRICS[metric].higher_is_better else score["value"]
+            called = {"now": float(score["verdict"] == "worse"), "released": float(released)}
+            rows.append({"seed": seed, "metric": metric, "learner": name, "loss": loss, **called})
+    return rows
 
 
-SCENARIOS = {
-    "2 learners, equally useful features, 200 rows": partial(one_feature_each, [0.75] * 2, 200),
-    "2 learners, useless features, 100 rows": partial(one_feature_each, [0.5] * 2, 100),
-    "5 learners, equally useful features, 200 rows": partial(one_feature_each, [0.75] * 5, 200),
-    "2 learners, 100 groups of 5 equal rows": partial(one_feature_each, [0.75] * 2, 100, copies=5),
-    "2 structure searches on different halves, 300 rows": partial(searches, 300),
-    "A real lead: 85% against 70% agreement, 500 rows": partial(one_feature_each, [0.85, 0.7], 500),
-}
+def with_roles(found: pd.DataFrame) -> pd.DataFrame:
+    """For one scenario and metric. Learners that all the data sets together cannot tell from the best count as best."""
+    losses = found.pivot(index="seed", columns="learner", values="loss")
+    gaps = losses.sub(losses[losses.mean().idxmin()], axis=0)
+    is_best = gaps.mean() <= 2 * gaps.sem() + 1e-10
+    is_behind = (gaps.mean() / gaps.std()).between(*CLEARLY_BEHIND)
+    roles = pd.Series(np.select([is_best, is_behind], ["best", "behind"], ""), gaps.columns)
+    return found.assign(role=found["learner"].map(roles))
 
 
-def run(quick: bool) -> None:
-    n_data_sets, shares = 2 if quick else 300, {}
-    for name, scenario in SCENARIOS.items():
-        told_apart: Counter[str] = Counter()
-        for seed in range(1000, 1000 + n_data_sets):
-            worse = scenario(seed).groupby("metric")["verdict"].agg(lambda verdicts: int("worse" in verdicts.values))
-            told_apart.update(worse.to_dict())
-        shares[name] = {metric: f"{told_apart[metric] / n_data_sets:.1%}" for metric in METRICS if metric in told_apart}
-    table = pd.DataFrame.from_dict(shares, orient="index").rename_axis("scenario")
-    show(f"Share of {n_data_sets} data sets in which any learner was called worse", table)
+def share(found: pd.DataFrame, rule: str) -> str:
+    """The mean over scenarios and metrics (for those behind, over learners too), ± its Monte Carlo error."""
+    found = found.dropna(subset=rule)
+    if found.empty:
+        return ""
+    cases = ["scenario", "metric", *["learner"] * (found["role"].iloc[0] == "behind")]
+    by_case = found.groupby([*cases, "seed"])[rule].mean()
+    by_data_set = by_case.groupby(["scenario", "seed"]).sum() / len(by_case.groupby(cases))
+    error = math.sqrt((by_data_set.groupby("scenario").sem() ** 2).sum())
+    return f"{100 * by_data_set.groupby('scenario').mean().sum():.1f} ± {100 * error:.1f}"
+
+
+def summary(found: pd.DataFrame) -> dict[str, Any]:
+    best, behind = found[found["role"] == "best"], found[found["role"] == "behind"]
+    row: dict[str, Any] = {}
+    for rule in RULES:
+        rates = best.groupby(["scenario", "metric"])[rule].mean().dropna()
+        worst = best[best["scenario"] + best["metric"] == ("".join(rates.idxmax()) if len(rates) else "")]
+        row |= {f"Best, mean: {rule}": share(best, rule), f"Best, worst: {rule}": share(worst, rule)}
+    row["Learners behind"] = behind.groupby(["scenario", "metric", "learner"]).ngroups
+    return row | {f"Behind: {rule}": share(behind, rule) for rule in RULES}
+
+
+def report(found: pd.DataFrame) -> None:
+    found = pd.concat([with_roles(part) for _, part in found.groupby(["scenario", "metric"], sort=False)])
+    on_rows = found.dropna(subset="released")
+    title = f"% of {found['seed'].nunique()} data sets in which a learner was called worse, ± one standard error"
+    by_metric = {**dict(list(found.groupby("metric", sort=False))), "All on rows": on_rows}
+    for kind, parts in (("metric", by_metric), ("scenario", dict(list(on_rows.groupby("scenario", sort=False))))):
+        table = pd.DataFrame.from_dict({name: summary(part) for name, part in parts.items()}, orient="index")
+        show(f"By {kind}: {title}", table.rename_axis(kind))
+
+
+def run(quick: bool, n_data_sets: int = 300) -> None:
+    seeds = range(1000, 1000 + (2 if quick else n_data_sets))
+    rows = [
+        {"scenario": name, **row}
+        for name, scenario in SCENARIOS.items()
+        for seed in seeds
+        for row in verdicts(scenario(seed), seed)
+    ]
+    report(pd.DataFrame(rows))
+
+
+if __name__ == "__main__":
+    run(quick=False, n_data_sets=int(sys.argv[1]))
