@@ -58,7 +58,8 @@ def test_compare_then_evaluate_predict_and_report(cli, patients, tmp_path):
 def test_demo(cli, tmp_path):
     code, printed, _ = cli("demo", "--out", tmp_path)
     cancer, alarm = load_comparison(tmp_path / "breast_cancer"), load_comparison(tmp_path / "alarm")
-    assert code == 0 and printed.count("Report:") == 2 and not cancer.failures and not alarm.failures
+    assert code == 0 and printed.count("Report:") == 3 and not load_comparison(tmp_path / "election").failures
+    assert not cancer.failures and not alarm.failures
     assert cancer.ranking("classification_error")["value"].min() < 0.06
     assert alarm.ranking("shd").loc["independent", "value"] == 46 and alarm.winners["discovery"] == "order"
 
