@@ -10,7 +10,7 @@ import pandas as pd
 
 from pgmstudy.comparison.advice import recommended, winners
 from pgmstudy.comparison.curves import curve_table, curve_trials
-from pgmstudy.comparison.design import design_comparison
+from pgmstudy.comparison.inputs import design_comparison
 from pgmstudy.comparison.learners.given import Learners
 from pgmstudy.comparison.learners.learner import Options
 from pgmstudy.comparison.metrics import METRICS

@@ -28,6 +28,17 @@ def test_version_1_opens_whole_and_can_be_drawn_again(tmp_path):
     assert "<table" in found._repr_html_()
 
 
+def test_version_2_opens_whole():
+    found = load_comparison(STORED.with_name("results-v2"))
+    assert found.winners == {"density": "naive_bayes", "prediction": "naive_bayes"} and 0.3 < found.base_error < 0.6
+    assert found.pointwise["log_density"].mean().to_dict() == pytest.approx(
+        found.ranking("log_density")["value"].to_dict()
+    )
+    assert [type(model).__name__ for model in found.models.values()] == ["DiscreteBayesianNetwork", "MixedNetwork"]
+    assert found.predictions["boosted_trees"].sum(axis=1).to_numpy() == pytest.approx(1)
+    assert found.folds["fold"].value_counts().tolist() == [20, 20] and list(found.reliance["column"]) == ["x", "g"]
+
+
 def test_a_later_version_and_a_damaged_file_are_refused(tmp_path):
     path = shutil.copytree(STORED, tmp_path / "copy") / "results.json"
     path.write_text(json.dumps(json.loads(path.read_bytes()) | {"version": 99}))
