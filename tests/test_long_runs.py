@@ -135,10 +135,11 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(rows, alone)
     options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as local:
         victim = local.workers[0].pid
+        living = [victim]
 
         def kill_midway(done, total):
-            if done == total // 3:
-                os.kill(victim, signal.SIGKILL)
+            if done == total // 3 and living:
+                os.kill(living.pop(), signal.SIGKILL)
 
         with on_cluster(local.scheduler_address):
             found = compare(rows, "PKA", LEARNERS, progress=kill_midway)

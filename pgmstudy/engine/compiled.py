@@ -14,7 +14,8 @@ def kernel(function: Function, **options: Any) -> Function:
     try:
         return cast(Function, njit(**options)(function))
     except RuntimeError:  # Numba found no folder that it may write its cache in
-        return cast(Function, njit(**options | {"cache": False})(function))
+        options["cache"] = False
+        return cast(Function, njit(**options)(function))
 
 
 def inner(function: Function) -> Function:

@@ -7,16 +7,16 @@ from pgmstudy.comparison.metrics import DECIDING, METRICS
 from pgmstudy.comparison.saving import FOLDS, POINTWISE, PREDICTIONS, RESULTS, SCORES
 from pgmstudy.runtime.storage import file_stems
 
-_TABLES = ("main.tex", "main.md", "calibration.csv", "edge_stability.csv", "learning_curves.csv", "structure.csv")
+_TABLES = ("calibration", "edge_stability", "learning_curves", "reliance", "structure")
 
 
 def comparison_files(learners: Iterable[str] | None = None, extra_learners: Iterable[str] = ()) -> list[str]:
     names = [*(learners or BUILT_IN | FOR_TEXT), *extra_learners]
-    figures = [*METRICS, "calibration", "edge_stability", *(f"learning_curve_{goal}" for goal in DECIDING)]
+    figures = [*METRICS, "calibration", "edge_stability", "reliance", *(f"learning_curve_{goal}" for goal in DECIDING)]
     figures += [f"network_{name}" for name in names]
     return [
         *("report.html", RESULTS, SCORES, POINTWISE, PREDICTIONS, FOLDS),
-        *(f"tables/{name}" for name in _TABLES),
+        *("tables/main.tex", "tables/main.md", *(f"tables/{name}.csv" for name in _TABLES)),
         *(f"figures/{stem}.{suffix}" for stem in file_stems(figures) for suffix in ("png", "pdf")),
         *(f"models/{stem}.{suffix}" for stem in file_stems(names) for suffix in ("xml", "json", "uai", "npz")),
     ]

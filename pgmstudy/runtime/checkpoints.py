@@ -6,23 +6,26 @@ import shutil
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from pgmstudy.errors import PgmStudyError, PgmStudyWarning, listing
 from pgmstudy.runtime.storage import UNFINISHED, write_file
-
-if TYPE_CHECKING:
-    from pgmstudy.runtime.plain import Codec
 
 _IDENTITY = "run.json"
 _VERSION = 2  # the first had pickles, and no number
 _SEAL_BYTES = 32
 
 
+class _Codec(Protocol):
+    def dumps(self, value: Any) -> bytes: ...
+
+    def loads(self, content: bytes) -> Any: ...
+
+
 class Checkpoints:
     """`identity` describes all that the results depend on. Nothing is written or removed until a task finishes."""
 
-    def __init__(self, out: Path, identity: Mapping[str, str], resume: bool, codec: "Codec") -> None:
+    def __init__(self, out: Path, identity: Mapping[str, str], resume: bool, codec: _Codec) -> None:
         self.folder, self.identity, self._codec, self._stage = out / UNFINISHED, dict(identity), codec, 0
         earlier = self._earlier_identity() if resume and (self.folder / _IDENTITY).exists() else None
         self.continued = self._started = earlier is not None

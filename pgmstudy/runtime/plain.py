@@ -74,7 +74,7 @@ class Codec:
         if name in self.converters:
             return name, [self.converters[name].to_plain(value)]
         if name in self.records:
-            return name, [value._asdict() if isinstance(value, tuple) else vars(value)]
+            return name, [value._asdict() if hasattr(value, "_asdict") else vars(value)]
         match value:
             case dict() if type(value) is dict:
                 return "dict", value.items()
