@@ -8,7 +8,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # The examples on other pages read files that their readers supply.
 RUNNABLE = [
     "README.md",
-    *(f"docs/{name}.md" for name in ("comparing", "evaluators", "parameters", "queries", "regressions")),
+    *(f"docs/{name}.md" for name in ("comparing", "effects", "evaluators", "parameters", "queries", "regressions")),
 ]
 
 
