@@ -1,6 +1,7 @@
 """What a graph says of an effect: whether there can be one, and what to adjust for.
 
-A pattern is a boolean matrix in which an edge that could point either way is true both ways.
+A pattern is a boolean matrix in which an edge that could point either way is true both ways, closed under Meek's
+rules.
 """
 
 from collections.abc import Collection, Iterator
@@ -84,11 +85,8 @@ def _members(
     pattern: np.ndarray, centre: int, loose: list[int]
 ) -> Iterator[tuple[np.ndarray, frozenset[tuple[int, int]]]]:
     """A DAG for each set of the `loose` neighbours that can be parents of `centre`, the rest being children."""
-    joined = pattern | pattern.T
-    parents = pattern[:, centre] & ~pattern[centre]
     # Parents that are not joined would make a collider that the pattern lacks.
-    able = [node for node in loose if joined[node, parents].all()]
-    among = nx.from_numpy_array(joined[np.ix_(able, able)], nodelist=able)
+    among = nx.from_numpy_array((pattern | pattern.T)[np.ix_(loose, loose)], nodelist=loose)
     choices: list[list[int]] = [[], *islice(nx.enumerate_all_cliques(among), MOST_READINGS)]
     require_within("The graph", len(choices), MOST_READINGS, "or more readings of this effect", "Direct more edges.")
     for chosen in choices:
