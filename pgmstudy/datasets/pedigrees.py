@@ -6,9 +6,10 @@ from pgmstudy.models.pedigree.families import Pedigree
 from pgmstudy.models.pedigree.reading import read_pedigree
 
 _QUICKPED = "https://raw.githubusercontent.com/magnusdv/quickped"
-_EXPORT = (
-    'Export it from the R package kinship2, with data(minnbreast, package = "kinship2"); '
-    'write.csv(minnbreast, "minnbreast.csv", row.names = FALSE)'
+_MINNESOTA = Source(
+    "pedigrees/minnbreast.rda",
+    "https://raw.githubusercontent.com/cran/kinship2/95b1060b13c951d13d42b040dc6f9defa133b989/data/minnbreast.rda",
+    also=("minnbreast.csv",),
 )
 # Each file's place in its publisher's repository, at a fixed commit, and its number of people.
 _FAMILIES = {
@@ -37,7 +38,7 @@ def load_pedigree(name: str) -> Pedigree:
 
 
 def _minnesota() -> Pedigree:
-    path = fetch(Source("pedigrees/minnbreast.csv", advice=_EXPORT))
+    path = fetch(_MINNESOTA)
     study = read_pedigree(path, columns={"phenotype": "cancer"}, affected=1)
     require_counts(path, people=(len(study), 28_081), families=(len(study.families), 426))
     table = study.table

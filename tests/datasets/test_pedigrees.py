@@ -1,7 +1,11 @@
+import pandas as pd
 import pytest
+import rdata
 
 from pgmstudy import DataError
 from pgmstudy.datasets import load_pedigree
+from pgmstudy.datasets.download import fetch
+from pgmstudy.datasets.pedigrees import _MINNESOTA
 from pgmstudy.models.pedigree import biallelic
 
 
@@ -27,7 +31,18 @@ def test_minnesota(public_data):
     assert biallelic(0.01, (0.05, 0.6, 0.6)).genotypes(study).sum(axis=1).to_numpy() == pytest.approx(1)
 
 
-def test_a_missing_export_says_how_to_make_it(tmp_path, monkeypatch):
+def test_minnesota_is_the_same_from_an_r_file(public_data, tmp_path, monkeypatch):
+    expected = load_pedigree("minnesota").table
+    table = pd.read_csv(fetch(_MINNESOTA).with_suffix(".csv"))
+    table["sex"] = table["sex"].fillna("U").astype("category")  # rdata cannot write a factor's NA
+    (tmp_path / "pedigrees").mkdir()
+    rdata.write_rda(tmp_path / "pedigrees/minnbreast.rda", {"minnbreast": table})
+    monkeypatch.setenv("PGMSTUDY_DATA", str(tmp_path))
+    columns = ["family", "id", "father", "mother", "sex", "phenotype", "proband", "endage"]
+    pd.testing.assert_frame_equal(load_pedigree("minnesota").table[columns], expected[columns])
+
+
+def test_a_missing_file_says_where_it_is_published(tmp_path, monkeypatch):
     monkeypatch.setenv("PGMSTUDY_DATA", str(tmp_path))
     with pytest.raises(DataError, match="kinship2"):
         load_pedigree("minnesota")
