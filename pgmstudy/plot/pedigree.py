@@ -34,12 +34,13 @@ def plot_pedigree(
     """Draw one family, shaded by `carriers`: a probability for each person, such as `trait.carriers(pedigree)`.
 
     Squares are male, circles female, diamonds of unknown sex, and black is affected. A double line joins related
-    parents, an arrow marks the proband, and a dashed curve joins two symbols of one person.
+    parents, an arrow marks the proband, and a dashed curve joins two symbols of one person. Identical twins hang
+    from one point, with a bar between them. A typed genotype and a test result stand under the name.
     """
     pedigree = one_family(pedigree, family)
     require_within("A drawn family", len(pedigree), MAX_DRAWN_PEOPLE, "people", "Draw a branch of it.")
     layout, shade = lay_out(pedigree.lineage), _shades(pedigree, carriers)
-    labels = [_label(name) for name in pedigree.table["id"]] + [""] * (len(shade) - len(pedigree))
+    labels = _labels(pedigree) + [""] * (len(shade) - len(pedigree))
     lanes = _lanes(layout)
     y, depth = _heights(layout, labels, lanes)
     left, right, top, bottom = -0.75, layout.x.max() + 0.75, 0.75, y.min() - depth
@@ -49,8 +50,13 @@ def plot_pedigree(
     ax = axes(ax, (width + 0.2, (top - bottom) * _INCHES + 0.15 + 0.3 * bool(key) + 0.7 * (carriers is not None)))
     ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
     ax.set_axis_off()
+    hung_at = layout.x.copy()
+    for twins in pedigree.lineage.twins():
+        hung_at[twins] = layout.x[twins].mean()
     for couple, lane in zip(layout.couples, lanes, strict=True):
-        _draw_couple(ax, layout.x, y, couple, _drop(layout, couple), lane, inbred[couple.children[0]])
+        _draw_couple(ax, layout.x, y, couple, _drop(layout, couple), lane, inbred[couple.children[0]], hung_at)
+    for twins in pedigree.lineage.twins():
+        _draw_twins(ax, layout.x[twins], y[twins[0]])
     _draw_people(ax, pedigree, layout, y, shade, labels)
     _draw_key(ax, key, carriers)
     return ax
@@ -63,6 +69,13 @@ def _shades(pedigree: Pedigree, carriers: pd.Series | None) -> np.ndarray:
             raise DataError("carriers needs a probability for each person, as trait.carriers(pedigree) gives.")
         shade[: len(pedigree)] = carriers.reindex(pedigree.people)
     return shade
+
+
+def _labels(pedigree: Pedigree) -> list[str]:
+    rows = pedigree.table.reindex(columns=["id", "genotype", "test"]).itertuples(index=False)
+    return [
+        "\n".join([_label(name), *(literal(fact, 13) for fact in facts if pd.notna(fact))]) for name, *facts in rows
+    ]
 
 
 def _label(name: object) -> str:
@@ -116,12 +129,14 @@ def _heights(layout: Layout, labels: list[str], lanes: list[int]) -> tuple[np.nd
     return -(np.cumsum(room) - room)[layout.row], room[-1] - 0.65
 
 
-def _draw_couple(ax: Axes, x: np.ndarray, y: np.ndarray, couple: Couple, drop: float, lane: int, related: bool) -> None:
+def _draw_couple(
+    ax: Axes, x: np.ndarray, y: np.ndarray, couple: Couple, drop: float, lane: int, related: bool, hung_at: np.ndarray
+) -> None:
     pair = [couple.father, couple.mother]
     pen: dict[str, Any] = {"color": INK, "linewidth": 0.9, "zorder": 1}
     for offset in (-0.04, 0.04) if related else (0,):
         ax.plot(x[pair], y[pair] + offset, **pen)
-    ends, foot = x[couple.children], y[couple.children[0]]
+    ends, foot = hung_at[couple.children], y[couple.children[0]]
     bar = foot + _RADIUS + 0.25 + lane * _BAR_GAP
     # The white edge breaks the lines that the bar passes over, so that a crossing is not taken for a branch.
     span = [min(drop, ends.min()), max(drop, ends.max())]
@@ -129,7 +144,15 @@ def _draw_couple(ax: Axes, x: np.ndarray, y: np.ndarray, couple: Couple, drop: f
     pen["zorder"] = 1.105 + 0.01 * lane
     ax.plot(span, [bar, bar], **pen)
     ax.plot([drop, drop], [y[couple.father] - 0.04 * related, bar], **pen)
-    ax.vlines(ends, foot, bar, **pen)
+    is_twin = (ends == ends[:, None]).sum(axis=1) > 1
+    ax.vlines(ends, foot + is_twin * (_RADIUS + 0.25), bar, **pen)
+
+
+def _draw_twins(ax: Axes, x: np.ndarray, foot: float) -> None:
+    fork, top, pen = x.mean(), foot + _RADIUS + 0.25, dict[str, Any](color=INK, linewidth=0.9, zorder=1.3)
+    for end in x:
+        ax.plot([fork, end, end], [top, foot + 0.9 * _RADIUS, foot], **pen)
+    ax.plot(fork + 0.6 * (np.array([x.min(), x.max()]) - fork), [top - 0.6 * (0.25 + 0.1 * _RADIUS)] * 2, **pen)
 
 
 def _draw_people(
@@ -186,6 +209,10 @@ def _key(pedigree: Pedigree, related: bool, repeated: bool) -> list[Line2D]:
         ),
         "proband": (probands is not None and probands.any(), {"marker": r"$\nearrow$", "color": VERMILION}),
         "related parents": (related, {"marker": "$=$", "markersize": 11, "markeredgewidth": 0}),
+        "identical twins": (
+            pedigree.lineage.is_later_twin.any(),
+            {"marker": "^", "markersize": 8, "fillstyle": "none"},
+        ),
         "same person": (repeated, {"linestyle": "--", "color": GREY}),
     }
     plain: dict[str, Any] = {"color": INK, "linestyle": ""}

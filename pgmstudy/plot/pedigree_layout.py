@@ -41,8 +41,9 @@ def lay_out(lineage: Lineage) -> Layout:
     # A line runs from the middle of two symbols down to a third; a repeat hangs from the middle of one.
     lines = [(couple.father, couple.mother, child) for couple in couples for child in couple.children]
     lines += [(first, first, repeat) for repeat, first in enumerate(person) if first != repeat]
+    twins = np.array([pair for group in lineage.twins() for pair in pairwise(group)], dtype=int).reshape(-1, 2)
     rng = np.random.default_rng(0)
-    orders = [_Order(chains, row, lines) for _ in range(max(_SEARCH_EFFORT // len(person), 3))]
+    orders = [_Order(chains, row, lines, twins) for _ in range(max(_SEARCH_EFFORT // len(person), 3))]
     for attempt, order in enumerate(orders):
         order.sweep(rng if attempt else None)
         if order.cost() < 1:
@@ -58,6 +59,7 @@ def _rows(lineage: Lineage) -> np.ndarray:
     """People with no recorded relative go in rows of their own, under the rest."""
     rows = _generation_rows(lineage)
     alone = (lineage.father == NOBODY) & ~np.isin(np.arange(len(rows)), [lineage.father, lineage.mother])
+    alone[[twin for twins in lineage.twins() for twin in twins]] = False
     widths = np.bincount(rows[~alone])
     rows[alone] = len(widths) + np.arange(alone.sum()) // widths.max(initial=10)
     return rows
@@ -68,7 +70,7 @@ def _generation_rows(lineage: Lineage) -> np.ndarray:
     couples, n = lineage.couples(), len(lineage.father)
     if not couples:
         return np.zeros(n, dtype=int)
-    eldest = np.arange(n)
+    eldest = lineage.first_twin.copy()
     for children in couples.values():
         eldest[children] = children[0]
     above = _combinations([{eldest[p]: 1, children[0]: -1} for couple, children in couples.items() for p in couple], n)
@@ -109,7 +111,10 @@ def _symbols(lineage: Lineage, rows: np.ndarray) -> tuple[list[int], np.ndarray,
 class _Order:
     """The chains of each row from left to right."""
 
-    def __init__(self, chains: list[list[int]], row: np.ndarray, lines: list[tuple[int, int, int]]) -> None:
+    def __init__(
+        self, chains: list[list[int]], row: np.ndarray, lines: list[tuple[int, int, int]], twins: np.ndarray
+    ) -> None:
+        self._twins = twins
         self.rows = [[chain for chain in chains if row[chain[0]] == level] for level in range(row.max() + 1)]
         self.lines = np.array(lines, dtype=int).reshape(-1, 3)
         self.place = np.zeros(len(row))
@@ -123,12 +128,13 @@ class _Order:
             self._set(level, self.rows[level])
 
     def cost(self) -> float:
-        """The number of crossings, and a little for long lines to break ties."""
+        """The number of crossings and of people between twins, and a little for long lines to break ties."""
         top, bottom = self.place[self.lines[:, :2]].mean(axis=1), self.place[self.lines[:, 2]]
         one, other = self._rivals
         crossings = np.count_nonzero((top[one] - top[other]) * (bottom[one] - bottom[other]) < 0)
         reach = abs(self.place[self._far[:, 0]] - self.place[self._far[:, 2]]).sum()
-        return crossings + 0.3 * reach + abs(top - bottom).sum() / len(self.place) ** 2
+        between = (abs(np.diff(self.place[self._twins])) - 1).sum()
+        return crossings + between + 0.3 * reach + abs(top - bottom).sum() / len(self.place) ** 2
 
     def sweep(self, rng: np.random.Generator | None) -> None:
         """Sort each row by where its parents stand, then by where its children do, and keep the best order seen."""

@@ -107,3 +107,12 @@ def test_every_inconsistent_family_is_listed(cli, write):
 def test_bad_options_get_one_message(cli, trio, options, message):
     code, _, err = cli("pedigree", trio, *options.split())
     assert code == 1 and message in err
+
+
+def test_a_screen_is_used_and_other_columns_are_named(cli, write):
+    path = write("id,father,mother,affected,test,twin,age\nann,0,0,yes,,,3\nbob,0,0,no,negative,,4\n")
+    options = ["--trait", "recessive", "--frequency", "0.02", "--child", "bob", "ann"]
+    code, out, err = cli("pedigree", path, *options, "--sensitivity", "0.9")
+    assert code == 0 and "not used: 'twin', 'age'." in err and "no sensitivity" not in err
+    assert f"{0.004 / 0.984 / 2:.4g}" in out
+    assert "no sensitivity" in cli("pedigree", path, *options)[2]

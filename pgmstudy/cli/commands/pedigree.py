@@ -13,7 +13,7 @@ import typer
 from pgmstudy.cli.console import progress_bar, say, show_table
 from pgmstudy.cli.options import Encoding, Jobs, Seed, Sheet
 from pgmstudy.cli.running import Resume, Scheduler, claim, long_run
-from pgmstudy.errors import PgmStudyError, require_choice
+from pgmstudy.errors import PgmStudyError, PgmStudyWarning, listing, require_choice
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,6 +45,8 @@ def pedigree(
     x_linked: Annotated[bool, typer.Option("--x-linked", help="The locus is on the X chromosome.")] = False,
     mutation_rate: Annotated[float, typer.Option(help="The chance that an allele changes when passed on.")] = 0.0,
     error_rate: Annotated[float, typer.Option(help="The chance that a typed genotype is wrong.")] = 0.0,
+    sensitivity: Annotated[float | None, _text("The share of carriers that the column 'test' finds.", "P")] = None,
+    specificity: Annotated[float | None, _text("The share of non-carriers that it clears; by default 1.", "P")] = None,
     fit: Annotated[bool, typer.Option("--fit", help="Learn the trait's numbers from the families.")] = False,
     learn: Annotated[list[str] | None, _text("frequencies, penetrance or transmission. Repeatable.", "TABLE")] = None,
     rank: Annotated[bool, typer.Option("--rank", help="Fit and rank modes of inheritance, and use the best.")] = False,
@@ -57,7 +59,7 @@ def pedigree(
         tuple[str, str] | None, _text("Give the risk for a planned child; 0 is an unrelated partner.", "PARENT PARENT")
     ] = None,
     family: Annotated[str | None, _text("The family of the planned child's parents.", "NAME")] = None,
-    allele: Annotated[str | None, _text("The allele whose carriers are shown; by default the last.", "NAME")] = None,
+    allele: Annotated[str | None, _text("The allele shown and tested for; by default the last.", "NAME")] = None,
     draw: Annotated[list[str] | None, _text("A family to draw in the report. Repeatable.", "FAMILY")] = None,
     column: Annotated[
         list[str] | None, _text("A column with an unusual name, as phenotype=cancer.", "ROLE=NAME")
@@ -91,11 +93,14 @@ def pedigree(
     columns = dict(_pair(text, "--column", "phenotype=cancer") for text in column or ())
     families = read_pedigree(file, columns=columns, affected=affected, marker=marker, sheet=sheet, encoding=encoding)
     families = _with_classes(families, liability) if liability else families
+    if sensitivity is not None or specificity is not None or (allele and "test" in families.table):
+        families = families.with_tests(sensitivity, specificity, allele=allele)
     if draw:
         families.select(draw)  # a mistyped name should not wait for the fit
     findings = PedigreeFindings.describe(families)
     fitting: dict[str, Any] = {"given_proband": False if ignore_probands else None, "seed": seed, "n_jobs": jobs}
     model = _trait(trait, frequency, penetrance, x_linked, fit, rates, encoding) if described else None
+    _name_unused_columns(families, model, liability or [], rank or fit)
     read = {"file": (families.table, families.status_codes), "--penetrance": model and model.penetrance}
     with nullcontext() if out is None else long_run(context, out, scheduler, resume, read):
         if rank:
@@ -131,6 +136,20 @@ def _notes_shown() -> Iterator[list[str]]:
     with warnings.catch_warnings():
         warnings.showwarning = keep_and_show
         yield notes
+
+
+def _name_unused_columns(families: Pedigree, trait: Trait | None, liability: list[str], fitted: bool) -> None:
+    from pgmstudy.models.pedigree.carrier_tests import TEST_COLUMNS
+    from pgmstudy.models.pedigree.columns import ROLES
+
+    table, used = families.table, {*ROLES, *(text.partition("=")[0].strip() for text in liability)}
+    if "test" not in table:
+        used -= set(TEST_COLUMNS)
+    if not (fitted or (trait is not None and trait._model.classes)):
+        used -= {"liability"}
+    if unused := [name for name in table if name not in used]:
+        message = f"Columns that are not used: {listing(unused, 40)}. --column and --liability put a column to use."
+        warnings.warn(message, PgmStudyWarning, stacklevel=1)
 
 
 def _show(findings: PedigreeFindings, page: Path | None) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from pgmstudy.engine.discrete.factor_graph import MISSING
 from pgmstudy.errors import DataError
 from pgmstudy.limits import MAX_MODEL_CELLS, require_within
+from pgmstudy.models.pedigree.carrier_tests import RESULTS
 from pgmstudy.models.pedigree.families import Pedigree
 from pgmstudy.models.pedigree.lineage import FEMALE, MALE, NOBODY
 from pgmstudy.models.pedigree.locus import Inheritance
@@ -31,6 +32,8 @@ def pedigree_network(model: Inheritance, pedigree: Pedigree) -> DiscreteBayesian
         states, share = locus.states_of(lineage.sex[person]), locus.share_of(lineage.sex[person])
         parents = [] if lineage.father[person] == NOBODY else [lineage.father[person], lineage.mother[person]]
         table = children[np.ix_(fathers, mothers, states)] if parents else founders[states]
+        if lineage.first_twin[person] != person:
+            parents, table, share = [lineage.first_twin[person]], np.eye(len(states)), 1
         genotypes.append((f"genotype:{label}", tuple(locus.state_names[s] for s in states), parents, share * table))
         pairs = locus.pair_of_state[states]
         if person < len(pedigree) and records.liability[person] != MISSING:
@@ -39,6 +42,8 @@ def pedigree_network(model: Inheritance, pedigree: Pedigree) -> DiscreteBayesian
             )
         if records.typed[person] != MISSING:
             leaves.append((f"typed:{label}", tuple(locus.pair_names), [person], typing[pairs]))
+        if records.test[person] != MISSING:
+            leaves.append((f"test:{label}", RESULTS, [person], records.chances_of_results(person, locus)[pairs]))
     names, state_names, all_parents, tables = zip(*genotypes, *leaves, strict=True)
     families = [[*parents, node] for node, parents in enumerate(all_parents)]
     return bayesian_network(Variables(names, state_names), families, tables)
@@ -46,7 +51,11 @@ def pedigree_network(model: Inheritance, pedigree: Pedigree) -> DiscreteBayesian
 
 def pedigree_evidence(model: Inheritance, pedigree: Pedigree) -> dict[str, Hashable]:
     records, labels = read_records(model, pedigree), _labels(pedigree)
-    kinds = (("phenotype", records.phenotype, model.phenotypes), ("typed", records.typed, model.locus.pair_names))
+    kinds = (
+        ("phenotype", records.phenotype, model.phenotypes),
+        ("typed", records.typed, model.locus.pair_names),
+        ("test", records.test, RESULTS),
+    )
     return {
         f"{kind}:{labels[person]}": states[codes[person]]
         for kind, codes, states in kinds
@@ -58,7 +67,9 @@ def _labels(pedigree: Pedigree) -> list[str]:
     lineage, n = pedigree.lineage, len(pedigree)
     labels = ["/".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in pedigree.people]
     for role, parents in (("father", lineage.father), ("mother", lineage.mother)):
-        labels += [f"unknown {role} of {labels[child]}" for child in np.flatnonzero(parents >= n)]
+        labels += [
+            f"unknown {role} of {labels[child]}" for child in np.flatnonzero((parents >= n) & ~lineage.is_later_twin)
+        ]
     if len(set(labels)) < len(labels):
         shared = next(label for label in labels if labels.count(label) > 1)
         raise DataError(f"Two people would share the node name {shared!r}. Rename one of them.")

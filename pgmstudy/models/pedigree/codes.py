@@ -5,6 +5,7 @@ import unicodedata
 import warnings
 from collections.abc import Callable, Hashable
 
+import numpy as np
 import pandas as pd
 
 from pgmstudy.errors import DataError, PgmStudyWarning, listing, suggestion
@@ -60,11 +61,25 @@ def read_sex(table: pd.DataFrame) -> pd.Series:
         message = f"Read the sex {listing(table['sex'][odd.index].unique())} as unknown. {_SEX_ADVICE}"
         warnings.warn(message, PgmStudyWarning, stacklevel=4)
         meanings = _SEX | dict.fromkeys(odd)
-    return _decoded(table, "sex", meanings, _SEX_ADVICE)
+    return decoded(table, "sex", meanings, _SEX_ADVICE)
 
 
 def read_probands(table: pd.DataFrame) -> pd.Series:
-    return _decoded(table, "proband", _PROBAND, "Use 1 for a proband, and 0 or nothing for the others.").eq(True)
+    return decoded(table, "proband", _PROBAND, "Use 1 for a proband, and 0 or nothing for the others.").eq(True)
+
+
+def read_twins(column: pd.Series) -> pd.Series:
+    return translated(column, lambda mark: None if code_key(mark) in ("0", "no", "false", "dz") else name_key(mark))
+
+
+def read_numbers(table: pd.DataFrame, column: Hashable, most: float, advice: str) -> pd.Series:
+    """A column of numbers from 0 to `most`, with gaps. A comma in one can only be a decimal one."""
+    cells = table.get(column, pd.Series(np.nan, table.index))
+    numbers = translated(cells, lambda value: as_number(str(value).replace(",", "."))).astype(float)
+    if (wrong := cells.notna() & ~numbers.between(0, most)).any():
+        row = int(wrong.argmax())
+        raise DataError(f"{name_of(table, row)} has {str(cells.iloc[row])!r} for {column}. {advice}")
+    return numbers
 
 
 def read_genotypes(column: pd.Series) -> pd.Series:
@@ -108,7 +123,7 @@ def status_codes(column: pd.Series, name: Hashable | None, affected: Hashable | 
     return {value: known[key] for value, key in keys.items() if key in known}
 
 
-def _decoded(table: pd.DataFrame, column: str, meanings: dict, advice: str) -> pd.Series:
+def decoded(table: pd.DataFrame, column: str, meanings: dict, advice: str) -> pd.Series:
     keys = translated(table[column], code_key)
     if (unknown := keys.notna() & ~keys.isin(meanings)).any():
         row = int(unknown.argmax())

@@ -22,8 +22,13 @@ _NAMES = {
     "genotype": "genotype geno gt",
     "liability": "liability liabilityclass liab",
     "proband": "proband isproband indexcase",
+    "mztwin": "mztwin mztwinid mztwins mz monozygotic identicaltwin",
+    "test": "test testresult carriertest carrierscreen genetictest",
+    "sensitivity": "sensitivity testsensitivity detectionrate",
+    "specificity": "specificity testspecificity",
+    "tested_allele": "testedallele",
 }
-ROLES = ("family", "id", "father", "mother", "sex", "phenotype", "genotype", "liability", "proband")
+ROLES = ("family", *(role for role in _NAMES if role != "family"))
 _REQUIRED = ("id", "father", "mother")
 _OWN_ALLELES = ({"A", "a"}, {"A", "B", "O"})
 
@@ -35,7 +40,8 @@ def column_key(name: object) -> str:
 def is_header(cells: Iterable[Hashable]) -> bool:
     """Whether a row is of column names. That of a person called "father" also holds a code such as 0 or 1."""
     texts = list(map(str, cells))
-    return bool(_find_roles([*texts], {})) and not any(text in ("0", "1", "2", "-9") for text in texts[1:6])
+    roles = set(_find_roles([*texts], {})) - {"test"}  # which is a likely name for a family
+    return bool(roles) and not any(text in ("0", "1", "2", "-9") for text in texts[1:6])
 
 
 def named_columns(table: pd.DataFrame, chosen: Mapping[str, Hashable]) -> tuple[pd.DataFrame, dict[str, Hashable]]:

@@ -46,13 +46,9 @@ def _points_at_children(table: pd.DataFrame) -> bool:
 
 
 def with_canrisk_codes(table: pd.DataFrame) -> pd.DataFrame:
-    """CanRisk and BOADICEA mark identical twins, and write 0 for an unknown age or year of birth."""
+    """CanRisk and BOADICEA files, known by their column of twins, write 0 for an unknown age or year of birth."""
     names = {str(name).casefold(): name for name in table}
     if "mztwin" not in names:
         return table
-    marks = table[names["mztwin"]]
-    if len(twins := table["id"][marks.notna() & ~marks.isin([0, "0"])]):
-        message = f"The model has no identical twins, so {listing(twins)} count as ordinary siblings."
-        warnings.warn(message, PgmStudyWarning, stacklevel=3)
     dates = [names[key] for key in ("age", "yob") if key in names and "yob" in names]
     return table.assign(**{name: table[name].mask(table[name].isin([0, "0"]), None) for name in dates})

@@ -27,8 +27,8 @@ def name_key(name: object) -> str:
 class Pedigree:
     """People, their parents and what was recorded about them. `read_pedigree` makes one.
 
-    `table` has the columns id, father, mother, sex and phenotype; family, genotype, liability and proband if they were
-    given; and any others. Methods return new pedigrees.
+    `table` has the columns id, father, mother, sex and phenotype; family, genotype, liability, proband, mztwin and
+    those of a test if they were given; and any others. Methods return new pedigrees.
     """
 
     def __init__(self, table: pd.DataFrame, status_codes: Mapping[Hashable, str | None] | None = None) -> None:
@@ -125,6 +125,31 @@ class Pedigree:
         labels = first.str.cat(rest, sep=", ") if rest else first
         in_order = labels.iloc[np.lexsort([part.cat.codes for part in reversed(parts)])].unique()
         return Pedigree(self.table.assign(liability=pd.Categorical(labels, in_order)), self.status_codes)
+
+    def with_tests(
+        self, sensitivity: float | None = None, specificity: float | None = None, *, allele: str | None = None
+    ) -> Pedigree:
+        """Describe the test behind the positive and negative results in the column `test`.
+
+        `sensitivity` is the share of carriers whom it finds, and `specificity` the share of non-carriers whom it
+        clears, by default all. `allele` is what it looks for, by default the disease allele. Someone's own entry in a
+        column `sensitivity`, `specificity` or `tested_allele` comes first.
+        """
+        if "test" not in self.table:
+            raise DataError(
+                "The pedigree has no column 'test'. Name the column of results with columns={'test': NAME} "
+                "(--column test=NAME)."
+            )
+        shares = {"sensitivity": sensitivity, "specificity": specificity}
+        for name, share in shares.items():
+            if share is not None and ((number := as_number(share)) is None or not 0 <= number <= 1):
+                raise DataError(f"The {name} must be a number from 0 to 1, such as 0.9, not {share}.")
+        table = self.table.copy()
+        for name, value in {**shares, "tested_allele": allele}.items():
+            if value is not None:
+                own = table.get(name, pd.Series(None, table.index)).astype(object)
+                table[name] = own.mask(own.isna() & table["test"].notna(), value)
+        return Pedigree(table, self.status_codes)
 
     def kinship(self, family: Hashable | None = None) -> pd.DataFrame:
         """Id x id kinship coefficients in one family: 1/4 for parent and child or siblings, 1/16 for first cousins."""

@@ -51,7 +51,7 @@ def fit_model(model: Inheritance, mode: str | None, pedigree: Pedigree, settings
     records = read_records(model, pedigree)
     if not records.observed.any():
         raise DataError("There is nothing to learn from: nobody has a phenotype or a genotype.")
-    untyped = bool((records.typed == MISSING).all())
+    untyped = bool((records.typed == MISSING).all() and (records.test == MISSING).all())
     has_allele = not (mode == "sporadic" and untyped)
     if not has_allele:
         learn -= {"frequencies", "transmission"}  # nothing depends on them, so AIC must not count them

@@ -8,6 +8,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from pgmstudy.engine.discrete.conflicts import minimal_conflict
 from pgmstudy.engine.discrete.factor_graph import MISSING
 from pgmstudy.errors import listing
+from pgmstudy.models.pedigree.carrier_tests import RESULTS
 from pgmstudy.models.pedigree.families import Pedigree
 from pgmstudy.models.pedigree.locus import Inheritance
 from pgmstudy.models.pedigree.peeling import Peeling, TooManyLoopsError
@@ -59,6 +60,10 @@ def describe_conflict(model: Inheritance, pedigree: Pedigree, records: Records, 
             facts.append(str(model.phenotypes[records.phenotype[person]]))
         if records.typed[person] != MISSING:
             facts.append(f"genotype {model.locus.pair_names[records.typed[person]]}")
+        if records.test[person] != MISSING:
+            facts.append(f"tested {RESULTS[records.test[person]]}")
+        if any(person in twins for twins in pedigree.lineage.twins()):
+            facts.append("an identical twin")
         if model.locus.x_linked and isinstance(row["sex"], str):
             facts.append(row["sex"])
         parents = [repr(str(name)) for name in row[["father", "mother"]].dropna()]

@@ -18,7 +18,8 @@ class Lineage(NamedTuple):
     """The table's people in its order, then one unnamed founder for each parent missing from a couple.
 
     So everyone has two parents or none. A parent's sex follows from their role. Founders are of `generation` 0, and
-    everyone else is one below their later parent.
+    everyone else is one below their later parent. `first_twin` is the first of someone's set of identical twins, and
+    for most people they themselves.
     """
 
     father: np.ndarray
@@ -26,6 +27,24 @@ class Lineage(NamedTuple):
     sex: np.ndarray
     family: np.ndarray
     generation: np.ndarray
+    first_twin: np.ndarray
+
+    @property
+    def is_later_twin(self) -> np.ndarray:
+        return self.first_twin != np.arange(len(self.first_twin))
+
+    def twins(self) -> list[list[int]]:
+        """Each set of identical twins."""
+        sets: dict[int, list[int]] = {}
+        for twin in np.flatnonzero(self.is_later_twin).tolist():
+            first = int(self.first_twin[twin])
+            sets.setdefault(first, [first]).append(twin)
+        return list(sets.values())
+
+    def through_first_twins(self) -> "Lineage":
+        """With the children of identical twins all given to the first, which genetically is the same."""
+        first = np.append(self.first_twin, NOBODY)
+        return self._replace(father=first[self.father], mother=first[self.mother])
 
     def generations(self) -> list[np.ndarray]:
         """The people of each generation, founders first."""
@@ -44,8 +63,9 @@ class Lineage(NamedTuple):
         """The lineage of some people, renumbered. A parent who is not among them becomes nobody."""
         number = np.full(len(self.father) + 1, NOBODY)
         number[members] = np.arange(len(members))
-        father, mother, *rest = (array[members] for array in self)
-        return Lineage(number[father], number[mother], *rest)
+        father, mother, sex, family, generation, first = (array[members] for array in self)
+        first = np.where(number[first] == NOBODY, number[members], number[first])
+        return Lineage(number[father], number[mother], sex, family, generation, first)
 
 
 def name_of(table: pd.DataFrame, person: int) -> str:
@@ -72,21 +92,46 @@ def parent_rows(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
 def trace_lineage(table: pd.DataFrame) -> Lineage:
     """Link a table whose columns have the standard names and values."""
     father, mother = parent_rows(table)
-    sex = _sex_by_role(table, father, mother)
     family = family_numbers(table)
+    first = _first_twins(table, family, father, mother)
+    sex = _shared_by_twins(table, _sex_by_role(table, father, mother), first)
+    is_first = first == np.arange(len(table))
     generation = _generations(father, mother, lambda person: name_of(table, person))
-    fatherless = np.flatnonzero((father == NOBODY) & (mother != NOBODY))
-    motherless = np.flatnonzero((mother == NOBODY) & (father != NOBODY))
+    fatherless = np.flatnonzero((father == NOBODY) & (mother != NOBODY) & is_first)
+    motherless = np.flatnonzero((mother == NOBODY) & (father != NOBODY) & is_first)
     father[fatherless] = len(table) + np.arange(len(fatherless))
     mother[motherless] = len(table) + len(fatherless) + np.arange(len(motherless))
     added = len(fatherless) + len(motherless)
     return Lineage(
-        np.pad(father, (0, added), constant_values=NOBODY),
-        np.pad(mother, (0, added), constant_values=NOBODY),
+        np.pad(father[first], (0, added), constant_values=NOBODY),
+        np.pad(mother[first], (0, added), constant_values=NOBODY),
         np.concatenate([sex, np.full(len(fatherless), MALE), np.full(len(motherless), FEMALE)]),
         np.concatenate([family, family[fatherless], family[motherless]]),
         np.pad(generation, (0, added)),
+        np.concatenate([first, len(table) + np.arange(added)]),
     )
+
+
+def _first_twins(table: pd.DataFrame, family: np.ndarray, father: np.ndarray, mother: np.ndarray) -> np.ndarray:
+    """Identical twins share a mark and their parents, so one mark may serve several sibships."""
+    first = np.arange(len(table))
+    if "mztwin" not in table:
+        return first
+    keys = {"family": family, "mark": table["mztwin"], "father": father, "mother": mother}
+    marked = pd.DataFrame(keys).assign(row=first).dropna()
+    sets, namesakes = (marked.groupby(by, sort=False)["row"] for by in (list(keys), ["family", "mark"]))
+    if len(odd := marked.index[(sets.transform("size") == 1) & (namesakes.transform("size") > 1)]):
+        raise DataError(f"{name_of(table, odd[0])} is marked as the identical twin of someone with other parents.")
+    first[marked.index] = sets.transform("first")
+    return first
+
+
+def _shared_by_twins(table: pd.DataFrame, sex: np.ndarray, first: np.ndarray) -> np.ndarray:
+    known = np.zeros_like(sex)
+    np.maximum.at(known, first, sex)
+    if (differs := (sex != UNKNOWN) & (sex != known[first])).any():
+        raise DataError(f"{_several(table, differs)} is male and has a female twin, so they are not identical twins.")
+    return known[first]
 
 
 def _several(table: pd.DataFrame, faulty: np.ndarray) -> str:

@@ -22,7 +22,8 @@ class Peeling:
     """Exact inference on a lineage, with one variable for each person's genotype.
 
     Every entry of the graph's tables is a copy of one entry of the *sources*: the founder, transmission, penetrance
-    and typing tables end to end. People on whom no observation depends cost nothing, unless they are `wanted`.
+    and typing tables end to end, and a 1 for the tables that no fit changes. People on whom no observation depends
+    cost nothing, unless they are `wanted`. A later identical twin has one parent in the graph: the first twin.
     """
 
     def __init__(
@@ -107,9 +108,9 @@ class Peeling:
         fathers, mothers = (locus.pair_of_state[locus.states_of(sex)] for sex in (MALE, FEMALE))
         n_phenotypes = len(model.phenotypes)
         shown = shown.reshape(-1, n_pairs, n_phenotypes).transpose(0, 2, 1)
-        copied, log_share, at = [], [], 0
-        # Where each person's own table, their phenotype's and their typed genotype's start.
-        self._starts = np.zeros((3, len(self.kind)), dtype=np.int64)
+        copied, log_share, at, the_one = [], [], 0, sizes.sum()
+        # Where each person's own table, their phenotype's, their typed genotype's and their test's start.
+        self._starts = np.zeros((4, len(self.kind)), dtype=np.int64)
         for kind in np.unique(self.kind):
             states, these = locus.states_of(kind), self.kind == kind
             pairs = locus.pair_of_state[states]
@@ -122,13 +123,22 @@ class Peeling:
             sizes = np.array([table.size for table in tables])
             start = at + np.cumsum(sizes) - sizes
             at += sizes.sum()
-            self._starts[:, these] = [
+            self._starts[:3, these] = [
                 np.where(self.lineage.father[these] == NOBODY, start[0], start[1]),
                 start[2] + (records.liability * n_phenotypes + records.phenotype)[these] * len(states),
                 start[3] + records.typed[these] * len(states),
             ]
             copied += [table.ravel() for table in tables]
             log_share.append(np.repeat(np.log([locus.share_of(kind)] * 2 + [1, 1]), sizes))
+            twins = np.flatnonzero(these & self.lineage.is_later_twin)
+            tested = np.flatnonzero(these & (records.test != MISSING))
+            results = [records.chances_of_results(person, locus)[pairs, records.test[person]] for person in tested]
+            fixed = np.concatenate([np.eye(len(states)).ravel(), *results])
+            self._starts[0, twins] = at
+            self._starts[3, tested] = at + len(states) * (len(states) + np.arange(len(tested)))
+            at += len(fixed)
+            copied.append(np.full(len(fixed), the_one))
+            log_share.append(log_of(fixed))
         return np.concatenate(copied), np.concatenate(log_share)
 
     def _plan(
@@ -166,16 +176,21 @@ class Peeling:
         lineage, own = self.lineage.among(people), np.arange(len(people))
         cards = np.array([len(self.locus.states_of(kind)) for kind in (UNKNOWN, MALE, FEMALE)])[self.kind[people]]
         trios = np.column_stack([lineage.father, lineage.mother, own])
-        shown, typed = own[records.phenotype[people] != MISSING], own[records.typed[people] != MISSING]
+        later = own[lineage.is_later_twin]
+        trios[later, 0], trios[later, 1] = NOBODY, lineage.first_twin[later]
+        shown, typed, tested = (
+            own[codes[people] != MISSING] for codes in (records.phenotype, records.typed, records.test)
+        )
         wanted = own[self.wanted[people]]
-        lengths = np.concatenate([(trios != NOBODY).sum(axis=1), np.ones(len(shown) + len(typed) + len(wanted), int)])
+        singles = np.concatenate([shown, typed, tested, wanted])
+        lengths = np.concatenate([(trios != NOBODY).sum(axis=1), np.ones(len(singles), int)])
         starts = self._starts[:, people]
         past_the_tables = len(self._copied) + np.cumsum(cards[wanted]) - cards[wanted]
         return FactorGraph(
             cards,
             np.concatenate([[0], np.cumsum(lengths)]),
-            np.concatenate([trios[trios != NOBODY], shown, typed, wanted]),
-            np.concatenate([starts[0], starts[1, shown], starts[2, typed], past_the_tables]),
+            np.concatenate([trios[trios != NOBODY], singles]),
+            np.concatenate([starts[0], starts[1, shown], starts[2, typed], starts[3, tested], past_the_tables]),
             np.arange(len(lengths)) < len(people),
             self._log_values(_sources(model)),
         )
@@ -183,5 +198,5 @@ class Peeling:
 
 def _sources(model: Inheritance) -> np.ndarray:
     return np.concatenate(
-        [table.ravel() for table in (model.founders(), model.children(), model.penetrance, model.typing())]
+        [table.ravel() for table in (model.founders(), model.children(), model.penetrance, model.typing(), np.ones(1))]
     )

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from pgmstudy.engine.discrete.factor_graph import MISSING
 from pgmstudy.errors import ImpossibleEvidenceError, TooLargeError
 from pgmstudy.estimate import Estimate
 from pgmstudy.models.pedigree.families import Pedigree
@@ -26,8 +25,8 @@ def peel(model: Inheritance, pedigree: Pedigree, records: Records, wanted: np.nd
 
 
 def proband_records(pedigree: Pedigree, records: Records) -> Records:
-    """What led to the families being found: the probands' phenotypes, but not genotypes, which were typed later."""
-    return records.only(proband_mask(pedigree, records))._replace(typed=np.full(len(records.typed), MISSING))
+    """What led to the families being found: the probands' phenotypes, but not genotypes or tests, which came later."""
+    return Records.blank(records.liability)._replace(phenotype=records.only(proband_mask(pedigree, records)).phenotype)
 
 
 def peel_probands(model: Inheritance, pedigree: Pedigree, records: Records) -> Peeling:

@@ -6,13 +6,14 @@ from collections.abc import Hashable, Mapping
 
 import pandas as pd
 
-from pgmstudy.errors import DataError
+from pgmstudy.errors import DataError, PgmStudyWarning, listing
 from pgmstudy.io.tables.reading import read_table
 from pgmstudy.limits import require_within
 from pgmstudy.models.pedigree.codes import (
     read_genotypes,
     read_probands,
     read_sex,
+    read_twins,
     status_codes,
     without_gaps,
     without_unknown_zeros,
@@ -37,8 +38,9 @@ def read_pedigree(
 
     Args:
         source: PLINK .fam or .ped, LINKAGE, CanRisk, any file that `read_table` reads, or a DataFrame.
-        columns: The column for any of family, id, father, mother, sex, phenotype, genotype, liability and proband whose
-            name is not a usual one, as in `{"phenotype": "cancer"}`.
+        columns: The column for any of family, id, father, mother, sex, phenotype, genotype, liability, proband, mztwin,
+            test, sensitivity, specificity and tested_allele whose name is not a usual one,
+            as in `{"phenotype": "cancer"}`.
         affected: The phenotype that means affected, where the file leaves it in doubt; others mean unaffected.
         marker: Which marker of a file without a header, counted from 1, is the trait's own locus; 0 for none.
         sheet: As for `read_table`.
@@ -62,7 +64,13 @@ def read_pedigree(
     table = with_canrisk_codes(_decoded(with_tidy_names(table)))
     if not has_header:
         table["phenotype"] = without_unknown_zeros(table["phenotype"], affected)
-    return Pedigree(with_absent_parents(table), status_codes(table["phenotype"], names.get("phenotype"), affected))
+    pedigree = Pedigree(with_absent_parents(table), status_codes(table["phenotype"], names.get("phenotype"), affected))
+    if "mztwin" in table:
+        marked = pedigree.table["id"][pedigree.table["mztwin"].notna()]
+        if len(alone := marked.drop([twin for twins in pedigree.lineage.twins() for twin in twins])):
+            message = f"Found no identical twin for {listing(alone)}. Give twins the same mark in the column 'mztwin'."
+            warnings.warn(message, PgmStudyWarning, stacklevel=2)
+    return pedigree
 
 
 def _read_cells(
@@ -91,12 +99,17 @@ def _read_cells(
 def _decoded(table: pd.DataFrame) -> pd.DataFrame:
     """The other columns with their gaps and codes resolved, the standard ones first."""
     table = table.assign(**{role: None for role in ("sex", "phenotype") if role not in table})
+    if "test" in table and table["test"].isin(["-"]).any():
+        message = "Read '-' in the column of test results as not tested. Write 'negative' for a negative result."
+        warnings.warn(message, PgmStudyWarning, stacklevel=3)
     table = pd.DataFrame(
         {name: column if name in ROLES[:4] else without_gaps(column) for name, column in table.items()}
     )
     table["sex"] = read_sex(table)
     if "genotype" in table:
         table["genotype"] = read_genotypes(table["genotype"])
+    if "mztwin" in table:
+        table["mztwin"] = read_twins(table["mztwin"])
     if "proband" in table:
         table["proband"] = read_probands(table)
     return table[[role for role in ROLES if role in table] + [name for name in table if name not in ROLES]]

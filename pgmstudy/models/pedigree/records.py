@@ -8,29 +8,47 @@ import pandas as pd
 
 from pgmstudy.engine.discrete.factor_graph import MISSING
 from pgmstudy.errors import DataError, listing, suggestion
+from pgmstudy.models.pedigree.carrier_tests import result_codes
 from pgmstudy.models.pedigree.families import AFFECTED, UNAFFECTED, Pedigree
 from pgmstudy.models.pedigree.lineage import name_of
-from pgmstudy.models.pedigree.locus import Inheritance
+from pgmstudy.models.pedigree.locus import Inheritance, Locus
 from pgmstudy.tables.states import match_states, plain, sort_key
 
 
 class Records(NamedTuple):
-    """One entry for each person of the lineage: phenotype, typed pair and liability class, or `MISSING`."""
+    """One entry for each person of the lineage: phenotype, typed pair, liability class and test result, or `MISSING`.
+
+    A test looks for the allele `sought`, and `positive` is its chance of being so in a non-carrier and in a carrier.
+    """
 
     phenotype: np.ndarray
     typed: np.ndarray
     liability: np.ndarray
+    test: np.ndarray
+    sought: np.ndarray
+    positive: np.ndarray
+
+    @classmethod
+    def blank(cls, liability: np.ndarray) -> "Records":
+        nothing = np.full(len(liability), MISSING)
+        return cls(nothing, nothing, liability, nothing, nothing, np.zeros((len(liability), 2)))
 
     @property
     def observed(self) -> np.ndarray:
-        return (self.phenotype != MISSING) | (self.typed != MISSING)
+        return (self.phenotype != MISSING) | (self.typed != MISSING) | (self.test != MISSING)
+
+    def chances_of_results(self, person: int, locus: Locus) -> np.ndarray:
+        """Pair x result, for the test that someone had."""
+        positive = self.positive[person, (locus.mendel[:, self.sought[person]] > 0).astype(int)]
+        return np.column_stack([1 - positive, positive])
 
     def among(self, members: np.ndarray) -> "Records":
         return Records(*(array[members] for array in self))
 
     def only(self, kept: np.ndarray) -> "Records":
         """Forget what was observed about everyone outside a mask."""
-        return Records(np.where(kept, self.phenotype, MISSING), np.where(kept, self.typed, MISSING), self.liability)
+        phenotype, typed, test = (np.where(kept, codes, MISSING) for codes in (self.phenotype, self.typed, self.test))
+        return self._replace(phenotype=phenotype, typed=typed, test=test)
 
 
 def read_records(model: Inheritance, pedigree: Pedigree) -> Records:
@@ -45,7 +63,8 @@ def read_records(model: Inheritance, pedigree: Pedigree) -> Records:
         typed = _codes(
             pedigree, table["genotype"], "genotype", locus.state_names, lambda v: locus.read_genotype(str(v))
         )
-    return Records(phenotype, typed, liability_codes(model, pedigree, phenotype != MISSING))
+    liability = liability_codes(model, pedigree, phenotype != MISSING)
+    return Records(phenotype, typed, liability, *result_codes(model, table, len(phenotype)))
 
 
 def liability_codes(model: Inheritance, pedigree: Pedigree, needed: np.ndarray) -> np.ndarray:

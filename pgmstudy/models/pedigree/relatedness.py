@@ -14,16 +14,21 @@ def kinship_matrix(lineage: Lineage) -> np.ndarray:
     n = len(lineage.father)
     require_within("The kinship matrix", n, MAX_KINSHIP_PEOPLE, "people", "Select one family, or a smaller one.")
     kinship = np.zeros((n + 1, n + 1))  # the last row and column are nobody's, and stay zero
+    lineage = lineage.through_first_twins()
     for people in lineage.generations():
         father, mother = lineage.father[people], lineage.mother[people]
         for person, his, hers in zip(people, father, mother, strict=True):
             kinship[person] = kinship[:, person] = (kinship[his] + kinship[hers]) / 2
         kinship[people, people] = (1 + kinship[father, mother]) / 2
+    later = np.flatnonzero(lineage.is_later_twin)
+    kinship[later] = kinship[lineage.first_twin[later]]
+    kinship[:, later] = kinship[:, lineage.first_twin[later]]
     return kinship[:n, :n]
 
 
 def inbreeding_coefficients(lineage: Lineage) -> np.ndarray:
     """The kinship of each person's parents."""
+    lineage = lineage.through_first_twins()
     couples = lineage.couples()
     graph = nx.Graph((couple, person) for couple, children in couples.items() for person in (*couple, *children))
     coefficients = np.zeros(len(lineage.father))

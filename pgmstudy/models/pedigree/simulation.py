@@ -6,6 +6,7 @@ import pandas as pd
 from pgmstudy.engine.discrete.factor_graph import MISSING
 from pgmstudy.errors import ImpossibleEvidenceError, require_at_least
 from pgmstudy.limits import require_within
+from pgmstudy.models.pedigree.carrier_tests import TEST_COLUMNS
 from pgmstudy.models.pedigree.families import MAX_PEOPLE, Pedigree
 from pgmstudy.models.pedigree.inconsistencies import explain_impossible
 from pgmstudy.models.pedigree.lineage import FEMALE, MALE, NOBODY, UNKNOWN, Lineage
@@ -47,7 +48,7 @@ def simulate_pedigree(model: Inheritance, pedigree: Pedigree, typed: float, give
     rng, lineage, locus = np.random.default_rng(seed), pedigree.lineage, model.locus
     n = len(pedigree)
     liability = liability_codes(model, pedigree, np.zeros(len(lineage.sex), dtype=bool))
-    given = Records(np.full(len(liability), MISSING), np.full(len(liability), MISSING), liability)
+    given = Records.blank(liability)
     states = np.full(len(liability), MISSING)
     if given_proband:
         given = proband_records(pedigree, read_records(model, pedigree))
@@ -59,7 +60,7 @@ def simulate_pedigree(model: Inheritance, pedigree: Pedigree, typed: float, give
     pairs = locus.pair_of_state[states]
     phenotype = np.where(liability[:n] == MISSING, MISSING, _draw(model.penetrance[liability[:n], pairs], rng))
     phenotype = np.where(given.phenotype[:n] == MISSING, phenotype, given.phenotype[:n])
-    table = pedigree.table.drop(columns="genotype", errors="ignore").assign(
+    table = pedigree.table.drop(columns=["genotype", *TEST_COLUMNS], errors="ignore").assign(
         phenotype=np.array([*model.phenotypes, None], dtype=object)[phenotype],
         true_genotype=np.array(locus.state_names)[states],
     )
@@ -78,6 +79,7 @@ def _drop_genes(model: Inheritance, lineage: Lineage, states: np.ndarray, rng: n
         father, mother = (locus.pair_of_state[states[parent[people]]] for parent in (lineage.father, lineage.mother))
         chances = np.where((lineage.father[people] == NOBODY)[:, None], founders, children[father, mother])
         states[people] = _draw(chances * allowed[lineage.sex[people]], rng)
+        states[generation] = states[lineage.first_twin[generation]]
     return states
 
 

@@ -78,9 +78,9 @@ class Trait:
         return pd.DataFrame(model.penetrance.reshape(len(rows), -1).copy(), rows, list(model.phenotypes))
 
     def network(self, pedigree: Pedigree) -> DiscreteBayesianNetwork:
-        """A pgmpy network with the nodes "genotype:ID", "phenotype:ID" and, for those who were typed, "typed:ID".
+        """A pgmpy network with the nodes "genotype:ID", "phenotype:ID", "typed:ID" and "test:ID".
 
-        ID is "FAMILY/ID" if the pedigree has families.
+        The last two are for those who were typed or tested. ID is "FAMILY/ID" if the pedigree has families.
         """
         return pedigree_network(self._model, _checked(pedigree))
 

@@ -173,7 +173,7 @@ def test_canrisk(read):
     with pytest.warns(PgmStudyWarning) as notes:
         table = read("\n".join(row if "=" in row or "2.0" in row else row.replace(" ", "\t") for row in rows)).table
     assert table["father"].tolist() == [None, "p", "p"] and table["Age"].isna().tolist() == [True, False, False]
-    assert "no identical twins, so 'a', 'b'" in str(notes[-1].message)
+    assert table["mztwin"].tolist() == [None, "1", "1"] and not any("twin" in str(note.message) for note in notes)
 
 
 def test_a_planned_child_takes_its_parents_in_either_order():
