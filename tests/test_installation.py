@@ -44,6 +44,8 @@ def test_tables_in_each_format(patients, tmp_path):
     for name in ("patients.csv", "t.parquet", "t.xlsx", "t.sav"):
         assert read_table(tmp_path / name).to_dict("list") == rows.to_dict("list")
     assert not read_table(Path(__file__).parent / "stored/r/table.rds").empty
+    (tmp_path / "bmi.csv").write_text("BMI,age\n21,30\n25,40\n")  # it starts as a BMP image does
+    assert list(read_table(tmp_path / "bmi.csv")) == ["BMI", "age"]
     (tmp_path / "old.csv").write_bytes("drink;size\ncafé;1\nthé;2\n".encode("cp1252"))
     with pytest.warns(PgmStudyWarning, match="1252"):
         assert read_table(tmp_path / "old.csv")["drink"].tolist() == ["café", "thé"]
