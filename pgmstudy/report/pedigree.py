@@ -2,13 +2,17 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pgmstudy.errors import listing
-from pgmstudy.models.pedigree.families import AFFECTED, Pedigree
+from pgmstudy.models.pedigree.families import AFFECTED, UNAFFECTED, Pedigree
+from pgmstudy.models.pedigree.lineage import SEXES
 from pgmstudy.models.pedigree.modes import ModeComparison
+from pgmstudy.models.pedigree.risks import one_in
 from pgmstudy.models.pedigree.trait import FittedTrait, Trait
 from pgmstudy.plot.pedigree import MAX_DRAWN_PEOPLE, plot_pedigree
 from pgmstudy.plot.pedigree_estimates import plot_trait_estimates
@@ -90,9 +94,36 @@ class PedigreeFindings:
                     "estimates are biased: mark those people in a column 'proband'."
                 )
 
-    def add_child(self, father: Hashable | None, mother: Hashable | None, risks: pd.DataFrame) -> None:
+    def add_child(
+        self, trait: Trait, father: str | None, mother: str | None, family: str | None, by_age: Sequence[int] | None
+    ) -> None:
+        """A row for each liability class or age, and for each sex if that matters."""
+        model, rows = trait._model, {}
+        cases: dict[str, dict[str, Any]] = {str(own): {"liability": own} for own in model.classes} or {"": {}}
+        if ages := by_age or (model.by_age.ages if model.by_age else ()):
+            cases = {f"by age {age}": {"by_age": age} for age in ages}
+        by_sex = model.locus.x_linked or (model.by_age is not None and len(model.by_age.sexes) > 1)
+        for sex, (label, case) in product(SEXES if by_sex else [None], cases.items()):
+            chances = trait.child_risk(self.pedigree, father, mother, family=family, sex=sex, **case)
+            rows[", ".join(filter(None, (sex, label))) or "any"] = chances
+        risks = pd.DataFrame(rows).T.rename_axis("child")
+        for name in [name for name in risks if name != UNAFFECTED]:
+            risks["risk" if name == AFFECTED else f"risk of {name}"] = risks[name].map(one_in)
         parents = " and ".join("an unrelated partner" if name is None else repr(name) for name in (father, mother))
         self.tables[f"A planned child of {parents}"] = risks
+        if "risk" in risks and len(risks) == 1:
+            self.sentences.append(
+                f"The risk for a child of {parents}{''.join(f' {c}' for c in cases if c)}: {risks['risk'].item()}."
+            )
+
+    def add_person(
+        self, trait: Trait, person: str, family: str | None, by_age: Sequence[int] | None, allele: str | None
+    ) -> None:
+        risks = trait.risk(self.pedigree, person, by_age=by_age or None, family=family, allele=allele)
+        self.tables[f"Risks for {person!r}"] = risks = risks if trait._has_allele else risks.iloc[1:]
+        if len(risks):
+            ends = risks["risk"].iloc[sorted({0, len(risks) - 1})]
+            self.sentences.append(f"For {person!r}: {'; '.join(f'{name}, {risk}' for name, risk in ends.items())}.")
 
 
 def pedigree_report(
@@ -108,7 +139,8 @@ def pedigree_report(
         report.bullets(others)
     for caption, table in findings.tables.items():
         report.heading(caption)
-        report.table(table, "planned child" if "planned child" in caption else caption.split()[0].lower())
+        name = "planned child" if caption.startswith("A planned") else caption.split()[0].lower()
+        report.table(table, caption.lower() if name == "risks" else name)
         if isinstance(trait, FittedTrait) and table is trait.estimates:
             report.figure(plot_trait_estimates(table), "estimates")
     report.heading("Families")
@@ -127,7 +159,8 @@ def pedigree_report(
     report.table(findings.people, "people", "A row for each person", folded=len(pedigree) > 60)
     if trait is not None:
         report.heading("The model")
-        report.table(trait.penetrance, "penetrance", "Penetrance: the chance of each phenotype")
+        meaning = "being affected by each age" if trait._model.by_age else "each phenotype"
+        report.table(trait.penetrance, "penetrance", f"Penetrance: the chance of {meaning}")
         if trait._has_allele:
             report.table(trait.transmission, "transmission", "Transmission: the chance of passing on each allele")
         report.text(CAUTION)

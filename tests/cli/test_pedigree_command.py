@@ -21,7 +21,7 @@ def trio(write):
 
 def test_risk_of_a_planned_child(cli, trio):
     code, out, _ = cli("pedigree", trio, "--trait", "recessive", "--frequency", "0.01", "--child", "dad", "mum")
-    assert code == 0 and ["any", "0.75", "0.25"] in [line.split() for line in out.splitlines()]
+    assert code == 0 and ["any", "0.75", "0.25", "1", "in", "4"] in [line.split() for line in out.splitlines()]
 
 
 def test_a_penetrance_file_gives_the_same_as_three_numbers(cli, trio, write):
@@ -116,3 +116,11 @@ def test_a_screen_is_used_and_other_columns_are_named(cli, write):
     assert code == 0 and "not used: 'twin', 'age'." in err and "no sensitivity" not in err
     assert f"{0.004 / 0.984 / 2:.4g}" in out
     assert "no sensitivity" in cli("pedigree", path, *options)[2]
+
+
+def test_one_persons_risk_by_a_later_age(cli, write):
+    path = write("id,father,mother,affected,genotype,age\ndad,0,0,,Aa,\nmum,0,0,,AA,\nsue,dad,mum,no,,30\n")
+    options = ["--frequency", "0.01", "--penetrance", write("age,AA,Aa,aa\n30,0,0.5,0.5\n70,0,0.9,0.9\n", "ages.csv")]
+    code, out, err = cli("pedigree", path, *options, "--person", "sue", "--by-age", "55", "--child", "dad", "mum")
+    assert code == 0 and "not used" not in err and "by age 55: 1 in 2.7" in out
+    assert "carries a, 1 in 3; affected by age 55, given unaffected at 30, 1 in 6." in out

@@ -46,6 +46,10 @@ class Fit:
 
 def fit_model(model: Inheritance, mode: str | None, pedigree: Pedigree, settings: FitSettings) -> Fit:
     learn = set(settings.learn)
+    if "penetrance" in learn and model.by_age is not None:
+        raise ModelError(
+            "A table of penetrance by age is taken as given. To learn risks by age, use liability classes."
+        )
     if "penetrance" in learn and not model.classes and (classes := classes_with_data(pedigree)):
         model = replace(model, classes=classes, penetrance=model.penetrance.repeat(len(classes), axis=0))
     records = read_records(model, pedigree)

@@ -58,6 +58,7 @@ def describe_conflict(model: Inheritance, pedigree: Pedigree, records: Records, 
         row, facts = pedigree.table.iloc[person], []
         if records.phenotype[person] != MISSING:
             facts.append(str(model.phenotypes[records.phenotype[person]]))
+            facts += [str(model.classes[records.liability[person]])] if model.by_age else []
         if records.typed[person] != MISSING:
             facts.append(f"genotype {model.locus.pair_names[records.typed[person]]}")
         if records.test[person] != MISSING:

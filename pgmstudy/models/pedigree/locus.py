@@ -7,10 +7,14 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations_with_replacement
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pgmstudy.models.pedigree.lineage import FEMALE, MALE
+
+if TYPE_CHECKING:
+    from pgmstudy.models.pedigree.ages import AgePenetrance
 
 MAX_ALLELES = 20  # the transmission table has 9 million entries, and grows as the sixth power
 
@@ -88,7 +92,7 @@ class Inheritance:
     """The numbers that everyone shares.
 
     `gametes` is pair x allele, mutation included. `penetrance` is class x pair x phenotype; without `classes` it has
-    one class, which serves everyone.
+    one class, which serves everyone. With `by_age`, the classes are its years.
     """
 
     locus: Locus
@@ -98,6 +102,7 @@ class Inheritance:
     gametes: np.ndarray
     penetrance: np.ndarray
     error_rate: float = 0.0
+    by_age: AgePenetrance | None = None
 
     def founders(self) -> np.ndarray:
         """Hardy and Weinberg's chance of each state, given the sex that has it."""

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 
 from pgmstudy.errors import ModelError, listing, require_choice, suggestion
 from pgmstudy.limits import require_within
+from pgmstudy.models.pedigree.ages import read_age_penetrance
 from pgmstudy.models.pedigree.families import AFFECTED, UNAFFECTED
 from pgmstudy.models.pedigree.locus import MAX_ALLELES, Inheritance, Locus, with_errors
 from pgmstudy.models.pedigree.trait import Trait
@@ -39,7 +41,7 @@ def abo(frequencies: Frequencies | None = None, *, mutation_rate: float = 0.0, e
 
 def biallelic(
     frequency: float,
-    penetrance: Sequence[float] | Mapping[Any, Sequence[float]] | None = None,
+    penetrance: Sequence[float] | Mapping[Any, Sequence[float]] | pd.DataFrame | None = None,
     x_linked: bool = False,
     *,
     mode: str | None = None,
@@ -53,6 +55,9 @@ def biallelic(
     an X-linked male is like AA or aa. `mode` says what `fit` ties: "dominant" Aa to aa, "recessive" Aa to AA,
     "sporadic" all three and "free" none. Without `penetrance` the mode, by default recessive, is fully penetrant;
     with it the default mode is free.
+
+    A DataFrame is penetrance by age: the columns age, perhaps sex, and the cumulative risk for AA, Aa and aa. With a
+    dominant or recessive mode, the one column penetrance will do. The pedigree then needs a column age.
     """
     mode = mode or ("recessive" if penetrance is None else "free")
     require_choice("mode of inheritance", mode, MODES)
@@ -62,13 +67,20 @@ def biallelic(
     shares = _frequencies(zip(alleles, (1 - frequency, frequency), strict=True))
     if penetrance is None:
         penetrance = {"sporadic": (0.1, 0.1, 0.1), "free": (0, 0.5, 1)}.get(mode) or RAISED_RISK[mode]
+    by_age = None
+    if isinstance(penetrance, pd.DataFrame):
+        by_age = read_age_penetrance(penetrance, Locus(tuple(shares)).pair_names, RAISED_RISK.get(mode))
+        for row in by_age.table.to_numpy():
+            _risks(row, mode)
+        penetrance = {name: risks.tolist() for name, risks in by_age.classes().items()}
     classes = tuple(penetrance) if isinstance(penetrance, Mapping) else ()
     triples = list(penetrance.values()) if isinstance(penetrance, Mapping) and classes else [penetrance]
-    risks = np.array([_risks(triple, mode) for triple in triples])
+    risks = np.array([_risks(triple, "free" if by_age else mode) for triple in triples])
     locus, table = Locus(tuple(shares), x_linked), np.stack([1 - risks, risks], axis=-1)
     model = _model(locus, shares, (UNAFFECTED, AFFECTED), classes, table, mutation_rate, error_rate)
     name = mode if mode == "sporadic" else f"{'X-linked' if x_linked else 'autosomal'} {mode}"
-    return Trait(model, name, mode, ["frequencies", "penetrance"])
+    learned = ["frequencies"] if by_age else ["frequencies", "penetrance"]
+    return Trait(replace(model, by_age=by_age), name, mode, learned)
 
 
 def single_locus(

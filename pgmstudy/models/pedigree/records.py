@@ -69,6 +69,8 @@ def read_records(model: Inheritance, pedigree: Pedigree) -> Records:
 
 def liability_codes(model: Inheritance, pedigree: Pedigree, needed: np.ndarray) -> np.ndarray:
     """Each person's class. Those in the mask `needed` must have one that the model knows."""
+    if model.by_age is not None:
+        return model.by_age.codes(pedigree, needed)
     if not model.classes:
         return np.zeros(len(needed), dtype=np.int64)
     if "liability" not in pedigree.table:

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.engine.discrete.factor_graph import MISSING
-from pgmstudy.errors import ImpossibleEvidenceError, require_at_least
+from pgmstudy.errors import DataError, ImpossibleEvidenceError, require_at_least
 from pgmstudy.limits import require_within
+from pgmstudy.models.pedigree.ages import age_columns
 from pgmstudy.models.pedigree.carrier_tests import TEST_COLUMNS
 from pgmstudy.models.pedigree.families import MAX_PEOPLE, Pedigree
 from pgmstudy.models.pedigree.inconsistencies import explain_impossible
@@ -47,6 +48,8 @@ def regular_families(n_families: int, *, generations: int = 3, children: int = 3
 def simulate_pedigree(model: Inheritance, pedigree: Pedigree, typed: float, given_proband: bool, seed: int) -> Pedigree:
     rng, lineage, locus = np.random.default_rng(seed), pedigree.lineage, model.locus
     n = len(pedigree)
+    if model.by_age is not None and (onset := age_columns(pedigree.table)[1]) is not None:
+        raise DataError(f"Ages at onset are not simulated. Leave out the column {str(onset)!r}.")
     liability = liability_codes(model, pedigree, np.zeros(len(lineage.sex), dtype=bool))
     given = Records.blank(liability)
     states = np.full(len(liability), MISSING)

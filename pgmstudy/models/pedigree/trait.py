@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Sequence
 from html import escape
 from typing import TYPE_CHECKING
 
@@ -23,6 +23,7 @@ from pgmstudy.models.pedigree.queries import (
     total_log_likelihood,
 )
 from pgmstudy.models.pedigree.records import liability_codes
+from pgmstudy.models.pedigree.risks import risk_table, risks_by_age, with_one_in
 from pgmstudy.models.pedigree.simulation import simulate_pedigree
 from pgmstudy.models.pedigree.weights import LEARNABLE
 
@@ -70,8 +71,10 @@ class Trait:
 
     @property
     def penetrance(self) -> pd.DataFrame:
-        """Genotype x phenotype, within each liability class if there are any."""
+        """Genotype x phenotype, within each liability class if there are any; or age x genotype, if given so."""
         model = self._model
+        if model.by_age is not None:
+            return model.by_age.table.copy()
         rows = pd.Index(model.locus.pair_names, name="genotype")
         if model.classes:
             rows = pd.MultiIndex.from_product([model.classes, rows], names=["liability", "genotype"])
@@ -110,11 +113,29 @@ class Trait:
 
     def carriers(self, pedigree: Pedigree, *, allele: str | None = None) -> pd.Series:
         """Each person's chance of having at least one copy of an allele, by default the last one."""
-        locus = self._model.locus
-        allele = locus.alleles[-1] if allele is None else str(allele)
-        require_choice("allele", allele, locus.alleles)
-        carries = locus.mendel[locus.pair_of_state, locus.alleles.index(allele)] > 0
+        allele, carries = self._carrying(allele)
         return self.genotypes(pedigree).loc[:, carries].sum(axis=1).rename(f"P(carries {allele})")
+
+    def risk(
+        self,
+        pedigree: Pedigree,
+        person: Hashable,
+        *,
+        by_age: int | Sequence[int] | None = None,
+        family: Hashable | None = None,
+        allele: str | None = None,
+    ) -> pd.DataFrame:
+        """One person's chances, each as a `probability` and as a `risk` such as "1 in 203".
+
+        The rows are for carrying `allele`, as in `carriers`; for being affected now, if that is not recorded; and, with
+        penetrance by age, for being affected by each of `by_age`, by default the table's later ages. For someone
+        recorded as unaffected, those are given that they are well at their age. `family` is needed if ids repeat.
+        """
+        row, ages = _checked(pedigree)._row_of(person, family), None if by_age is None else np.ravel(by_age).tolist()
+        allele, carries = self._carrying(allele)
+        posterior = self.genotypes(pedigree).iloc[row].to_numpy()
+        risks = risk_table(self._model, pedigree, row, posterior, ages)
+        return with_one_in({f"carries {allele}": posterior @ carries, **risks})
 
     def child_risk(
         self,
@@ -125,16 +146,26 @@ class Trait:
         family: Hashable | None = None,
         sex: str | None = None,
         liability: Hashable | None = None,
+        by_age: int | None = None,
     ) -> pd.Series:
-        """The chance of each phenotype in a planned child. A parent given as None is an unrelated stranger."""
+        """The chance of each phenotype in a planned child. A parent given as None is an unrelated stranger.
+
+        With penetrance by age it is the chance by the age `by_age`, by default the table's last.
+        """
         model, name = self._model, "planned child"
         while (_checked(pedigree).table["id"] == name).any():
             name = f"next {name}"
         larger = pedigree.with_child(father, mother, family=family, name=name, sex=sex, liability=liability)
-        is_child = np.arange(len(larger.lineage.sex)) == len(pedigree)
-        (own_class,) = liability_codes(model, larger, is_child)[is_child]
         (posterior,) = genotype_posteriors(model, larger, np.array([len(pedigree)]))
-        chances = posterior @ model.penetrance[own_class, model.locus.pair_of_state]
+        if model.by_age is not None and by_age is None:
+            by_age = model.by_age.ages[-1]
+        if by_age is not None:
+            (risk,) = risks_by_age(model, larger, len(pedigree), posterior, [by_age]).values()
+            chances = np.array([1 - risk, risk])
+        else:
+            is_child = np.arange(len(larger.lineage.sex)) == len(pedigree)
+            (own_class,) = liability_codes(model, larger, is_child)[is_child]
+            chances = posterior @ model.penetrance[own_class, model.locus.pair_of_state]
         return pd.Series(chances, pd.Index(model.phenotypes, name="phenotype"), name="probability")
 
     def conflicts(self, pedigree: Pedigree) -> pd.DataFrame:
@@ -185,6 +216,13 @@ class Trait:
         for doubt in fitted.doubts:
             warnings.warn(doubt, PgmStudyWarning, stacklevel=2)
         return fitted
+
+    def _carrying(self, allele: str | None) -> tuple[str, np.ndarray]:
+        """An allele, by default the last, and a mask of the states that have it."""
+        locus = self._model.locus
+        allele = locus.alleles[-1] if allele is None else str(allele)
+        require_choice("allele", allele, locus.alleles)
+        return allele, locus.mendel[locus.pair_of_state, locus.alleles.index(allele)] > 0
 
 
 class FittedTrait(Trait):
