@@ -29,13 +29,19 @@ _SHADES = LinearSegmentedColormap.from_list("carrier", ["white", SKY, BLUE])
 
 
 def plot_pedigree(
-    pedigree: Pedigree, carriers: pd.Series | None = None, *, family: Hashable | None = None, ax: Axes | None = None
+    pedigree: Pedigree,
+    carriers: pd.Series | None = None,
+    *,
+    family: Hashable | None = None,
+    conflicts: pd.DataFrame | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw one family, shaded by `carriers`: a probability for each person, such as `trait.carriers(pedigree)`.
 
     Squares are male, circles female, diamonds of unknown sex, and black is affected. A double line joins related
     parents, an arrow marks the proband, and a dashed curve joins two symbols of one person. Identical twins hang
     from one point, with a bar between them. A typed genotype and a test result stand under the name.
+    `conflicts`, from `trait.conflicts(pedigree)`, puts a ring round the people whose records cannot all be right.
     """
     pedigree = one_family(pedigree, family)
     require_within("A drawn family", len(pedigree), MAX_DRAWN_PEOPLE, "people", "Draw a branch of it.")
@@ -46,8 +52,22 @@ def plot_pedigree(
     left, right, top, bottom = -0.75, layout.x.max() + 0.75, 0.75, y.min() - depth
     inbred = np.pad(pedigree.inbreeding().to_numpy() > 0, (0, len(shade) - len(pedigree)))
     key = _key(pedigree, related=bool(inbred.any()), repeated=len(layout.person) > len(shade))
+    if marked := _in_conflict(pedigree, conflicts):
+        key.append(
+            Line2D(
+                [],
+                [],
+                label="records conflict",
+                linestyle="",
+                marker="o",
+                markersize=10,
+                color=VERMILION,
+                fillstyle="none",
+            )
+        )
+    top += 0.3 * bool(key)  # the key stands inside the axes, where it cannot be cut off
     width = max((right - left) * _INCHES, 1.2 * len(key), 2.5)
-    ax = axes(ax, (width + 0.2, (top - bottom) * _INCHES + 0.15 + 0.3 * bool(key) + 0.7 * (carriers is not None)))
+    ax = axes(ax, (width + 0.2, (top - bottom) * _INCHES + 0.15 + 0.7 * (carriers is not None)))
     ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
     ax.set_axis_off()
     hung_at = layout.x.copy()
@@ -58,8 +78,20 @@ def plot_pedigree(
     for twins in pedigree.lineage.twins():
         _draw_twins(ax, layout.x[twins], y[twins[0]])
     _draw_people(ax, pedigree, layout, y, shade, labels)
+    for symbol in np.flatnonzero(np.isin(layout.person, marked)):
+        ax.add_patch(
+            Circle((layout.x[symbol], y[symbol]), 1.4 * _RADIUS, fill=False, color=VERMILION, lw=1.8, zorder=2.6)
+        )
     _draw_key(ax, key, carriers)
     return ax
+
+
+def _in_conflict(pedigree: Pedigree, conflicts: pd.DataFrame | None) -> list[int]:
+    if conflicts is None:
+        return []
+    if not isinstance(conflicts, pd.DataFrame) or "people" not in conflicts:
+        raise DataError("conflicts needs the table that trait.conflicts(pedigree) gives.")
+    return np.flatnonzero(pedigree.table["id"].isin(conflicts["people"].get(pedigree.families[0], []))).tolist()
 
 
 def _shades(pedigree: Pedigree, carriers: pd.Series | None) -> np.ndarray:
@@ -221,7 +253,7 @@ def _key(pedigree: Pedigree, related: bool, repeated: bool) -> list[Line2D]:
 
 def _draw_key(ax: Axes, handles: list[Line2D], carriers: pd.Series | None) -> None:
     if handles:
-        ax.legend(handles=handles, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=len(handles), frameon=False,
+        ax.legend(handles=handles, loc="upper center", bbox_to_anchor=(0.5, 1), ncols=len(handles), frameon=False,
                   fontsize=8, borderpad=0, handletextpad=0.3, columnspacing=1)  # fmt: skip
     if carriers is not None:
         middle, bottom = np.mean(ax.get_xlim()), ax.get_ylim()[0]

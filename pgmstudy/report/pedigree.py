@@ -1,6 +1,6 @@
 """What `pgmstudy pedigree` finds: sentences for the terminal, and the page that holds the rest."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
@@ -9,9 +9,13 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.errors import listing
+from pgmstudy.models.pedigree.carrier_tests import read_tests
+from pgmstudy.models.pedigree.columns import ROLES
 from pgmstudy.models.pedigree.families import AFFECTED, UNAFFECTED, Pedigree
+from pgmstudy.models.pedigree.inconsistencies import InconsistencyError
 from pgmstudy.models.pedigree.lineage import SEXES
 from pgmstudy.models.pedigree.modes import ModeComparison
+from pgmstudy.models.pedigree.queries import conflict_table
 from pgmstudy.models.pedigree.risks import one_in
 from pgmstudy.models.pedigree.trait import FittedTrait, Trait
 from pgmstudy.plot.pedigree import MAX_DRAWN_PEOPLE, plot_pedigree
@@ -36,9 +40,11 @@ class PedigreeFindings:
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     trait: Trait | None = None
     carriers: pd.Series | None = None
+    conflicts: pd.DataFrame | None = None
 
     @classmethod
-    def describe(cls, pedigree: Pedigree) -> "PedigreeFindings":
+    def describe(cls, pedigree: Pedigree, used: Collection[Hashable] = ()) -> "PedigreeFindings":
+        """`used` names the columns that the answers rest on."""
         inbreeding, phenotypes = pedigree.inbreeding(), pedigree.phenotypes
         people = pedigree.table[["father", "mother", "sex"]].set_axis(pedigree.people)
         counts = ", ".join(
@@ -52,7 +58,14 @@ class PedigreeFindings:
                 f"{inbred:,} {'has' if inbred == 1 else 'have'} related parents. The highest inbreeding coefficient is "
                 f"{inbreeding.max():.4g}, of {listing(names, 3)}."
             )
-        return cls(pedigree, people.assign(phenotype=phenotypes, inbreeding=inbreeding), sentences)
+        others = [name for name in pedigree.table if name in used and name not in ROLES[:6]]
+        parts = [people.assign(phenotype=phenotypes), pedigree.table[others].set_axis(pedigree.people), inbreeding]
+        return cls(pedigree, pd.concat(parts, axis=1), sentences)
+
+    def add_conflicts(self, error: InconsistencyError, trait: Trait | None) -> None:
+        self.trait, self.conflicts = trait, conflict_table(error.model, self.pedigree)
+        self.sentences += ["No risk can be given, because records conflict.", str(error)]
+        self.tables["Mendelian inconsistencies"] = self.conflicts[["conflict"]]
 
     def add_modes(self, ranking: ModeComparison) -> None:
         table = self.tables["Modes of inheritance"] = ranking.table
@@ -77,6 +90,7 @@ class PedigreeFindings:
             self.carriers = trait.carriers(self.pedigree, allele=allele)
             genotypes = trait.genotypes(self.pedigree)
             self.people = pd.concat([self.people, genotypes.round(12), self.carriers.round(12)], axis=1)
+            self.people["carrier risk"] = self.carriers.map(one_in)
             shares = ", ".join(f"{name} {share:.4g}" for name, share in trait.frequencies.round(10).items())
             alleles = f"with the allele frequencies {shares}"
         fitted = isinstance(trait, FittedTrait)
@@ -127,9 +141,16 @@ class PedigreeFindings:
 
 
 def pedigree_report(
-    findings: PedigreeFindings, title: str, drawn: Sequence[Hashable] = (), notes: Sequence[str] = ()
+    findings: PedigreeFindings,
+    title: str,
+    drawn: Sequence[Hashable] = (),
+    notes: Sequence[str] = (),
+    options: Mapping[str, object] | None = None,
 ) -> Report:
-    """`drawn` names the families to draw; without any, the first few are. `notes` are the run's warnings."""
+    """`drawn` names the families to draw; without any, the first few are, those with a conflict before the rest.
+
+    `notes` are the run's warnings, and `options` those that it was given.
+    """
     pedigree, trait = findings.pedigree, findings.trait
     report = Report(f"Pedigree: {title}")
     doubts = trait.doubts if isinstance(trait, FittedTrait) else []
@@ -145,10 +166,15 @@ def pedigree_report(
             report.figure(plot_trait_estimates(table), "estimates")
     report.heading("Families")
     sizes = np.bincount(pedigree.lineage.family[: len(pedigree)])
-    for name in drawn or pedigree.families[sizes <= MAX_DRAWN_PEOPLE][:_MOST_DRAWN]:
+    small, faulty = (
+        pedigree.families[sizes <= MAX_DRAWN_PEOPLE],
+        () if findings.conflicts is None else findings.conflicts.index,
+    )
+    for name in drawn or sorted(small, key=lambda name: name not in faulty)[:_MOST_DRAWN]:
         family = pedigree.select(name)
         shading = "" if findings.carriers is None else " Numbers are carrier probabilities in percent."
-        report.figure(plot_pedigree(family, findings.carriers), f"family {name}", f"Family {name}.{shading}")
+        drawing = plot_pedigree(family, findings.carriers, conflicts=findings.conflicts)
+        report.figure(drawing, f"family {name}", f"Family {name}.{shading}")
         if len(family) <= _MOST_IN_KINSHIP:
             report.table(family.kinship(), f"kinship {name}", f"Kinship coefficients in family {name}", folded=True)
     if not drawn and (len(sizes) > _MOST_DRAWN or sizes.max() > MAX_DRAWN_PEOPLE):
@@ -157,11 +183,44 @@ def pedigree_report(
         )
     report.heading("People")
     report.table(findings.people, "people", "A row for each person", folded=len(pedigree) > 60)
+    report.heading("What the answers rest on")
+    if options:
+        given = pd.Series({name: str(value) for name, value in options.items()}, name="value").rename_axis("option")
+        report.table(given.to_frame(), "options", "The options of this run")
     if trait is not None:
-        report.heading("The model")
+        report.bullets(_assumptions(trait, pedigree))
+        if len(tests := read_tests(pedigree.table)):
+            tests = tests.set_axis(pedigree.people[tests.index])
+            tests["tested_allele"] = tests["tested_allele"].astype(object).fillna(trait.frequencies.index[-1])
+            report.table(tests, "tests", "Test results, as they were used", folded=len(tests) > 60)
         meaning = "being affected by each age" if trait._model.by_age else "each phenotype"
         report.table(trait.penetrance, "penetrance", f"Penetrance: the chance of {meaning}")
         if trait._has_allele:
             report.table(trait.transmission, "transmission", "Transmission: the chance of passing on each allele")
         report.text(CAUTION)
     return report
+
+
+def _assumptions(trait: Trait, pedigree: Pedigree) -> list[str]:
+    model = trait._model
+    lines = [
+        f"{trait!r}.".removeprefix("Fitted"),
+        f"Mutation rate: {model.mutation_rate:g} for each allele passed on.",
+        f"Typing-error rate: {model.error_rate:g}.",
+        "Founders are unrelated, and in Hardy-Weinberg proportions.",
+    ]
+    if isinstance(trait, FittedTrait):
+        lines.append("Risks take the estimates as exact, and do not allow for their intervals.")
+        if trait.estimates.index.str.contains(" passes on ").any():
+            lines[1] = "Transmission, and with it mutation, was learned."
+    if model.by_age is not None:
+        lines.append(
+            "Ages are in the table of people. Penetrance rises on straight lines between the ages below, and from 0 at "
+            "birth to the first. Death from other causes is not allowed for."
+        )
+    elif model.classes:
+        lines.append(f"Liability classes, which are in the table of people: {listing(model.classes, 40)}.")
+    ids = pedigree.table["id"]
+    if twins := pedigree.lineage.twins():
+        lines.append(f"Identical twins: {listing([' = '.join(map(str, ids.iloc[rows])) for rows in twins], 40)}.")
+    return lines

@@ -124,3 +124,25 @@ def test_one_persons_risk_by_a_later_age(cli, write):
     code, out, err = cli("pedigree", path, *options, "--person", "sue", "--by-age", "55", "--child", "dad", "mum")
     assert code == 0 and "not used" not in err and "by age 55: 1 in 2.7" in out
     assert "carries a, 1 in 3; affected by age 55, given unaffected at 30, 1 in 6." in out
+
+
+def test_the_report_shows_what_the_answer_rests_on(cli, write, tmp_path):
+    path = write("id,father,mother,affected,age,test,shoe\nann,0,0,no,47,negative,38\nbob,0,0,yes,61,,44\n")
+    rows = [f"age {band},{pair},0.5,0.5\n" for band in ("under 50", "50 and over") for pair in ("AA", "Aa", "aa")]
+    table = write("liability,genotype,affected,unaffected\n" + "".join(rows), "risks.csv")
+    options = "--frequency A=0.9,a=0.1 --liability age=50 --mutation-rate 2e-7 --sensitivity 0.85"
+    assert cli("pedigree", path, *options.split(), "--penetrance", table, "--out", tmp_path / "out")[0] == 0
+    people, tests = (pd.read_csv(tmp_path / f"out/tables/{name}.csv").iloc[0] for name in ("people", "tests"))
+    assert people[["age", "liability", "test"]].tolist() == [47, "age under 50", "negative"] and "shoe" not in people
+    assert tests.tolist() == ["ann", "negative", 0.85, 1, "a"]
+    page = (tmp_path / "out/report.html").read_text()
+    assert all(text in page for text in ("Mutation rate: 2e-07", "age=50", "not used", "shoe"))
+
+
+@pytest.mark.parametrize("options", ["--trait recessive --frequency 0.1", "--trait recessive --fit", "--rank"])
+def test_a_family_is_drawn_although_its_records_conflict(cli, write, tmp_path, options):
+    path = write("id,father,mother,affected,genotype\ndad,0,0,no,AA\nmum,0,0,no,\nkid,dad,mum,yes,aa\n")
+    code, out, err = cli("pedigree", path, *options.split(), "--out", tmp_path / "out")
+    assert code == 1 and "Mendelian inconsistency" in err and "conflict is marked" in out
+    assert (tmp_path / "out/figures/family_1.png").exists()
+    assert "cannot both be right" in (tmp_path / "out/report.html").read_text()

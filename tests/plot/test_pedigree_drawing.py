@@ -72,3 +72,9 @@ def test_one_person_can_be_drawn_but_not_many_families_or_a_huge_one():
         plot_pedigree(regular_families(2))
     with pytest.raises(TooLargeError, match="limit is 500"):
         plot_pedigree(regular_families(1, generations=7))
+
+
+def test_only_the_people_in_a_conflict_are_ringed():
+    family = pedigree_of("dad 0 0 M ? AA", "mum 0 0 F", "kid dad mum M ? aa")
+    ax, layout = plot_pedigree(family, conflicts=biallelic(0.1).conflicts(family)), lay_out(family.lineage)
+    assert [patch.center[0] for patch in ax.patches if not patch.get_fill()] == layout.x[[0, 2]].tolist()

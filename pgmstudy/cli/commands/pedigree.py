@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -75,6 +75,7 @@ def pedigree(
     out: Annotated[Path | None, typer.Option("--out", help="Folder for a report with drawings and tables.")] = None,
 ) -> None:
     """Check and draw families; with a trait, give genotypes and risks, or learn it. Not for clinical use."""
+    from pgmstudy.models.pedigree.inconsistencies import InconsistencyError
     from pgmstudy.models.pedigree.modes import compare_modes, starting_trait
     from pgmstudy.models.pedigree.reading import read_pedigree
     from pgmstudy.report.pedigree import PedigreeFindings, pedigree_report
@@ -99,32 +100,53 @@ def pedigree(
         families = families.with_tests(sensitivity, specificity, allele=allele)
     if draw:
         families.select(draw)  # a mistyped name should not wait for the fit
-    findings = PedigreeFindings.describe(families)
     fitting: dict[str, Any] = {"given_proband": False if ignore_probands else None, "seed": seed, "n_jobs": jobs}
     model = described_trait(trait, frequency, penetrance, x_linked, fit, rates, encoding) if described else None
-    _name_unused_columns(families, model, liability or [], rank or fit)
+    findings = PedigreeFindings.describe(families, _used_columns(families, model, liability or [], rank or fit))
     read = {"file": (families.table, families.status_codes), "--penetrance": model and model.penetrance}
     with nullcontext() if out is None else long_run(context, out, scheduler, resume, read):
-        if rank:
-            names = ["sporadic", "dominant", "recessive", *(["X-linked dominant", "X-linked recessive"] * x_linked)]
-            modes = {name: starting_trait(name, families, **rates) for name in names}
-            with progress_bar("Fitting") as progress:
-                ranking = compare_modes(families, modes, progress=progress, **fitting)
-            findings.add_modes(ranking)
-            model = ranking.fits[ranking.table.index[0]]
-        elif model is not None and fit:
-            model = model.fit(families, learn=learn or None, **fitting)
-        elif model is not None and len(conflicts := model.conflicts(families)) > 1:
-            show_table(conflicts[["conflict"]], "Mendelian inconsistencies")
-        if model is not None:
-            findings.add_trait(model, allele)
-            if child:
-                father, mother = (None if name == "0" else name for name in child)
-                findings.add_child(model, father, mother, family, by_age)
-            for name in person or ():
-                findings.add_person(model, name, family, by_age, allele)
-        page = None if out is None else pedigree_report(findings, file.name, draw or (), notes).save(out)
+        conflict = None
+        try:
+            if rank:
+                names = ["sporadic", "dominant", "recessive", *(["X-linked dominant", "X-linked recessive"] * x_linked)]
+                modes = {name: starting_trait(name, families, **rates) for name in names}
+                with progress_bar("Fitting") as progress:
+                    ranking = compare_modes(families, modes, progress=progress, **fitting)
+                findings.add_modes(ranking)
+                model = ranking.fits[ranking.table.index[0]]
+            elif model is not None and fit:
+                model = model.fit(families, learn=learn or None, **fitting)
+            if model is not None:
+                findings.add_trait(model, allele)
+                if child:
+                    father, mother = (None if name == "0" else name for name in child)
+                    findings.add_child(model, father, mother, family, by_age)
+                for name in person or ():
+                    findings.add_person(model, name, family, by_age, allele)
+        except InconsistencyError as error:
+            findings.add_conflicts(conflict := error, model)
+        page = (
+            None if out is None else pedigree_report(findings, file.name, draw or (), notes, _given(context)).save(out)
+        )
+    if conflict is not None:
+        if findings.conflicts is not None and len(findings.conflicts) > 1:
+            show_table(findings.conflicts[["conflict"]], "Mendelian inconsistencies")
+        say(f"The conflict is marked in {page}" if page else "Add --out FOLDER for a drawing with the conflict marked.")
+        raise conflict
     _show(findings, page)
+
+
+def _given(context: typer.Context) -> dict[str, object]:
+    """The options that differ from their defaults, but for where and how the work is done."""
+    values = {
+        option.opts[0]: context.params[str(option.name)]
+        for option in context.command.params
+        if option.name not in ("file", "out", "jobs", "scheduler", "resume")
+        and context.params.get(str(option.name)) not in (option.default, None, (), [])
+    }
+    return {
+        name: " ".join(map(str, value)) if isinstance(value, tuple | list) else value for name, value in values.items()
+    }
 
 
 @contextmanager
@@ -142,13 +164,14 @@ def _notes_shown() -> Iterator[list[str]]:
         yield notes
 
 
-def _name_unused_columns(families: Pedigree, trait: Trait | None, liability: list[str], fitted: bool) -> None:
+def _used_columns(families: Pedigree, trait: Trait | None, liability: list[str], fitted: bool) -> set[Hashable]:
+    """The columns that this run reads. A warning names the others."""
     from pgmstudy.models.pedigree.ages import age_columns
     from pgmstudy.models.pedigree.carrier_tests import TEST_COLUMNS
     from pgmstudy.models.pedigree.columns import ROLES
 
     table = families.table
-    used: set[object] = {*ROLES, *(text.partition("=")[0].strip() for text in liability)}
+    used: set[Hashable] = {*ROLES, *(text.partition("=")[0].strip() for text in liability)}
     if "test" not in table:
         used -= set(TEST_COLUMNS)
     if trait is not None and trait._model.by_age is not None:
@@ -160,6 +183,7 @@ def _name_unused_columns(families: Pedigree, trait: Trait | None, liability: lis
     if unused := [name for name in table if name not in used]:
         message = f"Columns that are not used: {listing(unused, 40)}. --column and --liability put a column to use."
         warnings.warn(message, PgmStudyWarning, stacklevel=1)
+    return used
 
 
 def _show(findings: PedigreeFindings, page: Path | None) -> None:

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.engine.discrete.factor_graph import MISSING
-from pgmstudy.errors import DataError, ImpossibleEvidenceError, ModelError
+from pgmstudy.errors import DataError, ModelError
 from pgmstudy.models.pedigree.families import Pedigree
-from pgmstudy.models.pedigree.inconsistencies import explain_impossible
+from pgmstudy.models.pedigree.inconsistencies import require_possible
 from pgmstudy.models.pedigree.intervals import profile_intervals
 from pgmstudy.models.pedigree.likelihood import Likelihood, Summit
 from pgmstudy.models.pedigree.locus import Inheritance
@@ -64,8 +64,7 @@ def fit_model(model: Inheritance, mode: str | None, pedigree: Pedigree, settings
         raise ModelError("There is no free parameter. Learn more tables, or do not keep the zeros.")
     starts = _starts(space, settings.restarts, settings.seed)
     peeling, opened = peel(model, pedigree, records), space.model(starts[0])
-    if cause := explain_impossible(opened, pedigree, records, peeling.log_likelihoods(opened)):
-        raise ImpossibleEvidenceError(cause)
+    require_possible(opened, pedigree, records, peeling.log_likelihoods(opened))
     likelihood = Likelihood(space, peeling, peel_probands(model, pedigree, records) if settings.given_proband else None)
     summits = run_tasks(Likelihood.climb, likelihood, starts, settings.n_jobs)
     if mode == "free" and untyped and learn == {"frequencies", "penetrance"} and not settings.keep_zeros:

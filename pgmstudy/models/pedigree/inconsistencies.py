@@ -7,7 +7,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 
 from pgmstudy.engine.discrete.conflicts import minimal_conflict
 from pgmstudy.engine.discrete.factor_graph import MISSING
-from pgmstudy.errors import listing
+from pgmstudy.errors import ImpossibleEvidenceError, listing
 from pgmstudy.models.pedigree.carrier_tests import RESULTS
 from pgmstudy.models.pedigree.families import Pedigree
 from pgmstudy.models.pedigree.locus import Inheritance
@@ -15,6 +15,12 @@ from pgmstudy.models.pedigree.peeling import Peeling, TooManyLoopsError
 from pgmstudy.models.pedigree.records import Records
 
 _MOST_ROUNDS = 40
+
+
+class InconsistencyError(ImpossibleEvidenceError):
+    """`model` is the one under which records conflict. In a fit it is not the caller's, whose zeros are opened."""
+
+    model: Inheritance
 
 
 def conflicting_people(model: Inheritance, pedigree: Pedigree, records: Records, family: int) -> list[int]:
@@ -90,6 +96,13 @@ def explain_impossible(model: Inheritance, pedigree: Pedigree, records: Records,
         + (f"There is one in {listing(others)} too. " if others else "")
         + "Check the records and the parents, or allow a mutation rate or a typing-error rate."
     )
+
+
+def require_possible(model: Inheritance, pedigree: Pedigree, records: Records, log_likelihoods: np.ndarray) -> None:
+    if cause := explain_impossible(model, pedigree, records, log_likelihoods):
+        error = InconsistencyError(cause)
+        error.model = model
+        raise error
 
 
 def _fewest_meeting(sets: list[list[int]]) -> list[int]:

@@ -102,6 +102,7 @@ class Inheritance:
     gametes: np.ndarray
     penetrance: np.ndarray
     error_rate: float = 0.0
+    mutation_rate: float = 0.0  # for the record: `gametes` holds it
     by_age: AgePenetrance | None = None
 
     def founders(self) -> np.ndarray:

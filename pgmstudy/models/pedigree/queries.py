@@ -6,10 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from pgmstudy.errors import ImpossibleEvidenceError, TooLargeError
+from pgmstudy.errors import TooLargeError
 from pgmstudy.estimate import Estimate
 from pgmstudy.models.pedigree.families import Pedigree
-from pgmstudy.models.pedigree.inconsistencies import conflicting_people, describe_conflict, explain_impossible
+from pgmstudy.models.pedigree.inconsistencies import (
+    conflicting_people,
+    describe_conflict,
+    explain_impossible,
+    require_possible,
+)
 from pgmstudy.models.pedigree.locus import Inheritance, with_errors
 from pgmstudy.models.pedigree.peeling import Peeling, TooManyLoopsError
 from pgmstudy.models.pedigree.records import Records, proband_mask, read_records
@@ -52,8 +57,7 @@ def genotype_posteriors(model: Inheritance, pedigree: Pedigree, people: np.ndarr
     wanted = np.zeros(len(records.typed), dtype=bool)
     wanted[people] = True
     totals, posteriors = peel(model, pedigree, records, wanted).posteriors(model)
-    if cause := explain_impossible(model, pedigree, records, totals):
-        raise ImpossibleEvidenceError(cause)
+    require_possible(model, pedigree, records, totals)
     return posteriors[people]
 
 

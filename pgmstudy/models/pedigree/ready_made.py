@@ -118,8 +118,9 @@ def _model(
     if locus.x_linked and "Y" in locus.alleles:
         raise ModelError("At an X-linked locus 'Y' stands for the Y chromosome. Give the allele another name.")
     frequencies = np.array([shares[allele] for allele in locus.alleles])
-    gametes = with_errors(locus.mendel, _chance("mutation_rate", mutation_rate))
-    return Inheritance(locus, phenotypes, classes, frequencies, gametes, penetrance, _chance("error_rate", error_rate))
+    mutation_rate, error_rate = _chance("mutation_rate", mutation_rate), _chance("error_rate", error_rate)
+    gametes = with_errors(locus.mendel, mutation_rate)
+    return Inheritance(locus, phenotypes, classes, frequencies, gametes, penetrance, error_rate, mutation_rate)
 
 
 def _chance(what: str, value: object) -> float:

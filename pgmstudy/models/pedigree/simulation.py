@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.engine.discrete.factor_graph import MISSING
-from pgmstudy.errors import DataError, ImpossibleEvidenceError, require_at_least
+from pgmstudy.errors import DataError, require_at_least
 from pgmstudy.limits import require_within
 from pgmstudy.models.pedigree.ages import age_columns
 from pgmstudy.models.pedigree.carrier_tests import TEST_COLUMNS
 from pgmstudy.models.pedigree.families import MAX_PEOPLE, Pedigree
-from pgmstudy.models.pedigree.inconsistencies import explain_impossible
+from pgmstudy.models.pedigree.inconsistencies import require_possible
 from pgmstudy.models.pedigree.lineage import FEMALE, MALE, NOBODY, UNKNOWN, Lineage
 from pgmstudy.models.pedigree.locus import Inheritance
 from pgmstudy.models.pedigree.queries import peel, proband_records
@@ -56,8 +56,7 @@ def simulate_pedigree(model: Inheritance, pedigree: Pedigree, typed: float, give
     if given_proband:
         given = proband_records(pedigree, read_records(model, pedigree))
         peeling = peel(model, pedigree, given)
-        if cause := explain_impossible(model, pedigree, given, peeling.log_likelihoods(model)):
-            raise ImpossibleEvidenceError(cause)
+        require_possible(model, pedigree, given, peeling.log_likelihoods(model))
         states = peeling.draw(rng)
     states = _drop_genes(model, lineage, states, rng)[:n]
     pairs = locus.pair_of_state[states]
