@@ -5,7 +5,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from pgmstudy.errors import PgmStudyError
-from pgmstudy.learn.markov import markov_lasso
+from pgmstudy.learn.markov import lasso
 from pgmstudy.learn.markov.lasso import LassoFit, Regression
 from pgmstudy.learn.markov.structure import learn_markov_structure
 from pgmstudy.learn.markov.weights import contrasts
@@ -77,7 +77,7 @@ def test_binary_neighbourhoods_match_scikit_learn(penalty):
 
 @pytest.mark.parametrize("narrow", [0, 100])
 def test_group_lasso_meets_its_optimality_conditions(monkeypatch, narrow):
-    monkeypatch.setattr(markov_lasso, "_NARROW", narrow)
+    monkeypatch.setattr(lasso, "_NARROW", narrow)
     codes = np.column_stack([pd.factorize(column)[0] for _, column in ring_rows(3, 3000).items()])
     features = [np.pad(contrasts(np.bincount(column) / 3000), [(0, 1), (0, 0)]) for column in codes.T]
     regression = Regression(codes, np.ones(3000), features, 0, [1, 2, 3, 4, 5])
