@@ -32,10 +32,11 @@ _MOST_IN_KINSHIP = 200
 
 @dataclass(eq=False)
 class PedigreeFindings:
-    """`people` has a row for each person, and `tables` the few small results, by title."""
+    """`people` has each person's results and `records` their inputs. `tables` has the few small results, by title."""
 
     pedigree: Pedigree
     people: pd.DataFrame
+    records: pd.DataFrame
     sentences: list[str]
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     trait: Trait | None = None
@@ -58,9 +59,10 @@ class PedigreeFindings:
                 f"{inbred:,} {'has' if inbred == 1 else 'have'} related parents. The highest inbreeding coefficient is "
                 f"{inbreeding.max():.4g}, of {listing(names, 3)}."
             )
-        others = [name for name in pedigree.table if name in used and name not in ROLES[:6]]
-        parts = [people.assign(phenotype=phenotypes), pedigree.table[others].set_axis(pedigree.people), inbreeding]
-        return cls(pedigree, pd.concat(parts, axis=1), sentences)
+        people = people.assign(phenotype=phenotypes)
+        others = pedigree.table[[name for name in pedigree.table if name in used and name not in ROLES[:6]]]
+        records = pd.concat([people[["sex", "phenotype"]], others.set_axis(pedigree.people)], axis=1)
+        return cls(pedigree, people.assign(inbreeding=inbreeding), records.dropna(axis=1, how="all"), sentences)
 
     def add_conflicts(self, error: InconsistencyError, trait: Trait | None) -> None:
         self.trait, self.conflicts = trait, conflict_table(error.model, self.pedigree)
@@ -160,8 +162,8 @@ def pedigree_report(
         report.bullets(others)
     for caption, table in findings.tables.items():
         report.heading(caption)
-        name = "planned child" if caption.startswith("A planned") else caption.split()[0].lower()
-        report.table(table, caption.lower() if name == "risks" else name)
+        stem = "planned child" if caption.startswith("A planned") else caption.split()[0].lower()
+        report.table(table, caption.lower() if stem == "risks" else stem)
         if isinstance(trait, FittedTrait) and table is trait.estimates:
             report.figure(plot_trait_estimates(table), "estimates")
     report.heading("Families")
@@ -184,6 +186,7 @@ def pedigree_report(
     report.heading("People")
     report.table(findings.people, "people", "A row for each person", folded=len(pedigree) > 60)
     report.heading("What the answers rest on")
+    report.table(findings.records, "records", "What was recorded about each person", folded=len(pedigree) > 60)
     if options:
         given = pd.Series({name: str(value) for name, value in options.items()}, name="value").rename_axis("option")
         report.table(given.to_frame(), "options", "The options of this run")
@@ -215,11 +218,11 @@ def _assumptions(trait: Trait, pedigree: Pedigree) -> list[str]:
             lines[1] = "Transmission, and with it mutation, was learned."
     if model.by_age is not None:
         lines.append(
-            "Ages are in the table of people. Penetrance rises on straight lines between the ages below, and from 0 at "
+            "Penetrance rises on straight lines between the ages below, and from 0 at "
             "birth to the first. Death from other causes is not allowed for."
         )
     elif model.classes:
-        lines.append(f"Liability classes, which are in the table of people: {listing(model.classes, 40)}.")
+        lines.append(f"Liability classes: {listing(model.classes, 40)}.")
     ids = pedigree.table["id"]
     if twins := pedigree.lineage.twins():
         lines.append(f"Identical twins: {listing([' = '.join(map(str, ids.iloc[rows])) for rows in twins], 40)}.")

@@ -132,7 +132,7 @@ def test_the_report_shows_what_the_answer_rests_on(cli, write, tmp_path):
     table = write("liability,genotype,affected,unaffected\n" + "".join(rows), "risks.csv")
     options = "--frequency A=0.9,a=0.1 --liability age=50 --mutation-rate 2e-7 --sensitivity 0.85"
     assert cli("pedigree", path, *options.split(), "--penetrance", table, "--out", tmp_path / "out")[0] == 0
-    people, tests = (pd.read_csv(tmp_path / f"out/tables/{name}.csv").iloc[0] for name in ("people", "tests"))
+    people, tests = (pd.read_csv(tmp_path / f"out/tables/{name}.csv").iloc[0] for name in ("records", "tests"))
     assert people[["age", "liability", "test"]].tolist() == [47, "age under 50", "negative"] and "shoe" not in people
     assert tests.tolist() == ["ann", "negative", 0.85, 1, "a"]
     page = (tmp_path / "out/report.html").read_text()

@@ -132,7 +132,9 @@ class Peeling:
             log_share.append(np.repeat(np.log([locus.share_of(kind)] * 2 + [1, 1]), sizes))
             twins = np.flatnonzero(these & self.lineage.is_later_twin)
             tested = np.flatnonzero(these & (records.test != MISSING))
-            results = [records.chances_of_results(person, locus)[pairs, records.test[person]] for person in tested]
+            results = [
+                records.chances_of_results(person, locus)[pairs, records.test[person]] for person in tested.tolist()
+            ]
             fixed = np.concatenate([np.eye(len(states)).ravel(), *results])
             self._starts[0, twins] = at
             self._starts[3, tested] = at + len(states) * (len(states) + np.arange(len(tested)))
