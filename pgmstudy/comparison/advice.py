@@ -40,16 +40,23 @@ def _distance_from_plain(results: Results, name: str) -> int:
 def recommended(results: Results) -> dict[str, str]:
     """For each goal, the learner of any kind with the best score. Without a true graph, `graph_to_read`."""
     found = {goal: ranked[0] for goal in DECIDING if (ranked := _finite(results, results.deciding(goal)))}
-    for fallback in _finite(results, "classification_error")[:1]:
-        found.setdefault("prediction", fallback)
+    by_labels = [name for name in _finite(results, "classification_error") if not results.ranking("squared_error").size]
+    # Ignoring every feature is no advice if the rest merely lack a finite log score.
+    if by_labels and set(_finite(results, results.deciding("prediction"))) <= {"independent"}:
+        found["prediction"] = by_labels[0]
     if "discovery" not in found and (name := graph_to_read(results)) is not None:
         found["discovery"] = name
     return found
 
 
+def searches(results: Results) -> set[str]:
+    """The learners that looked for edges and finished, whether or not they found any."""
+    return set(results.settings.get("searches", results.edge_stability["learner"])) - set(results.failures)
+
+
 def graph_to_read(results: Results) -> str | None:
     """Of the learners that search for edges, the one that fits held-out rows best."""
-    searching = set(results.edge_stability["learner"]) or set(results.settings.get("searches", []))
+    searching = searches(results)
     # Half of tan's edges are fixed beforehand, and tuned keeps doubtful edges if they help its density.
     searching = searching - {"tan", "tuned"} or searching
     return next((name for name in results.ranking(results.deciding("density")).index if name in searching), None)

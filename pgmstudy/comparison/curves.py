@@ -32,7 +32,7 @@ def curve_trials(
 
 
 def curve_table(outcomes: Mapping[Trial, Outcome]) -> pd.DataFrame:
-    """Means over the folds, with bands of one standard error. A point at which any fold failed is left out."""
+    """Means over the folds, with 95% intervals. A point at which any fold failed is left out."""
     points = defaultdict(list)
     for trial, outcome in outcomes.items():
         if trial.n_train is not None:
@@ -42,7 +42,8 @@ def curve_table(outcomes: Mapping[Trial, Outcome]) -> pd.DataFrame:
         if any(outcome.failure for outcome in by_fold):
             continue
         for (metric, split), (value, spread) in _summaries(by_fold).items():
-            rows.append((name, metric, split, size, value, spread.stderr, value - spread.stderr, value + spread.stderr))
+            ends = value - spread.margin(), value + spread.margin()
+            rows.append((name, metric, split, size, value, spread.stderr, *ends))
     listed = list(dict.fromkeys(trial.learner for trial in outcomes))
     return pd.DataFrame(sorted(rows, key=lambda row: (listed.index(row[0]), row[1:4])), columns=COLUMNS)
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.comparison.design import TRAINING_ONLY, Design
-from pgmstudy.comparison.learners.catalogue import REPLACEABLE, default_learners
+from pgmstudy.comparison.learners.catalogue import BUILT_IN, REPLACEABLE, default_learners
 from pgmstudy.comparison.learners.given import Learners, named_learners, on_folds
 from pgmstudy.comparison.learners.learner import Learner, Options
 from pgmstudy.comparison.splits import assign_folds, assign_group_folds, group_codes
@@ -31,7 +31,7 @@ from pgmstudy.networks.regressions import as_any_network
 from pgmstudy.tables.bins import Bins, is_numeric, named_bins, upper_edges
 from pgmstudy.tables.cells import is_wild
 from pgmstudy.tables.coding import Name, require_table
-from pgmstudy.tables.repeats import copies_note, copy_groups
+from pgmstudy.tables.repeats import copied_texts, copies_note, copy_groups
 from pgmstudy.tables.schema import (
     Prepared,
     as_categorical,
@@ -109,6 +109,10 @@ def design_comparison(
     if clash := [name for name in extra if name in own or (name in chosen and name not in REPLACEABLE)]:
         raise PgmStudyError(f"Two learners are called {listing(clash)}. Give yours another name.")
     chosen |= extra
+    if alike := [name for name, learner in given.items() if name in BUILT_IN and learner is not BUILT_IN[name]]:
+        notes.append(
+            f"Pages give your {listing(alike)} the readable name of the built-in learner. Rename it to avoid that."
+        )
     if not chosen:
         raise PgmStudyError("Name at least one learner.")
     for name in (name for name, learner in given.items() if learner.for_numbers and not options.numeric_target):
@@ -121,7 +125,9 @@ def design_comparison(
         notes.append(f"Scored as given, not refitted: {listing(finished)}. One learned from these rows is flattered.")
 
     if test is None:
-        group_of = _ungrouped(data.drop(columns=aside), table, notes) if groups is None else group_codes(data[groups])
+        group_of = (
+            _ungrouped(data[as_given], table, options.text, notes) if groups is None else group_codes(data[groups])
+        )
         fold_of = _folds(table, options.targets, group_of, folds, seed)
     else:
         table, fold_of, group_of = _with_test_rows(table, test, groups)
@@ -177,14 +183,14 @@ def _states_of_models(
     return declared | states_of(truth)
 
 
-def _ungrouped(data: pd.DataFrame, table: Prepared, notes: list[str]) -> np.ndarray | None:
+def _ungrouped(data: pd.DataFrame, table: Prepared, text: Name | None, notes: list[str]) -> np.ndarray | None:
     """The groups of a table for which none were given: its copied rows, if it has any."""
     for name in repeating_identifiers(data, table):
         notes.append(
             f"Values of {str(name)!r} repeat. If rows that share one belong together, add --groups {name} "
             "(groups= in Python): without it, scores may be flattered and verdicts too sure."
         )
-    if (copies := copy_groups(table.data)) is not None:
+    if (copies := copy_groups(table.data) if text is None else copied_texts(data[text])) is not None:
         notes.append(f"{copies_note(copies)} Copies are kept in one fold, and count as one piece of evidence.")
     return copies
 

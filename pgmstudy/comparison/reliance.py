@@ -9,6 +9,7 @@ import pandas as pd
 from pgmstudy.comparison.design import Design
 from pgmstudy.comparison.metrics import METRICS
 from pgmstudy.comparison.trials import Outcome, Trial, fitted_case, run_trial
+from pgmstudy.comparison.uncertainty import held_out_spread
 from pgmstudy.tables.coding import Name
 
 COLUMNS = ["learner", "column", "loss", "stderr", "rows"]
@@ -36,10 +37,14 @@ def run_trial_or_shuffle(design: Design, trial: Trial) -> Outcome:
 def reliance_table(design: Design, outcomes: Mapping[Trial, Outcome]) -> pd.DataFrame:
     """The largest loss first."""
     found = {trial: each.rows for trial, each in outcomes.items() if isinstance(trial, Shuffle) and not each.failure}
-    rows = []
+    rows, groups = [], None
+    if found and design.group_of is not None:
+        held_out = (design.split(trial.fold)[1].at_most(_MOST_ROWS).positions for trial in found)
+        groups = design.group_of[np.concatenate(list(held_out))]
     for place, name in enumerate(_features(design) if found else ()):
-        losses = pd.Series(np.concatenate([own[str(place)] for own in found.values()])).dropna()
-        rows.append((next(iter(found)).learner, str(name), losses.mean(), losses.sem(), len(losses)))
+        losses = np.concatenate([own[str(place)] for own in found.values()])
+        error, known = held_out_spread(losses, np.zeros(len(losses), int), groups).stderr, losses[~np.isnan(losses)]
+        rows.append((next(iter(found)).learner, str(name), known.mean(), error, len(known)))
     return pd.DataFrame(rows, columns=COLUMNS).sort_values("loss", ascending=False, kind="stable", ignore_index=True)
 
 

@@ -1,5 +1,6 @@
 """Run every learner on every fold, and gather the results."""
 
+import math
 import platform
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -86,7 +87,7 @@ def run_comparison(
         [name for goal, name in best.items() if goal != "discovery" or design.truth is not None],
     )
     trials = [trial for trial in points if trial.learner in leaders and trial not in outcomes]
-    if best.get("prediction") in results.ranking(metric).index:
+    if math.isfinite(results.ranking(metric)["value"].get(best.get("prediction"), math.nan)):
         trials += shuffle_trials(design, best["prediction"], metric)
     if trials:
         outcomes |= zip(trials, run_tasks(run_trial_or_shuffle, design, trials, n_jobs, progress), strict=True)

@@ -40,14 +40,15 @@ class _Writer:
         targets = joined(list(map(str, as_names(self.results.settings["target"]))))
         parts, metric = [f"{GOAL_NAMES['prediction']} of {targets}:"], self.results.deciding("prediction")
         leader, scored = self.best.get("prediction"), self._values(metric)
-        if leader is None or math.isfinite(scored.get(leader, math.nan)):
+        has_log_score = math.isfinite(scored.get(leader, math.nan))
+        if leader is None or has_log_score:
             parts.append(self._standing("prediction"))
         else:
             parts.append(f"use {self.name(leader)}, which mislabels the fewest rows.")
         if leader is None:
             return " ".join(parts)
         parts.append(self._typical_error(leader) if metric == "conditional_log_density" else self._mistakes(leader))
-        for name, row in self.results.ranking(metric).drop(scored.index).iterrows() if leader in scored else ():
+        for name, row in self.results.ranking(metric).drop(scored.index).iterrows() if has_log_score else ():
             place = {AHEAD: "clearly ahead", WORSE: "clearly behind", UNDECIDED: "within noise"}[row["verdict"]]
             parts.append(f"As a yardstick, {self.name(name)}: {place}, with {self._gap('prediction', name, leader)}.")
         return " ".join(parts)
@@ -59,17 +60,15 @@ class _Writer:
             return f"{opening} {self._standing('discovery')} {exact}"
         if name is None:
             return ""
-        text = f"{opening} read the graph of {self.name(name)}, the search that fits held-out rows best."
+        text = f"{opening} read the graph of {self.name(name)}, which fits held-out rows best of the searches for a sparse graph."
         edges = self.results.edge_stability
         own = edges[edges["learner"] == name]
         if len(own):
-            steady = own[own["adjacency"] == 1]
-            text += f" Of the {len(own)} edges that it found in some fold, {len(steady)} were in every fold"
-            searches = edges.loc[edges["learner"] != "tan"]
-            pairs = searches.loc[searches["adjacency"] == 1, ["source", "target"]].values
+            text += f" Edges that it found in every fold: {(own['adjacency'] == 1).sum()} of {len(own)}"
+            rivals = advice.searches(self.results) - {"tan"}
+            pairs = edges.loc[(edges["adjacency"] == 1) & edges["learner"].isin(rivals), ["source", "target"]].values
             shared = pd.Series([" – ".join(sorted(pair)) for pair in pairs]).value_counts()
-            agreed = sorted(shared.index[shared == searches["learner"].nunique()])
-            if agreed and searches["learner"].nunique() > 1:
+            if len(rivals) > 1 and (agreed := sorted(shared.index[shared == len(rivals)])):
                 text += f"; every search found {first_few(agreed, 5)} in every fold"
             text += "."
         elif self.results.settings["folds"]:
@@ -77,11 +76,13 @@ class _Writer:
         return f"{text} A good fit does not make an edge true: `pgmstudy discover` says how sure each one is."
 
     def agreement(self) -> str:
-        ranked = [goal for goal in self.best if self.best[goal] in self._values(self.results.deciding(goal))]
+        scores = {goal: self._values(self.results.deciding(goal)) for goal in self.best}
+        ranked = [goal for goal, name in self.best.items() if math.isfinite(scores[goal].get(name, math.nan))]
         if len(ranked) < 2:
             return ""
         if len({self.best[goal] for goal in ranked}) == 1:
-            return f"The goals agree: {self.name(self.best[ranked[0]])} scores best on each."
+            agreeing = "The goals agree" if len(ranked) == len(self.best) else "Density and prediction agree"
+            return f"{agreeing}: {self.name(self.best[ranked[0]])} scores best on each."
         if (name := advice.all_rounder(self.results)) is None:
             return "The goals pick different winners, and no learner serves them all."
         costs = [
@@ -103,20 +104,22 @@ class _Writer:
         text = f"use {self.name(best)}"
         text += f", at distance {ranking['value'].iloc[0]:.0f} from the true graph." if goal == "discovery" else "."
         if others.empty:
-            return f"{text} It is the only learner scored."
+            return f"{text} No other learner is ranked on this."
         text += f" The next best, {self.name(others.index[0])}, has {self._gap(goal, others.index[0], best)}."
         close = others[others["verdict"] == UNDECIDED]
         if close.empty:
-            return f"{text} Its lead over {'each of the others' if len(others) > 1 else 'that'} is more than noise."
+            return f"{text} The lead over {'each of the others' if len(others) > 1 else 'it'} is more than noise."
+        if goal == "discovery":
+            return f"{text} On other samples the lead may not hold over {self._some(close.index)}."
         negligible = advice.negligible_gap(self.results, goal)
         same = close["delta"].abs() + close["margin"] <= negligible
         if same.any():
             text += f" Practically the same: {self._some(close.index[same])}."
         if not same.all():
-            text += f" There is too little data to tell it from {self._some(close.index[~same])}"
+            text += f" There is too little data to tell the best from {self._some(close.index[~same])}"
             gap, margin = close.loc[~same, ["delta", "margin"]].iloc[0]
             needed = advice.rows_to_settle(gap, margin, negligible, len(self.results.pointwise))
-            if goal != "discovery" and math.isfinite(needed):
+            if math.isfinite(needed):
                 which = "that" if (~same).sum() == 1 else "the first of these"
                 held_out = "" if self.results.settings["folds"] else " test"
                 text += f"; about {float(f'{max(needed, 1.2 * len(self.results.pointwise)):.2g}'):,.0f}{held_out} rows"
@@ -158,7 +161,8 @@ class _Writer:
             text += f"; if only labels matter, use {self.name(errors.index[0])}, at {errors.iloc[0]:.1%}"
         if base is not None:
             text += f". Always giving the commonest label mislabels {base:.1%}"
-            text += ", so its labels gain nothing; its probabilities may" if errors[leader] > base - 5e-4 else ""
+            no_better = errors[leader] > base - 5e-4 and leader != "independent"
+            text += ", so the model's labels gain nothing; its probabilities may" if no_better else ""
         if self.results.bayes_error is not None:
             text += (
                 f". With every other variable observed, the true model would mislabel {self.results.bayes_error:.1%}"
@@ -183,7 +187,9 @@ def _odds(gap: float) -> str:
     if abs(gap) < 2:
         percent = 100 * abs(math.expm1(gap))
         return f"{percent:.{1 if percent < 10 else 0}f}% {'more' if gap > 0 else 'less'}"
-    if gap < -14:
-        return "no" if math.isinf(gap) else "under a millionth of the"
-    times = f"{float(f'{math.exp(min(abs(gap), 100)):.2g}'):,.0f}"
+    if math.isinf(gap):
+        return "on some rows no" if gap < 0 else "infinitely more"
+    if abs(gap) > 14:
+        return "under a millionth of the" if gap < 0 else "over a million times the"
+    times = f"{float(f'{math.exp(abs(gap)):.2g}'):,.0f}"
     return f"{times} times the" if gap > 0 else f"1/{times} of the"

@@ -80,7 +80,7 @@ def plot_learning_curve(curves: pd.DataFrame, metric: str | None = None, ax: Axe
                 ax.plot(line["rows"], line["value"], color=style["color"], linestyle="--", linewidth=0.9)
                 continue
             ax.plot(line["rows"], line["value"], label=literal(label(str(name)), 28), linewidth=1.5, **style)
-            # Results of earlier releases hold 95% intervals as their lower and upper ends.
+            # With few folds, the 95% intervals in `lower` and `upper` would fill the plot.
             ends = (line["value"] - line["stderr"], line["value"] + line["stderr"])
             ax.fill_between(line["rows"], *ends, color=style["color"], alpha=0.15, linewidth=0)
     ax.set(xscale="log", xlabel="Training rows", ylabel=_label(metric).replace(" (", "\n("))

@@ -128,10 +128,10 @@ def _graphs(report: Report, results: Results) -> None:
         _against_truth(report, results, drawable)
     elif drawable:
         _learned_graphs(report, results, [example] if example in results.models else list(winners(results).values()))
-    if example is None:
+    if example is None or results.edge_stability.empty:
         return
-    if results.truth is None and drawable:
-        own = results.edge_stability[results.edge_stability["learner"] == example].drop(columns="learner")
+    own = results.edge_stability[results.edge_stability["learner"] == example].drop(columns="learner")
+    if results.truth is None and drawable and len(own):
         caption = (
             f"{label(example)}: the share of folds in which it found each edge. Folds share most of their rows, so "
             "this overstates how sure an edge is; `pgmstudy discover` resamples the rows instead."

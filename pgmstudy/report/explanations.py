@@ -60,7 +60,8 @@ def how_sure(results: Results) -> list[str]:
     """It must say what docs/verdicts.md says."""
     settings = results.settings
     paragraphs = [
-        "For each metric, the learners that are not called worse hold the truly best one in 95% of data sets. All were "
+        "For each metric, the learners that are not called worse hold the truly best one in about 95% of data sets. "
+        "All were "
         "scored on the same held-out rows, and compared row by row. Cannot be told apart does not mean equal: more "
         "rows may separate them. Wherever ± appears, it is one standard error."
     ]

@@ -81,6 +81,7 @@ def _listed(names: list[str]) -> str:
 def _scores(results: Results, metric: str, errors: bool) -> dict[str, Score]:
     """A score of a whole model has no ±: it is exact for the model in hand."""
     ranking, spec = results.ranking(metric), METRICS[metric]
+    ranking["stderr"] = ranking["stderr"].mask(ranking["stderr"] < 1e-12 * ranking["value"].abs(), 0.0)  # rounding
     measured = ranking["stderr"][np.isfinite(ranking["stderr"]) & (ranking["stderr"] > 0)]
     decimals = 1 - math.floor(math.log10(measured.median())) if spec.per_row and len(measured) else None
 

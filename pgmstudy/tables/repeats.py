@@ -17,6 +17,7 @@ _WEIGHT_NAME = re.compile(
     r"(?i).*(wgt|wght)\d*|wt(int|mec).*|(p|f|(survey|sampl(e|ing)|design|final|case|person)[ _.]?)(weights?|wt)"
 )
 _RARE = 0.01  # rows like it to be expected in the table, if the columns were independent
+_LONG_TEXT = 30  # characters
 _NEAR = 2  # differing cells: one more state of a column that was spread over indicators changes two
 _FEWEST_COPIED, _LEAST_SHARE, _MOST_CHECKED, _MOST_WORK = 10, 0.02, 200, 1e9
 
@@ -74,13 +75,21 @@ def copy_groups(table: pd.DataFrame) -> np.ndarray | None:
     )
     expected = np.exp(np.log(len(first)) + sum(np.log(np.bincount(own) / len(own))[own] for own in codes))
     suspects = np.flatnonzero((repeats > 1) & (expected < _RARE))
-    if not (np.gcd.reduce(repeats) > 1 and len(first) > 2 * _FEWEST_COPIED and np.median(expected) < 0.5):
+    all_alike = np.gcd.reduce(repeats) > 1 or np.bincount(repeats)[2:].max() > 0.8 * len(first)
+    if not (all_alike and len(first) > 2 * _FEWEST_COPIED and np.median(expected) < 0.5):
         if len(suspects) < _FEWEST_COPIED or (repeats[suspects] - 1).sum() < _LEAST_SHARE * len(table):
             return None
         checked = suspects[: int(np.clip(_MOST_WORK / codes.size, _FEWEST_COPIED, _MOST_CHECKED))]  # in hash order
         if np.mean([((codes != codes[:, [row]]).sum(axis=0) <= _NEAR).sum() == 1 for row in checked]) < 0.75:
             return None
     return pd.factorize(np.where(expected[row_of] < 1, row_of, len(first) + np.arange(len(table))))[0]
+
+
+def copied_texts(texts: pd.Series) -> np.ndarray | None:
+    """The same for texts, of which only the short ones repeat by chance."""
+    is_long = texts.astype("string").str.len().fillna(0).to_numpy() >= _LONG_TEXT
+    groups = pd.factorize(np.where(is_long, pd.factorize(texts)[0], -1 - np.arange(len(texts))))[0]
+    return groups if len(texts) - groups.max() - 1 >= max(_FEWEST_COPIED, _LEAST_SHARE * len(texts)) else None
 
 
 def copies_note(groups: np.ndarray) -> str:

@@ -163,10 +163,10 @@ def learning_curve(
     progress: Progress | None = None,
     counts: Name | None = None,
 ) -> pd.DataFrame:
-    """Every metric of `compare`, or the one named, against the number of training rows, ± one standard error.
+    """Every metric of `compare`, or the one named, against the number of training rows.
 
     Columns: learner, metric, split (training, held_out, or model for a score that needs no rows), rows, value, stderr,
-    lower and upper. Notes and failed learners are reported as warnings.
+    and a 95% interval in lower and upper. Notes and failed learners are reported as warnings.
     `counts` names a column that says how many cases each row stands for.
     """
     data, test = _expanded_tables(data, test, counts)

@@ -1,9 +1,11 @@
 from dataclasses import fields
 
+import numpy as np
 import pandas as pd
 import pytest
+from sklearn.svm import LinearSVC
 
-from pgmstudy import Comparison
+from pgmstudy import Comparison, compare
 from pgmstudy.comparison.advice import all_rounder, rows_to_settle
 from pgmstudy.comparison.metrics import METRICS
 
@@ -43,7 +45,7 @@ def test_a_tie_is_either_practically_the_same_or_short_of_rows():
     assert found.recommended == {"prediction": "order"} and text.count("(order)") == 1
     assert "twin, has 0.2% less probability for the true label and 1.4 more mistakes in 100" in text
     assert "Practically the same: twin." in text and "Poor" not in text and "poor is clearly worse" in text
-    assert "too little data to tell it from wide; about 9,000 rows" in text
+    assert "too little data to tell the best from wide; about 9,000 rows" in text
 
 
 def test_a_rare_outcome_makes_a_small_gap_matter():
@@ -66,3 +68,14 @@ def test_an_erratic_learner_is_not_the_all_rounder():
     )
     assert all_rounder(found) == "b"
     assert "b gives up least: 9.5% less probability for a typical row" in repr(found)
+
+
+def test_on_noise_the_graph_to_read_is_the_empty_one():
+    data = pd.DataFrame(np.random.default_rng(0).integers(3, size=(500, 6))).add_prefix("c")
+    found = compare(data, learners=["chow_liu", "hill_climb"])
+    assert found.recommended["discovery"] == "hill_climb" and "no edge in any fold" in repr(found)
+
+
+def test_a_classifier_without_a_log_score_is_preferred_to_ignoring_the_features():
+    data = pd.DataFrame({"x": [0, 1] * 30, "y": list("ab") * 30})
+    assert compare(data, "y", {"svc": LinearSVC(), "independent": "independent"}).recommended["prediction"] == "svc"

@@ -163,7 +163,7 @@ def test_without_the_truth_discovery_says_what_is_known_of_the_edges():
     data = pd.DataFrame([(0, 0)] * 40 + [(0, 1), (1, 0)] * 10 + [(1, 1)] * 40, columns=["a", "b"])
     found = compare(data, learners=["hill_climb"])
     assert "discovery" not in found.winners and found.recommended["discovery"] == "hill_climb"
-    assert "1 were in every fold" in repr(found)
+    assert "in every fold: 1 of" in repr(found)
     assert found.edge_stability.iloc[0].tolist() == ["hill_climb", "a", "b", 1.0, 0.5]
 
 

@@ -5,7 +5,7 @@ import pytest
 from pgmstudy import DataError, PgmStudyWarning, TooLargeError, compare, discover, load_network
 from pgmstudy.infer import sample
 from pgmstudy.learn import edge_confidence, fit_parameters, learn_structure, table_intervals
-from pgmstudy.tables.repeats import copy_groups, weight_notes
+from pgmstudy.tables.repeats import copied_texts, copy_groups, weight_notes
 
 COUNTED = pd.DataFrame({"a": list("xxyyz"), "b": list("pqpqp"), "Freq": [30, 8, 5, 41, 0]})
 WHOLE = pd.DataFrame([["x", "p"]] * 30 + [["x", "q"]] * 8 + [["y", "p"]] * 5 + [["y", "q"]] * 41, columns=["a", "b"])
@@ -26,6 +26,9 @@ def test_copies_stay_in_one_fold_and_noise_is_not_learned():
 def test_a_few_copies_are_found_and_honest_repeats_are_not():
     assert copy_groups(pd.concat([noise(30), noise(30)[:30]])).tolist() == [*range(200), *range(30)]
     assert copy_groups(pd.concat([noise(6)] * 2)) is not None
+    assert copy_groups(pd.concat([noise(8)] * 3)[1:]) is not None
+    texts = pd.Series([f"the review with the number {number:06}" for number in range(20)] * 2 + ["ok"] * 2)
+    assert copied_texts(texts).tolist() == [*range(20), *range(22)]
     dependent = sample(load_network("win95pts"), 2000)
     assert dependent.duplicated().mean() > 0.3
     for honest in (noise(3), pd.concat([noise(3)] * 3), dependent):

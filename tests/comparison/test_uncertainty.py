@@ -57,7 +57,7 @@ def test_a_model_that_differs_from_all_its_folds_models_is_not_taken_as_steady()
     assert refit_spread(np.zeros(5), 1.0).variance == pytest.approx(4 / 5**0.5 / 6)
 
 
-def test_a_curves_band_is_one_standard_error():
+def test_a_curves_point_has_a_standard_error_and_a_95_percent_interval():
     rng = np.random.default_rng(0)
     rows, sizes = rng.normal(size=(3, 50)), [10.0, 14.0, 21.0]
     rows -= rows.mean(axis=1, keepdims=True)
@@ -66,8 +66,10 @@ def test_a_curves_band_is_one_standard_error():
         for fold in range(3)
     }
     table = curve_table(outcomes).set_index("split").loc[["held_out", "model"]]
-    for half in (table["upper"] - table["value"], table["value"] - table["lower"], table["stderr"]):
-        np.testing.assert_allclose(half, [stats.sem(rows.ravel()), stats.sem(sizes)])
+    errors = np.array([stats.sem(rows.ravel()), stats.sem(sizes)])
+    np.testing.assert_allclose(table["stderr"], errors)
+    for half in (table["upper"] - table["value"], table["value"] - table["lower"]):
+        np.testing.assert_allclose(half, errors * stats.t.ppf(0.975, [149, 2]))
 
 
 @pytest.mark.parametrize("seed", range(10))
