@@ -60,7 +60,8 @@ class _Writer:
             return f"{opening} {self._standing('discovery')} {exact}"
         if name is None:
             return ""
-        text = f"{opening} read the graph of {self.name(name)}, which fits held-out rows best of the searches for a sparse graph."
+        text = f"{opening} read the graph of {self.name(name)}."
+        text += " Of the searches for a sparse graph, it fits held-out rows best."
         edges = self.results.edge_stability
         own = edges[edges["learner"] == name]
         if len(own):

@@ -63,15 +63,15 @@ def fit_discriminative(
         raise DataError(f"The target {str(target)!r} is missing in every row, so there is nothing to predict.")
 
     by_column = np.asfortranarray(codes)
-    counts = [count(by_column, cards, family) for family in families]
-    start = [_ignoring_target(own, family, position) for own, family in zip(counts, families, strict=True)]
+    counted = [count(by_column, cards, family) for family in families]
+    start = [_ignoring_target(own, family, position) for own, family in zip(counted, families, strict=True)]
     graph = factor_graph(cards, families, start, conditional=True)
     rows = codes[labelled]
     few_patterns = math.prod(cards.tolist()) < 10 * len(rows)
     likelihood = ConditionalLikelihood(
         graph, position, *(distinct_rows(rows) if few_patterns else (rows, np.ones(len(rows))))
     )
-    weights = _TableTilts(graph, position, counts, np.bincount(rows[:, position], minlength=cards[position]), penalty)
+    weights = _TableTilts(graph, position, counted, np.bincount(rows[:, position], minlength=cards[position]), penalty)
     # In the optimiser's units a gradient of 1 is about one standard error, so even the loosest tolerance is slight.
     tolerance = float(np.clip(len(rows) * 1e-7, 1e-5, 0.05))
     log_values = _optimise(graph, likelihood, Normaliser(graph, position), weights, tolerance, max_iterations)

@@ -69,7 +69,7 @@ def _directions(term: Term, states: Sequence[State]) -> Iterator[tuple[np.ndarra
         yield places[:, None], False
         slopes = np.diff(np.eye(term.width), axis=0) / np.diff(places)[:, None]
         yield np.linalg.pinv(np.diff(slopes, axis=0)), True
-    elif len(states) > 2 and all(type(state) in (int, float) and abs(state) < 1e100 for state in states):
+    elif len(states) > 2 and all(isinstance(state, int | float) and abs(state) < 1e100 for state in states):
         yield np.array(states, dtype=np.float64)[:, None], False
         yield np.eye(term.width), True
     else:

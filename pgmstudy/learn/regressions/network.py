@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -42,7 +43,9 @@ def parents_in(dag: nx.DiGraph, names: Sequence[Name]) -> dict[Name, list[Name]]
 
 def _fit_target(rows: Training, filled: Training, name: Name, parents: Sequence[Name]) -> LocalModel:
     """Whether a parent's cell is empty is one more parent, whose weights are then set aside for prediction."""
-    gaps = {_Empty(parent): np.isnan(rows.columns[parent]) * 1.0 for parent in parents if rows.states[name]}
+    gaps: dict[Any, np.ndarray] = {
+        _Empty(parent): np.isnan(rows.columns[parent]) * 1.0 for parent in parents if rows.states[name]
+    }
     gaps = {sign: empty for sign, empty in gaps.items() if _FEWEST_TELLING <= empty.sum() < len(rows)}
     gaps = {sign: empty for sign, empty in gaps.items() if not np.isnan(filled.columns[sign.parent]).any()}
     columns = {**filled.columns, name: rows.columns[name], **gaps}

@@ -61,7 +61,8 @@ class Training:
             ends = np.quantile(self.columns[name], [0.001, 0.999], method="nearest")
             if ends[0] < ends[1]:
                 scale = self.scales.get(name)
-                terms.append(Term(name, 0, scale, np.linspace(*(scale(ends) if scale else ends), n_knots)))
+                low, high = scale(ends) if scale else ends
+                terms.append(Term(name, 0, scale, np.linspace(low, high, n_knots)))
         return terms
 
     def basis(self, terms: Sequence[Term]) -> Basis:
