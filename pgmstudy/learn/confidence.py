@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from pgmstudy.engine.cpdag import cpdag
-from pgmstudy.engine.search.orient import nearest_dag, with_knowledge
+from pgmstudy.engine.search.orient import nearest_dag
 from pgmstudy.errors import DataError, PgmStudyError, require_whole
-from pgmstudy.learn.knowledge import Posed
-from pgmstudy.learn.structure import AnyProblem, StructureMethod, checked_method, poser
+from pgmstudy.learn.resampling import resampled
+from pgmstudy.learn.structure import checked_method, poser
 from pgmstudy.networks.graphs import Structure, to_dag
 from pgmstudy.networks.patterns import MixedGraph
-from pgmstudy.runtime.parallel import Progress, run_tasks
+from pgmstudy.runtime.parallel import Progress
 from pgmstudy.tables.bins import Bins
 from pgmstudy.tables.coding import Name
 from pgmstudy.tables.repeats import expanded
@@ -24,9 +22,6 @@ from pgmstudy.tables.states import sort_key
 
 if TYPE_CHECKING:
     from pgmpy.base import DAG, PDAG
-
-_RESAMPLES_PER_TASK = 5
-_SHARE_OF_EFFORT = 0.1  # of a single order search, for each resample
 
 
 def edge_confidence(
@@ -65,14 +60,10 @@ def edge_confidence(
     require_whole("seed", seed, 0)
     posed = poser(local)(data, required, forbidden, tiers, max_parents, interventions, bins)
     learner = checked_method(posed, method, score, target, equivalent_sample_size, significance_level, effort)
-    if method == "order":
-        learner = replace(learner, effort=effort * _SHARE_OF_EFFORT)
-    batches = [range(n_resamples)[start:][:_RESAMPLES_PER_TASK] for start in range(0, n_resamples, _RESAMPLES_PER_TASK)]
     directed, reversible = np.zeros((2, *posed.problem.allowed.shape))
-    for batch in run_tasks(_resample, (posed, learner, seed), batches, n_jobs, progress):
-        for arrows, lines in batch:
-            directed.flat[arrows] += 1
-            reversible.flat[lines] += 1
+    for arrows, lines in resampled(_edge_positions, posed, learner, n_resamples, seed, n_jobs, progress):
+        directed.flat[arrows] += 1
+        reversible.flat[lines] += 1
     joined = directed + directed.T + reversible
     return posed.pair_table(
         adjacency=joined / n_resamples,
@@ -105,22 +96,9 @@ def consensus_graph(
     return MixedGraph(names, pattern).to_pdag()
 
 
-def _resample(
-    shared: tuple[Posed[AnyProblem], StructureMethod, int], numbers: range
-) -> list[tuple[np.ndarray, np.ndarray]]:
-    """For each resample, the flat positions of its class's directed edges, and of its reversible ones."""
-    posed, learner, seed = shared
-    problem, found = posed.problem, []
-    n_rows = problem.columns.shape[1]
-    # Each experiment keeps its size, which its designer chose.
-    strata = [np.flatnonzero(posed.experiment_of_row == number) for number in range(len(posed.experiments))]
-    for number in numbers:
-        rng = np.random.default_rng([seed, number])
-        picks = np.concatenate([rng.choice(rows, len(rows)) for rows in strata or [np.arange(n_rows)]])
-        graph = learner.learn(problem.rows(np.sort(picks)), rng)
-        pattern = with_knowledge(cpdag(graph, posed.experiments), problem.allowed, problem.required)
-        found.append((np.flatnonzero(pattern & ~pattern.T), np.flatnonzero(pattern & pattern.T)))
-    return found
+def _edge_positions(pattern: np.ndarray, _rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The flat positions of a class's directed edges, and of its reversible ones."""
+    return np.flatnonzero(pattern & ~pattern.T), np.flatnonzero(pattern & pattern.T)
 
 
 def _support(edges: pd.DataFrame) -> tuple[tuple[Name, ...], np.ndarray]:

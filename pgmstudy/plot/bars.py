@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
-from matplotlib.patches import FancyBboxPatch
 from matplotlib.text import Text
 
 from pgmstudy.errors import PgmStudyError, listing
@@ -16,9 +15,7 @@ from pgmstudy.infer.mixed.summaries import STATISTICS
 from pgmstudy.limits import require_within
 from pgmstudy.networks.patterns import MixedGraph
 from pgmstudy.plot import drawing
-from pgmstudy.plot.layout import label_positions
-from pgmstudy.plot.routes import MARGIN, route_edges
-from pgmstudy.plot.style import BLUE, GREEN, GREY, INK, ORANGE, VERMILION, YELLOW, literal
+from pgmstudy.plot.style import BLUE, GREEN, GREY, INK, ORANGE, VERMILION, literal
 
 MOST_STATES = 8
 
@@ -66,38 +63,10 @@ def draw_with_bars(
     """As `draw_graph`, with each node's distribution below its name."""
     require_within("A graph with bars", len(frame.names), drawing.MOST_LABELS, "nodes", "Draw a part of it.")
     require_within("A graph with bars", len(lines), drawing.MOST_ROUTED_EDGES, "edges", "Draw a part of it.")
-    panels, titles = _bars_of(marginals, frame.names), [drawing._wrapped(name) for name in frame.names]
-    heads, bodies = np.array(list(map(drawing._label_size, titles))), np.array([panel.size for panel in panels])
-    sizes = np.column_stack([np.maximum(heads, bodies)[:, 0], (heads + bodies)[:, 1]])
-    centres = label_positions(frame.adjacency, sizes.max(axis=0))
-    paths = route_edges(centres, sizes, np.array([line[:2] for line in lines], dtype=np.int64).reshape(-1, 2))
-    corners = centres - sizes / 2
-    ax = drawing._canvas(ax, corners.min(axis=0) - MARGIN, (corners + sizes).max(axis=0) + MARGIN, 0)
-    ax.add_artist(scaler := drawing._Scaler(ax))
-    edges = [(path, line[2]) for path, line in zip(paths, lines, strict=True)]
-    scaler.lines.append(drawing._draw_edges(ax, edges, drawing.Stroke(), 1))
-    for node, ((left, top), (width, height), head) in enumerate(zip(corners, sizes, heads[:, 1], strict=True)):
-        look: dict[str, Any] = {
-            "fc": YELLOW if node in highlight else "#f8f8f8",
-            "ec": "#555555",
-            "lw": 0.6,
-            "zorder": 3,
-        }
-        ax.add_patch(FancyBboxPatch((left, top), width, height, "round,pad=0,rounding_size=0.05", **look))
-        title = "\n".join(map(literal, titles[node].split("\n")))
-        scaler.texts.append(ax.text(left + width / 2, top + head / 2, title, ha="center", linespacing=1.1, **_TEXT))
-        scaler.texts += panels[node].draw(ax, left, left + width, top + head)
+    ax = drawing.draw_graph(frame, lines, ax, labels=True, highlight=highlight, panels=_bars_of(marginals, frame.names))
     if not marginals.attrs.get("exact", True):
-        ax.text(
-            1,
-            0,
-            f"Approximate, by {marginals.attrs['method']}",
-            transform=ax.transAxes,
-            ha="right",
-            va="bottom",
-            color=GREY,
-            size=8,
-        )
+        remark = f"Approximate, by {marginals.attrs['method']}"
+        ax.text(1, 0, remark, transform=ax.transAxes, ha="right", va="bottom", color=GREY, size=8)
     return ax
 
 
@@ -129,7 +98,7 @@ def _bars(values: dict[Hashable, float], colour: str, role: str) -> Bars:
 
 
 def _width(text: str) -> float:
-    return drawing._label_size(text)[0]
+    return drawing.label_size(text)[0]
 
 
 def _percent(share: float) -> str:

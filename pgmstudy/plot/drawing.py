@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -47,6 +47,15 @@ Line = tuple[int, int, bool, Stroke]
 """The positions of an edge's source and target, whether it has an arrowhead, and its stroke."""
 
 
+class Panel(Protocol):
+    """What a node shows below its name."""
+
+    @property
+    def size(self) -> tuple[float, float]: ...
+
+    def draw(self, ax: Axes, left: float, right: float, top: float) -> list[Text]: ...
+
+
 def draw_graph(
     frame: MixedGraph,
     lines: Sequence[Line],
@@ -55,17 +64,20 @@ def draw_graph(
     labels: bool | None,
     legend: Sequence[Stroke] = (),
     highlight: Sequence[int] = (),
+    panels: Sequence[Panel] = (),
 ) -> Axes:
-    """Draw `lines` among nodes whose places depend on `frame` alone."""
+    """Draw `lines` among nodes whose places depend only on `frame` and any `panels`."""
     n = len(frame.names)
     require_within("The graph to draw", n, MOST_NODES, "nodes", "Draw a part of it.")
     ends = np.array([line[:2] for line in lines], dtype=np.int64).reshape(-1, 2)
     labelled = n <= MOST_LABELS and len(lines) <= MOST_ROUTED_EDGES if labels is None else labels
     texts = [_wrapped(name) for name in frame.names] if labelled else []
+    bodies = np.array([panel.size for panel in panels]) if panels else np.zeros((n, 2))
     if not n:
         centres, sizes, paths = np.zeros((1, 2)), np.zeros((1, 2)), []
     elif labelled:
-        sizes = np.array([_label_size(text) for text in texts])
+        heads = np.array([label_size(text) for text in texts])
+        sizes = np.column_stack([np.maximum(heads, bodies)[:, 0], (heads + bodies)[:, 1]])
         centres = _positions(frame.adjacency.tobytes(), n, tuple(sizes.max(axis=0)))
         paths = route_edges(centres, sizes, ends)
     else:
@@ -85,10 +97,12 @@ def draw_graph(
     ]
     fills = [YELLOW if node in highlight else "#f4f4f4" if labelled else INK for node in range(n)]
     ax.add_collection(PatchCollection(boxes, facecolors=fills, edgecolors="#555555", linewidths=0.6, zorder=3))
-    for text, (x, y) in zip(texts, centres, strict=False):
+    for text, (x, y), (_, below) in zip(texts, centres, bodies, strict=False):
         shown = "\n".join(literal(line) for line in text.split("\n"))
         style: dict[str, Any] = {"ha": "center", "va": "center", "linespacing": 1.1, "in_layout": False, "zorder": 4}
-        scaler.texts.append(ax.text(x, y, shown, size=_POINTS, color=INK, **style))
+        scaler.texts.append(ax.text(x, y - below / 2, shown, size=_POINTS, color=INK, **style))
+    for panel, (left, _), (right, bottom) in zip(panels, centres - sizes / 2, centres + sizes / 2, strict=False):
+        scaler.texts += panel.draw(ax, left, right, bottom - panel.size[1])
     if labels is None and not labelled:
         ax.text(
             1, 1, f"{n:,} variables; names left out", transform=ax.transAxes, ha="right", va="top", color=GREY, size=8
@@ -99,10 +113,10 @@ def draw_graph(
 
 
 @lru_cache(maxsize=8)
-def _positions(adjacency: bytes, n: int, label_size: tuple[float, float] | None) -> np.ndarray:
+def _positions(adjacency: bytes, n: int, size: tuple[float, float] | None) -> np.ndarray:
     # Cached, since a comparison draws every learner on the same truth.
     matrix = np.frombuffer(adjacency, dtype=np.bool_).reshape(n, n)
-    return dot_positions(matrix, 7.0) if label_size is None else label_positions(matrix, np.array(label_size))
+    return dot_positions(matrix, 7.0) if size is None else label_positions(matrix, np.array(size))
 
 
 def _wrapped(name: Hashable) -> str:
@@ -116,7 +130,7 @@ def _wrapped(name: Hashable) -> str:
     return "\n".join(lines)
 
 
-def _label_size(text: str) -> tuple[float, float]:
+def label_size(text: str) -> tuple[float, float]:
     font, lines = FontProperties(size=_POINTS), text.split("\n")
     font.set_family([*font.get_family(), *families_for(text)])
     with warnings.catch_warnings():

@@ -52,9 +52,9 @@ def plot_effects(table: pd.DataFrame, ax: Axes | None = None, *, by: str | None 
     ax.tick_params(axis="y", length=0)
     ax.set_ylim(len(labels) - 0.4, -0.6)
     ax.axvline(float(measure != "difference"), color=GREY, linewidth=0.8, zorder=0)
-    outcome = literal(table["outcome"].iloc[0], 50)
+    outcome, is_event = literal(table["outcome"].iloc[0], 50), " = " in str(table["outcome"].iloc[0])
     if measure == "difference":
-        ax.set_xlabel(f"Difference in the {'probability of' if ' = ' in outcome else 'mean of'} {outcome}")
+        ax.set_xlabel(f"Difference in the {'probability of' if is_event else 'mean of'} {outcome}")
     else:
         ax.set(xscale="log", xlabel=f"{measure.capitalize()} of {outcome}")
     return ax

@@ -17,7 +17,7 @@ from pgmstudy.evaluate.findings import Findings
 from pgmstudy.io.models.files import network_bytes, network_suffix
 from pgmstudy.learn.confidence import edge_confidence
 from pgmstudy.learn.effects.effect import values_over
-from pgmstudy.learn.effects.relearning import LEARNED, Search
+from pgmstudy.learn.effects.relearning import LEARNED, READ, Search
 from pgmstudy.learn.parameters import fit_parameters
 from pgmstudy.learn.structure import learn_structure, poser
 from pgmstudy.networks.edge_tables import confidence_by_pair
@@ -170,9 +170,10 @@ def discover(
     else:
         model = fit_parameters(graph, observed, seed=seed, local=local)
     model = trained_on(model, prepared.data)
-    # So that `effect` does not take these arrows for the user's own.
+    # So that `effect` does not take these arrows for the user's own, nor read the table in another way.
     for each in (graph, model):
         setattr(each, LEARNED, search | {"bins": bins if local == "tables" else None})
+        setattr(each, READ, (counts, as_names(categorical)))
     unbinned = prepared.data
     if posed.problem.intervened is not None and experiments:
         binned, unbinned = (rows[~posed.problem.intervened.any(axis=0)] for rows in (binned, unbinned))

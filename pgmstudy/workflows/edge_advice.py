@@ -8,11 +8,9 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from pgmstudy.engine.cpdag import cpdag
 from pgmstudy.engine.discrete.counts import count, normalise
 from pgmstudy.engine.gaussian.structure.dependence import edge_strengths
 from pgmstudy.engine.gaussian.structure.problem import ValueProblem
-from pgmstudy.engine.search.orient import with_knowledge
 from pgmstudy.evaluate.edge_verdicts import TOO_WEAK, judge_dependences, judge_edges
 from pgmstudy.evaluate.findings import (
     ADVICE,
@@ -28,6 +26,7 @@ from pgmstudy.evaluate.findings import (
 from pgmstudy.evaluate.power import RegressionDependence
 from pgmstudy.learn.knowledge import Posed
 from pgmstudy.learn.parameters import fit_parameters
+from pgmstudy.learn.resampling import pattern_of
 from pgmstudy.networks.arrays import bayesian_network
 from pgmstudy.networks.edge_tables import SURE_DIRECTION
 from pgmstudy.networks.local import LocalModel
@@ -108,7 +107,7 @@ def edge_table(
     dag = np.zeros_like(posed.problem.allowed)
     for edge in verdicts.itertuples():
         dag[position[edge.source], position[edge.target]] = True
-    known = with_knowledge(cpdag(dag, posed.experiments), posed.problem.allowed, posed.problem.required)
+    known = pattern_of(posed, dag)
     rows = {}
     for edge in verdicts.itertuples():
         adjacency, direction = resampled.get((edge.source, edge.target), (0.0, 0.5))

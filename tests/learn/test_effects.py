@@ -182,6 +182,27 @@ def test_a_discovery_knows_its_constraints_and_experiments():
     assert (found["estimate"][0], found["n_rows"][0]) == (pytest.approx(expected), 600)
 
 
+def test_a_discovery_knows_how_its_table_was_read():
+    rng = np.random.default_rng(0)
+    site = rng.integers(0, 30, 1500)
+    level = 2 * rng.normal(size=30)[site]
+    x = level + rng.normal(size=1500)
+    data = pd.DataFrame({"site": site, "x": x, "y": x + 2 * level + rng.normal(size=1500), "times": 2})
+    how = {"tiers": ["site", "x", "y"], "counts": "times"}
+    found = discover(data, categorical="site", n_resamples=1, **how)
+    expected = smf.ols("y ~ x + C(site)", data).fit().params["x"]
+    for table, n_rows in ((data, 3000), (data.drop(columns="times"), 1500)):
+        row = effect(found, table, "x", "y").iloc[0]
+        assert (row["estimate"], row["n_rows"]) == (pytest.approx(expected), n_rows)
+    assert effect(found, data, "x", "y", numeric="site")["estimate"][0] > 2
+    assert effect(list(found.graph.edges), data, "x", "y", learned=how | {"local": "regressions"})["n_rows"][0] == 3000
+
+
+def test_a_column_of_counts_is_not_passed_over_in_silence():
+    with pytest.warns(PgmStudyWarning, match="If 'Freq' says how many"):
+        effect(CONFOUNDED, confounded().assign(Freq=3), "x", "y")
+
+
 def test_learning_again_widens_the_interval_where_the_graph_is_unsure():
     x, other, noise = np.random.default_rng(1).normal(size=(3, 200))
     data = pd.DataFrame({"x": x, "w": other, "y": x + 0.2 * other + noise})

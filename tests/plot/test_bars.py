@@ -1,5 +1,4 @@
 import pytest
-from matplotlib.patches import FancyBboxPatch
 
 from pgmstudy.errors import PgmStudyError
 from pgmstudy.infer import marginals
@@ -36,9 +35,9 @@ def test_many_and_awkward_states_stay_inside_their_box():
     model = oracles.network({"A": states}, {("A",): [0.5, 0.2, 0.1, 0.1, 0.05, 0.046, 0.004, 0, 0, 0]})
     ax = plot_network(model, marginals=marginals(model))
     assert {r"\$a\$", "3 others", "<1%", "0%"} <= set(texts(ax))
-    (box,) = (patch.get_window_extent() for patch in ax.patches if isinstance(patch, FancyBboxPatch))
-    bars = ax.collections[-1].get_paths()[0].transformed(ax.transData).get_extents()
+    box, bars = (own.get_paths()[0].transformed(ax.transData).get_extents() for own in ax.collections[-2:])
     assert all(box.x0 < text.get_window_extent().x0 and text.get_window_extent().x1 < box.x1 for text in ax.texts)
+    assert all(box.y0 < text.get_window_extent().y0 and text.get_window_extent().y1 < box.y1 for text in ax.texts)
     assert all(text.get_window_extent().x1 < bars.x0 for text in ax.texts if text.get_ha() == "left")
 
 

@@ -13,12 +13,12 @@ from pgmstudy.engine.search.orient import with_knowledge
 from pgmstudy.errors import DataError, ModelError, PgmStudyError, PgmStudyWarning, listing, require_whole, suggestion
 from pgmstudy.learn.effects.answers import adjuster_for, answer, answer_table
 from pgmstudy.learn.effects.contrasts import contrasts_of
-from pgmstudy.learn.effects.relearning import LEARNED, Search, relearned
+from pgmstudy.learn.effects.relearning import LEARNED, READ, Search, relearned
 from pgmstudy.networks.graphs import Structure
 from pgmstudy.networks.patterns import MixedGraph, as_mixed
 from pgmstudy.runtime.parallel import Progress
 from pgmstudy.tables.coding import Name, as_names, require_table
-from pgmstudy.tables.repeats import expanded
+from pgmstudy.tables.repeats import expanded, weight_notes
 from pgmstudy.tables.schema import prepare_table, require_columns
 from pgmstudy.tables.states import State, plain, sort_key
 from pgmstudy.tables.values import ValueTable, encode_values
@@ -67,7 +67,8 @@ def effect(
         robust: Whether a regression's errors allow for unequal variances.
         categorical: Columns whose values are states, whatever they look like.
         numeric: Columns that are measurements, however few values they have.
-        counts: The column that says how many cases each row stands for.
+        counts: The column that says how many cases each row stands for. A graph from `discover` knows this and
+            `categorical`.
         seed: For the resamples.
         n_jobs: The number of worker processes for the resamples; -1 for every core.
         progress: Called with the numbers of finished tasks and of all tasks.
@@ -88,14 +89,21 @@ def effect(
         raise PgmStudyError("learned is True, False, or a dict of the keywords that learn_structure was given.")
     if n_resamples and learned is False:
         raise PgmStudyError("n_resamples learns the graph again, so say how it was learned: give learned=.")
-    data = expanded(data, counts)
     graph = _over_columns(as_mixed(structure), data, cause, outcome)
     require_columns(data, [*as_names(categorical), *as_names(numeric)])
+    counted, declared = getattr(structure, READ, (None if isinstance(learned, bool) else learned.get("counts"), ()))
+    counts = counted if counts is None and counted in data.columns else counts
+    categorical = [*as_names(categorical), *(name for name in declared if name not in as_names(numeric))]
+    data = expanded(data, counts)
+    for name in data.columns:
+        if counts is None and name not in graph.names and weight_notes(data, [name]):
+            hint = f"Rows count equally. If {str(name)!r} says how many cases each stands for, name it in counts=."
+            warnings.warn(hint, PgmStudyWarning, stacklevel=2)
     columns = [name for name in graph.names if name in data.columns and data[name].notna().any()]
     prepared = prepare_table(
         data[columns],
         keep=columns,
-        categorical=[name for name in as_names(categorical) if name in columns],
+        categorical=[name for name in categorical if name in columns],
         numeric=[name for name in as_names(numeric) if name in columns],
     )
     table = observed = values_over(graph.names, prepared.data)

@@ -2,24 +2,27 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pgmstudy.engine.cpdag import cpdag
-from pgmstudy.engine.search.orient import with_knowledge
 from pgmstudy.errors import DataError, ModelError, require_choice
 from pgmstudy.learn.effects.answers import answer
 from pgmstudy.learn.effects.contrasts import Contrasts
 from pgmstudy.learn.effects.identification import Adjuster
 from pgmstudy.learn.knowledge import Posed
+from pgmstudy.learn.resampling import pattern_of, resampled
 from pgmstudy.learn.structure import AnyProblem, StructureMethod, checked_method, poser
-from pgmstudy.runtime.parallel import Progress, run_tasks
+from pgmstudy.runtime.parallel import Progress
 from pgmstudy.tables.values import ValueTable
 
 LEARNED = "learned_with"
 """The attribute under which a graph holds the keywords of `learn_structure` that it was learned with."""
+
+READ = "read_with"
+"""The attribute under which it holds the `counts` and `categorical` that its table was read with."""
 
 _KNOWLEDGE = ("required", "forbidden", "tiers", "max_parents", "interventions", "bins")
 _METHOD = {
@@ -30,8 +33,6 @@ _METHOD = {
     "significance_level": 0.01,
     "effort": 1.0,
 }
-_RESAMPLES_PER_TASK = 5
-_SHARE_OF_EFFORT = 0.1  # as in edge_confidence
 
 Resampled = list[tuple[np.ndarray, list[str]]]
 """For each question, its spans as resamples x 2 x contrasts, and the cause's role in each resample."""
@@ -48,7 +49,7 @@ class Search:
     @classmethod
     def of(cls, data: pd.DataFrame, keywords: Mapping[str, Any]) -> "Search":
         for keyword in keywords:
-            require_choice("keyword of learn_structure", keyword, [*_KNOWLEDGE, *_METHOD, "local", "seed"])
+            require_choice("keyword of learn_structure", keyword, [*_KNOWLEDGE, *_METHOD, "local", "seed", "counts"])
         posed = poser(keywords.get("local", "tables"))(data, **{key: keywords.get(key) for key in _KNOWLEDGE})
         return cls.posed_as(posed, keywords)
 
@@ -62,7 +63,7 @@ class Search:
         problem = self.posed.problem
         for source, target in self.posed.edges(dag & (~problem.allowed | problem.required.T)):
             raise ModelError(f"The graph has the edge {source} -> {target}, which the search's constraints rule out.")
-        return with_knowledge(cpdag(dag, self.posed.experiments), problem.allowed, problem.required)
+        return pattern_of(self.posed, dag)
 
     def observed(self, table: ValueTable, rows: np.ndarray | slice = slice(None)) -> ValueTable:
         """Those of the rows in which nothing was set."""
@@ -89,26 +90,19 @@ def relearned(
     n_jobs: int,
     progress: Progress | None,
 ) -> Resampled:
-    if search.method.method == "order":
-        search = replace(search, method=replace(search.method, effort=search.method.effort * _SHARE_OF_EFFORT))
-    batches = [range(n_resamples)[start:][:_RESAMPLES_PER_TASK] for start in range(0, n_resamples, _RESAMPLES_PER_TASK)]
-    done = run_tasks(_resample, (search, table, adjuster, questions, seed), batches, n_jobs, progress)
-    by_question = zip(*(resample for batch in done for resample in batch), strict=True)
+    read = partial(_answers, search, table, adjuster, questions)
+    by_question = zip(*resampled(read, search.posed, search.method, n_resamples, seed, n_jobs, progress), strict=True)
     return [(np.array([span for span, _ in own]), [role for _, role in own]) for own in by_question]
 
 
-def _resample(
-    shared: tuple[Search, ValueTable, Adjuster, Sequence[Contrasts], int], numbers: range
-) -> list[list[tuple[np.ndarray, str]]]:
-    search, table, adjuster, questions, seed = shared
-    experiment, found = search.posed.experiment_of_row, []
-    experiment = np.zeros(len(table.values)) if experiment is None else experiment
-    strata = [np.flatnonzero(experiment == each) for each in np.unique(experiment)]
-    for number in numbers:
-        rng = np.random.default_rng([seed, number])
-        picks = np.sort(np.concatenate([rng.choice(rows, len(rows)) for rows in strata]))
-        pattern = search.pattern(search.method.learn(search.posed.problem.rows(picks), rng))
-        rows = search.observed(table, picks)
-        answers = [answer(rows, pattern, adjuster, replace(each, robust=None)) for each in questions]
-        found.append([(each.span(), each.role) for each in answers])
-    return found
+def _answers(
+    search: Search,
+    table: ValueTable,
+    adjuster: Adjuster,
+    questions: Sequence[Contrasts],
+    pattern: np.ndarray,
+    picks: np.ndarray,
+) -> list[tuple[np.ndarray, str]]:
+    rows = search.observed(table, picks)
+    answers = [answer(rows, pattern, adjuster, replace(each, robust=None)) for each in questions]
+    return [(each.span(), each.role) for each in answers]
