@@ -5,7 +5,7 @@ import gzip
 import numpy as np
 import pytest
 
-from pgmstudy.errors import ModelError, TooLargeError
+from pgmstudy.errors import ModelError, PgmStudyWarning, TooLargeError
 from pgmstudy.io.models import files
 from pgmstudy.io.models.files import network_from_bytes
 from tests import oracles
@@ -148,3 +148,39 @@ def test_a_small_file_that_declares_a_huge_model_is_refused(monkeypatch):
     monkeypatch.setattr(files, "MAX_MODEL_BYTES", 1000)
     with pytest.raises(TooLargeError, match="1,000 bytes once it is unpacked"):
         read(gzip.compress(BIF.encode() * 100))
+
+
+@pytest.mark.parametrize(
+    ("opening", "tag", "expected"),
+    [
+        ('<?xml version="1.0"?><BIF>', "PROBABILITY", 0.1),
+        ('<?XML VERSION="1.0"?>\n<BIF>', "PROBABILITY", 0.1),
+        ('<BIF VERSION="0.2">', "DEFINITION", 0.1),
+        ('<BIF VERSION="0.3">\n<!- OUTCOME are not used in pyAgrum BIFXML (see fast property)->', "DEFINITION", 0.3),
+        ("<BIF>", "DEFINITION", 0.3),
+    ],
+)
+def test_before_xmlbif_0_3_the_child_changes_slowest(opening, tag, expected):
+    text = f"{opening}<NETWORK>"
+    for name in "ABC":
+        text += f"<VARIABLE><NAME>{name}</NAME><VALUE>no</VALUE><VALUE>yes</VALUE></VARIABLE>"
+    text += "".join(f"<{tag}><FOR>{name}</FOR><TABLE>0.5 0.5</TABLE></{tag}>" for name in "AB")
+    text += f"<{tag}><FOR>C</FOR><GIVEN>A</GIVEN><GIVEN>B</GIVEN><TABLE>.9 .1 .3 .7 .1 .9 .7 .3</TABLE></{tag}>"
+    model = network_from_bytes(f"{text}</NETWORK></BIF>".encode())
+    assert model.get_cpds("C").get_value(C="no", A="no", B="yes") == expected
+
+
+def test_net_takes_counts_with_a_note_and_intervals_without_quotes():
+    text = "net {} node D { states = ([0;1.5[ [1.5;3] );label = d; } potential (D) { data = ( 10 90 ); }"
+    with pytest.warns(PgmStudyWarning, match="'D' do not sum to 1"):
+        table = network_from_bytes(text.encode()).get_cpds("D")
+    assert table.values.tolist() == [0.1, 0.9] and table.state_names["D"] == ["[0;1.5[", "[1.5;3]"]
+    with pytest.raises(ModelError, match="sums to 0"):
+        network_from_bytes(text.replace("10 90", "0 0").encode())
+
+
+def test_a_bayes_file_of_weights_is_told_to_become_markov():
+    text = b"BAYES 2 2 2 2 1 0 2 0 1 2 0.5 0.5 4 0.3 0.7 0 0"
+    with pytest.raises(ModelError, match=r"'1' does not sum to 1.*MARKOV"):
+        network_from_bytes(text)
+    assert len(network_from_bytes(text.replace(b"BAYES", b"MARKOV")).factors) == 2

@@ -8,6 +8,7 @@ import numpy as np
 
 from pgmstudy.errors import ModelError, listing, suggestion
 from pgmstudy.limits import MAX_MODEL_CELLS, MAX_STATES, require_within
+from pgmstudy.networks.arrays import SUM_TOLERANCE
 
 MAX_VARIABLES = 500_000
 MOST_IN_SCOPE = 32  # variables in one table
@@ -51,11 +52,16 @@ class Contents:
         require_within("The model", self._n_cells, MAX_MODEL_CELLS, "table entries")
         return shape
 
-    def add(self, scope: Sequence[str], numbers: str) -> None:
-        """Add a table in which the last variable changes fastest."""
+    def add(self, scope: Sequence[str], numbers: str, last_slowest: bool = False) -> None:
+        """Add a table in which the last variable changes fastest, unless `last_slowest`."""
         shape = self.reserve(scope)
         what = f"The table of {scope[-1]!r}" if self.directed else f"The table over {listing(scope)}"
-        self.tables.append((tuple(scope), parse_numbers(numbers, math.prod(shape), what).reshape(shape)))
+        values = parse_numbers(numbers, math.prod(shape), what)
+        self.tables.append((tuple(scope), (values.reshape(shape[-1], -1).T if last_slowest else values).reshape(shape)))
+
+    def unscaled(self) -> list[Table]:
+        """The tables in which some distribution does not sum to 1."""
+        return [(scope, table) for scope, table in self.tables if (abs(table.sum(axis=-1) - 1) > SUM_TOLERANCE).any()]
 
 
 def parse_numbers(text: str, expected: int, what: str) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Parsing for the two XML formats."""
 
+import re
 from xml.etree import ElementTree
 from xml.parsers import expat
 
@@ -7,6 +8,8 @@ from pgmstudy.errors import ModelError
 from pgmstudy.limits import require_within
 
 MAX_TAGS = 10_000_000
+# Not XML: the declaration in capitals that JavaBayes wrote, and a comment of pyAgrum 2.1 to 2.2.
+_MALFORMED = re.compile(r"\A<\?XML [^<>\n]*+>|<!- [^<>\n]*+>")
 
 
 def parse(text: str) -> ElementTree.Element:
@@ -19,7 +22,7 @@ def parse(text: str) -> ElementTree.Element:
     parser.CharacterDataHandler = builder.data
     parser.EntityDeclHandler = _refuse_entity
     try:
-        parser.Parse(text.lstrip(), True)
+        parser.Parse(_MALFORMED.sub("", text.lstrip()), True)
     except expat.ExpatError as error:
         raise ModelError(f"The XML is damaged or cut short: {error}.") from error
     return builder.close()

@@ -1,17 +1,19 @@
 """Hugin's NET format."""
 
 import re
+import warnings
 
 import numpy as np
 
-from pgmstudy.errors import ModelError
+from pgmstudy.errors import ModelError, PgmStudyWarning, listing
 from pgmstudy.io.models.contents import Contents, fault_at, number_rows
 from pgmstudy.io.models.names import find_annotation
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
 _STRING_OR_COMMENT = re.compile(rf"({_STRING})|%[^\n]*")
 _BLOCK = re.compile(rf'\s*+([^{{}}"]++)\{{((?:[^{{}}"]++|{_STRING})*+)\}}')
-_ATTRIBUTE = re.compile(rf'\s*+([\w.-]++)\s*+=((?:[^;"]++|{_STRING})*+)(?:;|\Z)')
+_IN_INTERVAL = r";(?=[\w.+-]++[\[\])])"  # pyAgrum writes the state [0;1.5[ without quotes
+_ATTRIBUTE = re.compile(rf'\s*+([\w.-]++)\s*+=((?:[^;"]++|{_STRING}|{_IN_INTERVAL})*+)(?:;|\Z)')
 _STATE = re.compile(rf'{_STRING}|[^\s(),"]+')
 _UNSUPPORTED = frozenset({"continuous", "decision", "utility", "function", "class", "instance", "temporal"})
 
@@ -39,7 +41,21 @@ def read(text: str) -> Contents:
                 f"The potential of {child!r} has no data. Expressions are not read: save it with its table."
             )
         contents.add([*parents, child], re.sub(r"[(),]", " ", attributes["data"]))
+    _rescale(contents)
     return contents
+
+
+def _rescale(contents: Contents) -> None:
+    """Hugin takes counts and percentages. What cannot be rescaled is left, to be refused as in any format."""
+    rescaled = []
+    for scope, table in contents.unscaled():
+        totals = table.sum(axis=-1, keepdims=True)
+        if table.min() >= 0 and totals.min() > 0 and np.isfinite(totals).all():
+            table /= totals
+            rescaled.append(scope[-1])
+    if rescaled:
+        text = f"The numbers for {listing(rescaled)} do not sum to 1, and were divided by their sums, as Hugin does."
+        warnings.warn(text, PgmStudyWarning, stacklevel=2)
 
 
 def _attributes(body: str) -> dict[str, str]:

@@ -40,6 +40,11 @@ def read(text: str) -> Contents:
         raise ModelError(f"The file goes on after its last table, with {extra[:60]!r}.")
     if not contents.directed:
         _complete(contents)
+    elif unscaled := contents.unscaled():
+        raise ModelError(
+            f"A distribution in the table of {unscaled[0][0][-1]!r} does not sum to 1. If the tables are weights, or "
+            "have evidence folded in, change the file's first word from BAYES to MARKOV."
+        )
     return contents
 
 

@@ -20,9 +20,10 @@ def read(root: Element) -> Contents:
             raise ModelError(f"{name!r} is a {kind} node. Only discrete chance nodes can be read.")
         contents.declare(name, texts(variable, "outcome") or texts(variable, "value"))
     for definition in network.findall("definition") + network.findall("probability"):
-        contents.add(
-            [*texts(definition, "given"), "".join(texts(definition, "for"))], " ".join(texts(definition, "table"))
-        )
+        # Before version 0.3 a table was called a probability, and its child changed slowest.
+        is_old = root.get("version", "0.2" if definition.tag == "probability" else "0.3").startswith(("0.1", "0.2"))
+        scope = [*texts(definition, "given"), "".join(texts(definition, "for"))]
+        contents.add(scope, " ".join(texts(definition, "table")), last_slowest=is_old)
     return contents
 
 
