@@ -1,6 +1,6 @@
 """A DataFrame's columns in ordinary types, and their cells as positions among states."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from decimal import Decimal
 from numbers import Real
 
@@ -44,7 +44,12 @@ def plain_column(column: pd.Series) -> pd.Series:
         kind.startswith("mixed") and all(isinstance(cell, Real | Decimal) for cell in column.dropna())
     ):
         return column.map(as_float, na_action="ignore").astype("Float64").astype("float64")
-    return column if kind == "string" else column.infer_objects()
+    return column if kind == "string" or _has_huge_integer(column) else column.infer_objects()
+
+
+def _has_huge_integer(values: Iterable[object]) -> bool:
+    """pandas 2.2 overflows as it infers the type of one."""
+    return any(isinstance(value, int) and value.bit_length() > 64 for value in values)
 
 
 def holds_single_values(column: pd.Series) -> bool:
@@ -71,7 +76,7 @@ def encode_column(column: pd.Series, states: Sequence[State]) -> np.ndarray:
 
 
 def state_index(states: Sequence[State], name: Name = None) -> pd.Index:
-    return pd.Index(list(states), name=name, tupleize_cols=False)
+    return pd.Index(list(states), dtype=object if _has_huge_integer(states) else None, name=name, tupleize_cols=False)
 
 
 def state_codes(values: list[State], states: Sequence[State], what: str) -> list[int]:

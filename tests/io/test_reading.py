@@ -243,6 +243,13 @@ def test_text_stays_as_written(read):
         read(content, decimal=";")
 
 
+def test_a_comment_may_start_like_an_id_unless_the_ids_start_like_comments(read):
+    rows = "F1 1 0 0 1\nF1 2 0 0 2\n#F2 moved away\nF1 3 1 2 1\n"
+    assert read(rows, "t.fam", header=False)["1"].tolist() == [1, 2, 3]
+    with pytest.raises(DataError, match="Line 3"):
+        read(rows.replace("F1", "#F1"), "t.fam", header=False)
+
+
 def test_without_a_header(read):
     assert read("1,,x,\n2,,y,\n", header=False).columns.tolist() == ["0", "1", "2"]
     assert read("# a comment\nf 1 0\nf\t2  1\n", "t.ped", header=False).shape == (2, 3)

@@ -30,6 +30,7 @@ _SEPARATORS = "\t;,| "  # on a tie the first wins: a semicolon file's commas are
 _HEAD_BYTES = 2**20
 _EXCEL_HINT = re.compile(r'"?sep=([\t -!#-~])"?[,;\t]*\s*')
 _COMMENT = re.compile(r'\s*"?#[ #a-z]')
+_ANY_COMMENT = re.compile(rf'{_COMMENT.pattern}|\s*"?#[^\W\d]\w*:? ')  # "#F2 moved away" could also start with an id
 _ONE_NUMBER = re.compile(r"[+-]?\d+(,\d+)?")
 
 
@@ -159,6 +160,8 @@ def _varied(head: list[Row], width: int) -> list[bool]:
 def _place_uneven(grid: Grid, uneven: dict[int, str], separator: str, least: int, name: str) -> list[tuple[str, int]]:
     """Put rows of another length in their places, and drop remarks. Gives any that do not fit, with their lengths."""
     width, misfits, single = len(grid.columns), dict[int, int](), set[int]()
+    has_ids = bool(uneven) and pc.any(pc.starts_with(grid.columns[0].texts, "#")).as_py()
+    comment = _COMMENT if has_ids else _ANY_COMMENT
 
     def fitted() -> Iterator[list[str]]:
         rows = split_rows("\n".join([*uneven.values(), ""]).encode(), separator)
@@ -178,7 +181,7 @@ def _place_uneven(grid: Grid, uneven: dict[int, str], separator: str, least: int
         full = max(np.flatnonzero(cells.filled()).max(initial=-1) for cells in others)
         tail = ((row, [first.text(row)] + [""] * (row not in single)) for row in range(full + 1, len(keep)))
         keep[max((row for row, _ in without_footnotes(tail, width, grid.notes)), default=full) + 1 :] = False
-    faults = [row for row, count in misfits.items() if (keep[row] or count > width) and not _COMMENT.match(uneven[row])]
+    faults = [row for row, count in misfits.items() if (keep[row] or count > width) and not comment.match(uneven[row])]
     keep[list(misfits)] = False
     if not keep.all():
         grid.columns = [cells.rows(keep) for cells in grid.columns]
