@@ -286,6 +286,15 @@ def test_a_run_that_would_lose_a_file_does_not_start(cli, table, fits):
     assert "models/chow_liu.xml" in refused(cli, fits, "compare", table, *QUICK)
 
 
+def test_an_edited_file_that_the_run_would_not_write_is_left_alone(cli, table):
+    mine = {"models/tan.xml": b"", "tables/structure.csv": b"", "figures/reliance.png": b""}
+    write_folder("results", {"results.json": b""} | mine)
+    for name in mine:
+        Path("results", name).write_text("edited")
+    assert cli("compare", table, "--learners", "independent", "--no-curves")[0] == 0
+    assert all(Path("results", name).read_text() == "edited" for name in mine)
+
+
 def test_a_folder_in_use_is_refused_and_no_lock_is_left(cli, table, fits):
     assert cli("compare", table, *QUICK)[0] == 0
     with FileLock("results/.pgmstudy-lock"):

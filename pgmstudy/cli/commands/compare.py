@@ -100,7 +100,7 @@ def compare(
         {"graph": graph or [], "model": model or [], "outside": list(map(str, outside or []))}, encoding
     )
     chosen = learners and [name.strip() for listed in learners for name in listed.split(",")]
-    claim(context, out, comparison_files(chosen, own), and_others=True)
+    claim(context, out, comparison_files(chosen, own, bool(target), truth is not None, curves))
     reading: dict[str, Any] = {"missing": missing, "decimal": decimal, "sheet": sheet, "encoding": encoding}
     reading |= {
         "model": [given for given in (true_structure, *own.values()) if has_tables(given)],
@@ -154,7 +154,7 @@ def demo(context: typer.Context, out: options.OutFolder = Path("results/demo"), 
     from pgmstudy.workflows import compare as study
 
     for folder in ("election", "breast_cancer", "alarm"):
-        claim(context, out / folder, comparison_files(), and_others=True)
+        claim(context, out / folder, comparison_files())
     note("The first run after installing compiles the numerical code, which takes some seconds.")
     with progress_bar("Election") as progress:
         name = "The 1996 American election survey"
