@@ -33,14 +33,16 @@ def run_comparison(
     design: Design, settings: Mapping[str, Any], curves: bool, n_jobs: int, progress: Progress | None
 ) -> Results:
     notes, folds = list(design.notes), range(design.n_folds)
-    trials = [Trial(name, fold) for fold in folds for name in design.learners]
-    if design.n_folds > 1:
-        trials += [Trial(name, None) for name, learner in design.learners.items() if learner.fits_all_rows]
     if curves and _too_large_for_curves(design):
         curves = False
         notes.append("Learning curves are left out because of the table's size. learning_curve draws them on request.")
     points = curve_trials(design, None, n_sizes=4, most_folds=3) if curves else []
     points = [trial for trial in points if not design.learners[trial.learner].yardstick]
+    ends = {Trial(each.learner, each.fold): each for each in points}  # the largest size comes last
+    trials = [Trial(name, fold, ends_curve=Trial(name, fold) in ends) for fold in folds for name in design.learners]
+    if design.n_folds > 1:
+        trials += [Trial(name, None) for name, learner in design.learners.items() if learner.fits_all_rows]
+    points = [trial for trial in points if trial not in ends.values()]
     trials += [trial for trial in points if not design.learners[trial.learner].slow] + repeat_trials(design)
     outcomes = dict(zip(trials, run_tasks(run_trial_or_repeat, design, trials, n_jobs, progress), strict=True))
 
@@ -82,15 +84,18 @@ def run_comparison(
     )
 
     best = recommended(results)
-    metric, leaders = (
-        results.deciding("prediction"),
-        [name for goal, name in best.items() if goal != "discovery" or design.truth is not None],
-    )
+    metric = results.deciding("prediction")
+    leaders = [name for goal, name in best.items() if goal != "discovery" or design.truth is not None]
     trials = [trial for trial in points if trial.learner in leaders and trial not in outcomes]
     if math.isfinite(results.ranking(metric)["value"].get(best.get("prediction"), math.nan)):
         trials += shuffle_trials(design, best["prediction"], metric)
     if trials:
         outcomes |= zip(trials, run_tasks(run_trial_or_shuffle, design, trials, n_jobs, progress), strict=True)
+    outcomes |= {
+        point: outcomes[whole]
+        for whole, point in ends.items()
+        if whole.learner in leaders or not design.learners[whole.learner].slow
+    }
     outcomes = {trial: outcome for trial, outcome in outcomes.items() if trial.learner in records}
     return replace(results, curves=curve_table(outcomes), reliance=reliance_table(design, outcomes))
 

@@ -24,6 +24,7 @@ from pgmstudy.runtime.faults import raise_machine_fault
 from pgmstudy.tables.coding import Name
 
 _MOST_CURVE_ROWS = 20_000  # scored for each point of a learning curve
+_MOST_SLOW_ROWS = 2_000  # of its training rows, for a slow learner
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Trial:
     learner: str
     fold: int | None
     n_train: int | None = None
+    ends_curve: bool = field(default=False, compare=False)  # so that the fold's own fit serves as the last point
 
 
 @dataclass(eq=False)
@@ -109,9 +111,12 @@ def _fit_and_score(design: Design, trial: Trial) -> Outcome:
     if names is FROM_LABELS:
         warnings.warn("Scored on labels alone, for lack of predict_proba.", PgmStudyWarning, stacklevel=1)
     outcome.values |= _scores(case, names, per_row=False)
+    if trial.n_train is not None or trial.ends_curve:
+        shown = train.at_most(_MOST_SLOW_ROWS if learner.slow else _MOST_CURVE_ROWS)
+        outcome.training_means = {
+            name: own.value for name, own in _scores(replace(case, rows=shown), names, True).items()
+        }
     if trial.n_train is not None:
-        on_training = _scores(replace(case, rows=train.at_most(_MOST_CURVE_ROWS)), names, per_row=True)
-        outcome.training_means = {name: score.value for name, score in on_training.items()}
         case = replace(case, rows=test.at_most(_MOST_CURVE_ROWS))
     if len(test):
         outcome.rows = {name: np.asarray(score.pointwise) for name, score in _scores(case, names, True).items()}
