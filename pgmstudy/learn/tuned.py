@@ -39,6 +39,7 @@ SCORES = (Score("k2"), Score("bdeu", 8.0), Score("lenient"), Score("bic"))
 _MORE_BINS, _FEWER_BINS = (6, 8, 12, 16), (3, 2)
 _HELD_OUT = 4  # one row in this many
 _MOST_HELD_OUT, _MOST_TRAINING = 5_000, 50_000
+_ENOUGH_WHOLE = 0.85  # with this share of complete rows, a trial leaves out the others
 _TRIAL_EFFORT = 0.1
 _FILLING_ROUNDS = 3  # of structural EM: enough to rank the settings, at a fraction of the final search's cost
 _TRIAL_MEMORY = 2**23  # bytes for summing out one row's missing cells: a graph that needs more is too slow to use
@@ -100,7 +101,9 @@ def choose_settings(typed: pd.DataFrame, rng: np.random.Generator, **knowledge: 
 def _held_out_fit(problem: Problem, n_held: int, rng: np.random.Generator) -> Callable[[Score], float]:
     """From a score to the log-likelihood of the first rows, after a short search on the others."""
     train, held = problem.rows(np.arange(n_held, problem.columns.shape[1])), problem.columns[:, :n_held].T
-    if not train.is_complete:
+    if (whole := (train.columns >= 0).all(axis=0)).mean() >= _ENOUGH_WHOLE:
+        train = train.rows(np.flatnonzero(whole))
+    else:
         train, hidden = filled_at_random(train, rng), train.columns < 0
         for _ in range(_FILLING_ROUNDS):
             refill(train, hidden, optimise(train, Score("lenient"), 0.0, rng), 2, rng)

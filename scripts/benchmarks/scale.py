@@ -17,13 +17,10 @@ from pgmstudy.networks.arrays import bayesian_network
 from pgmstudy.tables.coding import Variables
 
 JOBS = 2
-# What the defaults come to on a million rows, so that a shorter table can be given the same work.
-AS_FOR_A_MILLION = ["--learners", "independent,naive_bayes,tan,chow_liu,hill_climb,order", "--no-curves"]
 
 
 def run(quick: bool) -> None:
-    cases = [(100_000, 40), (100_000, 40, True), (1_000_000, 40), (5_000, 500)]
-    cases += [(n_rows, 40, True, 0.02) for n_rows in (100_000, 1_000_000)]
+    cases = [(1_000_000, 40), (1_000_000, 40, 0.02), (1_000_000, 40, 0.0, 20), (100_000, 40), (5_000, 500)]
     table = pd.DataFrame([measure(*case) for case in ([(1_000, 10)] if quick else cases)])
     show(f"pgmstudy compare --jobs {JOBS}, from CSV to report", table)
 
@@ -38,13 +35,15 @@ def random_table(n_rows: int, n_columns: int) -> pd.DataFrame:
     return sample(bayesian_network(variables, families, tables), n_rows)
 
 
-def measure(n_rows: int, n_columns: int, same_work: bool = False, missing: float = 0.0) -> dict[str, object]:
+def measure(n_rows: int, n_columns: int, missing: float = 0.0, n_measurements: int = 0) -> dict[str, object]:
     with tempfile.TemporaryDirectory() as folder:
         table = random_table(n_rows, n_columns)
+        for seed, name in enumerate(table.columns[n_columns - n_measurements :]):
+            table[name] = (table[name].cat.codes + np.random.default_rng(seed).normal(size=n_rows)).round(3)
         table.mask(np.random.default_rng(1).random(table.shape) < missing).to_csv(
             Path(folder) / "table.csv", index=False
         )
-        arguments = ["compare", "table.csv", "--target", "x5", "--jobs", str(JOBS), *AS_FOR_A_MILLION * same_work]
+        arguments = ["compare", "table.csv", "--target", "x5", "--jobs", str(JOBS)]
         start, peak = time.perf_counter(), 0
         command = psutil.Popen([sys.executable, "-m", "pgmstudy", *arguments], cwd=folder, stdout=subprocess.DEVNULL)
         while command.poll() is None:
@@ -55,6 +54,7 @@ def measure(n_rows: int, n_columns: int, same_work: bool = False, missing: float
     return {
         "rows": n_rows,
         "columns": n_columns,
+        "measurements": n_measurements,
         "missing": f"{missing:.0%}",
         "seconds": seconds,
         "peak GB, all processes": peak / 1e9,

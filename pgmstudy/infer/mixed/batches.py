@@ -18,6 +18,7 @@ from pgmstudy.networks.regressions import Regressions
 FEWEST_DRAWS = 64
 
 _TRIES = 2**16  # shared among a job's rows with gaps: one question gets them all
+_THRIFT = 1.3  # many rows get fewer in all, since their errors average out and the worst are tried again
 _ALWAYS_LISTED = 4096  # combinations of a group's missing states
 _ALWAYS_AIMED = 256
 _AIM, _MORE = 0.05, 8  # a group whose log weight has a larger standard error gets that many times the draws
@@ -38,7 +39,7 @@ class Completer:
         fewest_draws: int = FEWEST_DRAWS,
     ) -> None:
         self.network, self.rng, self.lines, self.fewest_draws = network, rng, Lines(network), fewest_draws
-        self.share, self.most_cells = _TRIES // max(n_rows, 1), memory_budget / _BYTES_PER_CELL
+        self.share, self.most_cells = int(_TRIES / max(n_rows, 1) ** _THRIFT), memory_budget / _BYTES_PER_CELL
         self.discrete = tuple(np.flatnonzero(network.cards).tolist())
         self.asked = tuple(variable for variable in asked if network.states[variable])
         self.n_outputs = max(local.coefficients.shape[1] for local in network.models)

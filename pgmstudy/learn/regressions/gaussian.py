@@ -16,7 +16,7 @@ from pgmstudy.tables.scales import CLEAR_GAIN, log_normal_mass, scale_penalty
 
 _ROWS_FOR_A_PARAMETER = 10  # with this many, each combination of the parents' states has its own regression
 _SPARE_ROWS = 5  # beyond its weights, without which a stratum takes the regression of all rows
-_MOST_CHOOSING_ROWS, _MOST_CELLS = 3_000, 2e7
+_MOST_CHOOSING_ROWS, _MOST_CELLS = 2_000, 2e7
 _WIDE_CELL, _MOST_STEPS = 0.25, 25
 
 
@@ -33,7 +33,7 @@ def fit_gaussian(rows: Training, name: Name, parents: Sequence[Name], curved: bo
 
 
 def _best_form(rows: Training, n_rows: int, name: Name, parents: Sequence[Name], curved: bool) -> _Form:
-    """Scales, strata and then scales again, each by its penalised likelihood on a sample of the `n_rows`."""
+    """Scales and then strata, each by its penalised likelihood on a sample of the `n_rows`."""
     tried = cache(partial(_tried, rows, name, parents, curved))
     discrete = tuple(parent for parent in parents if rows.states[parent])
     can_scale = [False, True][: 1 + (name in rows.scales)]
@@ -55,7 +55,9 @@ def _best_form(rows: Training, n_rows: int, name: Name, parents: Sequence[Name],
     singles = [parent for parent in discrete if room((parent,)) >= _ROWS_FOR_A_PARAMETER / 2]
     likeliest = sorted(singles, key=lambda parent: -_unevenness(tried(form)[1], rows.columns[parent]))[:1]
     options = [(), tuple(likeliest), discrete * (room(discrete) >= _ROWS_FOR_A_PARAMETER / 2)]
-    return best_scales(best([replace(form, strata=strata) for strata in dict.fromkeys(options)]).strata)
+    form = best([replace(form, strata=strata) for strata in dict.fromkeys(options)])
+    # Groups can pass for skew, so the scale must earn its place again beside them.
+    return best([form, _Form(form.strata)]) if form.strata else form
 
 
 def _tried(rows: Training, name: Name, parents: Sequence[Name], curved: bool, form: _Form) -> tuple[float, np.ndarray]:
