@@ -8,6 +8,7 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
+from pgmstudy.learn.regressions.training import some_rows
 from pgmstudy.tables.cells import is_wild
 from pgmstudy.tables.coding import Name
 from pgmstudy.tables.scales import Grid, Scale, learn_grid, learn_scale
@@ -17,6 +18,8 @@ from pgmstudy.tables.values import ValueTable, value_table
 from pgmstudy.tables.within_bins import log_within_bins
 
 View = Literal["raw", "typed", "binned", "numbered"]
+
+_MOST_VALUES = 16_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +60,10 @@ class Rows:
 
     @property
     def values(self) -> ValueTable:
+        """Of a huge table only a sample, since floats take several times the memory of bins."""
+        rows = replace(self, positions=self.positions[some_rows(len(self), _MOST_VALUES // self.whole.shape[1])])
         states = {name: () if name in self.bins else own.cat.categories.tolist() for name, own in self.whole.items()}
-        return value_table(self.typed, states)
+        return value_table(rows.typed, states)
 
     @cached_property
     def snapped(self) -> pd.DataFrame:

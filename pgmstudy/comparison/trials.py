@@ -24,7 +24,7 @@ from pgmstudy.runtime.faults import raise_machine_fault
 from pgmstudy.tables.coding import Name
 
 _MOST_CURVE_ROWS = 20_000  # scored for each point of a learning curve
-_MOST_SLOW_ROWS = 2_000  # of its training rows, for a slow learner
+_MOST_SLOW_ROWS = 1_000  # of its training rows, for a slow learner
 
 
 @dataclass(frozen=True)

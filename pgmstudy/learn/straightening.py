@@ -47,11 +47,13 @@ def straightened(problem: ValueProblem, recorded: Sequence[np.ndarray]) -> Value
     scorer = make_scorer(both, moments_of(both, features, model), Penalty(), strata_sample(both, rng))
     in_use = both.varies.copy()
     for number in range(_PASSES):
-        offered = in_use if number else both.varies
+        offered, before = in_use if number else both.varies, in_use.copy()
         for twin, (v, (_, gain)) in enumerate(scales.items(), len(sample.cards)):
             others = (sources != v) & offered
             in_use[twin] = _OWN_FIT_WEIGHT * gain + _explained(scorer, twin, others) > _explained(scorer, v, others)
             in_use[v] = not in_use[twin]
+        if number and (in_use == before).all():
+            break
     for v, (scale, _) in scales.items():
         if not in_use[v]:
             problem.columns[v] = _normal_scores(scale, recorded[v])

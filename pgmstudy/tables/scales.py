@@ -121,12 +121,17 @@ def scale_penalty(scale: Scale, n_rows: int) -> float:
 
 def log_normal_mass(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """ln P(low < Z < high) for a standard normal Z, however narrow the interval or far out in a tail."""
-    low, high = np.minimum(low, -high), np.minimum(high, -low)  # mirrored to the side where the CDF is precise
+    # Mirrored to the side where the CDF is precise.
+    low, high = np.asarray(np.minimum(low, -high)), np.asarray(np.minimum(high, -low))
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        middle, half, upper = (low + high) / 2, np.maximum((high - low) / 2, 1e-300), log_ndtr(high)
-        wide = upper + np.log(-np.expm1(log_ndtr(low) - upper))
-        narrow = np.log(2 * half) - (middle**2 + np.log(2 * np.pi)) / 2
-        return np.where((half * (1 - middle) < 1e-4) | (wide == -np.inf), narrow, wide)
+        middle, half = (low + high) / 2, np.maximum((high - low) / 2, 1e-300)
+        logs = np.array(np.log(2 * half) - (middle**2 + np.log(2 * np.pi)) / 2)
+        is_narrow = half * (1 - middle) < 0.005  # then this series is exact to ten digits, and much the quicker
+        logs += np.where(is_narrow, half**2 * (middle**2 - 1) / 6, 0)
+        upper = log_ndtr(high[~is_narrow])
+        wide = upper + np.log(-np.expm1(log_ndtr(low[~is_narrow]) - upper))
+        logs[~is_narrow] = np.where(wide == -np.inf, logs[~is_narrow], wide)
+    return logs
 
 
 _ENDS = ((0, -1), (-1, 1))
