@@ -83,7 +83,7 @@ def test_logistic_regression_is_a_network_with_the_regressions_probabilities():
 def test_a_model_that_never_predicts_the_rare_class_is_not_praised():
     data = pd.DataFrame({"y": ["yes"] * 10 + ["no"] * 190, "x": list("ab") * 100})
     found = compare(data, "y", ["naive_bayes"])
-    assert found.base_error == 0.05 and "its labels gain nothing" in repr(found)
+    assert found.base_error == 0.05 and "labels gain nothing" in repr(found)
 
 
 def test_pgmpy_learners_learn_from_each_fold_and_one_bound_to_a_table_is_refused():
