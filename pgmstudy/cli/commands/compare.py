@@ -155,7 +155,7 @@ def demo(context: typer.Context, out: options.OutFolder = Path("results/demo"), 
 
     for folder in ("election", "breast_cancer", "alarm"):
         claim(context, out / folder, comparison_files())
-    note("The first run after installing compiles the numerical code, which takes some seconds.")
+    note("The first run after installing compiles the numerical code, which takes about a minute.")
     with progress_bar("Election") as progress:
         name = "The 1996 American election survey"
         result = study.compare(load_election(), "vote", n_jobs=jobs, curves=True, name=name, progress=progress)
