@@ -7,6 +7,7 @@ MAX_TABLE_BYTES = 2 * 2**30  # a table file, after decompression
 MAX_TABLE_CELLS = 500_000_000
 MAX_EXPANDED_CELLS = 100_000_000  # of the table that a column of counts stands for
 MAX_COLUMNS = 20_000
+MAX_NUMBER = 1e150  # the size of a measurement, which must be squared
 MAX_STATES = 1_000
 MAX_MODEL_BYTES = 512 * 2**20  # a model file, after decompression
 MAX_MODEL_CELLS = 50_000_000  # entries in all of a model's probability tables

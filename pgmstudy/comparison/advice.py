@@ -40,7 +40,7 @@ def _distance_from_plain(results: Results, name: str) -> int:
 def recommended(results: Results) -> dict[str, str]:
     """For each goal, the learner of any kind with the best score. Without a true graph, `graph_to_read`."""
     found = {goal: ranked[0] for goal in DECIDING if (ranked := _finite(results, results.deciding(goal)))}
-    by_labels = [name for name in _finite(results, "classification_error") if not results.ranking("squared_error").size]
+    by_labels = _finite(results, "classification_error") if results.ranking("squared_error").empty else []
     # Ignoring every feature is no advice if the rest merely lack a finite log score.
     if by_labels and set(_finite(results, results.deciding("prediction"))) <= {"independent"}:
         found["prediction"] = by_labels[0]

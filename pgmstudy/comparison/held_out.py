@@ -1,19 +1,21 @@
 """What the folds found about the held-out rows, gathered in the table's order."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from pgmstudy.comparison.design import Design
 from pgmstudy.comparison.metrics import METRICS
+from pgmstudy.comparison.splits import table_order
 from pgmstudy.comparison.trials import Record
 from pgmstudy.evaluate.calibration import calibration_table, pooled_calibration
 
 
 def pointwise_scores(design: Design, records: Mapping[str, Record]) -> pd.DataFrame:
     """Each held-out row's scores, with a column for each metric and learner."""
-    in_table_order = np.argsort(np.argsort(design.fold_of[design.held_out], kind="stable"))
+    in_table_order = table_order(design.fold_of[design.held_out])
     columns = {
         (metric, name): np.concatenate([outcome.rows[metric] for outcome in record.folds])[in_table_order]
         for metric in METRICS
@@ -56,7 +58,8 @@ def base_error(design: Design) -> float | None:
     """The classification error of always giving the labels that are commonest in the training rows."""
     targets, wrong = list(design.options.targets), []
     for fold in range(design.n_folds if targets else 0):
-        train, test = (rows.binned[targets].apply(lambda column: column.cat.codes) for rows in design.split(fold))
+        of_targets = (replace(rows, whole=rows.whole[targets]) for rows in design.split(fold))
+        train, test = (rows.binned.apply(lambda column: column.cat.codes) for rows in of_targets)
         commonest = train[(train >= 0).all(axis=1)].value_counts().index[:1].tolist() or [(0,) * len(targets)]
         wrong.append(((test != list(commonest[0])) & (test >= 0)).any(axis=1)[(test >= 0).any(axis=1)])
     return float(np.concatenate(wrong).mean()) if wrong else None

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.comparison.design import Design
-from pgmstudy.comparison.splits import crossed_folds
+from pgmstudy.comparison.splits import crossed_folds, table_order
 from pgmstudy.comparison.trials import Outcome, Trial, run_trial
 from pgmstudy.errors import PgmStudyError
 from pgmstudy.infer.queries import sample
@@ -74,7 +74,7 @@ def second_scores(design: Design, outcomes: Mapping[Trial, Outcome], metric: str
     """Each row's score in the second split, for the learners that got through all of its folds."""
     if not is_split_twice(design):
         return {}
-    in_table_order, found = np.argsort(np.argsort(second_folds(design), kind="stable")), {}
+    in_table_order, found = table_order(second_folds(design)), {}
     for name in design.learners:
         by_fold = [outcomes.get(Repeat(name, fold), Outcome()).rows for fold in range(design.n_folds)]
         if all(metric in rows for rows in by_fold):

@@ -48,6 +48,11 @@ def crossed_folds(
     return assign_folds(len(first_rows), int(fold_of.max()) + 1, seed, cells)[unit_of]
 
 
+def table_order(fold_of: np.ndarray) -> np.ndarray:
+    """The index that takes rows listed fold by fold back to the table's order."""
+    return np.argsort(np.argsort(fold_of, kind="stable"))
+
+
 def group_codes(column: pd.Series) -> np.ndarray:
     if column.isna().any():
         raise DataError(

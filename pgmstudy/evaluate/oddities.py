@@ -11,7 +11,7 @@ from pgmstudy.infer import solving
 from pgmstudy.infer.imputation import impute
 from pgmstudy.infer.methods import roughest
 from pgmstudy.infer.unbinning import is_binned
-from pgmstudy.limits import MEMORY_BUDGET
+from pgmstudy.limits import MAX_NUMBER, MEMORY_BUDGET
 from pgmstudy.networks.arrays import Model
 from pgmstudy.networks.regressions import AnyNetwork, as_any_network
 from pgmstudy.networks.spreads import spreads_of
@@ -72,7 +72,7 @@ def _log_within_bins(model: Model, network: AnyNetwork, data: pd.DataFrame) -> n
     for v, column in network.columns_in(data).items():
         if is_binned(network, v) and is_numeric(data[column]):
             if (spread := spreads.get(network.names[v])) and spread.grid and spread.scale:
-                values = np.clip(data[column].to_numpy(np.float64, na_value=np.nan), -1e150, 1e150)
+                values = np.clip(data[column].to_numpy(np.float64, na_value=np.nan), -MAX_NUMBER, MAX_NUMBER)
                 logs[:, v] = log_within_bins(values, network.states[v], spread.grid, spread.scale)
             else:
                 unknown.append(column)

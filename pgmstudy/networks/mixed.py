@@ -12,7 +12,7 @@ from pgmpy.base import DAG
 from pgmstudy.errors import ModelError, listing
 from pgmstudy.networks.graphs import require_acyclic
 from pgmstudy.networks.local import Gaussian, LocalModel, Term
-from pgmstudy.tables.coding import Name, Variables
+from pgmstudy.tables.coding import Name
 
 
 class MixedNetwork(DAG):
@@ -35,11 +35,6 @@ class MixedNetwork(DAG):
         twin = nx.DiGraph.copy(self)
         twin.local_models = dict(self.local_models)
         return twin
-
-
-def variables_of(model: MixedNetwork) -> Variables:
-    """A measurement has no states."""
-    return Variables(tuple(model.local_models), tuple(local.states for local in model.local_models.values()))
 
 
 def as_mixed_network(model: Any) -> MixedNetwork:

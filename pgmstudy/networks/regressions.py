@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.errors import DataError, ModelError, first_few, listing
+from pgmstudy.limits import MAX_NUMBER
 from pgmstudy.networks.arrays import Model, Network, as_network, by_name, match_variables, state_picks
 from pgmstudy.networks.graphs import has_regressions
 from pgmstudy.networks.local import Gaussian, LocalModel, Table
@@ -156,6 +157,6 @@ def require_states(network: Variables, variables: Sequence[int], advice: str) ->
 def _evidence_number(name: Name, value: object) -> float:
     if isinstance(value, Hashable) and pd.isna(value) is True:
         return math.nan
-    if (number := as_number(value)) is None or not abs(number) < 1e150:
+    if (number := as_number(value)) is None or not abs(number) < MAX_NUMBER:
         raise DataError(f"The evidence on {str(name)!r} must be a finite number, not {value!r}.")
     return number

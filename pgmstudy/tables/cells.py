@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from pgmstudy.engine.discrete.factor_graph import CODE, MISSING
 from pgmstudy.errors import DataError, listing, suggestion
-from pgmstudy.limits import MAX_COLUMNS, require_within
+from pgmstudy.limits import MAX_COLUMNS, MAX_NUMBER, require_within
 from pgmstudy.tables.bins import bin_positions, interval_positions, is_numeric, upper_edges
 from pgmstudy.tables.states import Name, State, as_float, as_number, match_states, plain
 
@@ -97,14 +97,14 @@ def state_codes(values: list[State], states: Sequence[State], what: str) -> list
 
 def is_wild(numbers: "np.ndarray | pd.Series") -> np.ndarray:
     """Infinite, or too large to square. Only a bin can take such a number."""
-    return np.abs(np.asarray(numbers)) >= 1e150
+    return np.abs(np.asarray(numbers)) >= MAX_NUMBER
 
 
 def finite_numbers(column: pd.Series) -> np.ndarray:
     """A measurement as floats, with NaN for a missing cell."""
     parsed = column if is_numeric(column) else pd.to_numeric(column.astype(object).map(_within_floats), errors="coerce")
     numbers = parsed.to_numpy(dtype=np.float64, na_value=np.nan)
-    if (faulty := ~(np.abs(numbers) < 1e150) & column.notna().to_numpy()).any():
+    if (faulty := ~(np.abs(numbers) < MAX_NUMBER) & column.notna().to_numpy()).any():
         raise DataError(
             f"Column {str(column.name)!r} is numeric, but row {column.index[faulty][0]} holds "
             f"{str(column[faulty].iloc[0])!r}, which is not a finite number of usable size."

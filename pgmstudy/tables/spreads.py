@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from pgmstudy.limits import MAX_NUMBER
 from pgmstudy.tables.bins import upper_edges
 from pgmstudy.tables.scales import Grid, Scale, learn_grid, learn_scale
 from pgmstudy.tables.states import State
@@ -41,7 +42,7 @@ class Spread:
         assert self.grid is not None and self.scale is not None
         lows, highs = bin_ends(states)
         # A cell belongs whole to the bin of its centre.
-        first, last = (self._centre_below(np.clip(ends, -1e150, 1e150)) for ends in (lows, highs))
+        first, last = (self._centre_below(np.clip(ends, -MAX_NUMBER, MAX_NUMBER)) for ends in (lows, highs))
         below, through = (ndtr(self.scale(centres + self.grid.step / 2)) for centres in (first, last))
         scores = ndtri(np.clip(below[codes] + shares * (through - below)[codes], 1e-12, 1 - 1e-12))
         numbers = self.rounded(np.clip(self.grid.snapped(self.scale.inverse(scores)), self.low, self.high))
@@ -68,7 +69,7 @@ class Spread:
 
 def learn_spread(values: np.ndarray, binned: bool) -> Spread | None:
     """None if there is no finite number."""
-    values = values[np.abs(values) < 1e150]
+    values = values[np.abs(values) < MAX_NUMBER]
     if not len(values):
         return None
     low, high = float(values.min()), float(values.max())

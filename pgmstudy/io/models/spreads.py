@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pgmstudy.errors import ModelError
+from pgmstudy.limits import MAX_NUMBER
 from pgmstudy.networks.arrays import Model
 from pgmstudy.networks.soundness import check_scale
 from pgmstudy.networks.spreads import spreads_of, with_spreads
@@ -38,12 +39,12 @@ def _record(spread: Spread) -> dict[str, Any]:
 
 def _spread(record: dict[str, Any]) -> Spread:
     (low, high), decimals = map(float, record["range"]), record["decimals"]
-    if not -1e150 < low <= high < 1e150 or type(decimals) is not int or not 0 <= decimals <= MOST_DECIMALS:
+    if not -MAX_NUMBER < low <= high < MAX_NUMBER or type(decimals) is not int or not 0 <= decimals <= MOST_DECIMALS:
         raise ValueError(f"no column has the range {low} to {high} and {decimals!r} decimals")
     if "grid" not in record:
         return Spread(low, high, decimals)
     grid = Grid(*map(float, record["grid"]))
-    if not (abs(grid.origin) < 1e150 and 0 < grid.step < np.inf):
+    if not (abs(grid.origin) < MAX_NUMBER and 0 < grid.step < np.inf):
         raise ValueError(f"no grid has the origin {grid.origin} and the step {grid.step}")
     check_scale(scale := Scale(*(np.array(record[field], np.float64) for field in ("knots", "scores", "rates"))))
     return Spread(low, high, decimals, grid, scale)
