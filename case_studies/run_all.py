@@ -1,12 +1,12 @@
 """Run every case study, and write an index page of their reports."""
 
 import argparse
-import ast
 import subprocess
 import sys
 from pathlib import Path
 
 from pgmstudy.report import Report
+from pgmstudy.report.case_study import markdown_paragraphs
 
 
 def main() -> int:
@@ -21,7 +21,7 @@ def main() -> int:
         command = [sys.executable, script, "--out", options.out / script.stem, *["--quick"] * options.quick]
         run = subprocess.run(command, capture_output=True, text=True, check=False)
         index.heading(script.stem.replace("_", " ").capitalize())
-        index.text((ast.get_docstring(ast.parse(script.read_bytes())) or "").split("\n\n")[0])
+        index.text(next((text for _, text in markdown_paragraphs(script) if not text.startswith("#")), ""))
         if run.returncode == 0:
             index.link("Read the report", f"{script.stem}/report.html")
         else:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field
 from html import escape
+from statistics import NormalDist
 from typing import TYPE_CHECKING
 
 from pgmstudy.errors import PgmStudyError
@@ -28,6 +29,20 @@ class Estimate:
     unit: str = "nats"
     pointwise: pd.Series | None = field(default=None, repr=False)
     note: str = ""
+
+    def interval(self, level: float = 0.95) -> tuple[float, float]:
+        """The normal confidence interval.
+
+        Args:
+            level: The share of such intervals that should hold the truth.
+
+        Returns:
+            The lower and the upper end.
+        """
+        if not 0 < level < 1:
+            raise PgmStudyError(f"level must be between 0 and 1, such as 0.95, not {level}.")
+        reach = NormalDist().inv_cdf(0.5 + level / 2) * self.stderr
+        return self.value - reach, self.value + reach
 
     def __float__(self) -> float:
         return float(self.value)

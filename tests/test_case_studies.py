@@ -27,7 +27,7 @@ def test_quick_run_writes_a_report_without_any_data(script, tmp_path):
 
 def test_the_index_links_each_report_and_names_a_failure(tmp_path, monkeypatch):
     shutil.copy(FOLDER / "run_all.py", tmp_path)
-    (tmp_path / "fine.py").write_text('"""A study that works."""\n')
+    (tmp_path / "fine.py").write_text("# %% [markdown]\n# # Fine\n# A study that works.\n")
     (tmp_path / "broken.py").write_text('raise SystemExit("Error: no data")\n')
     monkeypatch.setattr(sys, "argv", ["run_all.py", "--out", str(tmp_path / "out")])
     with pytest.raises(SystemExit, match="1"):

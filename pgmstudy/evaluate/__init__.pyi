@@ -5,6 +5,7 @@ from .density import conditional_kl as conditional_kl
 from .density import cross_entropy as cross_entropy
 from .density import entropy as entropy
 from .density import kl_divergence as kl_divergence
+from .differences import paired_difference as paired_difference
 from .discovery import StructureComparison as StructureComparison
 from .discovery import compare_structures as compare_structures
 from .edge_calibration import confidence_calibration as confidence_calibration

@@ -33,20 +33,20 @@ class Report:
 
     def answer(self, *sentences: str) -> None:
         """The findings in plain words, in a box. A report starts with this."""
-        self._parts.append({"kind": "answer", "lines": sentences})
+        self._add(kind="answer", lines=sentences)
 
     def heading(self, text: str) -> None:
-        self._parts.append({"kind": "heading", "text": text})
+        self._add(kind="heading", text=text)
 
     def text(self, text: str) -> None:
-        self._parts.append({"kind": "text", "text": text})
+        self._add(kind="text", text=text)
 
     def bullets(self, lines: Iterable[str]) -> None:
-        self._parts.append({"kind": "bullets", "lines": list(lines)})
+        self._add(kind="bullets", lines=list(lines))
 
     def link(self, text: str, path: str) -> None:
         """A link to another file, by its path from this report's folder."""
-        self._parts.append({"kind": "link", "text": text, "path": path})
+        self._add(kind="link", text=text, path=path)
 
     def table(self, table: pd.DataFrame, name: str | None = None, caption: str = "", folded: bool = False) -> None:
         """Show a table, rounded. With a `name` it is also saved whole as `tables/NAME.csv`. A named index is shown."""
@@ -55,19 +55,17 @@ class Report:
         if path:
             self._files[path] = csv_bytes(table)
         table = self._as_shown(table)
-        self._parts.append(
-            {
-                "kind": "table",
-                "caption": caption,
-                "folded": folded,
-                "columns": [(str(column), holds_numbers(values)) for column, values in table.items()],
-                "rows": [
-                    [cell if isinstance(cell, Score) else cell_text(cell) for cell in row]
-                    for row in table.head(_MOST_ROWS_SHOWN).itertuples(index=False)
-                ],
-                "hidden_rows": max(len(table) - _MOST_ROWS_SHOWN, 0),
-                "path": path,
-            }
+        self._add(
+            kind="table",
+            caption=caption,
+            folded=folded,
+            columns=[(str(column), holds_numbers(values)) for column, values in table.items()],
+            rows=[
+                [cell if isinstance(cell, Score) else cell_text(cell) for cell in row]
+                for row in table.head(_MOST_ROWS_SHOWN).itertuples(index=False)
+            ],
+            hidden_rows=max(len(table) - _MOST_ROWS_SHOWN, 0),
+            path=path,
         )
 
     def figure(self, figure: Figure | Axes, name: str, caption: str = "", folded: str = "") -> None:
@@ -79,7 +77,7 @@ class Report:
         pyplot.close(whole)
         image = base64.b64encode(self._files[f"{stem}.png"]).decode()
         width = round(whole.get_figwidth() * 100)
-        self._parts.append({"kind": "figure", "image": image, "width": width, "caption": caption, "folded": folded})
+        self._add(kind="figure", image=image, width=width, caption=caption, folded=folded)
 
     def html(self) -> str:
         templates = Environment(loader=PackageLoader("pgmstudy.report"), autoescape=True, trim_blocks=True)
@@ -93,6 +91,9 @@ class Report:
         """Write the folder all or nothing, and return the path of the page."""
         write_folder(folder, self.files(page))
         return Path(folder) / page
+
+    def _add(self, **part: Any) -> None:
+        self._parts.append(part)
 
     def _as_shown(self, table: pd.DataFrame) -> pd.DataFrame:
         return table
