@@ -36,10 +36,19 @@ _CONSENSUS = Source(
 
 
 def load_sachs(kind: str = "interventional") -> pd.DataFrame:
-    """The levels of 11 proteins and phospholipids in single cells.
+    """The levels of 11 proteins and phospholipids in single human T cells (Sachs et al., Science 308:523, 2005).
 
-    "interventional" has 5,400 cells with levels 1 to 3, and a column `INT` that names the variable that was
-    intervened on, or is missing if none was. "observational" has 853 cells with the raw measurements.
+    Args:
+        kind: "interventional" for 5,400 cells with levels 1 to 3, or "observational" for 853 cells as measured. Their
+            files in the data folder are `sachs/sachs.interventional.txt.gz` and `sachs/sachs.data.txt.gz`, packed or
+            unpacked.
+
+    Returns:
+        A row for each cell and a column for each molecule. The interventional table also has `INT`, which names the
+        molecule that an experiment set in that cell, and is missing if none was set.
+
+    Raises:
+        DataError: If the file cannot be had, or does not hold the expected table.
     """
     require_choice("kind of Sachs data", kind, ("interventional", "observational"))
     intervened = kind == "interventional"
@@ -53,10 +62,18 @@ def load_sachs(kind: str = "interventional") -> pd.DataFrame:
 
 
 def load_sachs_graph(reference: str) -> DAG:
-    """A reference graph, with the data's names. The two differ, so say which one a score is against.
+    """A reference graph for `load_sachs`. The two on offer share 16 arcs, so say which one a score is against.
 
-    "consensus" has the 20 arcs that Tetrad's example data give as the truth. "bnlearn" has the 17 arcs of the
-    `sachs` network, and needs no download.
+    Args:
+        reference: "bnlearn" for the 17 arcs of the `sachs` network, which needs no download. "consensus" for the 20
+            arcs that Tetrad's example data give as the truth, from `sachs/sachs.2005.ground.truth.graph.txt`.
+
+    Returns:
+        The graph, with the names that the data's columns have.
+
+    Examples:
+        >>> len(load_sachs_graph("bnlearn").edges())
+        17
     """
     require_choice("Sachs reference graph", reference, ("consensus", "bnlearn"))
     if reference == "bnlearn":

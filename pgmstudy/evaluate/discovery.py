@@ -23,9 +23,22 @@ STATUSES = ("correct", "undecidable", "misoriented", "missing", "extra")
 
 @dataclass(frozen=True, eq=False)
 class StructureComparison:
-    """Two graphs compared as equivalence classes. `shd` counts the missing, extra and misoriented edges.
+    """Two graphs compared as equivalence classes: the result of `compare_structures`.
 
-    A precision or recall with nothing to count is NaN. `note` says if anything other than two CPDAGs was compared.
+    A precision or recall with nothing to count is NaN. The adjustment distances `parent_aid`, `ancestor_aid` and
+    `oset_aid` run from 0 to 1 and are computed by gadjid when first read. They count it as wrong to call an effect
+    identifiable when it is not, or the reverse. They are NaN if a graph is undirected, or is a PDAG that no DAG fits.
+
+    Attributes:
+        shd: The structural Hamming distance: the number of missing, extra and misoriented edges.
+        equivalent: Whether the graphs state the same independences, and respond alike to any interventions given.
+        adjacency_precision: The share of the learned edges that join a truly adjacent pair, whatever their direction.
+        adjacency_recall: The share of the true edges that were found, whatever their direction.
+        v_structure_precision: The share of the learned v-structures that are true. One is a triple A → C ← B in which
+            A and B are not adjacent.
+        v_structure_recall: The share of the true v-structures that were found.
+        skeletons_only: Whether directions were ignored, because one of the graphs is undirected.
+        note: Why something other than two CPDAGs was compared, and any variables that only one graph mentions.
     """
 
     shd: int
@@ -43,9 +56,16 @@ class StructureComparison:
 
     @cached_property
     def edges(self) -> pd.DataFrame:
-        """A row per pair joined in either graph: source, target, status, and the edge in `truth` and in `learned`.
+        """A row for each pair that either graph joins.
 
-        An edge is `->`, `<-`, `--` (undirected) or empty (absent). Source and target follow the truth where they can.
+        `source` and `target` follow the true graph where they can. `truth` and `learned` give the edge in each CPDAG:
+        `->`, `<-`, `--` (undirected) or empty (absent). `status` is one of:
+
+        - "correct": directed the same way in both, or present in both if only skeletons are compared.
+        - "undecidable": undirected in both. The edge was found, and such data cannot direct it.
+        - "misoriented": in both, but reversed, or directed in only one of them.
+        - "missing": only in the true graph.
+        - "extra": only in the learned graph.
         """
         names, truth, learned = self._truth.names, self._truth.adjacency, self._learned.adjacency
         rows = []
@@ -96,10 +116,31 @@ class StructureComparison:
 def compare_structures(
     truth: Structure, learned: Structure, *, interventions: Interventions = ()
 ) -> StructureComparison:
-    """Compare two DAGs, PDAGs, networks or edge lists by their CPDAGs, so that equivalent graphs are at distance 0.
+    """Score a learned graph against the true one by their CPDAGs, so that equivalent graphs are at distance 0.
 
-    `interventions` names the variables that experiments set, which makes more directions count. If either graph is
-    undirected, only the skeletons are compared.
+    If either graph is undirected, only the skeletons are compared. A PDAG is completed to the CPDAG of the DAGs that
+    fit it. One that no DAG fits, as PC can return, is compared as it is drawn.
+
+    Args:
+        truth: A DAG, a PDAG, a Bayesian or Markov network, or a list of edges. It may leave out isolated variables.
+        learned: The graph to score, in any of those forms.
+        interventions: For each experiment behind the learned graph, the variable that it set, or a list of those that
+            it set together. These make more directions count. Naming every variable compares the DAGs themselves,
+            which also credits an arrow that the data could not have settled.
+
+    Returns:
+        The distance, the precisions and recalls, and the status of each edge.
+
+    Raises:
+        ModelError: If each graph has a variable that the other lacks, which is taken for a typo. Two lists of edges
+            are refused only if names differ in nothing but case or surrounding spaces.
+
+    Examples:
+        >>> chain = [("A", "B"), ("B", "C")]
+        >>> compare_structures(chain, [("C", "B"), ("B", "A")]).equivalent
+        True
+        >>> print(compare_structures(chain, [("A", "B"), ("C", "B")]))
+        SHD 2: 2 misoriented.
     """
     given = as_mixed(truth), as_mixed(learned)
     names, notes = _joint_names(*given, listed=not isinstance(truth, nx.Graph) and not isinstance(learned, nx.Graph))

@@ -35,16 +35,45 @@ def identifiability(
     interventions: Interventions = (),
     memory_budget: float = MEMORY_BUDGET,
 ) -> pd.DataFrame:
-    """What `n_rows` complete, independent rows from a Bayesian network can tell about each of its edges.
+    """Say which edges of a Bayesian network a sample can find, and which directions need an experiment.
 
-    `strength` is the mutual information of source and target given the target's other parents, in nats. `power` is the
-    chance that `criterion` ("bic", "aic", or "g_test" at level `alpha`) keeps the edge when those parents are known,
-    and `rows_needed` is where that chance reaches the `power` asked for. `direction` is "compelled", "reversible", or
-    "rests on weak edges" if it is compelled only by way of edges that are too weak. For a reversible edge,
-    `interventions` lists the variables of which setting any one would settle it.
+    Each edge is judged alone, with its target's other parents taken as known, so a real search often needs more rows,
+    above all to get the direction right. A model that was fitted to the same rows overstates the power.
 
-    With regressions, `strength` is what the target's local model loses when it is refitted without the source, which
-    in a Gaussian network is the same thing.
+    Args:
+        model: The network that is taken as the truth, with tables or regressions.
+        n_rows: The number of complete, independent, observational rows; at least 2.
+        criterion: What keeps an edge of k parameters whose likelihood-ratio statistic is G. "bic" needs G above
+            k ln(`n_rows`), "aic" needs G above 2k, and "g_test" needs G to pass a chi-square test.
+        alpha: The level of that test.
+        power: The chance of finding an edge that counts as enough.
+        interventions: For each experiment, the variable that it sets, or a list of those that it sets together. They
+            settle directions and leave the power as it is.
+        memory_budget: The bytes that exact inference may use. A network of tables that needs more is refused.
+
+    Returns:
+        A row for each edge, from `source` to `target`, with these columns:
+
+        - `strength`: the mutual information of the two given the target's other parents, in nats, which is also the KL
+          that leaving out this one edge costs. With regressions it is what the target's local model loses when it is
+          refitted without the source. Unless the network is Gaussian, or small and conditionally Gaussian, that comes
+          from 10,000 draws, with a warning and the largest standard error in `attrs["stderr"]`.
+        - `n_rows` and `power`: the rows, and the chance that they keep the edge.
+        - `rows_needed`: the rows from which that chance is enough. At least 10, and infinite at strength 0.
+        - `verdict`: "too weak at this size" if the chance is not enough; else "direction never identifiable from
+          observation" if the edge is reversible; else "identifiable".
+        - `direction`: "compelled", "reversible", or "rests on weak edges" if it is compelled only by way of edges that
+          are too weak.
+        - `interventions`: for a reversible edge, the variables of which setting any one directs it. The first two are
+          its ends, which always work. The others work if the model's arrows are the causal ones.
+
+    Examples:
+        >>> from pgmstudy import load_network
+        >>> edges = identifiability(load_network("asia"), n_rows=1000).set_index(["source", "target"])
+        >>> edges.loc[("asia", "tub"), "verdict"]
+        'too weak at this size'
+        >>> edges.loc[("smoke", "lung"), "verdict"]
+        'direction never identifiable from observation'
     """
     require_choice("criterion", criterion, CRITERIA)
     require_at_least("n_rows", n_rows, 2)

@@ -25,7 +25,7 @@ ADVICE = (BELIEVE, DIRECTION_ASSUMED, NEEDS_EXPERIMENT, DIRECTION_UNSURE, UNSURE
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """The fields are described in docs/discovery.md."""
+    """The data of a `Discovery`, which explains each field. It stands apart so that the report can import it."""
 
     graph: DAG = field(repr=False)
     model: Any = field(repr=False)

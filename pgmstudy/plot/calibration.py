@@ -10,7 +10,15 @@ from pgmstudy.plot.style import GREY, axes, learner_style, literal, series_style
 
 
 def plot_calibration(curves: pd.DataFrame | Mapping[str, pd.DataFrame], ax: Axes | None = None) -> Axes:
-    """Draw one calibration table with its intervals, or several by name."""
+    """Draw predicted probabilities against how often the event happened. A calibrated model lies on the diagonal.
+
+    Args:
+        curves: A table of `calibration_table` or `calibration_curve`, or several by the names for the legend.
+        ax: The axes to draw on. None makes a new figure.
+
+    Returns:
+        The axes, with a point and its 95% interval for each range of probability.
+    """
     named = {"": curves} if isinstance(curves, pd.DataFrame) else curves
     ax = axes(ax, (4.8, 4.4))
     ax.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)

@@ -10,9 +10,28 @@ from pgmstudy.plot.style import axes, learner_style, literal, series_style
 def plot_curves(
     runs: pd.DataFrame, x: str, y: str, by: str, ax: Axes | None = None, *, log_x: bool = False, log_y: bool = False
 ) -> Axes:
-    """A line of column `y` against `x` for each value of `by`, with a band of twice any `stderr` column.
+    """Draw one column of a table against another, with a line for each group of rows.
 
-    If `by` is "learner", the lines have the names and colours that learners have in every other figure.
+    Args:
+        runs: A row for each point, in the order in which they are to be joined. If it has a column `stderr`, each line
+            gets a band of two standard errors on either side.
+        x: The column along the bottom. Its name labels the axis.
+        y: The column up the side. Its name labels the axis.
+        by: The column that names each row's line. If it is "learner", the lines have the names and colours that
+            learners have in every other figure.
+        ax: The axes to draw on. None makes a new figure.
+        log_x: Whether the bottom axis is logarithmic.
+        log_y: Whether the side axis is logarithmic.
+
+    Returns:
+        The axes, with the legend above them.
+
+    Examples:
+        >>> import pandas as pd
+        >>> runs = pd.DataFrame({"model": ["tree", "tree", "full", "full"], "rows": [10, 1000] * 2})
+        >>> ax = plot_curves(runs.assign(loss=[0.4, 0.2, 0.7, 0.1]), "rows", "loss", "model", log_x=True)
+        >>> [line.get_label() for line in ax.lines]
+        ['tree', 'full']
     """
     ax = axes(ax)
     for position, (name, own) in enumerate(runs.groupby(by, sort=False)):

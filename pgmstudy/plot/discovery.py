@@ -21,7 +21,16 @@ _CALIBRATION_LABELS = {
 
 
 def plot_identifiability(table: pd.DataFrame, ax: Axes | None = None, *, most_edges: int = 30) -> Axes:
-    """The rows that each edge needs against the rows at hand, for the `most_edges` that need the most."""
+    """Draw the rows that each edge needs against the rows at hand.
+
+    Args:
+        table: The result of `identifiability`, or the `verdicts` of a `Discovery`.
+        ax: The axes to draw on. None makes a new figure.
+        most_edges: How many edges to show at most. Those that need the most rows come first.
+
+    Returns:
+        The axes, with a mark for each edge, coloured by its verdict. One right of the dashed line is too weak to find.
+    """
     require_at_least("most_edges", most_edges, 1)
     shown = table.sort_values("rows_needed", ascending=False, kind="stable").head(most_edges).reset_index(drop=True)
     ax = axes(ax, (7.0, 1.7 + 0.19 * len(shown)))
@@ -50,7 +59,16 @@ def plot_identifiability(table: pd.DataFrame, ax: Axes | None = None, *, most_ed
 
 
 def plot_associations(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The strength of association of every pair, grouped by what the graph says of the pair."""
+    """Draw the strength of association of every pair of variables, grouped by what the graph says of the pair.
+
+    Args:
+        table: The result of `associations`, or the `pairs` of a `Discovery`.
+        ax: The axes to draw on. None makes a new figure.
+
+    Returns:
+        The axes, with each pair at its Cramér's V among the direct, the indirect or the independent pairs. Pairs that
+        the graph keeps apart against the evidence of the data form a fourth group.
+    """
     ax = axes(ax, (6.4, 3.0))
     said = table["verdict"].mask(table["rejected"], _REJECTED) if "rejected" in table else table["verdict"]
     verdicts, labels = ["direct", "indirect", "independent", *[_REJECTED] * bool((said == _REJECTED).any())], []
@@ -75,7 +93,17 @@ def plot_associations(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 def plot_confidence_calibration(
     tables: pd.DataFrame | Mapping[str, pd.DataFrame], ax: Axes | None = None, *, claim: str = "adjacency"
 ) -> Axes:
-    """Stated confidence against the share that was right, for one table of `confidence_calibration` or several."""
+    """Draw the stated confidence in edges against the share of them that was right.
+
+    Args:
+        tables: A table of `confidence_calibration`, or several by the names for the legend.
+        ax: The axes to draw on. None makes a new figure.
+        claim: "adjacency" for the confidence that an edge exists, or "direction" for the confidence in its direction.
+
+    Returns:
+        The axes. A point above the diagonal is too modest, and one below it too sure. The bars are 95% intervals that
+        take the edges as independent.
+    """
     require_choice("claim", claim, _CALIBRATION_LABELS)
     ax = axes(ax, (4.4, 4.2))
     lowest = 0.5 if claim == "direction" else 0.0
