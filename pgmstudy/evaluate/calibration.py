@@ -18,7 +18,37 @@ from pgmstudy.tables.states import State
 def calibration_curve(
     model: Model, data: pd.DataFrame, target: Name, *, state: State | None = None, n_bins: int = 10
 ) -> pd.DataFrame:
-    """`calibration_table` for the model's predictions of the target."""
+    """Whether what a network predicts with some probability happens that often. `plot_calibration` draws it.
+
+    Args:
+        model: Any Bayesian or Markov network with its tables or regressions.
+        data: The rows to check, best held out from fitting. The target is predicted from each row's other observed
+            cells, and rows that lack it are left out. A row whose other cells the model holds impossible is an error.
+        target: The variable to predict, which has states.
+        state: The state whose probability is checked. With None, that is the later by name of two states; of more, it
+            is each row's likeliest state.
+        n_bins: The number of equal ranges into which the probabilities from 0 to 1 are grouped.
+
+    Returns:
+        The `calibration_table` of the model's predictions, with a row for each range that has any, the lowest first.
+
+        - `predicted`: the mean probability given to the event.
+        - `observed`: the share of rows in which it happened. A calibrated model has about `predicted`.
+        - `lower`, `upper`: the ends of an exact (Clopper-Pearson) 95% interval for that share.
+        - `rows`: how many rows fell into the range.
+        - `event`: the state that was checked, or `the likeliest state`.
+
+    Examples:
+        The model says 80% for each of four rainy days, and three were wet.
+
+        >>> import pandas as pd
+        >>> from pgmstudy.models import network_from_tables
+        >>> model = network_from_tables({"Rain": 0.5, "Wet | Rain": {"no": 0.2, "yes": 0.8}})
+        >>> data = pd.DataFrame({"Rain": "yes", "Wet": ["yes", "yes", "yes", "no"]})
+        >>> print(calibration_curve(model, data, "Wet", n_bins=2).round(2))
+           predicted  observed  lower  upper  rows event
+        0        0.8      0.75   0.19   0.99     4   yes
+    """
     probabilities = predict_proba(model, data, target)
     require_columns(data, [target], "target")
     return calibration_table(probabilities, data[target], state=state, n_bins=n_bins)
@@ -27,10 +57,32 @@ def calibration_curve(
 def calibration_table(
     probabilities: pd.DataFrame, outcomes: pd.Series | Sequence[State], *, state: State | None = None, n_bins: int = 10
 ) -> pd.DataFrame:
-    """Group any classifier's probabilities (rows x states) into equal ranges, and compare them with what happened.
+    """Group any classifier's probabilities into equal ranges, and compare each with what happened.
 
-    The `event` is `state`. By default it is the later by name of two states, or else that the likeliest state is right.
-    Each range has its mean `predicted` probability, the `observed` share, an exact 95% interval and its `rows`.
+    Args:
+        probabilities: A row for each case and a column for each state, named by the state.
+        outcomes: The state that each case had, in the same order. Cases without one are left out.
+        state: The state whose probability is checked. With None, that is the later by name of two states; of more, it
+            is each row's likeliest state.
+        n_bins: The number of equal ranges into which the probabilities from 0 to 1 are grouped.
+
+    Returns:
+        A table for `plot_calibration`, with a row for each range that has any cases, the lowest first.
+
+        - `predicted`: the mean probability given to the event.
+        - `observed`: the share of cases in which it happened. Below `predicted`, the classifier overrates it.
+        - `lower`, `upper`: the ends of an exact (Clopper-Pearson) 95% interval for that share.
+        - `rows`: how many cases fell into the range.
+        - `event`: the state that was checked, or `the likeliest state`.
+
+    Examples:
+        A forecaster says 90% four times, and it rains twice.
+
+        >>> import pandas as pd
+        >>> forecasts = pd.DataFrame({"dry": [0.1] * 4, "rain": [0.9] * 4})
+        >>> print(calibration_table(forecasts, ["rain", "dry", "rain", "dry"]).round(2))
+           predicted  observed  lower  upper  rows event
+        0        0.9       0.5   0.07   0.93     4  rain
     """
     require_at_least("n_bins", n_bins, 1)
     if len(outcomes) != len(probabilities):

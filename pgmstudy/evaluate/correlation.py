@@ -26,17 +26,64 @@ _CELLS_PER_CHUNK = 2**22
 def associations(
     structure: Structure, data: pd.DataFrame, *, alpha: float = 0.05, bins: Bins | None = None
 ) -> pd.DataFrame:
-    """For each pair of columns, Pearson's chi-square test beside the graph's verdict; the strongest first.
+    """For each pair of variables, what a test of the pair alone sees, beside what the graph says of it.
 
-    The verdict is "direct", "independent", or "indirect" `through` the variables on a shortest open path. `associated`
-    is the test's answer at level `alpha` after Holm's correction. Where both variables have ordered states,
-    `correlation` is Spearman's, and `sign` is its sign if it too passes `alpha`. A pair uses the rows that have both.
+    Each pair is also tested with other variables held fixed, which gives an edge's own sign and shows where the data
+    contradict the graph. A pair that passes is not proved independent.
 
-    The `partial_` columns are for the pair `given` others, on unbinned numbers: an edge given its child's other
-    parents, and any other pair given variables that separate it in the graph. `reversal` marks a sign that is not the
-    pair's alone, and `rejected` an independence of the graph that the data reject, after Holm's correction.
+    States count as ordered if the column is an ordered categorical, or if they are numbers, bins, ranges such as
+    `10-19`, or words of a common scale such as no/yes and low/normal/high.
 
-    `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
+    Args:
+        structure: A DAG, a PDAG, an undirected graph, a fitted network or a list of edges. With a list of edges, every
+            column is a node. Nodes without a column are hidden variables, which are allowed only if every column is in
+            the graph.
+        data: The table. Each test uses the rows that have all of its variables.
+        alpha: The significance level of every test, between 0 and 1.
+        bins: How measurements are cut for the tests of a pair alone: a number of bins for all, or by column a number or
+            the cut points. None gives four bins of about equal counts.
+
+    Returns:
+        A table with a row for each pair, the strongest by `cramers_v` first.
+
+        - `first`, `second`: the pair.
+        - `verdict`: the graph's. `direct` is an edge, `indirect` is dependence by a longer path, and `independent` is
+          no open path.
+        - `through`: the variables on one shortest open path. There may be other paths.
+        - `n_rows`: the rows that have both cells.
+        - `chi_square`, `degrees_of_freedom`, `p_value`: Pearson's test, without continuity correction. It is unreliable
+          where expected counts are below about 5. A constant column has a p-value of 1.
+        - `associated`: whether the test passes `alpha` after Holm's correction over all pairs.
+        - `cramers_v`: the size of the association, from 0 to 1.
+        - `correlation`: Spearman's, from -1 to 1, if both variables are ordered. Otherwise NaN.
+        - `sign`: `positive` or `negative` if that correlation passes `alpha` uncorrected. Otherwise empty.
+
+        The other columns hold variables fixed, and take measurements unbinned. A long table is sampled for them. On a
+        wide one only the edges and the most associated other pairs are tested, and the rest have NaN, as has a pair
+        that only hidden variables separate.
+
+        - `given`: what is held fixed. For an edge, that is its child's other parents, and for any other pair variables
+          that separate it in the graph.
+        - `partial_size`: the size of the association given those, from 0 to 1.
+        - `partial_p_value`: that of the test of independence given those, which can miss a U-shaped link.
+        - `partial_correlation`, `partial_sign`: the correlation given those, for ordered variables, and its sign if it
+          passes `alpha` uncorrected.
+        - `reversal`: whether an edge or a rejected pair goes one way alone and the other way given those, each at
+          `alpha`.
+        - `rejected`: whether the data refute the graph's independence for a pair without an edge, after Holm's
+          correction over all such pairs.
+
+    Examples:
+        Two coins are tossed, and a bell rings if either shows heads.
+
+        >>> import pandas as pd
+        >>> data = pd.DataFrame({"coin1": [0, 0, 1, 1] * 25, "coin2": [0, 1, 0, 1] * 25, "bell": [0, 1, 1, 1] * 25})
+        >>> pairs = associations([("coin1", "bell"), ("coin2", "bell")], data)
+        >>> print(pairs[["first", "second", "verdict", "associated", "cramers_v", "rejected"]].round(2))
+           first second      verdict  associated  cramers_v  rejected
+        0   bell  coin1       direct        True       0.58     False
+        1   bell  coin2       direct        True       0.58     False
+        2  coin1  coin2  independent       False       0.00     False
     """
     return pair_table(structure, data, data, alpha, bins)
 

@@ -34,17 +34,26 @@ _RARE_ZEROS = " The model has zeros, so a case too rare to be drawn could make t
 
 @dataclass(frozen=True, eq=False)
 class Information(Estimate):
-    """`by_variable` sums to the value. It is NaN with a Markov network, whose factors belong to no one variable."""
+    """An `Estimate` that is split among the variables.
+
+    Attributes:
+        by_variable: The variables' shares, which sum to the value. With a Markov network, whose factors belong to no
+            one variable, they are NaN except in `conditional_kl`.
+    """
 
     by_variable: pd.Series = field(kw_only=True, repr=False)
 
 
 @dataclass(frozen=True, eq=False)
 class Divergence(Information):
-    """`structure` is the least KL that any tables on q's graph could reach, and `parameters` is the rest.
+    """A KL divergence, split into what the model's graph costs and what its tables cost.
 
-    Both are NaN if q is a Markov network or the value is a Monte Carlo estimate. With regressions they are known
-    only if every variable is a measurement, and are then about linear regressions on q's graph.
+    Both parts are NaN if the model is a Markov network or the value is a Monte Carlo estimate. With regressions they
+    are known only if every variable is a measurement, and are then about linear regressions on the model's graph.
+
+    Attributes:
+        structure: The least KL that any tables on the model's graph could reach.
+        parameters: The rest.
     """
 
     structure: float = field(kw_only=True)
@@ -59,7 +68,27 @@ def entropy(
     n_samples: int = N_SAMPLES,
     seed: int = 0,
 ) -> Information:
-    """H(p) = -E_p[log p]."""
+    """How uncertain a row of a distribution is: `H(p) = -E_p[log p]`, in nats.
+
+    No model can have a lower expected `log_loss` on rows from p. It is at least 0 for states. With measurements it
+    depends on their units and can be negative. It is exact where `kl_divergence` is.
+
+    Args:
+        p: Any Bayesian or Markov network with its tables or regressions.
+        base: The base of the logarithm: None for nats, 2 for bits.
+        memory_budget: The bytes that the exact computation may use. Past that, the value is estimated from draws.
+        n_samples: How many rows are drawn from p if the value has to be estimated.
+        seed: Fixes those draws.
+
+    Returns:
+        An `Estimate` with one more field, `by_variable`. It holds each variable's entropy given its parents, and sums
+        to the value. It is NaN for a Markov network.
+
+    Examples:
+        >>> from pgmstudy.models import network_from_tables
+        >>> print(entropy(network_from_tables({"Coin1": 0.5, "Coin2": 0.5}), base=2))
+        2 bits
+    """
     return cross_entropy(p, p, base=base, memory_budget=memory_budget, n_samples=n_samples, seed=seed)
 
 
@@ -72,7 +101,31 @@ def cross_entropy(
     n_samples: int = N_SAMPLES,
     seed: int = 0,
 ) -> Information:
-    """H(p, q) = -E_p[log q], for the truth p and the model q."""
+    """The expected `log_loss` of a model q on rows from the truth p: `-E_p[log q]`, in nats. Lower is better.
+
+    It is the `entropy` of p plus the `kl_divergence`, and is exact where that is. With measurements it depends on their
+    units and can be negative.
+
+    Args:
+        p: The true distribution, as any Bayesian or Markov network with its tables or regressions.
+        q: The model to score. It needs p's variables and states, in any order, and may have any graph. A variable is a
+            measurement in both or in neither.
+        base: The base of the logarithm: None for nats, 2 for bits.
+        memory_budget: The bytes that the exact computation may use. Past that, the value is estimated from draws.
+        n_samples: How many rows are drawn from the truth if the value has to be estimated.
+        seed: Fixes those draws.
+
+    Returns:
+        An `Estimate` with one more field, `by_variable`. It splits the value among q's tables or regressions, and is
+        NaN if q is a Markov network. The value is infinite if q rules out a case that p allows, and `note` names it.
+
+    Examples:
+        A model that takes a coin for fair pays one bit a toss, whatever the coin does.
+
+        >>> from pgmstudy.models import network_from_tables
+        >>> print(cross_entropy(network_from_tables({"Heads": 0.9}), network_from_tables({"Heads": 0.5}), base=2))
+        1 bits
+    """
     run = _start(p, q, base, memory_budget, n_samples, seed)
     (under_q,) = run.expectations([run.q])
     return run.result(None, under_q, run.log_partition(run.q))
@@ -87,10 +140,42 @@ def kl_divergence(
     n_samples: int = N_SAMPLES,
     seed: int = 0,
 ) -> Divergence:
-    """KL(p || q) = E_p[log p - log q], for the truth p and the model q.
+    """How far a model q is from the truth p: `KL(p || q) = E_p[log p - log q]`, in nats. Lower is better.
 
-    Exact from p's marginals over both models' families. Past `memory_budget` bytes, an estimate from `n_samples` draws.
-    With regressions it is exact between Gaussian or small conditional-Gaussian networks, and else such an estimate.
+    It is 0 if the two distributions are the same and otherwise positive, and does not depend on the units of
+    measurements. It is exact between networks of tables, and between Gaussian or small conditional-Gaussian ones,
+    within `memory_budget`. Otherwise it is a Monte Carlo estimate, with `exact` False and a standard error. Draws can
+    miss a rare case that would make it infinite.
+
+    Args:
+        p: The true distribution, as any Bayesian or Markov network with its tables or regressions.
+        q: The model to score. It needs p's variables and states, in any order, and may have any graph. A variable is a
+            measurement in both or in neither.
+        base: The base of the logarithm: None for nats, 2 for bits.
+        memory_budget: The bytes that the exact computation may use. Past that, the value is estimated from draws.
+        n_samples: How many rows are drawn from the truth if the value has to be estimated.
+        seed: Fixes those draws.
+
+    Returns:
+        An `Estimate`, which is infinite if q rules out a case that p allows; `note` then names it. It has three more
+        fields.
+
+        - `by_variable`: each variable's share, from its distribution given its parents in each model. They sum to the
+          value, can be negative where the graphs differ, and are NaN with a Markov network.
+        - `structure`: the least KL that any tables on q's graph could reach, which no amount of data would mend.
+        - `parameters`: the rest, which better tables would remove.
+
+        The last two are NaN if q is a Markov network or the value is an estimate. With regressions they are known only
+        if every variable is a measurement, and are then about linear regressions on q's graph.
+
+    Examples:
+        B is a copy of the fair coin A. A model without the edge loses one bit, all through its graph.
+
+        >>> from pgmstudy.models import network_from_tables
+        >>> truth = network_from_tables({"A": 0.5, "B | A": {"no": 0.0, "yes": 1.0}})
+        >>> loss = kl_divergence(truth, network_from_tables({"A": 0.5, "B": 0.5}), base=2)
+        >>> print(round(loss.value, 3), round(loss.structure, 3), round(loss.parameters, 3))
+        1.0 1.0 0.0
     """
     run = _start(p, q, base, memory_budget, n_samples, seed)
     under_p, under_q = run.expectations([run.p, run.q])
@@ -118,7 +203,35 @@ def conditional_kl(
     n_samples: int = N_SAMPLES,
     seed: int = 0,
 ) -> Information:
-    """E_p[log p(targets | all else) - log q(targets | all else)]: what q loses as a predictor."""
+    """What a model q loses against the truth p as a predictor, in nats. Lower is better, and 0 is the least.
+
+    It is `E_p[log p(targets | all else) - log q(targets | all else)]`, so errors in the distribution of the other
+    variables cost nothing. It is exact where `kl_divergence` is, unless a target has states and the networks have
+    measurements.
+
+    Args:
+        p: The true distribution, as any Bayesian or Markov network with its tables or regressions.
+        q: The model to score. It needs p's variables and states, in any order, and may have any graph. A variable is a
+            measurement in both or in neither.
+        targets: The variable to predict from all the others, or a list of them to predict together.
+        base: The base of the logarithm: None for nats, 2 for bits.
+        memory_budget: The bytes that the exact computation may use. Past that, the value is estimated from draws.
+        n_samples: How many rows are drawn from the truth if the value has to be estimated.
+        seed: Fixes those draws.
+
+    Returns:
+        An `Estimate` with one more field, `by_variable`, which splits the value among the targets by the chain rule.
+        The value is infinite if q rules out what p allows, and `note` names the case.
+
+    Examples:
+        The model is wrong about how often it rains, but right about what rain does.
+
+        >>> from pgmstudy.models import network_from_tables
+        >>> truth = network_from_tables({"Rain": 0.5, "Wet | Rain": {"no": 0.2, "yes": 0.8}})
+        >>> model = network_from_tables({"Rain": 0.1, "Wet | Rain": {"no": 0.2, "yes": 0.8}})
+        >>> print(conditional_kl(truth, model, "Wet"))
+        0 nats
+    """
     run = _start(p, q, base, memory_budget, n_samples, seed)
     variables = target_positions(run.p, targets)
     under_p, under_q = run.conditionals(variables)

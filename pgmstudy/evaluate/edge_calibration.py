@@ -13,12 +13,35 @@ from pgmstudy.networks.patterns import as_mixed
 
 
 def confidence_calibration(runs: Iterable[tuple[Structure, pd.DataFrame]], *, n_bins: int = 5) -> pd.DataFrame:
-    """Pool runs, each a true graph and a table from `edge_confidence` or `edge_posterior`, into bins of confidence.
+    """Whether edges that are given a confidence of 80% are real 80% of the time, on networks that are known.
 
-    The `claim` "adjacency" covers every pair of variables. The claim "direction" covers the true edges with an
-    adjacency of 0.5 or more, each by its likelier direction: for the bootstrap against the true CPDAG, where a
-    reversible edge is half right, and for the posterior against the true DAG.
-    `lower` and `upper` are a 95% Jeffreys interval for `observed` that takes the edges as independent.
+    Two claims are checked. `adjacency` is that two variables are joined, and covers every pair. `direction` is that an
+    edge points its likelier way, and covers the true edges with an adjacency of 0.5 or more. For that, the bootstrap is
+    held to the true equivalence class, where a reversible edge is half right, and the posterior to the true DAG.
+
+    Args:
+        runs: Pairs of a true graph and a table from `edge_confidence` or `edge_posterior`, which are pooled.
+        n_bins: The number of equal ranges of confidence, from 0 to 1 for adjacency and from 0.5 to 1 for direction.
+
+    Returns:
+        A table for `plot_confidence_calibration`, with a row for each claim and each range that has any.
+
+        - `claim`: `adjacency` or `direction`.
+        - `confidence`: the mean confidence that was stated.
+        - `observed`: the share that was right. Below `confidence`, the method is too sure.
+        - `count`: how many pairs or edges fell into the range.
+        - `lower`, `upper`: the ends of a 95% Jeffreys interval for `observed`, which takes the edges as independent.
+
+    Examples:
+        All three pairs are given 90%, and two are real. Both of those point the right way.
+
+        >>> import pandas as pd
+        >>> edges = pd.DataFrame({"source": list("ABA"), "target": list("CCB"), "adjacency": 0.9, "direction": 1.0})
+        >>> table = confidence_calibration([([("A", "C"), ("B", "C")], edges)])
+        >>> print(table[["claim", "confidence", "observed", "count"]].round(2))
+               claim  confidence  observed  count
+        0  adjacency         0.9      0.67      3
+        1  direction         1.0      1.00      2
     """
     require_at_least("n_bins", n_bins, 1)
     claims = [claim for truth, table in runs for claim in _claims(truth, table)]

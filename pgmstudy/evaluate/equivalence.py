@@ -23,9 +23,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class EquivalenceClass:
-    """A Markov equivalence class. Iterating gives its DAGs one at a time, and `in` tests whether a DAG belongs.
+    """The DAGs that data cannot tell apart, as `equivalence_class` returns them.
 
-    `compelled` edges point the same way in every member. `reversible` edges do not, and are listed once each.
+    Iterating gives them one at a time, as pgmpy DAGs, and `dag in found` tests whether a DAG belongs.
+
+    Attributes:
+        compelled: The edges that point the same way in every member, as (source, target).
+        reversible: The edges that point one way in some members and the other way in others, each listed once.
     """
 
     compelled: list[Edge]
@@ -41,6 +45,7 @@ class EquivalenceClass:
 
     @property
     def cpdag(self) -> PDAG:
+        """The class as one pgmpy `PDAG`, with the compelled edges directed and the reversible ones undirected."""
         return self._graph.to_pdag()
 
     def __iter__(self) -> Iterator[DAG]:
@@ -67,9 +72,29 @@ class EquivalenceClass:
 
 
 def equivalence_class(structure: Structure, *, interventions: Interventions = ()) -> EquivalenceClass:
-    """The DAGs with the same independences as `structure`, and the same response to the `interventions`.
+    """The DAGs that state the same independences as a graph, so that no observations can tell them apart.
 
-    Each intervention is the variable that an experiment sets, or a list of variables set together.
+    They are those with the same links and the same v-structures: two parents of one child that are not linked.
+
+    Args:
+        structure: A DAG, a fitted Bayesian network, a list of edges, or a PDAG that some DAG fits.
+        interventions: Experiments that are run in addition to observing, which narrow the class. Each entry is the
+            variable that one sets, or a list of variables set together. An experiment is taken to cut every edge into
+            its targets, so it directs each edge with exactly one end among them, and whatever follows from those.
+
+    Returns:
+        The class, with its `size`, its `compelled` and `reversible` edges, and its members.
+
+    Examples:
+        A chain looks like its reverse and like a fork, until an experiment sets the middle.
+
+        >>> chain = [("A", "B"), ("B", "C")]
+        >>> print(equivalence_class(chain))
+        3 equivalent DAGs; edges: 0 compelled, 2 reversible
+        >>> [("B", "A"), ("B", "C")] in equivalence_class(chain)
+        True
+        >>> equivalence_class(chain, interventions=["B"]).size
+        1
     """
     graph = as_mixed(structure)
     if graph.skeleton:

@@ -19,9 +19,34 @@ from pgmstudy.networks.regressions import AnyNetwork, as_any_network
 def log_likelihood(
     model: Model, data: pd.DataFrame, *, base: float | None = None, memory_budget: float = MEMORY_BUDGET, seed: int = 0
 ) -> Estimate:
-    """The mean log-probability of a row. Missing cells, and variables without a column, are summed out.
+    """The mean log-probability that a model gives a row's observed cells, in nats per row. Higher is better.
 
-    With measurements it is a log density. Any error of sampling the gaps shows in the spread over rows.
+    For states it is at most 0. With measurements it is a log density, which depends on their units and can have either
+    sign; gaps that have no closed form are then sampled, and `note` says so.
+
+    Args:
+        model: Any Bayesian or Markov network with its tables or regressions.
+        data: The rows to score, best held out from fitting. Missing cells, and variables without a column, are summed
+            out, which takes them to be missing at random. Other columns are ignored. Values match states by name, and
+            one that matches none is an error.
+        base: The base of the logarithm: None for nats, 2 for bits.
+        memory_budget: The bytes that exact inference may use. Past that, a Bayesian network of tables is refused, and a
+            Markov network is approximated by annealed importance sampling.
+        seed: Fixes the sampling, where there is any.
+
+    Returns:
+        The mean with its standard error for independent rows, and each row's score in `pointwise`. Nothing is clipped,
+        so a row of probability zero makes it minus infinity, and `note` names the states to blame.
+
+    Examples:
+        Two fair coins give a full row the probability 1/4, and a row with one gap 1/2.
+
+        >>> import pandas as pd
+        >>> from pgmstudy.models import network_from_tables
+        >>> coins = network_from_tables({"A": 0.5, "B": 0.5})
+        >>> score = log_likelihood(coins, pd.DataFrame({"A": ["yes", "no"], "B": ["yes", None]}), base=2)
+        >>> print(score, score.pointwise.round(3).tolist())
+        -1.5 ± 0.5 bits [-2.0, -1.0]
     """
     divisor, unit = log_unit(base)
     network = as_any_network(model)
@@ -49,7 +74,27 @@ def log_likelihood(
 def log_loss(
     model: Model, data: pd.DataFrame, *, base: float | None = None, memory_budget: float = MEMORY_BUDGET, seed: int = 0
 ) -> Estimate:
-    """Minus `log_likelihood`, so lower is better. Nothing is clipped."""
+    """Minus `log_likelihood`: how surprised a model is by a row on average, in nats per row. Lower is better.
+
+    Args:
+        model: Any Bayesian or Markov network with its tables or regressions.
+        data: The rows to score, best held out from fitting. Missing cells, and variables without a column, are summed
+            out. Other columns are ignored.
+        base: The base of the logarithm: None for nats, 2 for bits.
+        memory_budget: The bytes that exact inference may use. Past that, a Bayesian network of tables is refused, and a
+            Markov network is approximated by annealed importance sampling.
+        seed: Fixes the sampling, where there is any.
+
+    Returns:
+        The mean with its standard error, and each row's loss in `pointwise`. Nothing is clipped, so a row of
+        probability zero makes it infinite, and `note` names the states to blame.
+
+    Examples:
+        >>> import pandas as pd
+        >>> from pgmstudy.models import network_from_tables
+        >>> print(log_loss(network_from_tables({"Heads": 0.25}), pd.DataFrame({"Heads": ["yes"]}), base=2))
+        2 bits
+    """
     score = log_likelihood(model, data, base=base, memory_budget=memory_budget, seed=seed)
     assert score.pointwise is not None
     return replace(score, value=-score.value, pointwise=-score.pointwise.rename("log_loss"))
@@ -58,24 +103,103 @@ def log_loss(
 def log_partition(
     model: Model, *, base: float | None = None, memory_budget: float = MEMORY_BUDGET, seed: int = 0
 ) -> Estimate:
-    """The log of the sum over all assignments of the product of the model's tables; 0 for a Bayesian network."""
+    """`log Z` in nats, where Z is the sum over all assignments of the product of a model's tables.
+
+    Dividing by Z turns a Markov network's weights into probabilities. It is no measure of fit and can have either sign.
+
+    Args:
+        model: A Markov network. Any Bayesian network gives 0.
+        base: The base of the logarithm: None for nats, 2 for bits.
+        memory_budget: The bytes that the exact sum may use. Past that, it is estimated by annealed importance sampling.
+        seed: Fixes that sampling.
+
+    Returns:
+        The value. A sampled one has `exact` False and a standard error. Distrust an error above about 1 nat. A mode
+        that the sampling never reaches makes the value too low, and cannot show in the error.
+
+    Examples:
+        The weights sum to 8.
+
+        >>> from pgmpy.factors.discrete import DiscreteFactor
+        >>> from pgmpy.models import DiscreteMarkovNetwork
+        >>> model = DiscreteMarkovNetwork([("A", "B")])
+        >>> model.add_factors(DiscreteFactor(["A", "B"], [2, 2], [3, 1, 1, 3]))
+        >>> print(log_partition(model, base=2))
+        3 bits
+    """
     divisor, unit = log_unit(base)
     found = solving.log_normaliser(as_any_network(model), memory_budget, seed)
     return replace(found, value=found.value / divisor, stderr=found.stderr / divisor, unit=unit)
 
 
 def free_parameters(model: Model) -> int:
-    """The number of parameters that can vary independently."""
+    """The number of a model's parameters that can vary independently.
+
+    A conditional table has one fewer than its variable's states for each combination of its parents' states. A
+    regression has its free weights, standard deviations and the knots of any transform, whatever penalty it was fitted
+    with. A Markov network has the dimension of its log-linear family, with tied tables counted apart.
+
+    Args:
+        model: Any Bayesian or Markov network with its tables or regressions.
+
+    Returns:
+        The count, which is the k of `aic` and `bic`.
+
+    Examples:
+        >>> from pgmstudy.models import network_from_tables
+        >>> free_parameters(network_from_tables({"Rain": 0.5, "Wet | Rain": {"no": 0.2, "yes": 0.8}}))
+        3
+    """
     return count_free(as_any_network(model))
 
 
 def aic(model: Model, data: pd.DataFrame) -> float:
-    """2k - 2 ln L, for k free parameters. Lower is better."""
+    """Akaike's information criterion, `2 k - 2 ln L`. Lower is better.
+
+    k is `free_parameters`, and ln L is the log-likelihood of all rows together, in nats. The `"aic"` of
+    `structure_score` is on another scale: -1/2 times this.
+
+    Args:
+        model: Any Bayesian or Markov network with its tables or regressions.
+        data: The rows that the model was fitted to. Missing cells are summed out.
+
+    Returns:
+        A total over the rows, to compare between models on the same rows. If it is infinite or approximate, a warning
+        says why.
+
+    Examples:
+        One parameter, and two rows of probability 1/2, give 2 + 4 ln 2.
+
+        >>> import pandas as pd
+        >>> from pgmstudy.models import network_from_tables
+        >>> print(round(aic(network_from_tables({"Heads": 0.5}), pd.DataFrame({"Heads": ["yes", "no"]})), 2))
+        4.77
+    """
     return 2 * free_parameters(model) + _deviance(model, data)
 
 
 def bic(model: Model, data: pd.DataFrame) -> float:
-    """k ln M - 2 ln L, for k free parameters and M rows. Lower is better."""
+    """The Bayesian information criterion, `k ln M - 2 ln L`. Lower is better.
+
+    k is `free_parameters`, M is the number of rows, and ln L is the log-likelihood of all rows together, in nats. The
+    `"bic"` of `structure_score` is on another scale: -1/2 times this.
+
+    Args:
+        model: Any Bayesian or Markov network with its tables or regressions.
+        data: The rows that the model was fitted to. Missing cells are summed out.
+
+    Returns:
+        A total over the rows, to compare between models on the same rows. If it is infinite or approximate, a warning
+        says why.
+
+    Examples:
+        One parameter, and two rows of probability 1/2, give ln 2 + 4 ln 2.
+
+        >>> import pandas as pd
+        >>> from pgmstudy.models import network_from_tables
+        >>> print(round(bic(network_from_tables({"Heads": 0.5}), pd.DataFrame({"Heads": ["yes", "no"]})), 2))
+        3.47
+    """
     return _deviance(model, data) + free_parameters(model) * math.log(len(data))
 
 

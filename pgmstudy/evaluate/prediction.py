@@ -42,7 +42,35 @@ def conditional_log_likelihood(
     memory_budget: float = MEMORY_BUDGET,
     seed: int = 0,
 ) -> Estimate:
-    """The mean of log P(targets | features), which for a measurement is a log density. Higher is better."""
+    """The mean of `log P(targets | features)`, in nats per row. Higher is better.
+
+    For states it is at most 0. For a target that is a measurement it is a log density, which depends on the target's
+    unit and can have either sign.
+
+    Args:
+        model: Any Bayesian or Markov network with its tables or regressions.
+        data: The rows to score, best held out from fitting. Every observed cell but the targets is a feature, and
+            missing features are summed out. A row is scored on the targets that it has, and left out if it has none.
+        targets: The variable to predict, or a list of them to predict together.
+        base: The base of the logarithm: None for nats, 2 for bits.
+        memory_budget: The bytes that exact inference may use. Past that, a Bayesian network of tables is refused, and a
+            Markov network is approximated by annealed importance sampling.
+        seed: Fixes the sampling, where there is any.
+
+    Returns:
+        The mean with its standard error, and each row's score in `pointwise`, which is NaN for a row that was left out.
+        A row of probability zero makes it minus infinity, and `note` names the states to blame.
+
+    Examples:
+        Given rain, wet grass has the probability 1/2, and given none 1/8.
+
+        >>> import pandas as pd
+        >>> from pgmstudy.models import network_from_tables
+        >>> model = network_from_tables({"Rain": 0.3, "Wet | Rain": {"yes": 0.5, "no": 0.125}})
+        >>> data = pd.DataFrame({"Rain": ["yes", "no"], "Wet": ["yes", "yes"]})
+        >>> print(conditional_log_likelihood(model, data, "Wet", base=2))
+        -2 ± 1 bits
+    """
     divisor, unit = log_unit(base)
     task = _Task(model, data, targets)
     logs, method = solving.log_conditionals(task.network, task.codes, task.targets, memory_budget, seed)
@@ -70,7 +98,33 @@ def number_scores(model: Model, data: pd.DataFrame, target: Name, seed: int = 0)
 def classification_error(
     model: Model, data: pd.DataFrame, targets: Name | Sequence[Name], *, memory_budget: float = MEMORY_BUDGET
 ) -> Estimate:
-    """The share of rows in which the most probable joint state of the targets is wrong in any of them."""
+    """The share of rows in which the most probable joint state of the targets is wrong in any of them.
+
+    It runs from 0 to 1, and lower is better. Of equally probable states the first by name is predicted. A row whose
+    features the model holds impossible counts as wrong.
+
+    Args:
+        model: Any Bayesian or Markov network with its tables or regressions.
+        data: The rows to score, best held out from fitting. Every observed cell but the targets is a feature, and
+            missing features are summed out. A row is scored on the targets that it has, and left out if it has none.
+        targets: The variable to predict, or a list of them to predict together. A measurement is refused.
+        memory_budget: The bytes that exact inference may use. Past that, a Bayesian network of tables is refused, and a
+            Markov network is approximated by loopy belief propagation.
+
+    Returns:
+        The error rate with its standard error. `pointwise` is 1 for a wrong row, 0 for a right one, and NaN for one
+        that was left out.
+
+    Examples:
+        The model predicts rain when the grass is wet, which fails in the last row.
+
+        >>> import pandas as pd
+        >>> from pgmstudy.models import network_from_tables
+        >>> model = network_from_tables({"Rain": 0.5, "Wet | Rain": {"no": 0.2, "yes": 0.8}})
+        >>> data = pd.DataFrame({"Wet": ["yes", "yes", "no", "yes"], "Rain": ["yes", "yes", "no", "no"]})
+        >>> print(classification_error(model, data, "Rain"))
+        0.25 ± 0.25 error rate
+    """
     task = _Task(model, data, targets)
     require_states(task.network, task.targets, _FOR_STATES)
     if len(task.targets) == 1:
@@ -89,7 +143,33 @@ def classification_error(
 def hamming_loss(
     model: Model, data: pd.DataFrame, targets: Name | Sequence[Name], *, memory_budget: float = MEMORY_BUDGET
 ) -> Estimate:
-    """The mean share of a row's targets that are wrong when each is given its own most probable state."""
+    """The mean share of a row's targets that are wrong when each is given its own most probable state.
+
+    It runs from 0 to 1, and lower is better. With one target it is `classification_error`. Of equally probable states
+    the first by name is predicted. A row whose features the model holds impossible counts as all wrong.
+
+    Args:
+        model: Any Bayesian or Markov network with its tables or regressions.
+        data: The rows to score, best held out from fitting. Every observed cell but the targets is a feature, and
+            missing features are summed out. A row is scored on the targets that it has, and left out if it has none.
+        targets: The variable to predict, or a list of them. None of them is a feature for another, and a measurement is
+            refused.
+        memory_budget: The bytes that exact inference may use. Past that, a Bayesian network of tables is refused, and a
+            Markov network is approximated by loopy belief propagation.
+
+    Returns:
+        The error rate with its standard error, and each row's share in `pointwise`, which is NaN for a row that was
+        left out.
+
+    Examples:
+        The model predicts "yes" for both, and is right about one.
+
+        >>> import pandas as pd
+        >>> from pgmstudy.models import network_from_tables
+        >>> model = network_from_tables({"A": 0.9, "B": 0.9})
+        >>> print(hamming_loss(model, pd.DataFrame({"A": ["yes"], "B": ["no"]}), ["A", "B"]))
+        0.5 error rate
+    """
     return _marginal_errors(_Task(model, data, targets), "hamming_loss", memory_budget)
 
 
@@ -102,7 +182,33 @@ def bayes_error(
     n_samples: int = N_SAMPLES,
     seed: int = 0,
 ) -> Estimate:
-    """The least `classification_error` that any predictor can have, seeing `features` (by default, all else)."""
+    """The least `classification_error` that any predictor can expect on rows from a known distribution.
+
+    It is one less the sum, over the features' states x, of the largest `P(x, y)` among the targets' states y. It runs
+    from 0 to 1, and is lower the more the features tell.
+
+    Args:
+        truth: The true distribution, as any Bayesian or Markov network with its tables or regressions.
+        targets: The variable to predict, or a list of them to predict together. A measurement is refused.
+        features: The variables that the predictor sees. None is all the others, and an empty list is none.
+        memory_budget: The bytes that the exact computation may use. Past that, the value is estimated from draws.
+        n_samples: How many rows are drawn from the truth if the value has to be estimated.
+        seed: Fixes those draws.
+
+    Returns:
+        The error rate. It is a Monte Carlo estimate, with `exact` False and a standard error, past the budget, if a
+        feature is a measurement, or if the network's regressions have no closed form.
+
+    Examples:
+        Wet grass tells whether it rained 4 times in 5. Without it, one can only guess.
+
+        >>> from pgmstudy.models import network_from_tables
+        >>> truth = network_from_tables({"Rain": 0.5, "Wet | Rain": {"no": 0.2, "yes": 0.8}})
+        >>> print(bayes_error(truth, "Rain"))
+        0.2 error rate
+        >>> print(bayes_error(truth, "Rain", features=[]))
+        0.5 error rate
+    """
     require_at_least("n_samples", n_samples, 2)
     network = as_any_network(truth)
     hidden = target_positions(network, targets)

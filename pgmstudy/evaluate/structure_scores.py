@@ -36,20 +36,38 @@ def structure_score(
     local: str = "tables",
     counts: Name | None = None,
 ) -> Information:
-    """What the searches maximise, for a graph that need not be fitted. Higher is better.
+    """The score that `learn_structure` maximises, for a graph that need not be fitted, in nats. Higher is better.
+
+    It is a total over the rows, with the sign that R's bnlearn uses, to compare between graphs on the same table.
 
     Args:
-        structure: A DAG, of which only the edges are read, or a list of edges, in which case every column is a node.
+        structure: A DAG or a fitted network, of which only the graph is read, or a list of edges, in which case every
+            column is a node.
         data: The table. Rows that lack one of the graph's variables are left out, and the result's `note` counts them.
-        score: "bic" is ln L - k ln(M) / 2 for k parameters and M rows, and "aic" is ln L - k. "bdeu" and "k2" are log
-            marginal likelihoods, for tables only.
-        equivalent_sample_size: The weight of BDeu's prior, in rows.
-        bins: A number of bins for every measurement, or by column that number or the cut points.
-        local: "tables" bins measurements, and "regressions" takes them as the numbers that they are.
-        counts: A column that says how many cases each row stands for.
+        score: `"bic"` is `ln L - k ln(M) / 2` and `"aic"` is `ln L - k`, for the maximum likelihood L, k free
+            parameters and M rows. `"bdeu"` and `"k2"` are log marginal likelihoods, for tables only. The prior of
+            `"k2"` is one imagined count in every cell. A categorical column's declared states count, seen or not.
+        equivalent_sample_size: The imagined rows that the prior of `"bdeu"` spreads evenly over each table.
+        bins: How measurements are cut: a number of bins for all, or by column a number or the cut points, as in
+            `{"age": [18, 65], "weight": 3}`. None gives four bins of about equal counts.
+        local: `"tables"` bins measurements. `"regressions"` takes no `bins`, and scores each measurement by its linear
+            regression, or by one in each group of its parents' states if that is clearly better. The search also
+            transforms skewed columns and under BIC charges extra for each edge, so a graph with more edges than the
+            learned one can score higher here.
+        counts: The column that says how many cases each row stands for. With None, each row is one case.
 
     Returns:
-        An `Estimate` in nats, with `by_variable`: each variable's score given its parents, which sum to the `value`.
+        An `Estimate` with one more field, `by_variable`. It holds each variable's score given its parents, and sums to
+        the value. With regressions, `exact` is False if a variable with states has parents, since it is then scored by
+        linear regressions of its indicators.
+
+    Examples:
+        Under K2's prior, a first toss has the probability 1/2 and the opposite result after it 1/3. The score is
+        ln(1/6).
+
+        >>> import pandas as pd
+        >>> print(round(structure_score([], pd.DataFrame({"coin": ["heads", "tails"]}), "k2").value, 3))
+        -1.792
     """
     require_choice("local", local, ("tables", "regressions"))
     require_choice("score", score, ("bic", "aic", "bdeu", "k2"))

@@ -28,7 +28,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class ModelAverage:
-    """A mixture of networks, heaviest first. `note` says how their graphs were drawn."""
+    """A mixture of networks, as `average_models` returns it. A row's probability is the weighted mean of theirs.
+
+    Attributes:
+        models: The different networks that were drawn, with their tables, the heaviest first.
+        weights: Each model's share of the draws. They sum to 1.
+        note: How the graphs were drawn, and whether the chains behind them disagreed.
+    """
 
     models: tuple[DiscreteBayesianNetwork, ...] = field(repr=False)
     weights: np.ndarray
@@ -36,7 +42,17 @@ class ModelAverage:
     _networks: tuple[Network, ...] = field(repr=False)
 
     def predict_proba(self, data: pd.DataFrame, target: Name) -> pd.DataFrame:
-        """P(target | the row's other cells), in which each model counts by its weight and by how well it fits them."""
+        """The mixture's distribution of a target, given each row's other cells.
+
+        A model counts by its weight and by how well it explains those cells.
+
+        Args:
+            data: The rows to predict. Missing cells are summed out, and the target's own column is not read.
+            target: The variable to predict.
+
+        Returns:
+            A table of probabilities under the index of `data`, with a column for each state of the target.
+        """
         first = self._networks[0]
         (variable,) = first.positions([target], "target")
         require_table(data)
@@ -49,7 +65,14 @@ class ModelAverage:
         return pd.DataFrame(table, data.index, state_index(first.states[variable], first.names[variable]))
 
     def log_likelihood(self, data: pd.DataFrame) -> Estimate:
-        """The mean log-probability of a row under the mixture. Missing cells and absent columns are summed out."""
+        """The mean log-probability of a row under the mixture, in nats per row. Higher is better.
+
+        Args:
+            data: The rows to score, best held out from fitting. Missing cells and absent columns are summed out.
+
+        Returns:
+            The mean with its standard error, and each row's score in `pointwise`.
+        """
         codes = encode_rows(self._networks[0], data)
         each = np.array([log_evidence(network.graph, codes) for network in self._networks])
         pointwise = logsumexp(each + np.log(self.weights)[:, None], axis=0)
@@ -65,9 +88,31 @@ def average_models(
     pseudo_count: float = 1.0,
     **options: Any,
 ) -> ModelAverage:
-    """Draw `n_models` graphs from `graph_posterior`, which takes the other options, and fit each one's tables.
+    """Predict without betting on one graph: draw graphs from their posterior, fit each, and mix them.
 
-    A graph that is drawn several times is fitted once, and weighs that much more.
+    It helps most with few rows, where no graph stands out.
+
+    Args:
+        data: The training rows. Measurements are binned.
+        n_models: How many graphs to draw. One that is drawn several times is fitted once, and weighs that much more.
+        max_parents: The most parents that a variable may have.
+        seed: Fixes the draws.
+        pseudo_count: The imagined count in every cell of the fitted tables, above 0.
+        **options: Any other keyword of `graph_posterior`, such as `prior`, `tiers`, `bins` or `counts`, but not
+            `interventions`.
+
+    Returns:
+        The mixture, which can predict and score rows.
+
+    Examples:
+        Two columns agree in 80 rows of 100. With one imagined count in each cell, that is 41 in 52.
+
+        >>> import pandas as pd
+        >>> data = pd.DataFrame({"A": [0, 0, 1, 1], "B": [0, 1, 0, 1], "n": [40, 10, 10, 40]})
+        >>> average = average_models(data, counts="n")
+        >>> print(average.predict_proba(pd.DataFrame({"A": [1]}), "B").round(2))
+        B     0     1
+        0  0.21  0.79
     """
     data = expanded(data, options.pop("counts", None))
     require_whole("n_models", n_models, 1)

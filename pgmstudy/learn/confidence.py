@@ -46,14 +46,62 @@ def edge_confidence(
     progress: Progress | None = None,
     counts: Name | None = None,
 ) -> pd.DataFrame:
-    """Bootstrap `learn_structure`, and count edges in each graph's equivalence class. One row per ordered pair.
+    """How often each edge comes back when the graph is learned again from resampled rows (the bootstrap).
 
-    `adjacency` is the share of resamples that join the pair. Among those, `direction` is the share with source ->
-    target, where an edge that could point either way counts half, and `reversible` is the share with such an edge.
+    Edges are counted in each graph's equivalence class, so an arrow that the learner chose arbitrarily is not taken for
+    evidence. The shares measure stability, and are not probabilities of being true: repeated rows exaggerate chance
+    patterns, and a learner that always makes the same mistake is sure of it.
 
-    `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
-    `local` is "tables", which bins measurements, or "regressions", which takes them as numbers.
-    `counts` names a column that says how many cases each row stands for.
+    Args:
+        data: The table, whose rows are drawn with replacement. It may have missing cells.
+        n_resamples: How many graphs are learned. The standard error of `adjacency` is at most
+            `0.5 / sqrt(n_resamples)`.
+        method: The learner: `"order"`, `"hill_climb"`, `"pc"`, `"chow_liu"`, `"tan"`, `"naive_bayes"` or
+            `"independent"`, as in `learn_structure`.
+        seed: Fixes the resamples and the searches.
+        score: What the first two methods maximise: `"bic"`, `"aic"`, `"bdeu"` or `"k2"`.
+        target: The column to predict, which `"tan"` and `"naive_bayes"` need.
+        required: Edges that must be present, as a list of (source, target) or a graph.
+        forbidden: Edges that must be absent, in the same form. The reverse edge is still allowed.
+        tiers: Groups of columns, earliest first, as in `[["age", "sex"], ["illness"]]`. No edge goes to an earlier
+            group, and a column in no group is free.
+        max_parents: The most parents that a variable may have. With None, only the size of its table or regression
+            limits them.
+        interventions: The column that says which variables an experiment set in each row, as in `learn_structure`. Rows
+            are resampled within each experiment. Like the edges and tiers above, experiments narrow each class.
+        equivalent_sample_size: The weight of the prior of `"bdeu"`, in rows.
+        significance_level: `"pc"` removes an edge if a test's p-value is above this.
+        effort: Scales how long `"order"` and `"pc"` may search. On each resample, `"order"` spends a tenth of what it
+            would in `learn_structure`.
+        bins: How measurements are cut: a number of bins for all, or by column a number or the cut points, as in
+            `{"age": [18, 65], "weight": 3}`. None gives four bins of about equal counts.
+        local: `"tables"` bins measurements, and `"regressions"` keeps them as numbers. Bins and transforms are chosen
+            once, before the resampling.
+        n_jobs: The number of worker processes, or -1 for every core. It does not change the result.
+        progress: Called with the numbers of finished tasks and of all tasks.
+        counts: The column that says how many cases each row stands for. With None, each row is one case.
+
+    Returns:
+        A table with a row for each ordered pair of columns, the most often joined first.
+
+        - `source`, `target`: the pair.
+        - `adjacency`: the share of resamples that join the two, in either direction.
+        - `direction`: among those, the share with source -> target. An edge that could point either way counts half,
+          and a pair that is never joined has 0.5.
+        - `reversible`: among those, the share in which the edge could point either way.
+
+        A `direction` near 0.5 has two readings. With `reversible` near 1, no observational data will settle it. With
+        `reversible` near 0, the resamples disagree, and more rows may.
+
+    Examples:
+        Two columns agree in 80 rows of 100. They are surely linked, but nothing says which way.
+
+        >>> import pandas as pd
+        >>> data = pd.DataFrame({"A": [0, 0, 1, 1], "B": [0, 1, 0, 1], "n": [40, 10, 10, 40]})
+        >>> print(edge_confidence(data, n_resamples=20, counts="n"))
+          source target  adjacency  direction  reversible
+        0      A      B        1.0        0.5         1.0
+        1      B      A        1.0        0.5         1.0
     """
     data = expanded(data, counts)
     require_whole("n_resamples", n_resamples, 1)
@@ -75,10 +123,29 @@ def edge_confidence(
 def consensus_graph(
     edges: pd.DataFrame, threshold: float = 0.5, *, direction_threshold: float = 0.75, as_dag: bool = False
 ) -> PDAG | DAG:
-    """The pairs joined with at least `threshold` in a table from `edge_confidence` or `edge_posterior`, as a PDAG.
+    """The well-supported edges, as one graph.
 
-    An edge is directed if its direction reaches `direction_threshold` and closes no cycle with surer ones. `as_dag`
-    directs the others too, arbitrarily, for `fit_parameters`.
+    Edges are judged one at a time, so the whole need not be a graph that any resample or draw gave.
+
+    Args:
+        edges: A table from `edge_confidence` or `edge_posterior`.
+        threshold: The least support, over both directions, at which a pair is joined: above 0 and at most 1.
+        direction_threshold: The least share of that support at which one direction is taken: above 0.5 and at most 1.
+            An edge that would close a cycle with surer ones stays undirected.
+        as_dag: Whether to direct the other edges too, arbitrarily, so that `fit_parameters` can take the graph.
+
+    Returns:
+        A pgmpy `PDAG` with every variable, or with `as_dag` a `DAG`.
+
+    Examples:
+        >>> import pandas as pd
+        >>> edges = pd.DataFrame(
+        ...     [("A", "B", 0.9, 0.8), ("B", "C", 0.7, 0.5), ("A", "C", 0.2, 1.0)],
+        ...     columns=["source", "target", "adjacency", "direction"],
+        ... )
+        >>> graph = consensus_graph(edges)
+        >>> graph.directed_edges, graph.undirected_edges
+        ({('A', 'B')}, {('B', 'C')})
     """
     if not (0 < threshold <= 1 and 0.5 < direction_threshold <= 1):
         raise PgmStudyError("threshold must be above 0, direction_threshold above 0.5, and neither above 1.")

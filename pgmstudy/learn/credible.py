@@ -43,11 +43,45 @@ def table_intervals(
 ) -> pd.DataFrame:
     """Every entry of the tables that `fit_parameters` learns, with an equal-tailed credible interval.
 
-    `given` holds the parents' states, and `n_rows` counts the rows that show them together with the variable. Complete
-    data give exact Beta quantiles. Missing cells are handled by `n_draws` reweighted EM fits, and `exact` is False.
+    The intervals take the graph as right, so they are too narrow for one that was learned from the same rows.
 
-    `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
-    `counts` names a column that says how many cases each row stands for.
+    Args:
+        structure: A DAG or a fitted network, whose nodes are the variables, or a list of edges, in which case every
+            column is one.
+        data: The training rows, which must observe every variable somewhere. Complete rows give exact Beta quantiles.
+            With missing cells, taken to be missing at random, the intervals come from EM fits to randomly weighted
+            rows.
+        level: The posterior probability that an interval holds, between 0 and 1.
+        pseudo_count: The imagined count in every cell of every table, above 0.
+        equivalent_sample_size: Replaces `pseudo_count` by this many imagined rows, spread evenly over each table
+            (BDeu), or as `prior` expects them.
+        prior: An expert's network over the same variables, whose graph may differ. It needs `equivalent_sample_size`,
+            the number of rows that it is worth.
+        bins: How measurements are cut: a number of bins for all, or by column a number or the cut points, as in
+            `{"age": [18, 65], "weight": 3}`. None gives four bins of about equal counts.
+        n_draws: The number of those EM fits, at least 20. None is 400. Complete rows need none.
+        seed: Fixes their weights.
+        counts: The column that says how many cases each row stands for. With None, each row is one case.
+
+    Returns:
+        A table with a row for each entry.
+
+        - `variable`, `given`, `state`: the entry is the probability of that variable's state, given its parents' states
+          as a dict.
+        - `probability`: the fitted value.
+        - `lower`, `upper`: the ends of the interval.
+        - `n_rows`: the rows that show those states of the parents, and any state of the variable.
+        - `exact`: False if cells were missing, so that the interval is approximate.
+
+    Examples:
+        Three heads and no tails give 4 in 5, but leave much room.
+
+        >>> import pandas as pd
+        >>> tosses = pd.DataFrame({"coin": pd.Categorical(["heads"] * 3, ["heads", "tails"])})
+        >>> print(table_intervals([], tosses)[["state", "probability", "lower", "upper", "n_rows"]].round(2))
+           state  probability  lower  upper  n_rows
+        0  heads          0.8   0.40   0.99       3
+        1  tails          0.2   0.01   0.60       3
     """
     data = expanded(data, counts)
     tails = _tails(level)
@@ -101,13 +135,45 @@ def query_interval(
     seed: int = 0,
     counts: Name | None = None,
 ) -> pd.DataFrame:
-    """P(target | evidence) in the fitted network, by state, with an equal-tailed credible interval.
+    """`P(target | evidence)` in the network that `fit_parameters` learns, with an equal-tailed credible interval.
 
-    The interval comes from answering the query in `n_draws` networks drawn from the posterior over tables, so it is
-    approximate: `stderr` is the Monte Carlo error of its less certain end.
+    The query is answered in many networks drawn from the posterior over tables, so the ends are approximate. The
+    intervals take the graph as right, so they are too narrow for one that was learned from the same rows.
 
-    `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
-    `counts` names a column that says how many cases each row stands for.
+    Args:
+        structure: A DAG or a fitted network, whose nodes are the variables, or a list of edges, in which case every
+            column is one.
+        data: The training rows, which must observe every variable somewhere. With missing cells, taken to be missing at
+            random, each draw is an EM fit to randomly weighted rows.
+        target: The variable asked about.
+        evidence: The observed state of each named variable, as in `{"xray": "yes"}`. With None, nothing is observed.
+        level: The posterior probability that an interval holds, between 0 and 1.
+        pseudo_count: The imagined count in every cell of every table, above 0.
+        equivalent_sample_size: Replaces `pseudo_count` by this many imagined rows, spread evenly over each table
+            (BDeu), or as `prior` expects them.
+        prior: An expert's network over the same variables, whose graph may differ. It needs `equivalent_sample_size`,
+            the number of rows that it is worth.
+        bins: How measurements are cut: a number of bins for all, or by column a number or the cut points, as in
+            `{"age": [18, 65], "weight": 3}`. None gives four bins of about equal counts.
+        n_draws: How many networks are drawn, at least 20. None is 4,000 for complete rows, and otherwise 400.
+        seed: Fixes the draws.
+        counts: The column that says how many cases each row stands for. With None, each row is one case.
+
+    Returns:
+        A table with a row for each state of the target, which is its index.
+
+        - `probability`: the answer in the fitted network.
+        - `lower`, `upper`: the ends of the interval.
+        - `stderr`: the Monte Carlo standard error of the less certain end. More draws lower it.
+
+    Examples:
+        Of the 50 rows with A = 1, 40 have B = 1.
+
+        >>> import pandas as pd
+        >>> data = pd.DataFrame({"A": [0, 0, 1, 1], "B": [0, 1, 0, 1], "n": [40, 10, 10, 40]})
+        >>> answer = query_interval([("A", "B")], data, "B", {"A": 1}, n_draws=500, counts="n")
+        >>> answer.loc[1, ["probability", "lower", "upper"]].round(1).tolist()
+        [0.8, 0.7, 0.9]
     """
     data = expanded(data, counts)
     tails = _tails(level)

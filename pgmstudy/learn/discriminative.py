@@ -42,14 +42,44 @@ def fit_discriminative(
     bins: Bins | None = None,
     counts: Name | None = None,
 ) -> DiscreteBayesianNetwork:
-    """The network on `structure` that maximises the sum of ln P(target | the row's other observed cells).
+    """Learn tables that predict one variable as well as the graph allows.
 
-    Each table is its smoothed frequencies without regard to the target, times the exponential of free weights, and
-    `penalty` pulls those weights to zero. On the naive Bayes structure and complete rows, the conditional is that of
-    scikit-learn's `LogisticRegression(C=1 / penalty)` on one-hot columns.
+    They maximise the sum over rows of `ln P(target | the row's other observed cells)`, less a penalty. Each table is
+    its add-one frequencies without regard to the target, times the exponential of free weights. So do not read the
+    tables as frequencies, or use the network as a density.
 
-    `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
-    `counts` names a column that says how many cases each row stands for.
+    On the naive Bayes graph and complete rows, the predictions are those of scikit-learn's
+    `LogisticRegression(C=1 / penalty)` on one-hot columns. The optimum can be a local one if cells are missing, or if a
+    child of the target has parents that are not linked.
+
+    Args:
+        structure: A DAG or a fitted network, whose nodes are the variables, or a list of edges, in which case every
+            column is one.
+        data: The training rows. Those that lack the target do not count in the sum. Other missing cells are summed out
+            exactly, which is slow on a large table if they have observed descendants.
+        target: The variable to predict.
+        penalty: The objective loses `penalty / 2` times the sum of the squared weights, or twice that for a target with
+            two states. 0 is no penalty, and a large one leaves only the target's overall shares.
+        max_iterations: The most steps of the optimiser. A warning says if they run out.
+        bins: How measurements are cut: a number of bins for all, or by column a number or the cut points, as in
+            `{"age": [18, 65], "weight": 3}`. None gives four bins of about equal counts.
+        counts: The column that says how many cases each row stands for. With None, each row is one case.
+
+    Returns:
+        An ordinary pgmpy `DiscreteBayesianNetwork`, whose distribution of the target given the rest is the one that was
+        optimised.
+
+    Examples:
+        Two columns repeat one test that is right 4 times in 5. Naive Bayes by counting would take them for two tests,
+        and say 0.94.
+
+        >>> import pandas as pd
+        >>> from pgmstudy.infer import predict_proba
+        >>> data = pd.DataFrame({"ill": [1, 0, 1, 0], "test": [1, 1, 0, 0], "n": [400, 100, 100, 400]})
+        >>> data["copy"] = data["test"]
+        >>> model = fit_discriminative([("ill", "test"), ("ill", "copy")], data, "ill", counts="n")
+        >>> print(predict_proba(model, data, "ill").loc[0, 1].round(2))
+        0.8
     """
     data = expanded(data, counts)
     if not 0 <= penalty < math.inf:

@@ -42,7 +42,14 @@ _HIDDEN_RESTARTS = 5
 
 @dataclass(frozen=True, eq=False)
 class EMResult:
-    """The best restart's model. `trace` has restart, iteration, log_likelihood per row and objective per row."""
+    """What `fit_em` found.
+
+    Attributes:
+        model: The network of the restart that ended with the highest objective.
+        best_restart: The number of that restart, from 0.
+        converged: Whether that restart settled within `max_iterations`.
+        trace: A row for each `restart` and `iteration`, with the `log_likelihood` and the `objective` in nats per row.
+    """
 
     model: DiscreteBayesianNetwork
     best_restart: int
@@ -65,17 +72,47 @@ def fit_parameters(
     transform: bool = True,
     counts: Name | None = None,
 ) -> Any:
-    """Learn a table for each node of a graph; for a list of edges, for each column. Missing cells go through EM.
+    """Turn a graph into a model, by learning each variable's distribution given its parents.
 
-    `pseudo_count` is added to every cell. In its place, `equivalent_sample_size` spreads that many imagined rows evenly
-    (BDeu), or as the expert's network `prior` expects them. `hidden` gives each unobserved variable's states.
+    A table entry is its count plus its imagined count, over the total of both for the same states of the parents. Where
+    cells are missing, EM supplies expected counts from every row, and `fit_em` has its settings.
 
-    `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
+    Args:
+        structure: A DAG or a fitted network, whose nodes are the variables, or a list of edges, in which case every
+            column is one.
+        data: The training rows. Cells are taken to be missing at random.
+        pseudo_count: The imagined count in every cell of every table. 0 is maximum likelihood, and states of the
+            parents that never occur then get a uniform distribution.
+        equivalent_sample_size: Replaces `pseudo_count` by this many imagined rows, spread evenly over each table
+            (BDeu), or as `prior` expects them.
+        prior: An expert's network over the same variables, whose graph may differ. It needs `equivalent_sample_size`,
+            the number of rows that it is worth.
+        states: The states of each named variable. Otherwise they are the prior's, else the column's categories, else
+            those of a fitted `structure`, else the column's sorted values. Declare any state that later rows may have,
+            or scoring them is an error.
+        hidden: The nodes that have no column, each with its number of states or their names, as in `{"H": 2}`.
+        bins: How measurements are cut: a number of bins for all, or by column a number or the cut points, as in
+            `{"age": [18, 65], "weight": 3}`. None gives four bins of about equal counts.
+        seed: Fixes EM's random starts with a hidden variable, and the draws that fill missing cells for regressions.
+        local: `"tables"` bins measurements. `"regressions"` makes each a Gaussian regression on its parents, and any
+            other variable a table or a logistic regression. It takes no `equivalent_sample_size`, `prior`, `hidden` or
+            `bins`.
+        transform: Whether regressions may turn a measurement into normal scores where that clearly fits better. False
+            keeps the numbers as they are.
+        counts: The column that says how many cases each row stands for. With None, each row is one case.
 
-    `local="regressions"` keeps measurements as numbers. Each is a Gaussian regression on its parents, after a monotone
-    transform if the data clearly need one and `transform` allows it, and any other variable is a table or a logistic
-    regression. The result is then pgmpy's LinearGaussianBayesianNetwork if that can hold it, else a MixedNetwork.
-    `counts` names a column that says how many cases each row stands for.
+    Returns:
+        A pgmpy `DiscreteBayesianNetwork`. With regressions, pgmpy's `LinearGaussianBayesianNetwork` if every variable
+        is a measurement and the model is linear, and otherwise a `MixedNetwork`.
+
+    Examples:
+        It was wet on all three rainy days, which one imagined count for each state turns into 4 in 5.
+
+        >>> import pandas as pd
+        >>> data = pd.DataFrame({"Rain": ["yes", "yes", "yes", "no"], "Wet": ["yes", "yes", "yes", "no"]})
+        >>> model = fit_parameters([("Rain", "Wet")], data)
+        >>> print(round(model.get_cpds("Wet").get_value(Wet="yes", Rain="yes"), 3))
+        0.8
     """
     data = expanded(data, counts)
     require_choice("local", local, ("tables", "regressions"))
@@ -113,9 +150,50 @@ def fit_em(
     seed: int = 0,
     counts: Name | None = None,
 ) -> EMResult:
-    """`fit_parameters` with EM's settings and its trace. `restarts` is 5 with a hidden variable and otherwise 1.
+    """Learn tables as `fit_parameters` does, with control over EM and a record of its progress.
 
-    `counts` names a column that says how many cases each row stands for.
+    EM finds a local optimum. Which of a hidden variable's states is which is arbitrary, and a high likelihood does not
+    show that the variable exists.
+
+    Args:
+        structure: A DAG or a fitted network, whose nodes are the variables, or a list of edges, in which case every
+            column is one.
+        data: The training rows, all of which are used. Cells are taken to be missing at random.
+        pseudo_count: The imagined count in every cell of every table. 0 is maximum likelihood.
+        equivalent_sample_size: Replaces `pseudo_count` by this many imagined rows, spread evenly over each table
+            (BDeu), or as `prior` expects them.
+        prior: An expert's network over the same variables, whose graph may differ. It needs `equivalent_sample_size`,
+            the number of rows that it is worth.
+        states: The states of each named variable, which may include some that the rows lack.
+        hidden: The nodes that have no column, each with its number of states or their names, as in `{"H": 2}`.
+        bins: How measurements are cut: a number of bins for all, or by column a number or the cut points, as in
+            `{"age": [18, 65], "weight": 3}`. None gives four bins of about equal counts.
+        restarts: How many times EM is run, of which the best is kept. None is 5 with a hidden variable, and otherwise
+            1. The first run starts from the counts, unless there is a hidden variable and no `prior`. All other starts
+            are random.
+        max_iterations: The most steps in a run. If the best run is still improving then, a warning says so.
+        tolerance: A run stops when a step raises the objective by less than this, in nats per row.
+        seed: Fixes the random starts.
+        counts: The column that says how many cases each row stands for. With None, each row is one case.
+
+    Returns:
+        A result with these fields.
+
+        - `model`: the best run's pgmpy `DiscreteBayesianNetwork`.
+        - `best_restart`: the number of that run, from 0.
+        - `converged`: whether it settled within `max_iterations`.
+        - `trace`: a table with a row for each `restart` and `iteration`. `log_likelihood` is that of the observed
+          cells, in nats per row. `objective`, which EM raises, also has each imagined count times the logarithm of its
+          entry, in the same unit.
+
+    Examples:
+        The two rows that lack `Wet` still count for `Rain`, which is "yes" in 3 rows of 4.
+
+        >>> import pandas as pd
+        >>> data = pd.DataFrame({"Rain": ["no", "yes", "yes", "yes"], "Wet": ["no", "yes", None, None]})
+        >>> result = fit_em([("Rain", "Wet")], data, pseudo_count=0)
+        >>> print(result.converged, round(result.model.get_cpds("Rain").get_value(Rain="yes"), 3))
+        True 0.75
     """
     data = expanded(data, counts)
     require_at_least("max_iterations", max_iterations, 1)
@@ -187,10 +265,28 @@ def update_parameters(
     equivalent_sample_size: float | None = None,
     counts: Name | None = None,
 ) -> DiscreteBayesianNetwork:
-    """A new model that has seen these rows too. On complete rows, the same as fitting all rows at once.
+    """Add new rows to what a model has learned. On complete rows, that equals fitting all rows at once.
 
-    A model straight from `fit_parameters` remembers its counts. For any other, say how many rows it is worth.
-    `counts` names a column that says how many cases each row stands for.
+    Args:
+        model: A Bayesian network of tables, which is not changed.
+        data: The new rows, in the model's states. Missing cells go through EM.
+        equivalent_sample_size: The number of rows that the model is worth as a prior. None uses the counts that a model
+            from `fit_parameters`, `fit_em` or this function remembers. A loaded, copied or edited model has none, and
+            needs the number.
+        counts: The column that says how many cases each row stands for. With None, each row is one case.
+
+    Returns:
+        A new network with the same graph and states.
+
+    Examples:
+        A fair coin that is worth 10 tosses shows 10 more heads, which makes 15 in 20.
+
+        >>> import pandas as pd
+        >>> from pgmstudy.models import network_from_tables
+        >>> coin, tosses = network_from_tables({"Heads": 0.5}), pd.DataFrame({"Heads": ["yes"] * 10})
+        >>> updated = update_parameters(coin, tosses, equivalent_sample_size=10)
+        >>> print(round(updated.get_cpds("Heads").get_value(Heads="yes"), 3))
+        0.75
     """
     data = expanded(data, counts)
     if equivalent_sample_size is not None:

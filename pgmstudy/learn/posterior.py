@@ -38,10 +38,17 @@ _PRIORS = {
 
 @dataclass(frozen=True, eq=False)
 class GraphPosterior:
-    """A distribution over DAGs.
+    """A distribution over DAGs, as `graph_posterior` returns it.
 
-    `edges` has a row for each ordered pair: source, target, probability, and for an approximate answer its stderr,
-    r_hat and effective_draws. `method` is "exact" or "mcmc"; `exact` is also False if cells were missing.
+    Attributes:
+        edges: The `probability` of each edge `source` -> `target`. It is the table that `edge_posterior` returns, where
+            its other columns are explained.
+        method: `"exact"` for a sum over all graphs, or `"mcmc"`.
+        exact: False for MCMC, and also if cells were missing.
+        converged: False if the chains disagree on some edge, whose `r_hat` is then above 1.1. Agreement is no proof,
+            since all chains can miss a mode.
+        prior: The prior over graphs, in words.
+        note: How the result was computed, with any approximation and the verdict on the chains.
     """
 
     edges: pd.DataFrame = field(repr=False)
@@ -54,7 +61,17 @@ class GraphPosterior:
     _components: tuple[Component, ...] = field(repr=False)
 
     def draw(self, n: int, seed: int = 0) -> list[DAG]:
-        """`n` graphs, each with its posterior probability. From MCMC, they are picked among the kept draws."""
+        """Draw whole graphs at random, each as often as its posterior probability says.
+
+        After an exact sum the draws are independent. After MCMC they are picked among the graphs that the chains kept.
+
+        Args:
+            n: How many graphs to draw.
+            seed: Fixes the draws.
+
+        Returns:
+            A list of pgmpy DAGs without tables, in which a graph may occur several times.
+        """
         require_whole("n", n, 0)
         require_whole("seed", seed, 0)
         rng = np.random.default_rng(seed)
@@ -87,13 +104,47 @@ def graph_posterior(
     progress: Progress | None = None,
     counts: Name | None = None,
 ) -> GraphPosterior:
-    """The posterior over DAGs with at most `max_parents` parents each: exact up to 20 columns, and by MCMC above.
+    """How probable each DAG is, given the rows: in proportion to its prior times the exponential of its score.
 
-    `prior` is "uniform" over DAGs, or "sparse", which gives each number of parents the same weight. Under both,
-    equivalent graphs are equally probable. `effort` scales the length of the chains. The rest is as `learn_structure`.
+    Equivalent graphs are equally probable, except with `score="k2"`. So a reversible edge leans the way that most
+    members of its class point, which is a count of graphs and no evidence of a cause.
 
-    `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
-    `counts` names a column that says how many cases each row stands for.
+    Args:
+        data: The table, whose measurements are binned. With missing cells the result is the mean over five random
+            completions, which understates the uncertainty.
+        max_parents: The most parents that a variable may have.
+        seed: Fixes the chains and the completions.
+        method: `"exact"` sums over all graphs, for up to 20 columns. `"mcmc"` samples them with four chains. `"auto"`
+            is exact up to 20 columns, and MCMC above.
+        score: `"bdeu"` or `"k2"`, which are exact log marginal likelihoods, or else `"bic"` or `"aic"`.
+        equivalent_sample_size: The weight of the prior of `"bdeu"`, in rows.
+        prior: `"uniform"` gives every DAG the same weight, which favours edges if there are many columns and few rows.
+            `"sparse"` gives each of the n variables the factor `1 / C(n - 1, k)` for its k parents.
+        required: Edges that must be present, as a list of (source, target) or a graph.
+        forbidden: Edges that must be absent, in the same form. The reverse edge is still allowed.
+        tiers: Groups of columns, earliest first, as in `[["age", "sex"], ["illness"]]`. No edge goes to an earlier
+            group, and a column in no group is free.
+        interventions: The column that says which variables an experiment set in each row, as in `learn_structure`.
+        effort: Scales the length of the chains. Raise it if a warning says that they disagree.
+        bins: How measurements are cut: a number of bins for all, or by column a number or the cut points, as in
+            `{"age": [18, 65], "weight": 3}`. None gives four bins of about equal counts.
+        n_jobs: The number of worker processes, or -1 for every core. It does not change the result.
+        progress: Called with the numbers of finished tasks and of all tasks.
+        counts: The column that says how many cases each row stands for. With None, each row is one case.
+
+    Returns:
+        The posterior, with the probability of every edge in `edges`, and `draw` for whole graphs.
+
+    Examples:
+        Two columns agree in 80 rows of 100. Every graph drawn links them, some one way and some the other.
+
+        >>> import pandas as pd
+        >>> data = pd.DataFrame({"A": [0, 0, 1, 1], "B": [0, 1, 0, 1], "n": [40, 10, 10, 40]})
+        >>> posterior = graph_posterior(data, counts="n")
+        >>> posterior.note
+        'Summed exactly over all graphs.'
+        >>> sorted({tuple(graph.edges) for graph in posterior.draw(50)})
+        [(('A', 'B'),), (('B', 'A'),)]
     """
     data = expanded(data, counts)
     require_choice("method", method, ("auto", "exact", "mcmc"))
@@ -128,9 +179,35 @@ def graph_posterior(
 
 
 def edge_posterior(data: pd.DataFrame, max_parents: int = 3, seed: int = 0, **options: Any) -> pd.DataFrame:
-    """The posterior probability of each edge source -> target: `graph_posterior(...).edges`, with the same options.
+    """How probable each edge is, over all DAGs. It is the `edges` of `graph_posterior`.
 
-    The table's `attrs` hold the method, the prior in words, whether the chains converged, and a note.
+    Args:
+        data: The table, whose measurements are binned. It may have missing cells.
+        max_parents: The most parents that a variable may have.
+        seed: Fixes whatever is sampled.
+        **options: Any other keyword of `graph_posterior`, such as `method`, `prior`, `tiers` or `counts`.
+
+    Returns:
+        A table with a row for each ordered pair of columns, the most probable first. Its `attrs` hold `method`,
+        `exact`, `converged`, `prior` and `note`, as in `GraphPosterior`.
+
+        - `source`, `target`: the pair.
+        - `probability`: that of all graphs with source -> target. Add both directions for that of a link.
+
+        An answer from MCMC, or from a table with missing cells, has three more columns. The last two are about the
+        chains, and are NaN after an exact sum.
+
+        - `stderr`: the Monte Carlo standard error, from the chains or else from the spread of the completions.
+        - `r_hat`: how far the chains disagree on the edge. 1 is not at all, and above 1.1 it is unreliable.
+        - `effective_draws`: the number of independent draws that the chains are worth for this edge.
+
+    Examples:
+        Two columns agree in 80 rows of 100. They are surely linked, and either direction is as probable.
+
+        >>> import pandas as pd
+        >>> data = pd.DataFrame({"A": [0, 0, 1, 1], "B": [0, 1, 0, 1], "n": [40, 10, 10, 40]})
+        >>> edge_posterior(data, counts="n")["probability"].round(3).tolist()
+        [0.5, 0.5]
     """
     return graph_posterior(data, max_parents, seed, **options).edges
 

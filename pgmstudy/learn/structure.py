@@ -75,20 +75,66 @@ def learn_structure(
     local: str = "tables",
     counts: Name | None = None,
 ) -> DAG:
-    """Learn a pgmpy DAG that holds every column. It depends on the seed, and not on the order of the columns.
+    """Learn a directed graph over the columns of a table. `fit_parameters` then makes it a model.
 
-    `method` is order, hill_climb, pc, chow_liu, tan, naive_bayes or independent. The first two maximise `score`: bic,
-    aic, bdeu (with `equivalent_sample_size`) or k2. pc tests at `significance_level`. tan and naive_bayes need a
-    `target`, which the others ignore.
+    The graph is one member of an equivalence class, so some of its arrows are arbitrary: `edge_confidence` says which
+    to trust. Every method assumes independent rows and no hidden common cause, and obeys `required`, `forbidden`,
+    `tiers` and `max_parents`. The searches find a good graph, with no guarantee of the best.
 
-    `required` and `forbidden` list edges. `tiers` lists groups of columns, and no edge goes back to an earlier group.
-    `interventions` is a column that names what an experiment set in each row; it is not a node of the graph.
-    `effort` scales how long order and pc may search.
+    Args:
+        data: The table. No row is dropped for a missing cell: cells are taken to be missing at random, or completely at
+            random by `"pc"` and the trees on tables of states. If a gap means something, make it a state.
+        method: How the graph is found.
 
-    `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
+            - `"order"` searches over orderings of the variables for the best `score`. It is usually the most accurate.
+            - `"hill_climb"` adds, removes or reverses one edge at a time until none raises `score`. It is quicker.
+            - `"pc"` removes edges by tests of independence (PC-stable), given up to five other variables.
+            - `"chow_liu"` gives the tree of greatest likelihood, whose queries are cheap.
+            - `"tan"` makes `target` a parent of every column, and adds the best tree among those.
+            - `"naive_bayes"` makes `target` the only parent of every column, except where that is forbidden.
+            - `"independent"` gives no edges but the required ones.
+        score: What `"order"` and `"hill_climb"` maximise. `"bic"` gives sparse graphs, and finds the true class given
+            enough rows. `"aic"` gives denser ones, often the better density. `"bdeu"` and `"k2"` are Bayesian, and
+            `"k2"` scores equivalent graphs differently. `structure_score` has the formulas.
+        seed: Fixes the search and breaks ties. The order of the columns does not change the result.
+        target: The column to predict, which `"tan"` and `"naive_bayes"` need and the other methods ignore.
+        required: Edges that must be present, as a list of (source, target) or a graph. A tree cannot give a column two
+            required parents.
+        forbidden: Edges that must be absent, in the same form. The reverse edge is still allowed.
+        tiers: Groups of columns, earliest first, as in `[["age", "sex"], ["illness"]]`. No edge goes to an earlier
+            group, and a column in no group is free.
+        max_parents: The most parents that a variable may have, the target of `"tan"` included. With None, only the size
+            of its table or regression limits them.
+        interventions: The column that says which variables an experiment set in each row. It is not a node. A cell
+            holds a column's name, or its position from 1 without this column, or several in a list or joined by `;`,
+            `,`, `+` or `|`. A missing or empty cell, 0, `none`, `control`, `obs`, `observed` or `observational` is an
+            observation. A row is left out of the score of each variable that it set. `"pc"`, `"chow_liu"` and `"tan"`
+            refuse it.
+        equivalent_sample_size: The weight of the prior of `"bdeu"`, in rows.
+        significance_level: `"pc"` removes an edge if a test's p-value is above this. The test is the G test, or with
+            regressions Wilks' lambda.
+        effort: Scales how long `"order"` and `"pc"` may search. 10 allows ten times the work, which pays above about
+            100 columns. No clock is read.
+        bins: How measurements are cut: a number of bins for all, or by column a number or the cut points, as in
+            `{"age": [18, 65], "weight": 3}`. None gives four bins of about equal counts. Give `fit_parameters` the
+            same.
+        local: `"tables"` bins measurements. `"regressions"` keeps them as numbers, takes no `bins`, and needs the score
+            `"bic"` or `"aic"`. It can miss a U-shaped relation, which tables see.
+        counts: The column that says how many cases each row stands for. With None, each row is one case.
 
-    `local` is "tables", which bins measurements, or "regressions", which takes them as numbers (with bic or aic).
-    `counts` names a column that says how many cases each row stands for.
+    Returns:
+        A pgmpy `DAG` with a node for every column but those of `interventions` and `counts`.
+
+    Raises:
+        ModelError: The required edges form a cycle, or go against `forbidden`, `tiers` or `max_parents`.
+
+    Examples:
+        Two coins are tossed, and a bell rings if either shows heads.
+
+        >>> import pandas as pd
+        >>> data = pd.DataFrame({"coin1": [0, 0, 1, 1], "coin2": [0, 1, 0, 1], "bell": [0, 1, 1, 1], "n": 50})
+        >>> sorted(learn_structure(data, counts="n").edges)
+        [('coin1', 'bell'), ('coin2', 'bell')]
     """
     data = expanded(data, counts)
     require_whole("seed", seed, 0)

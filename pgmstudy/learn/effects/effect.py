@@ -46,37 +46,82 @@ def effect(
 ) -> pd.DataFrame:
     """What setting `cause` would do to `outcome`, by adjusting for the variables that the graph calls for.
 
-    It assumes that the graph is causal and shows every common cause, that no row was selected or left incomplete
-    because of its outcome, and that measurements act along straight lines (in the log odds, for states).
+    It assumes that the graph is causal and shows every common cause, that rows are independent, that no row was
+    selected or left incomplete because of its outcome, and that measurements act along straight lines (in the log odds,
+    for an outcome of states). No interval allows for a failure of these.
+
+    Every measure is averaged over the table's rows, so an odds ratio is not a logistic regression's coefficient.
 
     Args:
-        structure: A DAG, a list of edges, a fitted network, a PDAG, or the result of `discover` or its graph.
-            A variable that the table lacks is unmeasured.
-        data: The table. Rows that lack a cell that is needed are left out.
+        structure: A DAG, a list of edges or a fitted network, whose arrows are taken as causal; a PDAG, of which every
+            DAG counts; or the result of `discover` or its graph. A variable that the table lacks is unmeasured.
+        data: The table, which is not binned. Rows that lack a cell that is needed are left out, as are those with an
+            intervention in a graph that was learned from experiments.
         cause: The column to set.
         outcome: The column that responds.
-        values: The values of the cause to compare, each with the first. Without them, every state is compared with
-            the lowest, and a measurement is raised by 1.
-        event: The outcome's state whose risk is compared. Without it, that is the higher of two states, or the rarer
-            if they have no order; of more states, each in turn.
-        direct: Whether to hold the outcome's other parents fixed, so that nothing passes through them.
-        learned: False takes the arrows as they are. True, or the keywords that `learn_structure` was given, says that
-            the graph came from these rows, so that every equivalent graph counts. A graph from `discover` knows.
-        n_resamples: How often a learned graph is learned again from resampled rows, to widen the interval for it.
-        confidence: The level of the intervals.
-        robust: Whether a regression's errors allow for unequal variances.
+        values: Two or more values of the cause, each later one to be compared with the first. With None, every state is
+            compared with the lowest, or the first if they have no order, and a measurement is raised by 1.
+        event: The outcome's state whose risk is compared. With None, that is the higher of two states, or the rarer if
+            they have no order; of more states, each in turn, without ratios.
+        direct: Whether to hold the outcome's other parents fixed, so that nothing passes through them. Otherwise the
+            effect is the total one.
+        learned: False takes the arrows as they are, so that without a path there is no effect. True, or the keywords
+            that `learn_structure` was given, says that the graph came from these rows: every equivalent graph then
+            counts, and a missing path rules out the effect only if the outcome leads to the cause. None is False,
+            except for the result of `discover`, its graph and its model, which know how they were learned. A copy or a
+            saved model does not.
+        n_resamples: How often a learned graph is learned again from resampled rows, to widen the interval for it. With
+            0, the interval of a learned graph is too narrow.
+        confidence: The level of the intervals, between 0 and 1.
+        robust: Whether a regression's errors allow for unequal variances (HC1). False gives the classical ones.
         categorical: Columns whose values are states, whatever they look like.
         numeric: Columns that are measurements, however few values they have.
         counts: The column that says how many cases each row stands for. A graph from `discover` knows this and
             `categorical`.
-        seed: For the resamples.
-        n_jobs: The number of worker processes for the resamples; -1 for every core.
+        seed: Fixes the resamples.
+        n_jobs: The number of worker processes for the resamples, or -1 for every core.
         progress: Called with the numbers of finished tasks and of all tasks.
 
     Returns:
-        A row for each contrast and measure, with `estimate`, `lower`, `upper`, `adjusted_for` and a `note`. Where
-        equivalent graphs disagree, `least` and `most` replace the estimate, and `decided_by` has the edges at stake.
-        An effect that cannot be identified has no numbers. docs/effects.md describes the other columns.
+        A table with a row for each contrast and measure. If no measured variables will do for the adjustment, it has no
+        numbers, and there is a warning.
+
+        - `cause`, `contrast`, `outcome`: what is compared, such as `yes vs no`, or `+1` for a rise of one unit. An
+          outcome of states is written with its event, as in `cured = yes`.
+        - `measure`: `difference`, which is `exposed` less `baseline`, or for one event also `risk ratio` and
+          `odds ratio`, of `exposed` over `baseline`.
+        - `estimate`: the effect on that measure. It is NaN where equivalent graphs disagree.
+        - `lower`, `upper`: the ends of its confidence interval, which spans those of all equivalent graphs.
+        - `adjusted_for`: the variables adjusted for, in any of those graphs.
+        - `baseline`, `exposed`: the outcome's mean or risk if every row had the first value, and if it had the other.
+          They are NaN where there is no single estimate, or the graph rules out the effect.
+        - `unadjusted`: the same measure with no adjustment.
+        - `least`, `most`: the range of the estimates over equivalent graphs.
+        - `decided_by`: the edges on whose direction those graphs disagree.
+        - `n_rows`: the rows that have every cell needed.
+        - `model`: what was fitted to them. `saturated` is a mean for each combination of states, `additive` is least
+          squares or logistic regression, and `interactions` is that with products of terms.
+        - `fixed_lower`, `fixed_upper`: only with `n_resamples`, the interval before it was widened.
+        - `note`: why there is no number, or what weakens it, such as lost rows, few events or extrapolation.
+
+    Examples:
+        A drug raises the cure rate from 80% to 90% in mild cases, and from 30% to 40% in severe ones. It goes mostly to
+        the severe ones, so without adjustment it looks harmful.
+
+        >>> import pandas as pd
+        >>> data = pd.DataFrame({
+        ...     "severe": [0, 0, 0, 0, 1, 1, 1, 1],
+        ...     "drug": [0, 0, 1, 1, 0, 0, 1, 1],
+        ...     "cured": [1, 0, 1, 0, 1, 0, 1, 0],
+        ...     "n": [80, 20, 18, 2, 6, 14, 40, 60],
+        ... })
+        >>> graph = [("severe", "drug"), ("severe", "cured"), ("drug", "cured")]
+        >>> table = effect(graph, data, "drug", "cured", counts="n")
+        >>> print(table[["measure", "estimate", "baseline", "exposed", "unadjusted", "adjusted_for"]].round(2))
+              measure  estimate  baseline  exposed  unadjusted adjusted_for
+        0  difference      0.10      0.55     0.65       -0.23    (severe,)
+        1  risk ratio      1.18      0.55     0.65        0.67    (severe,)
+        2  odds ratio      1.52      0.55     0.65        0.37    (severe,)
     """
     require_whole("n_resamples", n_resamples, 0)
     require_whole("seed", seed, 0)

@@ -53,19 +53,45 @@ def fit_markov_network(
     memory_budget: float = MEMORY_BUDGET,
     counts: Name | None = None,
 ) -> DiscreteMarkovNetwork:
-    """Fit a table for each node and each edge of a graph; for a list of edges, every column is a node.
+    """Learn the tables of a Markov network, in which a row's probability is in proportion to a product of weights.
 
-    A longer tuple in the list, a factor of a Markov network or a family of a DAG gets one table over all of its
-    variables. `states` declares a variable's states, which may include some that the rows lack.
+    Args:
+        structure: Which tables there are, besides one for each variable. An undirected graph has one for each edge, a
+            Markov network also for each factor, and a DAG for each variable with its parents. With a list of edges
+            every column is a variable, and a longer tuple such as `("a", "b", "c")` gets one table.
+        data: The training rows. Cells are taken to be missing at random: the likelihood sums them out, and the
+            pseudo-likelihood draws them from the model.
+        penalty: The precision of a normal prior on the log weights, or 0 for none. It does not grow with the rows, so
+            it matters only where they are few.
+        method: What is maximised. `"likelihood"` needs exact inference, whose cost is exponential in the graph's
+            treewidth. `"pseudo_likelihood"`, of each cell given the rest of its row, is cheap on any graph but needs
+            more rows for the same accuracy. `"auto"` takes the first where it is cheap, and otherwise the second with a
+            warning.
+        tied: Which tables are shared. True gives all edges one symmetric table. A list of groups of edges, such as
+            `[[("a", "b"), ("b", "c")]]`, gives each group one, read in the order written; `("a",)` stands for a
+            variable's own table. Variables that share an axis of a table must have the same states.
+        states: The states of each named variable, which may include some that the rows lack.
+        bins: How measurements are cut: a number of bins for all, or by column a number or the cut points, as in
+            `{"age": [18, 65], "weight": 3}`. None gives four bins of about equal counts.
+        seed: Fixes the draws of missing cells for the pseudo-likelihood.
+        memory_budget: The bytes that exact inference may use.
+        counts: The column that says how many cases each row stands for. With None, each row is one case.
 
-    `penalty` is the precision of a normal prior on the log weights; 0 gives the plain maximum. `method="auto"` is
-    "likelihood" where exact inference is cheap, and otherwise "pseudo_likelihood" with a warning; the result's
-    `.graph["method"]` says which. `tied=True` gives all edges one symmetric table, and a list of groups of edges, such
-    as `[[("a", "b"), ("b", "c")]]`, gives each group one. Missing cells are summed out by the likelihood, and drawn
-    from the model, with `seed`, for the pseudo-likelihood.
+    Returns:
+        A pgmpy `DiscreteMarkovNetwork`, whose `graph["method"]` says which method was used. It holds a copy of a tied
+        table for each edge, so `free_parameters`, `aic` and `bic` count it as untied.
 
-    `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
-    `counts` names a column that says how many cases each row stands for.
+    Raises:
+        TooLargeError: `"likelihood"` was asked for, and does not fit in `memory_budget`.
+
+    Examples:
+        Two columns agree in 80 rows of 100, so agreeing weighs four times as much as differing.
+
+        >>> import pandas as pd
+        >>> data = pd.DataFrame({"A": [0, 0, 1, 1], "B": [0, 1, 0, 1], "n": [40, 10, 10, 40]})
+        >>> model = fit_markov_network([("A", "B")], data, penalty=0, counts="n")
+        >>> model.factors[-1].values.round(2).tolist()
+        [[2.0, 0.5], [0.5, 2.0]]
     """
     data = expanded(data, counts)
     require_choice("method", method, METHODS)

@@ -33,15 +33,36 @@ def learn_markov_structure(
     progress: Progress | None = None,
     counts: Name | None = None,
 ) -> nx.Graph:
-    """An undirected graph over every column, from an L1-penalised regression of each column on all the others.
+    """Learn the undirected graph of a Markov network. `fit_markov_network` then makes it a model.
 
-    `penalty` is the correlation with a column's residuals that another needs to become its neighbour, so 1 gives no
-    edges and 0.01 many. Without it, each column gets the penalty whose neighbourhood has the best extended BIC. An
-    edge needs either of its ends to choose the other (`rule="or"`), or both (`"and"`). Of a longer table, `max_rows`
-    rows are used. `seed` picks them, and fills missing cells.
+    Each column gets a logistic regression on all the others, with an L1 penalty that drops whole columns. Those that
+    stay are its neighbours. Dependence that shows only in three variables together, such as parity, is missed. On rows
+    from a Bayesian network the aim is its moral graph, in which the parents of a child are linked.
 
-    `bins` is a number of bins for every measurement, or maps columns to their number of bins or their cut points.
-    `counts` names a column that says how many cases each row stands for.
+    Args:
+        data: The table. Missing cells are filled from a first graph, and the graph is then learned again.
+        penalty: The correlation with a column's residuals that another needs to become its neighbour, above 0 and at
+            most 1: 1 gives no edges, and 0.01 many. None gives each column the neighbours with the best extended BIC.
+        rule: `"or"` joins two columns if either chooses the other. `"and"` needs both, which gives fewer false edges
+            and misses more true ones.
+        max_rows: A longer table is cut to a random sample of this many rows.
+        bins: How measurements are cut: a number of bins for all, or by column a number or the cut points, as in
+            `{"age": [18, 65], "weight": 3}`. None gives four bins of about equal counts.
+        seed: Fixes that sample and the filling of missing cells.
+        n_jobs: The number of worker processes, or -1 for every core. It does not change the result.
+        progress: Called with the numbers of finished tasks and of all tasks.
+        counts: The column that says how many cases each row stands for. With None, each row is one case.
+
+    Returns:
+        A networkx `Graph` with a node for every column.
+
+    Examples:
+        A and B are always equal, and C has nothing to do with them.
+
+        >>> import pandas as pd
+        >>> data = pd.DataFrame({"A": [0, 0, 1, 1], "B": [0, 0, 1, 1], "C": [0, 1, 0, 1], "n": 25})
+        >>> list(learn_markov_structure(data, counts="n").edges)
+        [('A', 'B')]
     """
     data = expanded(data, counts)
     require_choice("rule", rule, ("or", "and"))
