@@ -11,6 +11,7 @@ MAX_NUMBER = 1e150  # the size of a measurement, which must be squared
 MAX_STATES = 1_000
 MAX_MODEL_BYTES = 512 * 2**20  # a model file, after decompression
 MAX_MODEL_CELLS = 50_000_000  # entries in all of a model's probability tables
+MAX_SHOWN_CELLS = 10_000  # in all the tables of an elimination that is shown step by step
 MAX_IMAGE_PIXELS = 64_000_000
 
 

@@ -13,3 +13,4 @@ from .separation import independence as independence
 from .separation import local_markov as local_markov
 from .size import parameter_count as parameter_count
 from .size import query_cost as query_cost
+from .steps import elimination_steps as elimination_steps

@@ -9,12 +9,13 @@ import networkx as nx
 import pandas as pd
 
 from pgmstudy.errors import DataError, listing, suggestion
+from pgmstudy.infer.readable import Readable
 from pgmstudy.networks.graphs import Structure, as_digraph
 from pgmstudy.tables.coding import Name, as_names, state_index
 
 
-@dataclass(frozen=True)
-class Independence:
+@dataclass(frozen=True, repr=False)
+class Independence(Readable):
     """True if the graph guarantees independence. Otherwise `trail` is a shortest active trail."""
 
     independent: bool
@@ -31,7 +32,28 @@ class Independence:
 def independence(
     structure: Structure, x: Name | Sequence[Name], y: Name | Sequence[Name], given: Name | Sequence[Name] = ()
 ) -> Independence:
-    """Whether x is independent of y given the others: d-separation, or separation in an undirected graph."""
+    """Whether the graph makes x independent of y: d-separation, or separation in an undirected graph.
+
+    "Independent" holds whatever the tables are. An active trail means that the variables can depend on each other, not
+    that they do.
+
+    Args:
+        structure: A network, a DAG, an undirected graph, or a list of (parent, child) pairs.
+        x: A variable, or a list of them.
+        y: Another variable, or a list of others.
+        given: The variable or variables that are observed. Their states do not matter.
+
+    Returns:
+        A result that prints as a sentence, and is true if independence is guaranteed, as is its `independent`.
+        Otherwise `trail` holds the variables along a shortest active trail. `text` is the sentence.
+
+    Examples:
+        >>> edges = [("Flu", "Sinus"), ("Allergy", "Sinus")]
+        >>> independence(edges, "Flu", "Allergy")
+        Flu is independent of Allergy.
+        >>> independence(edges, "Flu", "Allergy", given="Sinus")
+        Flu can depend on Allergy given Sinus: the trail Flu -> Sinus <- Allergy is active.
+    """
     graph = _checked(structure)
     xs, ys, observed = as_names(x), as_names(y), as_names(given)
     names = [*xs, *ys, *observed]
@@ -50,7 +72,21 @@ def independence(
 
 
 def local_markov(structure: Structure) -> pd.DataFrame:
-    """For each variable, what it is `independent_of` when `given` its parents, or its neighbours if undirected."""
+    """The local Markov statements: given its parents, a variable is independent of all but its descendants.
+
+    In an undirected graph, a variable is independent of all the rest given its neighbours.
+
+    Args:
+        structure: A network, a DAG, an undirected graph, or a list of (parent, child) pairs.
+
+    Returns:
+        A row for each variable that is independent of any other. `independent_of` and `given` are tuples of names, and
+        `statement` is the same as text.
+
+    Examples:
+        >>> local_markov([("A", "B"), ("B", "C")])["statement"].tolist()
+        ['C ⊥ A | B']
+    """
     graph, rows = _checked(structure), {}
     for name in graph:
         given = tuple(graph.pred[name] if graph.is_directed() else graph[name])
@@ -62,7 +98,19 @@ def local_markov(structure: Structure) -> pd.DataFrame:
 
 
 def factorisation(structure: Structure) -> str:
-    """The joint distribution as a product, such as `P(A) P(B | A)`."""
+    """The joint distribution, written as the product that the graph stands for.
+
+    Args:
+        structure: A network, a DAG, an undirected graph, or a list of (parent, child) pairs.
+
+    Returns:
+        Text with a term for each variable, parents first. A Markov network has a φ for each factor, and a bare
+        undirected graph one for each maximal clique.
+
+    Examples:
+        >>> factorisation([("A", "B"), ("B", "C")])
+        'P(A) P(B | A) P(C | B)'
+    """
     graph = _checked(structure)
     position = {name: index for index, name in enumerate(graph)}
     if not graph.is_directed():

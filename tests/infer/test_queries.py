@@ -170,7 +170,7 @@ def test_cost_is_known_beforehand_and_a_query_past_the_budget_is_refused():
     model, evidence = load_network("alarm"), {"BP": "LOW"}
     cost = query_cost(model, "HYPOVOLEMIA", evidence)
     assert cost.fits and cost.largest_table <= cost.total_cells < 2000 and cost.enumeration_cells > 10**15
-    assert "HYPOVOLEMIA" in cost.order and "BP" not in cost.order
+    assert "CO" in cost.order and not {"HYPOVOLEMIA", "BP"} & set(cost.order)
     assert posterior(model, "HYPOVOLEMIA", evidence, memory_budget=cost.memory_bytes).sum() == pytest.approx(1)
     with pytest.raises(TooLargeError, match=f"{cost.total_cells:.3g} table cells"):
         posterior(model, "HYPOVOLEMIA", evidence, memory_budget=cost.memory_bytes - 1)
