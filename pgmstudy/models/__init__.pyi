@@ -2,6 +2,7 @@ from .chain import ChainLabeler as ChainLabeler
 from .chain import ChainScores as ChainScores
 from .labelled_tables import network_from_tables as network_from_tables
 from .labelled_tables import probability_table as probability_table
+from .markov_tables import markov_network_from_tables as markov_network_from_tables
 from .naive_bayes import NaiveBayes as NaiveBayes
 from .segmentation import Segmenter as Segmenter
 from .sentiment import lagged_correlation as lagged_correlation

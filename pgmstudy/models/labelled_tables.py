@@ -26,11 +26,28 @@ Rows = dict[Any, Distribution]  # by a tuple of parent states, or by `...` for a
 
 
 def network_from_tables(tables: Mapping[Any, Any]) -> DiscreteBayesianNetwork:
-    """A pgmpy network from one labelled table for each variable, in any order.
+    """A Bayesian network from one labelled table for each variable. The order of tables, rows and states is free.
 
-    A heading is `"Rain"`, `"Wet | Rain, Hose"` or the tuple `("Wet", "Rain", "Hose")`. A distribution maps states to
-    probabilities; a lone number is P(yes) of a no/yes variable. A table with parents maps their states to
-    distributions, with `...` for all other rows, or is a DataFrame like those of `probability_table`.
+    Args:
+        tables: Maps each heading to its table. A heading is `"Rain"`, `"Wet | Rain, Hose"`, or the tuple
+            `("Wet", "Rain", "Hose")` for names that hold `|` or `,`. Without parents the table is a distribution: a
+            dict or Series from every state to its probability, or one number, P(yes) of a no/yes variable. With
+            parents it maps their state, or a tuple of states in the heading's order, to a distribution, with `...` for
+            all other rows. It may also be a DataFrame like those of `probability_table`, whose index then names the
+            parents, so that the heading can be the bare name.
+
+    Returns:
+        A plain pgmpy `DiscreteBayesianNetwork`. A distribution within 0.002 of summing to 1 is rescaled.
+
+    Raises:
+        ModelError: A row is missing or repeated, a parent or state is unknown, the rows of a table list different
+            states, a distribution does not sum to 1, or the graph has a cycle. It names the table.
+
+    Examples:
+        >>> from pgmstudy.infer import posterior
+        >>> model = network_from_tables({"Rain": 0.2, "Wet | Rain": {"no": 0.1, "yes": 0.9}})
+        >>> posterior(model, "Rain", {"Wet": "yes"}).round(3).to_dict()
+        {'no': 0.308, 'yes': 0.692}
     """
     if not isinstance(tables, Mapping) or not tables:
         raise ModelError("Give a dict with one table for each variable, such as {'Rain': 0.2, 'Wet | Rain': {...}}.")
@@ -55,11 +72,29 @@ def network_from_tables(tables: Mapping[Any, Any]) -> DiscreteBayesianNetwork:
     variables = Variables(tuple(states), tuple(states.values()))
     position = {name: index for index, name in enumerate(states)}
     families = [[position[member] for member in (*given, name)] for name, given in parents.items()]
-    return bayesian_network(variables, families, [_laid_out(name, parents[name], rows[name], states) for name in rows])
+    values = []
+    for name, own in rows.items():
+        listed = {label: [row[state] for state in states[name]] for label, row in own.items()}
+        values.append(laid_out(f"The table of {str(name)!r}", parents[name], listed, states))
+    return bayesian_network(variables, families, values)
 
 
 def probability_table(model: DiscreteBayesianNetwork, variable: Name) -> pd.DataFrame:
-    """P(variable | parents), with a row for each combination of the parents' states and a column for each state."""
+    """One variable's table, P(variable | parents), with its labels. `network_from_tables` takes it back.
+
+    Args:
+        model: A discrete Bayesian network.
+        variable: The variable whose table is wanted.
+
+    Returns:
+        A copy, with a column for each state and a row for each combination of the parents' states. Its index has a
+        level named after each parent.
+
+    Examples:
+        >>> from pgmstudy.models import sinus_network
+        >>> probability_table(sinus_network(), "Nose")["yes"].round(2).to_dict()
+        {'no': 0.15, 'yes': 0.8}
+    """
     network = as_network(model)
     if not network.directed:
         raise ModelError("A Markov network has factors, not conditional probability tables.")
@@ -150,23 +185,22 @@ def _own_states(name: Name, rows: Rows) -> tuple[State, ...]:
     return tuple(first)
 
 
-def _laid_out(name: Name, parents: list[Name], rows: Rows, states: dict[Name, tuple[State, ...]]) -> np.ndarray:
-    """The table with one axis for each parent and a last one for the variable."""
-    what = f"The table of {str(name)!r}"
-    table = np.full([len(states[member]) for member in (*parents, name)], np.nan)
+def laid_out(what: str, names: list[Name], rows: dict[Any, Any], states: dict[Name, tuple[State, ...]]) -> np.ndarray:
+    """Rows labelled by states or `...` as an array: an axis for each name, and one more if each row is a list."""
+    shape = [len(states[name]) for name in names]
+    table, unwritten = np.zeros([*shape, *np.shape(next(iter(rows.values())))]), np.ones(shape, dtype=np.bool_)
     for label, row in rows.items():
         if label is ...:
             continue
-        at = tuple(_position(what, parent, state, states[parent]) for parent, state in zip(parents, label, strict=True))
-        if not np.isnan(table[at][0]):
+        at = tuple(_position(what, name, state, states[name]) for name, state in zip(names, label, strict=True))
+        if not unwritten[at]:
             raise ModelError(f"{what} has the row {label!r} twice.")
-        table[at] = [row[state] for state in states[name]]
-    unwritten = np.isnan(table[..., 0])
+        table[at], unwritten[at] = row, False
     if ... in rows:
-        table[unwritten] = [rows[...][state] for state in states[name]]
+        table[unwritten] = rows[...]
     elif unwritten.any():
-        labels = itertools.compress(itertools.product(*(states[parent] for parent in parents)), unwritten.flat)
-        lacking = ", ".join(f"{parent}={state}" for parent, state in zip(parents, next(labels), strict=True))
+        labels = itertools.compress(itertools.product(*(states[name] for name in names)), unwritten.flat)
+        lacking = ", ".join(f"{name}={state}" for name, state in zip(names, next(labels), strict=True))
         raise ModelError(f"{what} has no row for {lacking}. Add it, or a row labelled ... for all that are left out.")
     return table
 

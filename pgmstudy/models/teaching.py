@@ -59,14 +59,42 @@ def sinus_network(
 ) -> DiscreteBayesianNetwork:
     """Flu -> Sinus <- Allergy, Sinus -> Headache and Sinus -> Nose, each with the states `no` and `yes`.
 
-    A keyword replaces that variable's table, written as for `network_from_tables`: `flu=0.3`,
-    `nose={"no": 0.05, "yes": 0.9}` by the state of Sinus, or `sinus={("no", "no"): 0.01, ...: 0.9}` by (Flu, Allergy).
+    Each argument replaces one table, written as for `network_from_tables`. None keeps the illustrative default.
+
+    Args:
+        flu: P(Flu = yes), by default 0.1.
+        allergy: P(Allergy = yes), by default 0.2.
+        sinus: P(Sinus = yes) by the states of (Flu, Allergy), as in `{("no", "no"): 0.01, ...: 0.9}`. By default it is
+            0.05 with neither, 0.7 with allergy only, 0.8 with flu only and 0.9 with both.
+        headache: P(Headache = yes) by the state of Sinus, by default `{"no": 0.1, "yes": 0.6}`.
+        nose: P(Nose = yes) by the state of Sinus, by default `{"no": 0.15, "yes": 0.8}`.
+
+    Returns:
+        A pgmpy `DiscreteBayesianNetwork`.
+
+    Examples:
+        >>> from pgmstudy.infer import posterior
+        >>> print(f"{posterior(sinus_network(flu=0.3), 'Flu', {'Nose': 'yes'})['yes']:.3f}")
+        0.523
     """
     replacements = zip(_SINUS, (flu, allergy, sinus, headache, nose), strict=True)
     return network_from_tables(_SINUS | {heading: table for heading, table in replacements if table is not None})
 
 
 def teaching_network(name: str) -> DiscreteBayesianNetwork:
-    """One of `chain`, `fork`, `collider`, `rain`, `lightning`, `seven_nodes` and `sinus`, over no/yes variables."""
+    """A small network from the classroom, over no/yes variables with illustrative numbers.
+
+    Args:
+        name: `"chain"` (X -> Z -> Y), `"fork"` (X <- Z -> Y), `"collider"` (X -> Z <- Y), `"rain"` (Coats <- Rain ->
+            Accidents), `"lightning"` (Rain <- Lightning -> Thunder), `"sinus"` (as `sinus_network`), or
+            `"seven_nodes"`, which is P(X1) P(X2) P(X3) P(X4 | X1, X2, X3) P(X5 | X1, X3) P(X6 | X4) P(X7 | X4, X5).
+
+    Returns:
+        A pgmpy `DiscreteBayesianNetwork`.
+
+    Examples:
+        >>> sorted(teaching_network("collider").edges())
+        [('X', 'Z'), ('Y', 'Z')]
+    """
     require_choice("teaching network", name, _NETWORKS)
     return network_from_tables(_NETWORKS[name])
