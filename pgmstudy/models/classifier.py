@@ -21,16 +21,37 @@ class ScoringClassifier(ClassifierMixin, BaseEstimator):
     classes_: np.ndarray
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
-        """ln P(class | row), as rows x `classes_`."""
+        """ln P(class | row), which stays finite where a probability is too small for a float.
+
+        Args:
+            X: The rows, with the columns that `fit` had, or for a text classifier the texts.
+
+        Returns:
+            An array of rows x `classes_`. It is -inf only where a model without smoothing rules a class out.
+        """
         check_is_fitted(self)
         return log_softmax(self._log_scores(X), axis=1)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """P(class | row), as rows x `classes_`."""
+        """P(class | row).
+
+        Args:
+            X: The rows, with the columns that `fit` had, or for a text classifier the texts.
+
+        Returns:
+            An array of rows x `classes_`, in which each row sums to 1.
+        """
         return np.exp(self.predict_log_proba(X))
 
     def predict(self, X: Any) -> np.ndarray:
-        """The most probable class of each row."""
+        """The most probable class of each row. A tie goes to the first in `classes_`.
+
+        Args:
+            X: The rows, with the columns that `fit` had, or for a text classifier the texts.
+
+        Returns:
+            An array with a label for each row.
+        """
         best = self.predict_log_proba(X).argmax(axis=1)
         return self.classes_[best]
 

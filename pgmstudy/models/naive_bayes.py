@@ -39,17 +39,32 @@ _VARIANCE_FLOOR = 1e-9  # as a share of the column's own variance, so that its u
 
 
 class NaiveBayes(ScoringClassifier):
-    """A classifier whose features are independent given the class. A missing cell is summed out.
+    """A scikit-learn classifier whose features are independent given the class. A missing cell is summed out.
 
-    Text, boolean and categorical columns, and integer ones with at most ten different values, get a table of states.
-    Other numbers get a Gaussian for each class.
+    Text, boolean and categorical columns get a table of states. So do integers with at most ten different values, even
+    if gaps have made floats of them, and floats that are only 0 and 1. Other numbers get a Gaussian for each class.
+    Columns are matched by name, and extra ones are ignored.
 
     Args:
-        pseudo_count: What is added to every count.
+        pseudo_count: What is added to every count, the classes' too. A Gaussian's variance includes that many rows'
+            worth of the variance pooled over classes. With 0, a row that every class rules out raises
+            `ImpossibleEvidenceError`.
         categorical: Columns that get a table of states, whatever they hold.
         numeric: Columns that get Gaussians, whatever they hold.
         unseen: A category that training never saw counts as missing, with a warning (`"warn"`) or without
-            (`"ignore"`), or is refused (`"error"`).
+            (`"ignore"`), or is refused (`"error"`). One that the column's dtype declared in training is smoothed.
+
+    Attributes:
+        classes_: The labels, in the order of the columns of `predict_proba`.
+        class_prior_: Each class's smoothed share.
+        numeric_columns_: The columns that got Gaussians.
+
+    Examples:
+        >>> import pandas as pd
+        >>> patients = pd.DataFrame({"cough": ["yes", "yes", "no", None], "heat": [38.9, 39.4, 36.6, 36.9]})
+        >>> model = NaiveBayes().fit(patients, ["flu", "flu", "well", "well"])
+        >>> model.predict(pd.DataFrame({"cough": [None], "heat": [39.0]})).tolist()
+        ['flu']
     """
 
     def __init__(
@@ -66,7 +81,15 @@ class NaiveBayes(ScoringClassifier):
         self.unseen = unseen
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Learn from a DataFrame, or from an array, whose columns are named 0, 1 and so on."""
+        """Learn from rows and their labels.
+
+        Args:
+            X: A DataFrame, or an array, whose columns are then named 0, 1 and so on. Cells may be missing.
+            y: A label for each row. Rows without one are left out, with a warning.
+
+        Returns:
+            This classifier, fitted.
+        """
         if not 0 <= self.pseudo_count < math.inf:
             raise PgmStudyError(f"pseudo_count must be a finite number of at least 0, not {self.pseudo_count}.")
         require_choice("choice for unseen", self.unseen, ("warn", "ignore", "error"))
@@ -84,7 +107,14 @@ class NaiveBayes(ScoringClassifier):
         return self
 
     def to_network(self, target: Name = None) -> DiscreteBayesianNetwork:
-        """The same model as a pgmpy network. The class is named `target`, or as the labels were, or `"class"`."""
+        """The same model as a network, for `posterior` and the evaluators. No column may be Gaussian.
+
+        Args:
+            target: The name of the class variable. None takes the name of the labels' Series, or else `"class"`.
+
+        Returns:
+            A pgmpy `DiscreteBayesianNetwork` with an arrow from the class to each feature.
+        """
         check_is_fitted(self)
         if self.numeric_columns_:
             raise ModelError(

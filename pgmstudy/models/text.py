@@ -17,7 +17,16 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from pgmstudy.errors import DataError, ModelError, PgmStudyError, listing, require_at_least, require_choice
+from pgmstudy.engine.discrete.factor_graph import log_of
+from pgmstudy.errors import (
+    DataError,
+    ImpossibleEvidenceError,
+    ModelError,
+    PgmStudyError,
+    listing,
+    require_at_least,
+    require_choice,
+)
 from pgmstudy.io.sources import read_bytes
 from pgmstudy.limits import MAX_MODEL_BYTES
 from pgmstudy.models.classifier import ScoringClassifier, code_labels
@@ -31,12 +40,42 @@ _BASELINE = "(before any word)"
 
 
 class TextNaiveBayes(ScoringClassifier):
-    """A bag-of-words classifier for raw strings.
+    """A bag-of-words classifier for raw strings, which works wherever a scikit-learn classifier does.
 
-    `event_model` is `"multinomial"`, in which the words present count, or `"bernoulli"`, in which absent ones do too.
-    `ngrams=2` adds pairs of adjacent words. With `binary`, a word counts once in a text. A word in fewer than
-    `min_texts` training texts is left out. With `nb_weighted`, the words' naive Bayes weights scale the features of a
-    logistic regression with an L2 `penalty` (Wang and Manning 2012).
+    Texts are lower-cased, HTML entities are decoded and `<br />` is dropped. A word keeps its apostrophes, and each
+    punctuation mark or emoji is a word too. Words that training never saw are ignored. A language written without
+    spaces needs them inserted first.
+
+    Args:
+        event_model: `"multinomial"`, in which the words present count, or `"bernoulli"`, in which absent ones do too.
+        ngrams: The longest run of adjacent words that is a feature: 2 adds pairs.
+        binary: Whether a word counts once in a text, as it always does for Bernoulli. False counts every occurrence.
+        pseudo_count: What is added to each word's count in each class. The classes' shares are not smoothed. With 0, a
+            word that a class never had rules that class out, and a text that every class rules out raises
+            `ImpossibleEvidenceError`.
+        min_texts: A word in fewer training texts is left out, which saves memory.
+        nb_weighted: Whether to fit a logistic regression to the words, each scaled by its naive Bayes weight (Wang and
+            Manning 2012). Its probabilities are much better calibrated. It needs a `pseudo_count` above 0.
+        penalty: That regression's L2 penalty, which is 1 / C in scikit-learn.
+
+    Attributes:
+        classes_: The labels, in the order of the columns of `predict_proba`.
+        vectorizer_: The fitted `CountVectorizer`, whose `get_feature_names_out()` lists the words.
+        coef_: Classes x words: what one count adds to a class's log score. For the plain multinomial model it is
+            ln P(word | class). Without smoothing it is -inf for a word that the class never had, and for Bernoulli
+            +inf for one that it always had.
+        intercept_: Each class's log score before any word.
+        text_column_: The name that the texts had in training, or None. `pgmstudy predict` looks for that column.
+        target_: The name that the labels had, or None.
+
+    Examples:
+        The textbook's model counts every occurrence. Without smoothing, one word can rule a class out:
+
+        >>> texts, labels = ["win cash cash", "lunch today", "cash today"], ["spam", "ham", "ham"]
+        >>> TextNaiveBayes(binary=False, pseudo_count=0).fit(texts, labels).predict_proba(["cash today"]).tolist()
+        [[1.0, 0.0]]
+        >>> TextNaiveBayes(binary=False).fit(texts, labels).predict_proba(["cash today"]).round(3).tolist()
+        [[0.754, 0.246]]
     """
 
     def __init__(
@@ -63,7 +102,8 @@ class TextNaiveBayes(ScoringClassifier):
 
         Args:
             X: The texts. The name of a Series, or of a table's only column, is kept as `text_column_`.
-            y: A label for each text. The name of a Series is kept as `target_`.
+            y: A label for each text. The name of a Series is kept as `target_`. Texts without a label are left out,
+                with a warning.
 
         Returns:
             This classifier, fitted.
@@ -77,7 +117,7 @@ class TextNaiveBayes(ScoringClassifier):
             words = vectorizer.fit_transform(texts)
         except ValueError as error:
             raise DataError(f"No word occurs in at least {self.min_texts} of the {len(texts):,} texts.") from error
-        coef, intercept = self._naive_bayes(words, labels)
+        coef, intercept = self._naive_bayes(words, labels, classes)
         self._text_share = np.bincount(words.indices, minlength=words.shape[1]) / len(texts)
         if self.nb_weighted and len(classes) > 1:
             coef, intercept = self._reweighted(words, labels, np.ptp(coef, axis=0))
@@ -87,6 +127,8 @@ class TextNaiveBayes(ScoringClassifier):
 
     def save(self, path: PathLike) -> None:
         """Write the fitted classifier to a file for `load` and `pgmstudy predict`.
+
+        Its labels must be text, numbers or booleans.
 
         Args:
             path: The file, by custom ending in `.npz`. One that is already there is replaced.
@@ -108,37 +150,60 @@ class TextNaiveBayes(ScoringClassifier):
         return classifier_from_bytes(read_bytes(path, MAX_MODEL_BYTES, ModelError), str(path))
 
     def telling_words(self, n: int = 10, *, min_share: float = 0.005) -> pd.DataFrame:
-        """For each class, the `n` words that favour it most, among those in at least `min_share` of training texts.
+        """For each class, the words that favour it most. `plot_words` draws them.
 
-        `weight` is what the word adds to the class's log-odds, in nats, against the class that it favours next.
+        Args:
+            n: The most words for one class.
+            min_share: Only words in at least this share of the training texts are listed.
+
+        Returns:
+            A row for each word, strongest first within its class, with the class's `label`, the `word`, its `weight`
+            and the `share` of training texts that hold it. The weight is what the word adds to the class's log-odds,
+            in nats, against the class that it favours next. Without smoothing it can be infinite.
+
+        Examples:
+            >>> from pgmstudy.models import TextNaiveBayes
+            >>> model = TextNaiveBayes().fit(["good film", "bad film"], ["up", "down"])
+            >>> model.telling_words(1)["word"].tolist()
+            ['bad', 'good']
         """
         self._require_rivals()
         require_at_least("n", n, 1)
         common = np.flatnonzero(self._text_share >= min_share)
         words, coef, tables = self._words(common), self.coef_[:, common], []
         for position, label in enumerate(self.classes_):
-            lead = coef[position] - np.delete(coef, position, axis=0).max(axis=0)
+            with np.errstate(invalid="ignore"):  # two equal infinities give NaN, which is no lead
+                lead = coef[position] - np.delete(coef, position, axis=0).max(axis=0)
             table = pd.DataFrame({"label": label, "word": words, "weight": lead, "share": self._text_share[common]})
-            tables.append(table[lead > _ROUNDING].nlargest(n, "weight"))
+            tables.append(table[lead > _ROUNDING].nlargest(n, ["weight", "share"]))
         return pd.concat(tables, ignore_index=True)
 
     def word_weights(self, text: str) -> pd.DataFrame:
-        """What each known word of one text adds to the log-odds of the predicted class against the runner-up.
+        """Split one prediction's log-odds, against the runner-up class, into its words. `plot_words` draws them.
 
-        The strongest come first, and the baseline last, so that `weight` sums to those log-odds, in nats.
+        Args:
+            text: The one text to explain.
+
+        Returns:
+            A row for each known `word`, strongest first, and a last row for the baseline. `count` is how often the word
+            counts, `label` is the class that it favours, and `weight` sums to the log-odds, in nats. Without smoothing,
+            a word that rules the runner-up out has an infinite weight, and a count of 0 if it does so by its absence.
         """
         self._require_rivals()
         if not isinstance(text, str):
             raise DataError(f"word_weights explains one text, given as a string, not {type(text).__name__}.")
+        best, second = np.argsort(-self._log_scores([text])[0], kind="stable")[:2]
         row = self.vectorizer_.transform([text])
-        best, second = np.argsort(-(self.coef_[:, row.indices] @ row.data + self.intercept_), kind="stable")[:2]
-        weights = row.data * (self.coef_[best, row.indices] - self.coef_[second, row.indices])
+        lacking = np.setdiff1d(np.flatnonzero(np.isposinf(self.coef_[second])), row.indices)
+        columns, counts = np.append(row.indices, lacking), np.append(row.data, np.zeros(len(lacking)))
+        coef = _if_present(self.coef_[:, row.indices])
+        weights = np.append(row.data * (coef[best] - coef[second]), np.full(len(lacking), np.inf))
         order = np.argsort(-np.abs(weights), kind="stable")
         weights = np.append(weights[order], self.intercept_[best] - self.intercept_[second])
         return pd.DataFrame(
             {
-                "word": [*self._words(row.indices[order]), _BASELINE],
-                "count": np.append(row.data[order], 0).astype(int),
+                "word": [*self._words(columns[order]), _BASELINE],
+                "count": np.append(counts[order], 0).astype(int),
                 "weight": weights,
                 "label": self.classes_[np.where(weights >= 0, best, second)],
             }
@@ -153,18 +218,45 @@ class TextNaiveBayes(ScoringClassifier):
         texts = _as_texts(X)
         if len(texts) == 0:
             return np.zeros((0, len(self.classes_)))
-        return self.vectorizer_.transform(texts) @ self.coef_.T + self.intercept_
+        words, required = self.vectorizer_.transform(texts), np.isposinf(self.coef_)
+        scores = words @ _if_present(self.coef_).T + self.intercept_
+        if required.any():
+            scores[words @ required.T < required.sum(axis=1)] = -np.inf
+        for index in np.flatnonzero(np.isneginf(scores).all(axis=1))[:1]:
+            raise self._impossible(str(texts[index]), words[index].indices)
+        return scores
 
-    def _naive_bayes(self, words: sparse.csr_matrix, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _impossible(self, text: str, present: np.ndarray) -> ImpossibleEvidenceError:
+        causes = []
+        for label, coef in zip(self.classes_[:4], self.coef_, strict=False):
+            never, always = (
+                present[np.isneginf(coef[present])],
+                np.setdiff1d(np.flatnonzero(np.isposinf(coef)), present),
+            )
+            how, columns = ("never", never) if len(never) else ("always", always)
+            causes.append(f"{str(label)!r} {how} had {listing(self._words(columns[:1]))}")
+        return ImpossibleEvidenceError(
+            f"The text {text[:60] + '...' * (len(text) > 60)!r} has probability zero in every class: in training, "
+            f"{', '.join(causes)}. A pseudo_count above 0 makes every text possible."
+        )
+
+    def _naive_bayes(
+        self, words: sparse.csr_matrix, labels: np.ndarray, classes: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Either event model as a linear score: classes x words of weights, and each class's intercept."""
         sizes = np.bincount(labels)
         members = sparse.csr_matrix((np.ones(len(labels)), (labels, np.arange(len(labels)))))
         counts = (members @ words).toarray()
-        log_prior, present = np.log(sizes / sizes.sum()), np.log(counts + self.pseudo_count)
+        log_prior, present = np.log(sizes / sizes.sum()), log_of(counts + self.pseudo_count)
         if self.event_model == "multinomial":
+            if len(wordless := classes[np.isneginf(present).all(axis=1)]):
+                raise DataError(
+                    f"The texts labelled {listing(wordless)} have no words, so pseudo_count must be above 0."
+                )
             return present - logsumexp(present, axis=1, keepdims=True), log_prior
-        absent = np.log(sizes[:, None] - counts + self.pseudo_count)
-        return present - absent, log_prior + (absent - np.log(sizes + 2 * self.pseudo_count)[:, None]).sum(axis=1)
+        absent = log_of(sizes[:, None] - counts + self.pseudo_count)
+        log_shares = absent - np.log(sizes + 2 * self.pseudo_count)[:, None]
+        return present - absent, log_prior + log_shares.sum(axis=1, where=np.isfinite(absent))
 
     def _reweighted(
         self, words: sparse.csr_matrix, labels: np.ndarray, scale: np.ndarray
@@ -190,9 +282,12 @@ class TextNaiveBayes(ScoringClassifier):
         for name, value in (("ngrams", self.ngrams), ("min_texts", self.min_texts)):
             if not isinstance(value, int | np.integer) or value < 1:
                 raise PgmStudyError(f"{name} must be a whole number of at least 1, not {value!r}.")
-        for name, amount in (("pseudo_count", self.pseudo_count), ("penalty", self.penalty)):
-            if not 0 < amount < math.inf:
-                raise PgmStudyError(f"{name} must be a finite number above 0, not {amount}.")
+        if not 0 <= self.pseudo_count < math.inf:
+            raise PgmStudyError(f"pseudo_count must be a finite number of at least 0, not {self.pseudo_count}.")
+        if not 0 < self.penalty < math.inf:
+            raise PgmStudyError(f"penalty must be a finite number above 0, not {self.penalty}.")
+        if self.nb_weighted and self.pseudo_count == 0:
+            raise PgmStudyError("nb_weighted needs a pseudo_count above 0, or some of its features would be infinite.")
 
     def _require_rivals(self) -> None:
         check_is_fitted(self)
@@ -202,6 +297,11 @@ class TextNaiveBayes(ScoringClassifier):
 
 def word_counter(ngrams: int, binary: bool, min_texts: int = 1) -> CountVectorizer:
     return CountVectorizer(analyzer=partial(_terms, ngrams=ngrams), binary=binary, min_df=min_texts, dtype=np.float64)
+
+
+def _if_present(coef: np.ndarray) -> np.ndarray:
+    """Plus infinity marks a word that its class always has. It adds nothing, but its absence rules the class out."""
+    return np.where(np.isposinf(coef), 0.0, coef)
 
 
 def _column_name(column: Any) -> Any:

@@ -93,7 +93,8 @@ def _unpacked(header: dict[str, Any], archive: Any) -> TextNaiveBayes:
     n_classes, n_words = len(set(classes)), len(vocabulary)
     sound = (coef.shape, intercept.shape, share.shape) == ((n_classes, n_words), (n_classes,), (n_words,))
     sound = sound and len(classes) == n_classes > 0 and len(words) == n_words
-    if not (sound and all(np.isfinite(array).all() for array in (coef, intercept, share))):
+    # Without smoothing, a weight can be infinite.
+    if not (sound and np.isfinite(intercept).all() and np.isfinite(share).all()) or np.isnan(coef).any():
         raise ValueError("its parts do not fit together.")
     loaded = TextNaiveBayes(**header["settings"])
     loaded.vectorizer_ = word_counter(int(header["counting"]["ngrams"]), bool(header["counting"]["binary"]))

@@ -42,11 +42,25 @@ def plot_network(
     labels: bool | None = None,
     marginals: pd.Series | None = None,
 ) -> Axes:
-    """Draw a DAG, PDAG, Bayesian or Markov network, or list of edges.
+    """Draw a graph. Labels never overlap, and the same graph always gives the same picture.
 
-    `like` is another structure whose node positions to use, and `highlight` names the variables to colour. Large
-    graphs are drawn as dots unless `labels` is True. With `marginals`, the result of `pgmstudy.infer.marginals`, each
-    node shows its distribution as bars, or as a mean and an interval.
+    Args:
+        structure: A DAG, a PDAG, a Bayesian or Markov network, or a list of (parent, child) pairs.
+        ax: The axes to draw in, to which the drawing is scaled. None makes a figure sized for 8-point labels.
+        like: Another structure whose node positions to use, so that two drawings can be compared.
+        highlight: The variable or variables to colour.
+        labels: Whether to show names, which are wrapped and cut at 44 characters. False draws dots. None shows them
+            for up to 120 variables and 2,000 edges.
+        marginals: The result of `pgmstudy.infer.marginals`. Each node then shows a bar for each state, or a
+            measurement's mean and 95% interval. Of more than eight states it shows the seven likeliest, and the rest
+            as one.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> ax = plot_network([("Flu", "Sinus"), ("Allergy", "Sinus")], highlight="Sinus")
+        >>> ax.figure.savefig("network.png")
     """
     graph = as_mixed(structure)
     frame = _frame(graph, like)
@@ -61,9 +75,18 @@ def plot_network(
 def plot_structure_comparison(
     result: StructureComparison, ax: Axes | None = None, *, labels: bool | None = None
 ) -> Axes:
-    """Draw the learned CPDAG with its differences from the truth marked. The truth alone decides where nodes go.
+    """Draw the learned CPDAG with its differences from the truth marked, each status in its own colour and line.
 
-    Arrowheads are the learned graph's, but on a missing edge the truth's.
+    The truth alone decides where nodes go. Arrowheads are the learned graph's, but on a missing edge the truth's.
+
+    Args:
+        result: What `compare_structures` returned.
+        ax: The axes to draw in, to which the drawing is scaled. None makes a figure sized for 8-point labels.
+        labels: Whether to show names, which are wrapped and cut at 44 characters. False draws dots. None shows them
+            for up to 120 variables and 2,000 edges.
+
+    Returns:
+        The axes.
     """
     if not isinstance(result, StructureComparison):
         raise PgmStudyError(f"Expected the result of compare_structures, not {type(result).__name__}.")
@@ -86,10 +109,20 @@ def plot_edge_confidence(
     like: "Structure | None" = None,
     labels: bool | None = None,
 ) -> Axes:
-    """Draw each edge whose `adjacency` reaches `threshold`, bolder the surer it is.
+    """Draw the edges of a table of confidences, bolder the surer they are.
 
-    `direction` is the share of that confidence in which the edge runs from `source` to `target`; from 0.75 on it has
-    an arrowhead. A pair may be listed in one order or in both. The table of `edge_posterior` is taken too.
+    Args:
+        table: The result of `edge_confidence` or `edge_posterior`, or a saved `edges.csv`. `adjacency` is the
+            confidence that `source` and `target` are linked. `direction` is the share of it in which the edge runs
+            from the first to the second; from 0.75 on it has an arrowhead. A pair may be listed in one order or both.
+        ax: The axes to draw in, to which the drawing is scaled. None makes a figure sized for 8-point labels.
+        threshold: The least `adjacency` that is drawn, from 0 to 1.
+        like: A structure whose node positions to use.
+        labels: Whether to show names, which are wrapped and cut at 44 characters. False draws dots. None shows them
+            for up to 120 variables and 2,000 edges.
+
+    Returns:
+        The axes.
     """
     if not 0 <= threshold <= 1:
         raise PgmStudyError(f"threshold must be between 0 and 1, not {threshold}.")

@@ -12,7 +12,7 @@ from sklearn.naive_bayes import BernoulliNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
-from pgmstudy import DataError, PgmStudyError
+from pgmstudy import DataError, ImpossibleEvidenceError, PgmStudyError
 from pgmstudy.models.text import TextNaiveBayes
 
 VARIANTS = [{}, {"binary": False}, {"event_model": "bernoulli"}, {"ngrams": 2}, {"nb_weighted": True, "ngrams": 2}]
@@ -38,6 +38,47 @@ def test_it_agrees_with_a_scikit_learn_pipeline(n_classes, settings, vectorizer,
     expected = make_pipeline(CountVectorizer(**vectorizer), peer).fit(texts[:80], labels[:80])
     model = TextNaiveBayes(**settings).fit(texts[:80], labels[:80])
     assert model.predict_log_proba(texts[80:]) == pytest.approx(expected.predict_log_proba(texts[80:]))
+
+
+MAIL = ["win cash cash now", "win now", "lunch now", "lunch cash", "lunch"], ["spam", "spam", "ham", "ham", "ham"]
+
+
+def test_the_textbook_model_by_hand():
+    counted, add_one = (TextNaiveBayes(binary=False, pseudo_count=count).fit(*MAIL) for count in (0, 1))
+    for model, text, ham, spam in [
+        (counted, "cash cash now unheard", 3 / 5 * (1 / 5) ** 3, 2 / 5 * (2 / 6) ** 3),
+        (counted, "win cash", 0, 1),
+        (add_one, "win lunch lunch", 3 / 5 * 1 / 9 * (4 / 9) ** 2, 2 / 5 * 3 / 10 * (1 / 10) ** 2),
+    ]:
+        assert model.predict_proba([text])[0] == pytest.approx(np.array([ham, spam]) / (ham + spam), abs=1e-15)
+    assert counted.word_weights("cash win").iloc[0].tolist() == ["win", 1, np.inf, "spam"]
+    assert counted.telling_words(1)[["word", "weight"]].to_numpy().tolist() == [["lunch", np.inf], ["win", np.inf]]
+    for ask in (counted.predict, counted.predict_proba, lambda texts: counted.word_weights(texts[1])):
+        with pytest.raises(
+            ImpossibleEvidenceError, match=r"'win lunch' .* 'ham' never had 'win', 'spam' never had 'lunch'"
+        ):
+            ask(["cash", "win lunch"])
+    with pytest.raises(DataError, match="'b' have no words"):
+        TextNaiveBayes(pseudo_count=0).fit(["word", ""], ["a", "b"])
+
+
+def test_without_smoothing_bernoulli_rules_a_class_out_by_an_absent_word_too():
+    model = TextNaiveBayes(event_model="bernoulli", pseudo_count=0).fit(["a b", "a", "a b", "b", ""], list("xxyyy"))
+    x, y = 2 / 5 * 1 * 1 / 2, 3 / 5 * 1 / 3 * 2 / 3
+    assert model.predict_proba(["a b", "b"]) == pytest.approx(np.array([[x / (x + y), y / (x + y)], [0, 1]]))
+    assert model.word_weights("a b").weight.sum() == pytest.approx(np.log(x / y))
+    assert model.word_weights("b").iloc[0].tolist() == ["a", 0, np.inf, "y"]
+    with pytest.raises(ImpossibleEvidenceError, match="'ham' always had 'lunch', 'spam' always had"):
+        model.fit(*MAIL).predict(["cash"])
+
+
+@pytest.mark.parametrize(("event_model", "peer"), [("multinomial", MultinomialNB), ("bernoulli", BernoulliNB)])
+def test_no_smoothing_is_the_limit_of_scikit_learns(event_model, peer):
+    texts, labels = corpus(3, 30)
+    model = TextNaiveBayes(event_model=event_model, binary=False, pseudo_count=0).fit(texts, labels)
+    expected = make_pipeline(CountVectorizer(), peer(alpha=1e-12)).fit(texts, labels).predict_proba(texts)
+    assert model.predict_proba(texts) == pytest.approx(expected, abs=1e-6) and (model.predict_proba(texts) == 0).any()
+    assert model.telling_words().weight.notna().all()
 
 
 def test_nb_weighted_is_logistic_regression_on_log_count_ratios():
@@ -101,7 +142,8 @@ def test_bad_input_is_refused_by_name():
     for settings, message in [
         ({"event_model": "bernouli"}, "Did you mean 'bernoulli'"),
         ({"ngrams": (1, 2)}, "ngrams must be a whole number"),
-        ({"pseudo_count": 0}, "above 0"),
+        ({"pseudo_count": -1}, "at least 0"),
+        ({"pseudo_count": 0, "nb_weighted": True}, "above 0"),
     ]:
         with pytest.raises(PgmStudyError, match=message):
             TextNaiveBayes(**settings).fit(texts, labels)

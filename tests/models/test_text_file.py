@@ -15,7 +15,7 @@ STORED = Path(__file__).parents[1] / "stored/text-classifier-v1.npz"
 HEADER = "pgmstudy_text_classifier"
 
 
-@pytest.mark.parametrize("settings", VARIANTS)
+@pytest.mark.parametrize("settings", [*VARIANTS, {"pseudo_count": 0}, {"pseudo_count": 0, "event_model": "bernoulli"}])
 @pytest.mark.parametrize("classes", [["10", "2", "é"], [True, False], [3, -1], ["a", 1]])
 def test_a_loaded_classifier_is_whole(settings, classes, tmp_path):
     texts, codes = corpus(len(classes))
@@ -49,7 +49,12 @@ def changed(**arrays):
 
 def test_a_damaged_or_later_file_is_refused():
     whole = STORED.read_bytes()
-    parts = [{"coef": np.zeros((2, 3))}, {"intercept": [0, np.nan]}, {"intercept": np.array([0, 1], dtype=object)}]
+    parts = [
+        {"coef": np.zeros((2, 3))},
+        {"coef": np.full((2, 4), np.nan)},
+        {"intercept": [0, np.nan]},
+        {"intercept": np.array([0, 1], dtype=object)},
+    ]
     for content in (b"a,b\n", whole[:-30], whole[:90] + b"xx" + whole[92:], *(changed(**part) for part in parts)):
         with pytest.raises(ModelError, match="mine is not a saved text classifier, or is damaged"):
             classifier_from_bytes(content, "mine")
