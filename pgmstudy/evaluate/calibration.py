@@ -60,7 +60,7 @@ def calibration_table(
     """Group any classifier's probabilities into equal ranges, and compare each with what happened.
 
     Args:
-        probabilities: A row for each case and a column for each state, named by the state.
+        probabilities: A row for each case and a column for each state, named by the state. Rows with NaN are left out.
         outcomes: The state that each case had, in the same order. Cases without one are left out.
         state: The state whose probability is checked. With None, that is the later by name of two states; of more, it
             is each row's likeliest state.
@@ -90,7 +90,11 @@ def calibration_table(
     probabilities = in_name_order(probabilities)
     states = probabilities.columns.tolist()
     truth = encode_column(pd.Series(outcomes), states)
-    table, truth = probabilities.to_numpy()[truth >= 0], truth[truth >= 0]
+    table = probabilities.to_numpy(dtype=float, na_value=np.nan)
+    if (outside := np.abs(table - 0.5) > 0.5 + 1e-6).any():
+        raise DataError(f"Probabilities must be between 0 and 1, but one is {table[outside][0]:g}.")
+    known = (truth >= 0) & ~np.isnan(table).any(axis=1)
+    table, truth = table[known], truth[known]
     if state is None and len(states) != 2:
         chosen, event = most_probable_column(table), "the likeliest state"
     else:

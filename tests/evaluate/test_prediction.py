@@ -7,6 +7,7 @@ from pgmstudy import DataError, load_network
 from pgmstudy.evaluate import (
     bayes_error,
     calibration_curve,
+    calibration_table,
     classification_error,
     conditional_log_likelihood,
     hamming_loss,
@@ -92,3 +93,10 @@ def test_the_true_model_is_calibrated():
     first = curve.iloc[0]
     interval = binomtest(round(first["observed"] * first["rows"]), first["rows"]).proportion_ci()
     assert (first["lower"], first["upper"]) == pytest.approx(tuple(interval))
+
+
+def test_calibration_leaves_out_rows_without_probabilities_and_refuses_scores():
+    forecasts = pd.DataFrame({"dry": [0.1, np.nan], "rain": [0.9, np.nan]})
+    assert calibration_table(forecasts, ["rain", "dry"])[["predicted", "rows"]].to_numpy().tolist() == [[0.9, 1]]
+    with pytest.raises(DataError, match="between 0 and 1, but one is -2"):
+        calibration_table(pd.DataFrame({"dry": [-2], "rain": [3]}), ["rain"])
