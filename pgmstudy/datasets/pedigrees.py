@@ -9,6 +9,7 @@ _QUICKPED = "https://raw.githubusercontent.com/magnusdv/quickped"
 _MINNESOTA = Source(
     "pedigrees/minnbreast.rda",
     "https://raw.githubusercontent.com/cran/kinship2/95b1060b13c951d13d42b040dc6f9defa133b989/data/minnbreast.rda",
+    "md5:3b33c036095d077a96621cbfcb492ff5",  # as in the package's own list of files
     also=("minnbreast.csv",),
 )
 # Each file's place in its publisher's repository, at a fixed commit, and its number of people.

@@ -51,23 +51,12 @@ def plot_pedigree(
     y, depth = _heights(layout, labels, lanes)
     left, right, top, bottom = -0.75, layout.x.max() + 0.75, 0.75, y.min() - depth
     inbred = np.pad(pedigree.inbreeding().to_numpy() > 0, (0, len(shade) - len(pedigree)))
-    key = _key(pedigree, related=bool(inbred.any()), repeated=len(layout.person) > len(shade))
-    if marked := _in_conflict(pedigree, conflicts):
-        key.append(
-            Line2D(
-                [],
-                [],
-                label="records conflict",
-                linestyle="",
-                marker="o",
-                markersize=10,
-                color=VERMILION,
-                fillstyle="none",
-            )
-        )
-    top += 0.3 * bool(key)  # the key stands inside the axes, where it cannot be cut off
+    marked = _in_conflict(pedigree, conflicts)
+    key = _key(pedigree, related=bool(inbred.any()), repeated=len(layout.person) > len(shade), ringed=bool(marked))
+    # The key and the colour bar stand inside the axes, where they cannot be cut off.
+    top, bottom = top + 0.3 * bool(key), bottom - 1.1 * (carriers is not None)
     width = max((right - left) * _INCHES, 1.2 * len(key), 2.5)
-    ax = axes(ax, (width + 0.2, (top - bottom) * _INCHES + 0.15 + 0.7 * (carriers is not None)))
+    ax = axes(ax, (width + 0.2, (top - bottom) * _INCHES + 0.15))
     ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
     ax.set_axis_off()
     hung_at = layout.x.copy()
@@ -204,7 +193,7 @@ def _draw_people(
         ax.text(*at, inside, ha="center", va="center_baseline", fontsize=_POINTS - 0.5, color=colour, zorder=4)
         paper = {"facecolor": "white", "edgecolor": "none", "pad": 0.4}
         size = _POINTS * _LABEL_WIDTH / max(_LABEL_WIDTH, *map(len, labels[person].split("\n")))
-        ax.text(at[0], at[1] - _RADIUS - 0.08, labels[person], ha="center", va="top", size=size, bbox=paper, zorder=2.5)
+        ax.text(at[0], at[1] - _RADIUS - 0.12, labels[person], ha="center", va="top", size=size, bbox=paper, zorder=2.5)
         if listed and pd.isna(phenotype) and not pd.isna(phenotypes).all():
             ax.text(at[0] + _RADIUS + 0.02, at[1] + 0.12, "?", fontsize=_POINTS, color=INK)
         if listed and probands[person]:
@@ -231,7 +220,7 @@ def _percent(chance: float) -> str:
     return ">99" if 0.995 <= chance < 1 - 1e-12 else f"{100 * chance:.0f}"
 
 
-def _key(pedigree: Pedigree, related: bool, repeated: bool) -> list[Line2D]:
+def _key(pedigree: Pedigree, related: bool, repeated: bool, ringed: bool) -> list[Line2D]:
     phenotypes, probands = pedigree.phenotypes, pedigree.table.get("proband")
     entries: dict[str, tuple[Any, dict[str, Any]]] = {
         "affected": ((phenotypes == AFFECTED).any(), {"marker": "s", "markersize": 8}),
@@ -246,6 +235,7 @@ def _key(pedigree: Pedigree, related: bool, repeated: bool) -> list[Line2D]:
             {"marker": "^", "markersize": 8, "fillstyle": "none"},
         ),
         "same person": (repeated, {"linestyle": "--", "color": GREY}),
+        "records conflict": (ringed, {"marker": "o", "markersize": 10, "color": VERMILION, "fillstyle": "none"}),
     }
     plain: dict[str, Any] = {"color": INK, "linestyle": ""}
     return [Line2D([], [], label=name, **{**plain, **style}) for name, (shown, style) in entries.items() if shown]
@@ -257,7 +247,7 @@ def _draw_key(ax: Axes, handles: list[Line2D], carriers: pd.Series | None) -> No
                   fontsize=8, borderpad=0, handletextpad=0.3, columnspacing=1)  # fmt: skip
     if carriers is not None:
         middle, bottom = np.mean(ax.get_xlim()), ax.get_ylim()[0]
-        bar_axes = ax.inset_axes((middle - 1.75, bottom - 0.35, 3.5, 0.14), transform=ax.transData)
+        bar_axes = ax.inset_axes((middle - 1.75, bottom + 0.8, 3.5, 0.14), transform=ax.transData)
         bar = ax.figure.colorbar(ScalarMappable(Normalize(0, 100), _SHADES), bar_axes, orientation="horizontal")
         bar.set_label(f"{literal(carriers.name or 'Carrier probability')}, %", fontsize=8)
         bar_axes.tick_params(labelsize=_POINTS)

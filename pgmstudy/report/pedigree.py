@@ -127,10 +127,10 @@ class PedigreeFindings:
             risks["risk" if name == AFFECTED else f"risk of {name}"] = risks[name].map(one_in)
         parents = " and ".join("an unrelated partner" if name is None else repr(name) for name in (father, mother))
         self.tables[f"A planned child of {parents}"] = risks
-        if "risk" in risks and len(risks) == 1:
-            self.sentences.append(
-                f"The risk for a child of {parents}{''.join(f' {c}' for c in cases if c)}: {risks['risk'].item()}."
-            )
+        if "risk" in risks and (ages or len(cases) == 1):
+            last = risks["risk"].iloc[len(cases) - 1 :: len(cases)]
+            said = f"{last.iloc[0]} for a son, and {last.iloc[1]} for a daughter" if by_sex else last.item()
+            self.sentences.append(f"The risk for a child of {parents} {[*cases][-1]}".strip() + f": {said}.")
 
     def add_person(
         self, trait: Trait, person: str, family: str | None, by_age: Sequence[int] | None, allele: str | None
@@ -163,7 +163,7 @@ def pedigree_report(
     for caption, table in findings.tables.items():
         report.heading(caption)
         stem = "planned child" if caption.startswith("A planned") else caption.split()[0].lower()
-        report.table(table, caption.lower() if stem == "risks" else stem)
+        report.table(table, caption.replace("Risks", stem, 1) if stem == "risks" else stem)
         if isinstance(trait, FittedTrait) and table is trait.estimates:
             report.figure(plot_trait_estimates(table), "estimates")
     report.heading("Families")
@@ -218,11 +218,13 @@ def _assumptions(trait: Trait, pedigree: Pedigree) -> list[str]:
             lines[1] = "Transmission, and with it mutation, was learned."
     if model.by_age is not None:
         lines.append(
-            "Penetrance rises on straight lines between the ages below, and from 0 at "
-            "birth to the first. Death from other causes is not allowed for."
+            "Penetrance rises on straight lines between the ages below, and from 0 at birth to the first. "
+            "Death from other causes is not allowed for."
         )
     elif model.classes:
         lines.append(f"Liability classes: {listing(model.classes, 40)}.")
+    if len(read_tests(pedigree.table)) > 1:
+        lines.append("Tests err independently, though a panel that misses a family's variant misses it in all.")
     ids = pedigree.table["id"]
     if twins := pedigree.lineage.twins():
         lines.append(f"Identical twins: {listing([' = '.join(map(str, ids.iloc[rows])) for rows in twins], 40)}.")

@@ -146,3 +146,12 @@ def test_a_family_is_drawn_although_its_records_conflict(cli, write, tmp_path, o
     assert code == 1 and "Mendelian inconsistency" in err and "conflict is marked" in out
     assert (tmp_path / "out/figures/family_1.png").exists()
     assert "cannot both be right" in (tmp_path / "out/report.html").read_text()
+
+
+def test_a_planned_childs_risk_is_said_for_each_sex(cli, write):
+    path = write("id,father,mother,sex,genotype\ndad,0,0,M,AY\nmum,0,0,F,Aa\n")
+    options = "--trait recessive --x-linked --frequency 0.1 --child dad mum"
+    out = cli("pedigree", path, *options.split())[1]
+        1
+    ]
+    assert "child of 'dad' and 'mum': 1 in 2 for a son, and none for a daughter." in out

@@ -17,7 +17,7 @@ from pgmstudy.models.pedigree.lineage import SEXES, name_of
 from pgmstudy.tables.states import as_number
 
 OLDEST = 125
-_AGE_NAMES = ("age", "currentage", "endage", "lastage")
+_AGE_NAMES = ("age", "ageyears", "currentage", "endage", "lastage")
 _ONSET_NAMES = ("onset", "ageatonset", "ageofonset", "onsetage", "ageatdiagnosis")
 _AGE_ADVICE = f"An age is a number of years from 0 to {OLDEST}."
 
@@ -124,8 +124,11 @@ def read_age_penetrance(given: pd.DataFrame, pairs: Sequence[str], raised: Seque
     table = numbers.iloc[:, 1:].set_axis(pd.Index(pairs), axis=1)
     if not numbers["age"].isin(range(OLDEST + 1)).all():
         raise ModelError(f"The penetrance needs ages in whole years up to {OLDEST}, not {listing(given['age'])}.")
-    if not table.ge(0).all(axis=None) or not table.le(1).all(axis=None):
-        raise ModelError("Each penetrance by age must be a number from 0 to 1, such as 0.45 for 45%.")
+    for row, pair in np.argwhere(~(table.ge(0) & table.le(1))):
+        raise ModelError(
+            f"The penetrance at age {given['age'].iloc[row]} in column {chosen[pair]!r} must be a number from 0 to 1, "
+            f"such as 0.45 for 45%, not {given[chosen[pair]].astype(object).fillna('empty').iloc[row]}."
+        )
     table["age"] = numbers["age"].astype(int)
     if "sex" in given:
         table["sex"] = read_sex(given.assign(id="a row of the penetrance"))

@@ -32,7 +32,7 @@ def read_tests(table: pd.DataFrame) -> pd.DataFrame:
     if len(lacking := tests.index[tests["sensitivity"].isna()]):
         raise DataError(
             f"{name_of(table, lacking[0])} has a test result but no sensitivity. Fill it in, or give one for all "
-            "with with_tests (--sensitivity)."
+            "by with_tests (--sensitivity)."
         )
     return tests
 
@@ -43,14 +43,14 @@ def result_codes(model: Inheritance, table: pd.DataFrame, n_people: int) -> tupl
     if tests.empty and "test" in table and len(ignored := table["id"][table["test"].notna()]):
         warnings.warn(
             f"The test result of {listing(ignored)} is not used, because the test has no sensitivity. Give it in a "
-            "column 'sensitivity', or with with_tests (--sensitivity).",
+            "column 'sensitivity', or by with_tests (--sensitivity).",
             PgmStudyWarning,
             stacklevel=2,
         )
     # The last allele is the disease allele by convention, which a locus such as S=0.1,N=0.9 does not follow.
     is_plain = alleles == ("A", "a") or (len(alleles) == 2 and model.frequencies[1] < 0.5)
     if tests["tested_allele"].isna().any() and not is_plain:
-        raise DataError(f"Say which of {listing(alleles)} the test looks for, with with_tests(allele=) (--allele).")
+        raise DataError(f"Say which of {listing(alleles)} the test looks for, by with_tests(allele=) (--allele).")
     sought = [alleles[-1] if pd.isna(name) else str(name) for name in tests["tested_allele"]]
     for name in set(sought):
         require_choice("tested allele", name, alleles)

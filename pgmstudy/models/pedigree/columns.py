@@ -30,6 +30,10 @@ _NAMES = {
 }
 ROLES = ("family", *(role for role in _NAMES if role != "family"))
 _REQUIRED = ("id", "father", "mother")
+_LOOKALIKES = {
+    "mztwin": ("twin|zygosity", "marks identical twins"),
+    "test": ("(?<![a-z])(test|screen|carrier)", "holds positive and negative test results"),
+}
 _OWN_ALLELES = ({"A", "a"}, {"A", "B", "O"})
 
 
@@ -60,6 +64,7 @@ def named_columns(table: pd.DataFrame, chosen: Mapping[str, Hashable]) -> tuple[
     others = [name for name in table.columns if name not in found.values()]
     if "phenotype" in found and "phenotype" not in chosen:
         _question_status(table, found, others)
+    _question_lookalikes(found, others)
     standard = {role: table[found[role]] for role in ROLES if role in found}
     kept = {f"{name} (unused)" if name in ROLES else name: table[name] for name in others}
     return pd.DataFrame(standard | kept), found
@@ -107,6 +112,18 @@ def _question_status(table: pd.DataFrame, found: Mapping[str, Hashable], others:
     if others or is_kinship2:
         message = f"{question} It was read as the trait. Name the trait's column {advice}."
         warnings.warn(message, PgmStudyWarning, stacklevel=4)
+
+
+def _question_lookalikes(found: Mapping[str, Hashable], others: list[Hashable]) -> None:
+    """Other columns may yet be used, for ages or classes. One of twins or tests never will, and would change a risk."""
+    for role, (pattern, meaning) in _LOOKALIKES.items():
+        if role not in found and (names := [name for name in others if re.search(pattern, str(name).casefold())]):
+            warnings.warn(
+                f"Column {str(names[0])!r} is not used. If it {meaning}, say so with "
+                f"columns={{{role!r}: NAME}} (--column {role}=NAME).",
+                PgmStudyWarning,
+                stacklevel=4,
+            )
 
 
 def _trait_marker(markers: list[pd.Series], marker: int | None) -> pd.Series | None:

@@ -18,7 +18,7 @@ def one_in(chance: float) -> str:
     """A chance as a counsellor says it. Rounding never turns a doubt into a certainty."""
     if chance < 1e-12 or chance > 1 - 1e-12:
         return "certain" if chance > 0.5 else "none"
-    if chance > 0.5:
+    if chance > 0.505:
         return "over 99 in 100" if chance > 0.99 else f"{100 * chance:.0f} in 100"
     return f"1 in {1 / chance:,.0f}" if chance < 0.1 else f"1 in {1 / chance:.2g}"
 

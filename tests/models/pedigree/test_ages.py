@@ -46,7 +46,8 @@ def test_each_sex_has_its_own_rows_and_the_last_age_serves_the_older():
 @pytest.mark.parametrize(
     ("table", "family", "by_age", "message"),
     [
-        (BY_AGE.assign(penetrance=[90, 10, 30]), {}, 60, "from 0 to 1"),
+        (BY_AGE.assign(penetrance=[90, 10, 30]), {}, 60, "age 70 in column 'penetrance' .* not 90"),
+        (BY_AGE.assign(penetrance=[0.9, None, 0.3]), {}, 60, "age 30 .* not empty"),
         (BY_AGE.assign(penetrance=[0.2, 0.1, 0.3]), {}, 60, "falls at age 70"),
         (BY_AGE.assign(age=["70+", "30", "50"]), {}, 60, "whole years"),
         (BY_AGE.assign(age=30), {}, 60, "two rows"),
@@ -67,4 +68,13 @@ def test_bad_input_is_named(table, family, by_age, message):
 
 def test_chances_in_words():
     words = ["none", "1 in 1,476", "1 in 203", "1 in 4", "1 in 2", "67 in 100", "over 99 in 100", "certain"]
-    assert [one_in(chance) for chance in (0, 1 / 1476, 0.00493, 0.25, 0.5, 2 / 3, 0.9999, 1)] == words
+    assert [one_in(chance) for chance in (0, 1 / 1476, 0.00493, 0.25, 0.5 + 1e-15, 2 / 3, 0.9999, 1)] == words
+
+
+def test_ages_twins_and_a_test_combine_as_in_a_bayes_table():
+    rows = ["dad 0 0 M ? Aa", "mum 0 0 F ? AA", "pat dad mum M no", "joe dad mum M no"]
+    family = pedigree_of(*rows, age=40, mztwin=[0, 0, 1, 1], test=[None, None, None, "negative"]).with_tests(0.8, 0.9)
+    carrier, other = 0.5 * 0.8 * 0.8 * 0.2, 0.5 * 0.9
+    posterior = carrier / (carrier + other)
+    risks = biallelic(0.01, BY_AGE, mode="dominant").risk(family, "pat", by_age=70)
+    assert risks["probability"].tolist() == pytest.approx([posterior, posterior * (0.9 - 0.2) / 0.8])

@@ -112,3 +112,23 @@ def test_bad_records_are_named(columns, message):
 def test_a_twin_alone_gets_a_warning():
     with pytest.warns(PgmStudyWarning, match="no identical twin for 'a', 'b'"):
         pedigree_of(*TWINS, mztwin=[0, 0, "b", 0, "a", 0, 0, 0])
+
+
+@pytest.mark.parametrize("no", ["N", "none", "fraternal"])
+def test_a_word_for_no_is_not_a_mark_that_twins_share(no):
+    sisters = pedigree_of("m 0 0 F", *(f"{name} 0 m F" for name in "abcd"), mztwin=[None, no, no, "Y", "Y"])
+    assert sisters.lineage.twins() == [[3, 4]]
+
+
+@pytest.mark.parametrize(("name", "role"), [("Twin pair", "mztwin"), ("CF_screen", "test")])
+def test_an_unused_column_of_twins_or_tests_is_named(name, role):
+    with pytest.warns(PgmStudyWarning, match=f"{name!r} is not used.*{role}=NAME"):
+        pedigree_of(*SCREENED, latest_age=1, **{name: 1})
+
+
+def test_a_lone_lethal_x_linked_case_gives_the_textbooks_two_thirds():
+    family = pedigree_of("gf 0 0 M no", "gm 0 0 F no", "mum gf gm F no", "dad 0 0 M no", "boy dad mum M yes")
+    trait = biallelic(2e-5, x_linked=True, mutation_rate=1e-5)
+    assert trait.carriers(family)["mum"] == pytest.approx(2 / 3, abs=1e-3)
+    with pytest.warns(PgmStudyWarning, match="must come out a carrier"):
+        biallelic(2e-5, x_linked=True).child_risk(family, "dad", "mum", sex="male")
