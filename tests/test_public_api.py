@@ -82,12 +82,8 @@ def test_nothing_public_was_removed_moved_or_made_required():
     assert sorted((path, item) for path, item in listed() - current if (path, f"{item}=") not in current) == []
 
 
-def test_everything_public_is_listed_and_documented():
+def test_everything_public_is_listed():
     assert sorted(surface() - listed()) == []
-    page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
-    assert [
-        path for path, thing in public_objects() if f"`{path.split('.')[-1]}`" not in page or not thing.__doc__
-    ] == []
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Which learner to use, and what a gap between two of them means. See docs/comparing.md."""
+"""Which learner to use, and what a gap between two of them means. See docs/methods/verdicts.md."""
 
 import math
 

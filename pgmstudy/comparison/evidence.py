@@ -1,4 +1,4 @@
-"""What each kind of score can show about how far one learner is behind another. See docs/verdicts.md.
+"""What each kind of score can show about how far one learner is behind another. See docs/methods/verdicts.md.
 
 Scores come here as losses: lower is better.
 """

@@ -1,4 +1,4 @@
-"""Further fits that change no score, and only measure how much the scores owe to luck. See docs/verdicts.md."""
+"""Further fits that change no score, and only measure how much the scores owe to luck. See docs/methods/verdicts.md."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

@@ -10,7 +10,7 @@ from pgmstudy.comparison.metrics import DECIDING, FOR_NUMBERS
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """The tables are described in docs/comparing.md. One that does not apply is empty."""
+    """The fields of `Comparison`, whose docstring explains them."""
 
     scores: pd.DataFrame = field(repr=False)
     margins: pd.Series = field(repr=False)
@@ -32,9 +32,25 @@ class Results:
     reliance: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
 
     def deciding(self, goal: str) -> str:
-        """The metric that a goal's answer rests on."""
+        """The metric that a goal's answer rests on.
+
+        Args:
+            goal: "density", "prediction" or "discovery".
+
+        Returns:
+            "log_likelihood", "conditional_log_likelihood" or "shd". With measurements the first is "log_density", and
+            for a numeric target the second is "conditional_log_density".
+        """
         return FOR_NUMBERS[goal] if FOR_NUMBERS.get(goal) in self.scores["metric"].values else DECIDING[goal]
 
     def ranking(self, metric: str) -> pd.DataFrame:
-        """One metric's scores by learner, best first. A yardstick comes last, whatever its score."""
+        """One metric's scores by learner, best first. A yardstick comes last, whatever its score.
+
+        Args:
+            metric: A name in `scores["metric"]`, such as "log_likelihood" or "classification_error".
+
+        Returns:
+            That metric's rows of `scores`, indexed by learner, with the columns `value`, `stderr`, `delta`,
+            `delta_stderr` and `verdict`. It is empty if no learner has the metric.
+        """
         return self.scores[self.scores["metric"] == metric].drop(columns=["goal", "metric"]).set_index("learner")

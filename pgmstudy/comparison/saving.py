@@ -1,4 +1,4 @@
-"""Results as files and back. The format is described in docs/results-format.md."""
+"""Results as files and back. The format is described in docs/formats.md."""
 
 import io
 import json

@@ -1,4 +1,4 @@
-"""How far a score, or a paired difference of scores, would move on another data set. See docs/verdicts.md."""
+"""How far a score, or a paired difference of scores, would move on another data set. See docs/methods/verdicts.md."""
 
 import math
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""From the learners' outcomes to the table of scores and verdicts. See docs/verdicts.md."""
+"""From the learners' outcomes to the table of scores and verdicts. See docs/methods/verdicts.md."""
 
 import math
 from collections.abc import Collection, Mapping, Sequence

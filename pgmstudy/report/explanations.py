@@ -57,7 +57,7 @@ def interval_caption(results: Results, metric: str) -> str:
 
 
 def how_sure(results: Results) -> list[str]:
-    """It must say what docs/verdicts.md says."""
+    """It must say what docs/methods/verdicts.md says."""
     settings = results.settings
     paragraphs = [
         "For each metric, the learners that are not called worse hold the truly best one in about 95% of data sets. "
