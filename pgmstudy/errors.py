@@ -6,7 +6,10 @@ from numbers import Integral
 
 
 class PgmStudyError(ValueError):
-    """Something is wrong with the input. The message names the cause."""
+    """Something is wrong with the input. The message names the cause.
+
+    It is a `ValueError`, and the base of pgmstudy's other errors, so catching it catches them all.
+    """
 
 
 class DataError(PgmStudyError):
@@ -18,15 +21,18 @@ class ModelError(PgmStudyError):
 
 
 class ImpossibleEvidenceError(PgmStudyError):
-    """The observations have probability zero, so nothing can be conditioned on them."""
+    """The observations have probability zero, so nothing can be conditioned on them.
+
+    The message names observations that conflict, and none that could be spared.
+    """
 
 
 class TooLargeError(PgmStudyError):
-    """The work would pass a stated limit or the memory budget."""
+    """The work would pass a stated limit or the `memory_budget`. The message names the limit."""
 
 
 class PgmStudyWarning(UserWarning):
-    """The input was read or treated in a way that its owner should know about."""
+    """Something was skipped, merged, binned or approximated. The command line shows these warnings as notes."""
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

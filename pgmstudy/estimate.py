@@ -18,9 +18,23 @@ if TYPE_CHECKING:
 class Estimate:
     """A score with its standard error. It prints as `value ± stderr`: here, ± always means one standard error.
 
-    `exact` is False when the computation itself was approximate. For a score on data, `value` is the mean of
-    `pointwise` and `stderr` is the sampling error over rows. `note` gives the cause of an infinite value, the method
-    of an approximate one, or rows that were left out.
+    `float(estimate)` is its value, and a format such as `f"{estimate:.2f}"` shows the value alone.
+
+    Attributes:
+        value: The score. For a score on data, it is the mean of `pointwise`.
+        stderr: The sampling error over rows for a score on data, or the error of an approximate computation. It is 0
+            for an exact number, and NaN for a single row or an infinite mean.
+        exact: False if the computation itself was approximate.
+        unit: What the value is in, such as "nats", "bits" or "probability".
+        pointwise: For a score on data, each row's own score, with NaN for a row that was left out. Otherwise None.
+        note: The cause of an infinite value, the method of an approximate one, or the rows that were left out.
+
+    Examples:
+        >>> score = Estimate(-2.5, stderr=0.1)
+        >>> print(score)
+        -2.5 ± 0.1 nats
+        >>> [round(end, 2) for end in score.interval()]
+        [-2.7, -2.3]
     """
 
     value: float

@@ -93,9 +93,21 @@ class Splits(NamedTuple):
 
 
 def load_uci(name: str) -> pd.DataFrame:
-    """The table "lymphography", "breast-cancer" or "hepatitis", with the diagnosis or outcome in the column `class`.
+    """A small medical table from the UCI repository.
 
-    Codes are replaced by the labels that the publisher gives for them. Unknown values are missing.
+    The file is downloaded into your cache on first use, or read from the folder in `PGMSTUDY_DATA` if that is set.
+    There it is `uci/NAME.data`.
+
+    Args:
+        name: "lymphography" (148 rows by 19 columns), "breast-cancer" (286 by 10) or "hepatitis" (155 by 20). Two of
+            lymphography's four classes have only 2 and 4 rows.
+
+    Returns:
+        The table, with the diagnosis or outcome in the column `class`. Codes are replaced by the labels that the
+        publisher gives for them, and unknown values are missing.
+
+    Raises:
+        DataError: If the file cannot be had. The message says what to download and where to put it.
     """
     name = name.lower().replace("_", "-")
     require_choice("UCI table", name, _UCI)
@@ -118,7 +130,22 @@ def load_uci(name: str) -> pd.DataFrame:
 
 
 def load_density(name: str) -> Splits:
-    """The training, validation and test rows of "nltcs", "plants" or "audio". Columns "0", "1", ... hold 0 and 1."""
+    """A table of binary variables from the standard benchmark for density estimation, in its published split.
+
+    The files are downloaded into your cache on first use, or read from the folder in `PGMSTUDY_DATA` if that is set.
+    There they are `density/NAME.train.data`, `.valid.data` and `.test.data`, gzipped or not, and Audio's name is
+    `baudio`.
+
+    Args:
+        name: "nltcs" (16 columns; 16,181, 2,157 and 3,236 rows), "plants" (69 columns; 17,412, 2,321 and 3,482 rows) or
+            "audio" (100 columns; 15,000, 2,000 and 3,000 rows).
+
+    Returns:
+        A named tuple of the `train`, `validation` and `test` tables. Their columns "0", "1", ... hold 0 and 1.
+
+    Raises:
+        DataError: If a file cannot be had. The message says what to download and where to put it.
+    """
     name = name.lower()
     require_choice("density benchmark", name, _DENSITY)
     stem, n_columns, sizes = _DENSITY[name]
@@ -132,9 +159,24 @@ def load_density(name: str) -> Splits:
 
 
 def load_nhefs() -> pd.DataFrame:
-    """1,629 smokers of the NHANES I follow-up, in 14 columns of the extract by Hernán and Robins.
+    """1,629 smokers of the NHANES I follow-up, from the extract by Hernán and Robins.
 
-    `qsmk` is 1 for those who quit between 1971 and 1982, and `wt82_71` is their change of weight in kilograms.
+    The file is downloaded into your cache on first use, or read from the folder in `PGMSTUDY_DATA` if that is set.
+    There it is `tables/nhefs.csv`, gzipped or not.
+
+    Returns:
+        A row for each smoker, in 14 columns of numbers.
+
+        - `qsmk`: 1 for those who quit between 1971 and 1982.
+        - `wt82_71`: the change of weight over those years, in kilograms. It is missing in 63 rows.
+        - `sex` (1 for female), `race` (0 for white) and `education` (1, eighth grade or less, to 5, college).
+        - In 1971: `age`, `smokeintensity` (cigarettes a day), `smokeyrs` (years of smoking), `wt71` (kilograms),
+          `cholesterol` (mg/100 ml), and `exercise` and `active` (0, the most, to 2, the least).
+        - `sbp`: systolic blood pressure in 1982.
+        - `death`: 1 for those who died by 1992.
+
+    Raises:
+        DataError: If the file cannot be had. The message says what to download and where to put it.
     """
     path = fetch(Source("tables/nhefs.csv", _NHEFS_URL, also=("nhefs.csv.gz",)))
     data = read_table(path)
@@ -144,7 +186,16 @@ def load_nhefs() -> pd.DataFrame:
 
 
 def load_wisconsin() -> pd.DataFrame:
-    """The 569 Wisconsin breast-cancer records that come with scikit-learn: 30 measurements and the `diagnosis`."""
+    """The Wisconsin breast-cancer records. They come with scikit-learn, so nothing is downloaded.
+
+    Returns:
+        569 rows with 30 measurements of cell nuclei, such as `mean_radius`, and the `diagnosis`, which is "benign" or
+        "malignant".
+
+    Examples:
+        >>> load_wisconsin()["diagnosis"].value_counts().to_dict()
+        {'benign': 357, 'malignant': 212}
+    """
     from sklearn.datasets import load_breast_cancer
 
     records = load_breast_cancer()
@@ -153,9 +204,21 @@ def load_wisconsin() -> pd.DataFrame:
 
 
 def load_election() -> pd.DataFrame:
-    """944 respondents of the 1996 American National Election Study, which come with statsmodels, and their `vote`.
+    """Voters of the 1996 American National Election Study. They come with statsmodels, so nothing is downloaded.
 
-    `town_size` is in thousands and `income_band` runs from 1 to 24. Views run from 1, very liberal, to 7.
+    Returns:
+        944 rows in 10 columns, without gaps.
+
+        - `vote`: "Clinton" or "Dole".
+        - `party`: seven states, from "strong Democrat" to "strong Republican".
+        - `own_views`, `views_of_clinton`, `views_of_dole`: where the voter puts each, from 1, very liberal, to 7.
+        - `age` in years, `income_band` from 1 to 24, and `town_size` in thousands of people.
+        - `education`: from 1, eighth grade or less, to 7.
+        - `news_days`: how many times a week the voter watches the news on television.
+
+    Examples:
+        >>> load_election()["vote"].value_counts().to_dict()
+        {'Clinton': 551, 'Dole': 393}
     """
     from statsmodels.datasets import anes96
 

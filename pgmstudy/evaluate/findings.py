@@ -25,7 +25,7 @@ ADVICE = (BELIEVE, DIRECTION_ASSUMED, NEEDS_EXPERIMENT, DIRECTION_UNSURE, UNSURE
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """The data of a `Discovery`, which explains each field. It stands apart so that the report can import it."""
+    """The fields of `Discovery`, whose docstring explains them."""
 
     graph: DAG = field(repr=False)
     model: Any = field(repr=False)

@@ -21,7 +21,33 @@ _MOST_STATES_WEIGHED = 10_000_000  # each explanation weighs every state, and ma
 def explain(
     model: Model, evidence: Evidence = None, k: int = 1, *, memory_budget: float = MEMORY_BUDGET, seed: int = 0
 ) -> pd.DataFrame:
-    """The k most probable states of all variables, best first, each with its `probability` given the evidence."""
+    """The most probable explanations of the evidence: states of all variables together.
+
+    The best explanation need not hold each variable's own most probable state. To ask about only some variables, use
+    `marginal_map`.
+
+    Args:
+        model: A discrete pgmpy network, Bayesian or Markov. One with measurements is refused.
+        evidence: The observed states, by variable.
+        k: How many explanations to list. Impossible ones are left out, so there can be fewer.
+        memory_budget: The most bytes of working tables; 1 GiB by default. Past it, only a Markov network's single best
+            explanation is found, approximately and with a warning.
+        seed: Fixes the draws of an approximate answer.
+
+    Returns:
+        A row for each explanation, best first, with a column for each variable and its `probability` given the
+        evidence. A variable of that name is renamed `probability (variable)`.
+
+    Raises:
+        ImpossibleEvidenceError: If the evidence has probability zero.
+
+    Examples:
+        >>> from pgmstudy.models import sinus_network
+        >>> explain(sinus_network(), {"Nose": "yes"}, k=2).round(2)
+          Flu Allergy Sinus Headache Nose  probability
+        0  no      no    no       no  yes          0.3
+        1  no     yes   yes      yes  yes          0.2
+    """
     network = as_network(model)
     return _ranked(network, list(range(len(network.names))), evidence, k, memory_budget, seed)
 
@@ -35,7 +61,30 @@ def marginal_map(
     memory_budget: float = MEMORY_BUDGET,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """Like `explain` for the targets alone, with all else summed out. The best explanation may disagree with it."""
+    """The most probable joint states of some variables, with all others summed out.
+
+    The answer may disagree with the best explanation of all variables, which `explain` gives.
+
+    Args:
+        model: A discrete pgmpy network, Bayesian or Markov. One with measurements is refused.
+        targets: The variable to explain the evidence by, or a list of them.
+        evidence: The observed states, by variable.
+        k: How many joint states to list. Impossible ones are left out, so there can be fewer.
+        memory_budget: The most bytes of working tables, as for `explain`.
+        seed: Fixes the draws of an approximate answer.
+
+    Returns:
+        A row for each joint state, best first, with a column for each target and its `probability` given the evidence.
+
+    Raises:
+        ImpossibleEvidenceError: If the evidence has probability zero.
+
+    Examples:
+        >>> from pgmstudy.models import sinus_network
+        >>> marginal_map(sinus_network(), ["Flu", "Allergy"], {"Sinus": "yes"}).round(2)
+          Flu Allergy  probability
+        0  no     yes         0.52
+    """
     network = as_network(model)
     return _ranked(network, target_positions(network, targets), evidence, k, memory_budget, seed)
 

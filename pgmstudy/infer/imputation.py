@@ -49,20 +49,34 @@ def impute(
 ) -> pd.DataFrame | list[pd.DataFrame]:
     """The table with its missing cells filled from the rest of their rows.
 
+    It assumes that cells are missing at random. To fill a table from itself, first learn the model on it, gaps and all.
+
     Args:
         model: A discrete or linear-Gaussian pgmpy network, or a `MixedNetwork`.
         data: The rows. A variable without a column is summed out, and a column that is no variable is left as it is.
-        draws: Without it, each cell gets its most probable state or its mean. With it, that many tables are made, in
-            which each row's gaps are drawn together from their posterior.
-        seed: For the draws.
+        draws: With None, each cell gets its most probable state or its mean, which is the best guess but understates
+            spread and overstates associations. For an analysis, give a number: that many tables are made, in which each
+            row's gaps are drawn together from their posterior. Draws take the model's parameters as known.
+        seed: The same seed gives the same draws.
         unseen: A value that is none of the model's states is refused (`"error"`), or stays in its cell but tells
             nothing of the others, with a warning (`"ignore"`).
-        memory_budget: The most bytes of working tables.
+        memory_budget: The most bytes of working tables; 1 GiB by default.
 
     Returns:
         A copy of `data`, or a list of `draws` copies, with the same observed cells, index and columns. A binned
         variable gets numbers, unless its column holds the names of bins. Numbers have the training rows' decimals.
         `attrs["exact"]` is False, with a warning, if the fills are approximate.
+
+    Raises:
+        ImpossibleEvidenceError: If a row with gaps has probability zero. The message names it.
+
+    Examples:
+        >>> import pandas as pd
+        >>> from pgmstudy.models import sinus_network
+        >>> impute(sinus_network(), pd.DataFrame({"Flu": ["yes", "no"], "Sinus": [None, "no"]}))
+           Flu Sinus
+        0  yes   yes
+        1   no    no
     """
     require_whole("seed", seed, 0)
     if draws is not None:

@@ -24,9 +24,27 @@ def next_observation(
     candidates: Sequence[Name] | None = None,
     memory_budget: float = MEMORY_BUDGET,
 ) -> pd.DataFrame:
-    """Rank the unobserved variables by their expected `information_gain` about the target, in bits.
+    """Rank the unobserved variables by how much observing each would tell about a target.
 
-    With `costs` (1 for a variable not listed) the ranking is by `gain_per_cost`. It looks one observation ahead.
+    It looks one observation ahead, so two that help only together both score low.
+
+    Args:
+        model: A discrete pgmpy network, Bayesian or Markov. One with measurements is refused.
+        target: The variable that you want to know, or a list of them.
+        evidence: The states that are already observed, by variable.
+        costs: By variable, a positive cost of observing it; 1 for one that is not listed. The ranking is then by gain
+            per cost.
+        candidates: The variables that could be observed. None takes all but the targets and the evidence.
+        memory_budget: The most bytes of working tables; 1 GiB by default.
+
+    Returns:
+        A table indexed by variable, best first. `information_gain` is its mutual information with the target given the
+        evidence, in bits. With `costs` there are also its `cost` and `gain_per_cost`.
+
+    Examples:
+        >>> from pgmstudy.models import sinus_network
+        >>> next_observation(sinus_network(), "Flu", {"Nose": "yes"})["information_gain"].round(2).to_dict()
+        {'Sinus': 0.12, 'Allergy': 0.03, 'Headache': 0.02}
     """
     network = as_network(model)
     targets, row = target_positions(network, target), network.encode_evidence(evidence)

@@ -33,16 +33,27 @@ def predict(
 
     Args:
         model: A discrete or linear-Gaussian pgmpy network, or a `MixedNetwork`.
-        data: The rows. Missing cells and absent columns are summed out, and the target's own column is not read.
-        target: One variable.
-        numbers: Whether a binned target gets its mean too, in place of its most probable bin.
+        data: The rows. Missing cells and absent columns are summed out, raw numbers fall into the model's bins, and the
+            target's own column is not read.
+        target: The one variable to predict.
+        numbers: Whether a binned target gets a mean in place of its most probable bin. That is the bins' own means,
+            weighted by their probabilities.
         unseen: A value that is none of the model's states is refused (`"error"`), or counts as missing, with a warning
             (`"ignore"`).
-        memory_budget: The most bytes of working tables.
+        memory_budget: The most bytes of working tables; 1 GiB by default.
 
     Returns:
-        A Series with the index of `data`: floats, or a categorical in which a tie goes to the first state by name.
-        `attrs["exact"]` is False, with a warning, if the answer is approximate.
+        A Series with the index of `data`. It holds floats, or is a categorical in which a tie goes to the first state
+        by name. `attrs["exact"]` is False, with a warning, if the answer is approximate.
+
+    Raises:
+        ImpossibleEvidenceError: If a row has probability zero. The message names it.
+
+    Examples:
+        >>> import pandas as pd
+        >>> from pgmstudy.models import sinus_network
+        >>> predict(sinus_network(), pd.DataFrame({"Flu": ["yes", "no"]}), "Sinus").tolist()
+        ['yes', 'no']
     """
     network = as_any_network(model)
     variable, *others = target_positions(network, target)

@@ -32,23 +32,44 @@ def posterior(
     likelihoods: Likelihoods = None,
     memory_budget: float = MEMORY_BUDGET,
 ) -> pd.Series:
-    """P(target | evidence).
+    """The distribution of a target given what was observed, P(target | evidence).
+
+    A variable may be in only one of `evidence`, `do` and `likelihoods`.
 
     Args:
         model: A discrete or linear-Gaussian pgmpy network, or a `MixedNetwork`.
         target: A variable, or a list of them.
-        evidence: The observed state or number of some variables. A number falls into its bin if the model has bins,
-            and one far outside the training range gets a warning.
-        do: Variables that are set from outside, and their values. Each is cut off from its parents, so the answer is an
-            effect only if the model's arrows are causal. Not for a Markov network.
+        evidence: The observed state or number of some variables, as a mapping or a table's row. A missing value counts
+            as not observed. A number falls into its bin if the model has bins, and gets a warning if it is outside the
+            training range by more than a tenth of that range.
+        do: Variables that are set from outside, and their values. Each is cut off from its parents, and `evidence` is
+            taken as seen afterwards. The answer is an effect only if the model's arrows are causes and no common cause
+            is left out. Not for a Markov network.
         likelihoods: Uncertain evidence: for a variable, how probable what was seen is under each of its states, as in
-            `{"Test": {"pos": 0.8, "neg": 0.2}}`. Only the ratios matter.
-        memory_budget: The most bytes of working tables.
+            `{"Test": {"pos": 0.8, "neg": 0.2}}`. They multiply the prior, so only their ratios matter. Every state
+            needs one, and a measurement cannot have any.
+        memory_budget: The most bytes of working tables; 1 GiB by default. Past it, a Bayesian network is refused at
+            once, and a Markov network is approximated.
 
     Returns:
-        A Series indexed by state. Several targets give their joint posterior, with a level for each. A measurement has
-        its "mean", its "sd", and the ends of an interval, "2.5%" and "97.5%". Several targets with a measurement among
-        them give each one's own posterior, as `marginals` does.
+        A Series of probabilities indexed by state. Several targets give their joint posterior, with a level for each. A
+        measurement has its "mean", its "sd", and the ends of an equal-tailed interval, "2.5%" and "97.5%", which takes
+        the model's weights as known. Several targets with a measurement among them give each one's own posterior, as
+        `marginals` does.
+
+        An approximate answer comes with a warning. `attrs["exact"]` is then False and `attrs["method"]` says how it was
+        found. If measurements had to be sampled, `attrs["stderr"]` is the largest standard error of a mean or of the
+        likeliest state's probability.
+
+    Raises:
+        ImpossibleEvidenceError: If the evidence has probability zero.
+
+    Examples:
+        >>> from pgmstudy.models import sinus_network
+        >>> posterior(sinus_network(), "Flu", {"Sinus": "yes"}).round(2).to_dict()
+        {'no': 0.66, 'yes': 0.34}
+        >>> posterior(sinus_network(), "Flu", do={"Sinus": "yes"}).round(2).to_dict()
+        {'no': 0.9, 'yes': 0.1}
     """
     own = as_any_network(model)
     targets, (network, row) = target_positions(own, target), _asked(model, own, evidence, do, likelihoods)
@@ -68,9 +89,23 @@ def marginals(
     likelihoods: Likelihoods = None,
     memory_budget: float = MEMORY_BUDGET,
 ) -> pd.Series:
-    """Every variable's `posterior`, with the same arguments, indexed by variable and state: `marginals(model)["Flu"]`.
+    """Every variable's own posterior, in one pass. `plot_network(model, marginals=...)` draws the result.
 
-    `attrs["given"]` maps each variable of the question to "evidence", "do" or "likelihoods".
+    Args:
+        model: A discrete or linear-Gaussian pgmpy network, or a `MixedNetwork`.
+        evidence: The observed state or number of some variables, as for `posterior`.
+        do: Variables that are set from outside, and their values, as for `posterior`.
+        likelihoods: Uncertain evidence, as for `posterior`.
+        memory_budget: The most bytes of working tables; 1 GiB by default.
+
+    Returns:
+        A Series indexed by variable and state, so `result["Flu"]` is one variable's `posterior`. Its `attrs` are those
+        of a posterior, and `attrs["given"]` maps each variable of the question to "evidence", "do" or "likelihoods".
+
+    Examples:
+        >>> from pgmstudy.models import sinus_network
+        >>> marginals(sinus_network(), {"Nose": "yes"})["Flu"].round(2).to_dict()
+        {'no': 0.78, 'yes': 0.22}
     """
     own = as_any_network(model)
     network, row = _asked(model, own, evidence, do, likelihoods)
@@ -84,9 +119,23 @@ def marginals(
 def evidence_probability(
     model: Model, evidence: Evidence, *, log: bool = False, memory_budget: float = MEMORY_BUDGET, seed: int = 0
 ) -> Estimate:
-    """P(evidence), or with `log` its natural logarithm, which much evidence cannot round to zero.
+    """How probable some observations are under a model, P(evidence).
 
-    For evidence with measurements it is a density.
+    Args:
+        model: A discrete or linear-Gaussian pgmpy network, or a `MixedNetwork`.
+        evidence: The observed state or number of some variables. All others are summed out.
+        log: Whether to give the natural logarithm, which does not round to zero however much evidence there is.
+        memory_budget: The most bytes of working tables; 1 GiB by default.
+        seed: Fixes the draws of an answer that has to be sampled.
+
+    Returns:
+        An `Estimate` of the probability, or of the density if the evidence has a measurement. Impossible evidence gives
+        0, or minus infinity with `log`, and a `note` that names the conflict.
+
+    Examples:
+        >>> from pgmstudy.models import sinus_network
+        >>> print(evidence_probability(sinus_network(), {"Nose": "yes"}))
+        0.3086
     """
     network = as_any_network(model)
     row = network.encode_evidence(evidence)
@@ -116,15 +165,26 @@ def predict_proba(
 
     Args:
         model: A discrete pgmpy network, or a `MixedNetwork`.
-        data: The rows. Missing cells and absent columns are summed out, and no target's own column is read.
+        data: The rows. Missing cells and absent columns are summed out, raw numbers fall into the model's bins, and no
+            target's own column is read.
         target: A variable with states, or a list of them. A tuple that is a variable's name is one target.
-        unseen: A value that is none of the model's states, such as a word in a binned column, is refused
+        unseen: A value that is none of the model's states, such as a word in a column of numbers, is refused
             (`"error"`), or counts as missing, with a warning (`"ignore"`).
-        memory_budget: The most bytes of working tables.
+        memory_budget: The most bytes of working tables; 1 GiB by default.
 
     Returns:
-        Rows x states of probabilities. For a list the columns are (variable, state), so `result["Flu"]` is one
-        target's table.
+        Probabilities, with the index of `data` and a column for each state. For a list of targets the columns are
+        (variable, state), so `result["Flu"]` is one target's table. `attrs["exact"]` is False, with a warning, if the
+        answer is approximate.
+
+    Raises:
+        ImpossibleEvidenceError: If a row has probability zero. The message names it.
+
+    Examples:
+        >>> import pandas as pd
+        >>> from pgmstudy.models import sinus_network
+        >>> predict_proba(sinus_network(), pd.DataFrame({"Nose": ["yes", None]}), "Flu")["yes"].round(2).tolist()
+        [0.22, 0.1]
     """
     network = as_any_network(model)
     targets = target_positions(network, target)
@@ -151,21 +211,32 @@ def sample(
     numbers: bool = False,
     memory_budget: float = MEMORY_BUDGET,
 ) -> pd.DataFrame:
-    """Independent random rows. They are no guarantee of privacy for the rows that the model was learned from.
+    """Independent random rows from a model.
+
+    They are no guarantee of privacy: a model can give back rare combinations and extreme values of the rows that it was
+    learned from.
 
     Args:
         model: A discrete or linear-Gaussian pgmpy network, or a `MixedNetwork`.
         n: The number of rows.
-        seed: Fixes them.
+        seed: The same seed gives the same rows.
         evidence: What every row is to hold, as for `posterior`.
         do: What is set from outside in every row, as for `posterior`.
         likelihoods: Uncertain evidence, as for `posterior`.
         numbers: Whether to give numbers as the training rows recorded them: one from within each bin, in place of its
-            name, and measurements with the same decimals.
-        memory_budget: The most bytes of working tables.
+            name, and measurements with the same decimals. A draw follows the training numbers within its bin. If the
+            model does not remember them, it is spread evenly, with a warning.
+        memory_budget: The most bytes of working tables; 1 GiB by default.
 
     Returns:
-        A DataFrame of numbers, and of categoricals that declare all of the model's states.
+        A column for each variable, of numbers or of a categorical that declares all of its states. `attrs["exact"]` is
+        False, with a warning, if the draws are approximate; values can then repeat.
+
+    Examples:
+        >>> from pgmstudy.models import sinus_network
+        >>> rows = sample(sinus_network(), 100, evidence={"Flu": "yes"})
+        >>> rows.shape, set(rows["Flu"])
+        ((100, 5), {'yes'})
     """
     require_whole("The number of rows", n, 0)
     require_whole("seed", seed, 0)

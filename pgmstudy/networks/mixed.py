@@ -16,9 +16,25 @@ from pgmstudy.tables.coding import Name
 
 
 class MixedNetwork(DAG):
-    """A pgmpy DAG with a local model at each node: a table, a logistic regression or a Gaussian regression.
+    """A Bayesian network of states and measurements: a pgmpy `DAG` with a local model at each node.
 
-    `fit_parameters(structure, data, local="regressions")` makes one. `local_models` holds them by variable.
+    `fit_parameters(structure, data, local="regressions")` makes one, unless pgmpy's `LinearGaussianBayesianNetwork` can
+    hold the model. Ask it with `pgmstudy.infer`, score it with `pgmstudy.evaluate`, and save it as `.json`.
+
+    Args:
+        local_models: By variable, its distribution given its parents, as in another `MixedNetwork`. The edges follow
+            from their parents. None makes an empty network.
+
+    Attributes:
+        local_models: By variable, a Gaussian regression for a measurement, or a table or a logistic regression for
+            states. Each has its `parents`, its `states` (none for a measurement) and its `n_parameters`.
+
+    Examples:
+        >>> from pgmstudy.datasets import load_election
+        >>> from pgmstudy.learn import fit_parameters
+        >>> model = fit_parameters([("age", "vote")], load_election()[["age", "vote"]], local="regressions")
+        >>> model.local_models["vote"].parents
+        ('age',)
     """
 
     def __init__(self, local_models: Mapping[Name, LocalModel] | None = None) -> None:
@@ -32,6 +48,7 @@ class MixedNetwork(DAG):
         require_acyclic(self)
 
     def copy(self) -> MixedNetwork:
+        """A new network with the same graph and local models."""
         twin = nx.DiGraph.copy(self)
         twin.local_models = dict(self.local_models)
         return twin

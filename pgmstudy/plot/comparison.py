@@ -25,10 +25,26 @@ _PLAIN = FuncFormatter(lambda value, _: f"{value:,.10g}".replace("-", "−"))
 
 
 def plot_scores(scores: Results | pd.DataFrame, metric: str | None = None, ax: Axes | None = None) -> Axes:
-    """Each learner's difference from the best in one metric, with its score on the right.
+    """An interval plot of each learner's gap to the best in one metric, with its score on the right.
 
-    For a comparison, a bar is the margin that decided the verdict, so it crosses zero when the learners cannot be told
-    apart. For a bare table of scores it is two standard errors.
+    A marker's shape gives the verdict. A learner that is far behind is marked at the edge, so that it does not squeeze
+    the others.
+
+    Args:
+        scores: A `Comparison`, or its table `scores`. For a comparison, a bar is the margin that decided the verdict,
+            so it crosses zero when the learner cannot be told apart from the best. For a table it is two standard
+            errors either way.
+        metric: The metric to draw, such as "classification_error". None takes the first in the table.
+        ax: Where to draw; new axes by default.
+
+    Returns:
+        The Axes.
+
+    Examples:
+        >>> from pgmstudy import compare
+        >>> from pgmstudy.datasets import load_election
+        >>> ax = plot_scores(compare(load_election(), "vote", ["independent", "naive_bayes"]), "auc")
+        >>> ax.figure.savefig("auc.png")
     """
     if isinstance(scores, Results):
         table, bars = scores.scores.assign(margin=scores.margins), "bars: margin of the verdict"
@@ -69,7 +85,20 @@ def plot_scores(scores: Results | pd.DataFrame, metric: str | None = None, ax: A
 
 
 def plot_learning_curve(curves: pd.DataFrame, metric: str | None = None, ax: Axes | None = None) -> Axes:
-    """One metric against the number of training rows: held out ± one standard error, and dashed on training rows."""
+    """One metric against the number of training rows, with a line for each learner.
+
+    A solid line is the score on held-out rows or of the model itself, in a band of ± one standard error. A dashed one
+    is the score on the training rows. Bands can overlap where a gap is sure, since the learners' errors are paired: the
+    verdicts of `compare` say whether two differ.
+
+    Args:
+        curves: The result of `learning_curve`, or a comparison's `curves`.
+        metric: The metric to draw, such as "log_likelihood". None takes the first in the table.
+        ax: Where to draw; new axes by default.
+
+    Returns:
+        The Axes.
+    """
     metric = _chosen(curves, metric)
     ax = axes(ax, (7.8, 4.0))
     by_learner = curves[curves["metric"] == metric].sort_values("rows", kind="stable").groupby("learner", sort=False)

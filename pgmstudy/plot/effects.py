@@ -15,10 +15,10 @@ def plot_effects(table: pd.DataFrame, ax: Axes | None = None, *, by: str | None 
     """A forest plot of effects on one outcome, each with its interval and its unadjusted value.
 
     Args:
-        table: Rows from `effect`, or a discovery's `drivers`, that share an outcome and a measure. Of several
-            measures, the first is drawn.
+        table: Up to 60 rows from `effect`, or from a discovery's `drivers`, that share an outcome. Of several measures,
+            the first is drawn; a ratio gets a logarithmic axis.
         ax: Where to draw; new axes by default.
-        by: A column whose values head groups of rows. A discovery's are grouped by `role`.
+        by: A column whose values head groups of rows. None groups by `role` if the table has it, as a discovery's does.
 
     Returns:
         The Axes.

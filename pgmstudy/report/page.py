@@ -23,7 +23,22 @@ _MOST_ROWS_SHOWN = 200
 
 
 class Report:
-    """Add parts in reading order, then `save`. All text is shown as it is, never read as markup."""
+    """A self-contained HTML page, with its figures and tables as files beside it.
+
+    Add parts in reading order, then `save`. All text is shown as it is, never read as markup.
+
+    Args:
+        title: The page's heading.
+        subtitle: A line below it, such as where the data came from.
+
+    Examples:
+        >>> from pgmstudy.datasets import load_election
+        >>> report = Report("The 1996 election")
+        >>> report.answer("Most of these voters chose Clinton.")
+        >>> report.table(load_election().groupby("vote")[["age"]].mean(), "ages", "The voters' mean age")
+        >>> report.save("election").as_posix()
+        'election/report.html'
+    """
 
     def __init__(self, title: str, subtitle: str = "") -> None:
         self.title, self.subtitle = title, subtitle
@@ -32,24 +47,56 @@ class Report:
         self._names: list[str] = []
 
     def answer(self, *sentences: str) -> None:
-        """The findings in plain words, in a box. A report starts with this."""
+        """Add the findings in plain words, in a box. A report starts with this.
+
+        Args:
+            *sentences: The findings, each of which gets its own paragraph.
+        """
         self._add(kind="answer", lines=sentences)
 
     def heading(self, text: str) -> None:
+        """Start a section.
+
+        Args:
+            text: Its title.
+        """
         self._add(kind="heading", text=text)
 
     def text(self, text: str) -> None:
+        """Add a paragraph.
+
+        Args:
+            text: Its words, as plain text.
+        """
         self._add(kind="text", text=text)
 
     def bullets(self, lines: Iterable[str]) -> None:
+        """Add a list.
+
+        Args:
+            lines: The text of each item.
+        """
         self._add(kind="bullets", lines=list(lines))
 
     def link(self, text: str, path: str) -> None:
-        """A link to another file, by its path from this report's folder."""
+        """Add a link to another file.
+
+        Args:
+            text: The words to click on.
+            path: The file's path from this report's folder.
+        """
         self._add(kind="link", text=text, path=path)
 
     def table(self, table: pd.DataFrame, name: str | None = None, caption: str = "", folded: bool = False) -> None:
-        """Show a table, rounded. With a `name` it is also saved whole as `tables/NAME.csv`. A named index is shown."""
+        """Add a table, with its numbers rounded.
+
+        Args:
+            table: The rows, of which the page shows the first 200. An index is shown if it has a name.
+            name: With one, the whole table is also saved at full precision as `tables/NAME.csv`. The file's name keeps
+                only letters, digits, `-` and `_`.
+            caption: What the table shows.
+            folded: Whether to hide it under its caption until the reader opens it.
+        """
         table = with_named_index(table)
         path = f"tables/{self._stem(name)}.csv" if name else ""
         if path:
@@ -69,7 +116,14 @@ class Report:
         )
 
     def figure(self, figure: Figure | Axes, name: str, caption: str = "", folded: str = "") -> None:
-        """Show a figure, save it as `figures/NAME.png` and `.pdf`, and close it. `folded`: a line to hide it under."""
+        """Add a figure, and close it in matplotlib.
+
+        Args:
+            figure: A matplotlib figure, or any of its Axes, such as a function of `pgmstudy.plot` returns.
+            name: It is also saved as `figures/NAME.png` and `figures/NAME.pdf`.
+            caption: What the figure shows.
+            folded: A line to hide it under until the reader opens it. With none, it is in view.
+        """
         whole = figure.get_figure(root=True)
         assert whole is not None
         stem = f"figures/{self._stem(name)}"
@@ -80,15 +134,32 @@ class Report:
         self._add(kind="figure", image=image, width=width, caption=caption, folded=folded)
 
     def html(self) -> str:
+        """The page as HTML, with its figures embedded."""
         templates = Environment(loader=PackageLoader("pgmstudy.report"), autoescape=True, trim_blocks=True)
         return templates.get_template("page.html").render(title=self.title, subtitle=self.subtitle, parts=self._parts)
 
     def files(self, page: str = "report.html") -> dict[str, bytes]:
-        """The content of every file, by its path in the output folder."""
+        """What `save` would write, without writing it.
+
+        Args:
+            page: The name of the HTML file.
+
+        Returns:
+            The content of every file, by its path in the output folder.
+        """
         return {**self._files, page: self.html().encode()}
 
     def save(self, folder: PathLike, page: str = "report.html") -> Path:
-        """Write the folder all or nothing, and return the path of the page."""
+        """Write the page, its figures and its tables, all or nothing.
+
+        Args:
+            folder: Where to write; it is made if need be. An earlier report there is replaced, and files that pgmstudy
+                did not write are never touched.
+            page: The name of the HTML file.
+
+        Returns:
+            The path of the page.
+        """
         write_folder(folder, self.files(page))
         return Path(folder) / page
 

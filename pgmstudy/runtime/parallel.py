@@ -59,7 +59,21 @@ def run_tasks(
 
 @contextmanager
 def on_cluster(address: str) -> Iterator[None]:
-    """Within this block, folds, resamples and images run on the Dask scheduler at `address`, whatever `n_jobs` is."""
+    """Run the folds, resamples and images of a `with` block on a Dask cluster, whatever `n_jobs` is.
+
+    The results are the same as without it. It needs the extra `cluster`, with the same version of pgmstudy on every
+    machine, and workers of one thread each. If a worker dies, its tasks run again on another. A scheduler runs any code
+    that it is sent, so keep it on a network that you trust.
+
+    Args:
+        address: That of a running Dask scheduler, as in `with on_cluster("tcp://127.0.0.1:8786"):`.
+
+    Yields:
+        Nothing. The connection is closed when the block ends.
+
+    Raises:
+        PgmStudyError: If Dask is not installed, no scheduler answers, or it has no worker within 30 seconds.
+    """
     from pgmstudy.runtime.cluster import connect
 
     with connect(address) as client, _placed(_Place(client, (_place.get() or _Place()).checkpoints)):

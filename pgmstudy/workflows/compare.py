@@ -32,23 +32,86 @@ from pgmstudy.workflows.arguments import as_text, stated_knowledge
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Results):
-    """`scores` has a row for each learner and metric, and `models` each learner's network fitted on all rows.
+    """What `compare` found. Printing it gives the answer in plain words.
 
-    Printing it gives the answer in plain words. docs/comparing.md describes the other fields.
+    A table that does not apply is empty. Scores on rows are means over the held-out rows. `kl_divergence`, `shd` and
+    `parameters` are those of the model in `models`. `seconds` is the median time of a fit, and the one metric that
+    differs between runs.
+
+    Attributes:
+        scores: A row for each `learner` and `metric`, best first, with the columns below.
+
+            - `goal`: "density", "prediction", "discovery" or "cost".
+            - `value`, `stderr`: the score and its standard error.
+            - `delta`, `delta_stderr`: the score less the best one, and the standard error of that paired difference.
+            - `verdict`: "best", whose lead may still be noise; "cannot be told apart" from the best, which does not
+              make it equal; "worse", by more than chance gives; or "ahead", for a yardstick that beats the best by more
+              than chance gives.
+        margins: For each row of `scores`, the size of `delta` that the verdict "worse" needs.
+        models: By learner, its network, fitted on all rows of `data`.
+        estimators: By learner, a fit that is no network, such as `averaged` or a classifier. A classifier takes new raw
+            rows; with several targets there is one for each.
+        predictions: By learner, the held-out probabilities, with a row for each held-out row and a column for each
+            state. With several targets the columns are (target, state). A numeric target has its `mean` instead, and
+            the `lower` and `upper` ends of a 95% interval.
+        pointwise: Each held-out row's scores, with the columns (metric, learner). For `auc` it is the AUC of the row's
+            fold plus the row's influence on it.
+        folds: The `fold` that holds out each `row`, both counted from 1. It depends only on the table, target, groups,
+            seed and number of folds, so another tool can be run on the same folds.
+        edge_stability: The edges of each `learner` that searches for a graph. `adjacency` is the share of the folds
+            that join `source` and `target`, and `direction` the share of those that point from `source` to `target`,
+            with a reversible edge counting half. Empty with a test table.
+        reliance: What the recommended predictor (`learner`) relies on, the largest first. `loss` is the fall in its
+            held-out log score when one `column` is shuffled, with its `stderr` and the number of `rows`. As many folds
+            are used as hold 500 rows. Empty past 100 columns, for texts and for another tool's results.
+        calibration: For one target, a row for each `learner` and range of probabilities that it gave to the `event`. It
+            has their mean (`predicted`), the share that came true (`observed`) with a 95% interval in `lower` and
+            `upper`, and the number of `rows`.
+        curves: With `curves=True`, the learning curves, in the columns that `learning_curve` explains.
+        base_error: The classification error of always giving the label that is commonest in the training rows. None
+            without a target.
+        bayes_error: The classification error of the true model when every other variable is observed. None without a
+            true model and a target that has states.
+        truth: The true model or graph, if one was given.
+        failures: By learner, why it failed on some fold. Such a learner is not ranked.
+        notes: Sentences on what was done to the table, such as columns that were binned or left out.
+        settings: The options, with column names as text. It also has the numbers of `rows`, `test_rows` and `folds`,
+            the `splits` and `fresh_samples` that the verdicts used, and the names of the `columns`, `learners`,
+            `yardsticks` and `searches`.
+        versions: The versions of Python, pgmstudy and the libraries that the results depend on.
     """
 
     @property
     def recommended(self) -> dict[str, str]:
-        """For each goal, the learner to use. Its fit is in `models` or, if it is no network, in `estimators`."""
+        """The learner to use for each goal: "density", "prediction" or "discovery".
+
+        It has the best score, and is never a yardstick. Its fit is in `models` or, if it is no network, in
+        `estimators`. Without a true graph, the choice for discovery is the search that fits held-out rows best, passing
+        over `tan` and `tuned`, which keep doubtful edges.
+        """
         return recommended(self)
 
     @property
     def winners(self) -> dict[str, str]:
-        """For each goal, the best discrete pgmpy network; if none was scored on it, the best of the other learners."""
+        """For each goal, the learner with the best discrete pgmpy network, for use with pgmpy itself.
+
+        That is a network of just the table's columns, on the fold's bins. If none was scored on a goal, it is the best
+        of the other learners. `recommended` has the best learner of any kind.
+        """
         return winners(self)
 
     def save(self, folder: PathLike) -> Path:
-        """Write the scores, models, figures and report, all or nothing, and return the path of the report."""
+        """Write the report with its scores, models, figures and tables, all or nothing.
+
+        `load_comparison` reads them back. Of `estimators`, only pgmstudy's text classifiers are saved.
+
+        Args:
+            folder: Where to write; it is made if need be. An earlier comparison there is replaced, and files that
+                pgmstudy did not write are never touched.
+
+        Returns:
+            The path of `report.html`.
+        """
         from pgmstudy.report.comparison import comparison_report
 
         write_folder(folder, result_files(self) | comparison_report(self).files())
@@ -90,15 +153,90 @@ def compare(
     progress: Progress | None = None,
     counts: Name | None = None,
 ) -> Comparison:
-    """Score learners on density estimation, on prediction of `target` and, given the `truth`, on discovery.
+    """Say which model of a table is best for each goal, and whether its lead is more than noise.
 
-    `learners` replaces the default ones and `extra_learners` adds to them. Each is a list, or a mapping from names, of
-    built-in names, scikit-learn classifiers and pipelines, pgmpy structure learners, graphs, finished models, functions
-    from a table to a pgmpy model, and tables of what another tool found on `.folds`. `target` may be a list.
+    Every learner is fitted on the same folds, and scored on density estimation, on prediction of the `target` and,
+    given the `truth`, on discovery. A learner that fails is reported with its reason, and the others finish.
 
-    All are scored on the same `folds`, which keep the rows of each value of `groups` together, or on a `test` table.
-    `text` names a column of free text, and compares text classifiers. `curves` adds learning curves to the report.
-    `counts` names a column that says how many cases each row stands for.
+    Args:
+        data: The table, with NaN, None or `pd.NA` in missing cells. A numeric column is a measurement if it has more
+            than 20 different whole numbers, or more than 10 different numbers of which some are fractions; any other
+            column holds states. Empty columns, identifiers and free text are left out, with a note.
+        target: The column to predict, or a list of them. With several, the default learners that take only one do not
+            run. None leaves prediction out.
+        learners: What to compare, as a list or as a mapping from names of your own. None runs the default learners that
+            suit the table's columns and size. Each is one of these:
+
+            - The name of a built-in learner. Those that need no target are "independent", "chow_liu", "hill_climb",
+              "order", "pc", "tuned", "latent_classes", "regression_network", "dense_network", "averaged" and "markov".
+              Those that need one are "naive_bayes", "tan", "discriminative", "discriminative_tan",
+              "logistic_regression" and "spline_network", and the yardsticks "boosted_trees" and, for a numeric target,
+              "least_squares", which are scored but never win. With `text` there are only "multinomial", "bernoulli",
+              "bigrams" and "nb_weighted".
+            - A graph or a list of edges. Its tables are fitted in each fold, and columns that it lacks have no edges.
+              An undirected graph becomes a Markov network.
+            - A finished model. It is scored as it is, which flatters it if it was learned from these rows. If it has
+              bins, all learners use them. One that lacks some columns gets no `log_likelihood`.
+            - A scikit-learn classifier, or a regressor of a numeric target. It is cloned for each fold and target, and
+              seeded unless it has a seed. It gets states as indicators, numbers scaled and with the median for gaps,
+              and texts as TF-IDF; `NaiveBayes` gets states and numbers as they are. A class that its training rows lack
+              gets the share of one row. Nothing else is clipped, so probability zero for a true label makes the log
+              score infinite. One without `predict_proba` has only its errors.
+            - A scikit-learn pipeline. It gets the raw columns, identifiers too, but not the targets, the groups or the
+              ignored ones. With `text` it gets the texts.
+            - A learner from `pgmpy.causal_discovery`, or a class such as `TreeSearch`. It learns a graph from each
+              fold's complete, binned rows.
+            - A function. It gets each fold's training rows as categoricals, with measurements in bins, and returns a
+              pgmpy model, a graph, or an object with a method of `pgmstudy.protocols`.
+            - A DataFrame of another tool's held-out probabilities, made on the `folds` of an earlier run with the same
+              options. Its columns are `row`, `fold` and one named after each state of the target; of two states, one is
+              enough.
+            - A DataFrame of another tool's graphs, each learned without one fold's rows, in the columns `fold`, `from`
+              and `to`. An edge listed both ways is undirected, and a fold without edges has one row with empty ends.
+              The fold "all" is the graph of all rows, without which there is no model and no `shd`.
+        truth: The true graph, which adds `shd`, or the true model, which adds `kl_divergence` too. Columns that a true
+            model lacks are left out; those that a true graph lacks have no edges in it.
+        folds: The number of folds of cross-validation, at least 2. They are stratified by a target that has states.
+        seed: Fixes the folds and all else that is random.
+        n_jobs: The number of worker processes; -1 for every core. It does not change the results.
+        extra_learners: Learners to run as well as the default ones or `learners`, given in the same way.
+        test: A table to score on in place of folds; each learner is then fitted once, on `data`. A state that only this
+            table has is an error, unless `states` lists it.
+        groups: A column, such as a patient's number. Rows with the same value stay in one fold and count as one piece
+            of evidence. With None, rows that look like exact copies are kept together, with a note; to stop that, give
+            a numbering of the rows.
+        text: A column of free text. Text classifiers are then compared on it alone, which needs a `target`.
+        ignore: Columns to leave out.
+        categorical: Columns whose values are states, whatever they look like.
+        states: By column, all of its states, including any that no row has.
+        bins: How the learners of tables cut measurements: a number of bins of about equal counts, or by column that
+            number or the cut points, as in `{"age": [18, 65], "weight": 3}`. A column named here is a measurement
+            whatever it looks like. Edges come from each fold's training rows, and a value on a cut point falls into the
+            lower bin. "tuned" chooses its own bins, except for the target and the columns named here.
+        score: What "order" and "hill_climb" maximise: "bic", "aic", "bdeu" or "k2".
+        pseudo_count: What is added to every count of a table; 0 gives maximum likelihood. "tuned" and "latent_classes"
+            choose their own smoothing.
+        required: Edges that must be there, as (parent, child) pairs or a graph. This and the next three bind
+            "chow_liu", "hill_climb", "order", "pc", "tuned" and "regression_network".
+        forbidden: Edges that must not be there. Each rules out its own direction only.
+        tiers: Groups of columns, earliest first, as in `[["age", "sex"], ["illness"]]`. No edge goes back to an earlier
+            group, and a column in no group is free.
+        max_parents: The most parents that a variable may have. None sets no bound.
+        curves: Whether to add learning curves, at four sizes on three folds. Yardsticks get none, and "tuned",
+            "latent_classes" and the networks of regressions get one only if they are recommended. They are left out,
+            with a note, past 100 columns, 5 million cells or 20,000 texts.
+        name: What the report calls the table.
+        progress: A function to call with the numbers of finished tasks and of all tasks.
+        counts: A column of whole numbers that says how many cases each row stands for. The results are those of the
+            expanded table. Survey weights are not supported.
+
+    Returns:
+        A `Comparison`. Print it for the answer in words, or `save` it for the report.
+
+    Examples:
+        >>> from pgmstudy.datasets import load_election
+        >>> compare(load_election(), "vote", ["independent", "naive_bayes"]).recommended["prediction"]
+        'naive_bayes'
     """
     data, test = _expanded_tables(data, test, counts)
     ignored, kept_whole = as_names(ignore), as_names(categorical)
@@ -163,11 +301,48 @@ def learning_curve(
     progress: Progress | None = None,
     counts: Name | None = None,
 ) -> pd.DataFrame:
-    """Every metric of `compare`, or the one named, against the number of training rows.
+    """Every metric of `compare` against the number of training rows, which shows whether more rows would help.
 
-    Columns: learner, metric, split (training, held_out, or model for a score that needs no rows), rows, value, stderr,
-    and a 95% interval in lower and upper. Notes and failed learners are reported as warnings.
-    `counts` names a column that says how many cases each row stands for.
+    Learners are fitted on nested subsets of each fold's training rows, and scored on at most 20,000 rows for each
+    point. Notes and failed learners are reported as warnings. `pgmstudy.plot.plot_learning_curve` draws the result.
+
+    Args:
+        data: The table, as for `compare`.
+        target: The column to predict, or a list of them. None leaves prediction out.
+        learners: What to fit, as for `compare`; None for its default learners. Another tool's results get no curve.
+        truth: The true graph, which adds `shd`, or the true model, which adds `kl_divergence` too.
+        folds: The number of folds that each point is averaged over, at least 2.
+        seed: Fixes the folds, the subsets and all else that is random.
+        n_jobs: The number of worker processes; -1 for every core.
+        metric: The one metric to return, such as "log_likelihood". None returns all.
+        sizes: The numbers of training rows. None takes five in equal ratios, from a thirtieth of a fold's training
+            rows, but at least 10, to all of them.
+        test: A table to score on in place of folds.
+        groups: A column whose rows with the same value stay in one fold.
+        text: A column of free text, on which text classifiers are then fitted.
+        ignore: Columns to leave out.
+        categorical: Columns whose values are states, whatever they look like.
+        states: By column, all of its states, including any that no row has.
+        bins: The number of bins for measurements, or by column that number or the cut points.
+        score: What "order" and "hill_climb" maximise: "bic", "aic", "bdeu" or "k2".
+        pseudo_count: What is added to every count of a table; 0 gives maximum likelihood.
+        progress: A function to call with the numbers of finished tasks and of all tasks.
+        counts: A column of whole numbers that says how many cases each row stands for.
+
+    Returns:
+        A row for each `learner`, `metric`, `split` and number of training `rows`. The split is "held_out" or "training"
+        for the rows that were scored, or "model" for a score that needs none. `value` is the mean over the folds,
+        `stderr` its standard error, and `lower` and `upper` the ends of a 95% interval. A point at which any fold
+        failed is left out.
+
+    Examples:
+        >>> from pgmstudy.datasets import load_election
+        >>> voters = load_election()[["vote", "party", "own_views"]]
+        >>> curve = learning_curve(voters, "vote", "naive_bayes", metric="auc", sizes=[10, 500])
+        >>> curve.query("split == 'held_out'")[["rows", "value"]].round(2)
+           rows  value
+        0    10   0.89
+        1   500   0.95
     """
     data, test = _expanded_tables(data, test, counts)
     if metric is not None:
@@ -203,7 +378,15 @@ def learning_curve(
 
 
 def load_comparison(folder: PathLike) -> Comparison:
-    """A saved comparison, which can be plotted and saved again without refitting. Its `truth` is the graph alone."""
+    """Read a saved comparison, which can be plotted and saved again without refitting. No code in it is run.
+
+    Args:
+        folder: The folder that `Comparison.save` or `pgmstudy compare` wrote, or its `results.json`.
+
+    Returns:
+        The `Comparison` as it was saved, except that a true model comes back as its graph, and `estimators` has only
+        pgmstudy's text classifiers.
+    """
     return Comparison(**vars(read_results(folder)))
 
 

@@ -41,13 +41,101 @@ MODEL_FILES = ("model.xml", "model.json")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Discovery(Findings):
-    """`edges` has each edge with its confidence and advice, and `model` is the best graph, fitted to all rows.
+    """What `discover` found. Printing it gives the findings in plain words.
 
-    Printing it gives the findings in plain words. docs/discovery.md describes the other fields.
+    An arrow is a cause only if there is no unmeasured common cause, no selection of rows by their values and no
+    feedback. Resampling detects none of these.
+
+    Attributes:
+        graph: The best graph found, as one pgmpy `DAG` of its equivalence class. A reversible edge points an arbitrary
+            way.
+        model: That graph with its tables or regressions fitted, for `pgmstudy.infer`. A variable's local model leaves
+            out the rows in which an experiment set it.
+        equivalents: The `EquivalenceClass` of DAGs that neither observation nor the table's experiments can tell from
+            `graph`.
+        edges: A row for each edge of the graph, and for each other pair that at least 20% of the resamples join;
+            `in_graph` tells them apart. `adjacency` is the share of the resamples that join `source` and `target`, and
+            `direction` the share of those that point from `source` to `target`, with a reversible edge counting half.
+            `sign`, `given`, `partial_sign`, `partial_correlation`, `partial_size` and `reversal` are as in `pairs`. The
+            `advice` is one of these:
+
+            - "believe": it is in the graph, has an adjacency of at least 0.8 and is not too weak for this many rows.
+              All equivalent graphs point it the same way, and its direction is at least 0.75.
+            - "believe; the direction is yours": the edge is as sure, but your constraints gave its direction.
+            - "direction needs an experiment": as sure, but reversible. Setting either of its ends would direct it.
+            - "direction needs more data": as sure, but the resamples disagree on the direction, or it rests on weak
+              edges.
+            - "needs more data": any other edge or pair.
+            - "required by you": it was given in `required`, and so was not tested.
+        verdicts: What this many rows can tell of each edge of the graph, from `source` to `target`. Strengths come from
+            the rows that chose the edges, so the power is optimistic.
+
+            - `strength`: the mutual information of the two given the target's other parents, in nats, from `n_rows`
+              rows.
+            - `power`: the chance that an edge of this strength is kept by plain BIC, by AIC with `score="aic"`, or by a
+              likelihood-ratio test at 1% with `method="pc"`. It reaches 0.8 at `rows_needed`.
+            - `verdict`: "identifiable", "too weak at this size" or "direction never identifiable from observation".
+            - `direction`: "compelled" if all equivalent graphs share it, "rests on weak edges" if they do so only by
+              way of edges that are too weak, or else "reversible".
+            - `interventions`: for a reversible edge, the variables of which setting either would direct it.
+        pairs: A row for each pair of columns, `first` and `second`, the most strongly associated first. A pair alone
+            has its measurements in quartiles or in `bins`. The table uses the rows without an intervention, and is None
+            if there are none or the table has too many states.
+
+            - `verdict`: what the graph says: "direct", "independent", or "indirect" by way of the variables in
+              `through`.
+            - `chi_square`, `degrees_of_freedom`, `p_value`, `n_rows`: Pearson's test of the pair alone. `associated` is
+              its answer at 5% after Holm's correction, and `cramers_v` the strength, from 0 to 1.
+            - `correlation`, `sign`: for measurements and ordered states, Spearman's correlation, and "positive" or
+              "negative" if it passes 5% uncorrected.
+            - `given`: for an edge, its child's other parents. For any other pair, variables that separate it in the
+              graph: none if no path is open, or else the later one's parents.
+            - `partial_size`, `partial_correlation`, `partial_sign`: the strength from 0 to 1, the correlation and its
+              sign with those variables held fixed, on unbinned numbers.
+            - `partial_p_value`: the test of independence given those. Every edge is tested, and up to 2,000 of the most
+              associated other pairs; an untested pair has NaN.
+            - `rejected`: whether that test refutes the lack of an edge, at 5% over all such pairs together.
+            - `reversal`: whether an edge or a rejected pair goes one way alone and the other way given those.
+        drivers: With a `target`, the total effect on it of each variable that may lead to it or is associated with it;
+            otherwise None. At most 20 variables, the target's four commonest states and 5,000 random rows are used,
+            with a note; `pgmstudy.learn.effect` has no such bounds.
+
+            - `cause`, `contrast`, `outcome`: what the row compares. A measurement goes from its lower quartile to its
+              upper, and so does a variable of more than six ordered states. Of more than six unordered ones, the six
+              commonest are compared.
+            - `role`: what it is in every equivalent graph: a "direct cause" (a parent of the target), an
+              "indirect cause" (an earlier ancestor), a "consequence" (the target leads to it) or a "companion" (it does
+              not lead to the target). It is "undecided" if the graphs disagree, if fewer than 75% of the resamples bear
+              out the role, if the data reject its independence of the target, or if it would be a companion but an
+              interval excludes 0.
+            - `estimate`: the difference in the target's mean or probability, from `baseline` to `exposed`, adjusting
+              for the variables in `adjusted_for`. `unadjusted` is the same with no adjustment.
+            - `lower`, `upper`: a 95% interval that allows for the graph being learned. `fixed_lower` and `fixed_upper`
+              take the graph as known.
+            - `least`, `most`: the range of estimates over equivalent graphs, which differ on the edges in `decided_by`.
+              If they disagree, `estimate` is NaN.
+            - `cause_share`: the share of the resamples in which it is a cause, an undecided one counting half.
+            - `n_rows`, `model`: the rows that have every cell needed, and the kind of regression fitted to them.
+            - `note`: why the role is undecided, why there is no number, or what weakens it.
+        notes: Sentences on what was done to the table, such as columns that were binned or left out.
+        settings: The options and constraints, the numbers of `rows` and `resamples`, the version of `pgmstudy`, and
+            under `local` whether the model has "tables" or "regressions".
     """
 
     def save(self, folder: PathLike) -> Path:
-        """Write the report, its tables and figures and the model, all or nothing, and return the path of the report."""
+        """Write the report, its figures and tables and the model, all or nothing.
+
+        The model is `model.xml`, or `model.json` if it has regressions. `tables/` holds `edges.csv`, `graph.csv`,
+        `identifiability.csv` (the `verdicts`) and, where they apply, `pairs.csv`, `drivers.csv` and `misfit.csv` (the
+        rejected pairs).
+
+        Args:
+            folder: Where to write; it is made if need be. An earlier discovery there is replaced, and files that
+                pgmstudy did not write are never touched.
+
+        Returns:
+            The path of `report.html`.
+        """
         from pgmstudy.report.discovery import discovery_report
 
         suffix = network_suffix(self.model)
@@ -89,28 +177,41 @@ def discover(
     """Learn a table's graph, and say which edges to believe, which need more data and which an experiment.
 
     Args:
-        data: The table. Identifiers and free text are left out, with a note.
-        method: "order", "hill_climb", "pc" or "chow_liu".
+        data: The table, whose columns are read as by `compare`. Identifiers and free text are left out, with a note.
+        method: The search: "order" (over orders of the variables), "hill_climb", "pc" (by tests of independence at 1%)
+            or "chow_liu" (the best tree).
         score: What the first two maximise: "bic", "aic", "bdeu" or "k2". The last two bin measurements.
-        n_resamples: How often the graph is learned again from resampled rows.
-        required: Edges that must be there.
-        forbidden: Edges that must not be there.
-        tiers: Groups of columns, earliest first. No edge goes back to an earlier group.
-        max_parents: The most parents that a variable may have.
-        interventions: The column that names what an experiment set in each row.
+        n_resamples: How often the graph is learned again from rows drawn with replacement.
+        required: Edges that must be there, as (parent, child) pairs or a graph.
+        forbidden: Edges that must not be there. Each rules out its own direction only.
+        tiers: Groups of columns, earliest first, as in `[["age", "sex"], ["illness"]]`. No edge goes back to an earlier
+            group, and a column in no group is free. Directions learned from data alone are often wrong, so give tiers
+            wherever you know what came first.
+        max_parents: The most parents that a variable may have. None sets no bound.
+        interventions: The column that names what an experiment set in each row, with commas between several. It is
+            empty in rows that were only observed.
         ignore: Columns to leave out.
         categorical: Columns whose values are states, whatever they look like.
-        bins: The number of bins for measurements, or by column that number or the cut points. Without it they are
-            taken as numbers, and the model is a network of regressions.
-        counts: The column that says how many cases each row stands for.
-        target: A column whose causes and companions are to be sized, as `.drivers`. It has no bearing on the graph.
-        seed: For all that is random.
-        n_jobs: The number of worker processes; -1 for every core.
+        bins: The number of bins for measurements, or by column that number or the cut points; a measurement that is not
+            named then gets four. With None they stay numbers and the model is a network of regressions, unless `score`
+            needs bins or one holds an infinity.
+        seed: Fixes the resamples and all else that is random.
+        n_jobs: The number of worker processes; -1 for every core. It does not change the results.
         name: What the report calls the table.
-        progress: Called with the numbers of finished tasks and of all tasks.
+        progress: A function to call with the numbers of finished tasks and of all tasks.
+        counts: A column of whole numbers that says how many cases each row stands for.
+        target: A column whose causes and companions are to be sized, in `drivers`. It has no bearing on the graph, and
+            takes a second round of resamples.
 
     Returns:
-        A `Discovery`, with `.edges`, `.model` and `.save(folder)`.
+        A `Discovery`. Print it for the findings in words, or `save` it for the report.
+
+    Examples:
+        >>> from pgmstudy.infer import sample
+        >>> from pgmstudy.models import sinus_network
+        >>> found = discover(sample(sinus_network(), 1000))
+        >>> sorted(found.graph.edges)
+        [('Allergy', 'Sinus'), ('Flu', 'Sinus'), ('Sinus', 'Headache'), ('Sinus', 'Nose')]
     """
     data = expanded(data, counts)
     require_choice("method", method, METHODS)

@@ -29,15 +29,33 @@ _CODE_FENCE = re.compile(r"^[ \t]*+```.*", re.MULTILINE)
 
 
 def load_structure(name_or_path: PathLike, *, encoding: str | None = None) -> Model | DAG | PDAG:
-    """A model, as `load_network` reads it, or a graph from a file that has no probabilities.
+    """Read a graph from a file that has no probabilities, or a model as `load_network` does.
 
-    A graph is a `PDAG` if an edge is undirected, and otherwise a `DAG`. Whatever was assumed on the way is reported
-    as a `PgmStudyWarning`.
+    The format is told from the content. Names are exact, cycles and marks such as `<->` are refused, and whatever was
+    assumed on the way is reported as a `PgmStudyWarning`. In DOT, GraphML and tables, a pair that is listed both ways
+    is an undirected edge.
 
     Args:
-        name_or_path: A bnlearn network's name, a model file, or a graph: lines like `A -> B` and `A -- B`, DOT,
-            GraphML, dagitty or Tetrad text, a bnlearn model string, a table of edges or an adjacency matrix.
-        encoding: Of a file that is not in UTF-8, UTF-16 or Windows-1252, such as "gbk".
+        name_or_path: A bnlearn network's name, a model file, or a file with a graph in one of these forms:
+
+            - Lines of arrows, such as `A -> B -> C` and the undirected `A -- B`. A lone name is a variable without
+              edges, and `#` starts a comment.
+            - DOT, GraphML, dagitty or Tetrad text, or a bnlearn model string such as `[A][B|A]`.
+            - A table of edges in any format of `read_table`, with or without a header such as `from,to`. Of a table of
+              confidences, from `discover`, `edge_posterior` or bnlearn's `boot.strength`, the pairs of 0.5 or more are
+              kept.
+            - An adjacency matrix with the names above its columns. An entry other than 0 is an edge from the row's
+              variable to the column's. pcalg's `amat` runs the other way, so transpose it.
+        encoding: That of a file which is not in UTF-8, UTF-16 or Windows-1252, such as "gbk".
+
+    Returns:
+        A pgmpy `DAG`, or a `PDAG` if an edge is undirected. A model file or a network's name gives the model.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> _ = Path("edges.txt").write_text("Flu, Allergy -> Sinus")
+        >>> sorted(load_structure("edges.txt").edges)
+        [('Allergy', 'Sinus'), ('Flu', 'Sinus')]
     """
     path = locate(name_or_path)
     content = read_bytes(path, MAX_MODEL_BYTES, ModelError)

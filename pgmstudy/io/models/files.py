@@ -42,22 +42,56 @@ _OPENINGS = {
 
 
 def load_network(name_or_path: PathLike, *, encoding: str | None = None) -> Model:
-    """Read a BIF, XMLBIF, NET, XDSL, UAI or JSON file, gzipped or not, or a bnlearn network by name.
+    """Read a model from a BIF, XMLBIF, NET, XDSL, UAI or JSON file, or get a bnlearn network by name.
 
-    Those are 24 discrete ones, such as "alarm", and the Gaussian "ecoli70", "magic-niab", "magic-irri" and "arth150".
-    `encoding` is that of a file that is not in UTF-8, UTF-16 or Windows-1252, such as "gbk".
+    The format is told from the content, which may be gzipped. Loading runs no code and downloads nothing.
+
+    Args:
+        name_or_path: A file, or else a network's name. The discrete ones are alarm, andes, asia, barley, cancer, child,
+            diabetes, earthquake, hailfinder, hepar2, insurance, link, mildew, munin, munin1 to munin4, pathfinder,
+            pigs, sachs, survey, water and win95pts. The Gaussian ones are arth150, ecoli70, magic-irri and magic-niab.
+            A file of the same name in the current folder comes first.
+        encoding: That of a file which is not in UTF-8, UTF-16 or Windows-1252, such as "gbk".
+
+    Returns:
+        A pgmpy `DiscreteBayesianNetwork`, or a `DiscreteMarkovNetwork` from a UAI `MARKOV` file. JSON and the Gaussian
+        networks give a `LinearGaussianBayesianNetwork` or a `MixedNetwork`. Another program's UAI file has no names, so
+        its variables are "0", "1", ... and their states 0, 1, ...
+
+    Raises:
+        ModelError: For a truncated file, a cycle, an unknown state, a missing row, a distribution that does not sum to
+            1, or a kind of node that is not supported. The message names the place.
+
+    Examples:
+        >>> sorted(load_network("asia").get_parents("dysp"))
+        ['bronc', 'either']
     """
     path = locate(name_or_path)
     return network_from_bytes(read_bytes(path, MAX_MODEL_BYTES, ModelError), str(path), encoding)
 
 
 def save_network(model: Model, path: PathLike) -> None:
-    """Write a model in the format that the file's suffix names, gzipped if it ends in `.gz`.
+    """Write a model to a file. Every name and number comes back exactly, or nothing is written.
 
-    XMLBIF (`.xml`), `.bif`, `.net` and `.xdsl` hold a discrete Bayesian network, and UAI (`.uai`) a Markov network too.
-    `.json` is for a LinearGaussianBayesianNetwork or a MixedNetwork, which no other format holds. Every name and number
-    comes back exactly, or nothing is written. In `.bif`, `.net` and `.xdsl`, other programs see a stand-in for a name
-    that they could not read, and a `PgmStudyWarning` says so.
+    Save `.bifxml` for pgmpy and pyAgrum, and `.bif` or `.net` for R's bnlearn. In `.bif`, `.net` and `.xdsl`, other
+    programs see a stand-in for a name that they could not read, and a `PgmStudyWarning` says so.
+
+    Args:
+        model: A pgmpy network with its tables or regressions, or a `MixedNetwork`. A name or state may be text, a
+            number, a boolean, None, a pandas `Interval` or `Timestamp`, or a tuple of these. Training ranges are saved
+            too, but not layout, descriptions or pgmpy's roles such as `latents`.
+        path: The file, which replaces any that is there. Its suffix names the format, and a further `.gz` compresses
+            it.
+
+            - `.xml`, `.xmlbif` or `.bifxml` (all XMLBIF), `.bif`, `.net`, `.xdsl`: a discrete Bayesian network.
+            - `.uai`: a discrete Markov or Bayesian network. pgmpy and pyAgrum can misread a Bayesian one.
+            - `.json`: a `LinearGaussianBayesianNetwork` or a `MixedNetwork`, which no other format holds.
+
+    Examples:
+        >>> from pgmstudy import load_network
+        >>> save_network(load_network("asia"), "asia.net")
+        >>> len(load_network("asia.net"))
+        8
     """
     path = Path(path).expanduser()
     packed = path.suffix.lower() == ".gz"

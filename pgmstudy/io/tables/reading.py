@@ -39,19 +39,44 @@ def read_table(
     text: bool | str | Sequence[str] = False,
     encoding: str | None = None,
 ) -> pd.DataFrame:
-    """Read CSV, TSV, space-separated text, xlsx, Parquet, or an SPSS, Stata, SAS or R file, gzipped or not.
+    """Read a table from CSV, TSV, space-separated text, xlsx, Parquet, or a file of SPSS, Stata, SAS or R.
 
-    Numbers become numeric columns, whole ones with gaps `Int64`, labelled columns and R's factors categoricals,
-    and everything else text. Whatever was skipped or merged on the way is reported as a `PgmStudyWarning`.
+    The format and the separator are told from the content, which may be packed with gzip, bzip2 or xz. A title above
+    the header, a row of units or totals and comments are skipped, and spellings such as `Yes` and `yes` are merged.
+    Each such step is reported as a `PgmStudyWarning`.
 
     Args:
+        path: The file. Old `.xls` workbooks, OpenDocument files and zip archives are refused.
         header: Whether a row holds column names. Without one the columns are "0", "1", ...
-        missing: What marks a missing cell, in place of `?`, `NA`, `N/A` and `NaN`. An empty cell is always missing.
-        decimal: "." or ",", where the file leaves the decimal mark in doubt.
+        missing: What marks a missing cell, such as `["-99", "unknown"]`, in place of `?`, `NA`, `N/A`, `NaN`, `<NA>`
+            and spreadsheet errors. An empty cell is always missing, and the word `None` is a state. For a labelled
+            column of SPSS, Stata, SAS or R, give the label or its code.
+        decimal: "." or ",", where numbers such as `1,234` leave the decimal mark in doubt. None tells it from the file.
         sheet: The name of the sheet, in a workbook with several tables, or of the data frame in an R file.
-        model: A pgmpy model, or several, whose states are not to be read as missing, merged or made into numbers.
-        text: The columns to keep as they are written, or True for all. Only spaces around a cell are removed.
-        encoding: Of a text file that is not in UTF-8, UTF-16 or Windows-1252, such as "cp1251".
+        model: A pgmpy model, or a list of them, whose states are not to be read as missing (`NA` for North America),
+            merged or made into numbers, unless `missing` lists them. A column that differs from a variable only in
+            letter case gets the variable's name.
+        text: The columns to keep as they are written, or True for all. Spaces around a cell are removed, and only empty
+            cells and the marks given in `missing` are missing.
+        encoding: That of a text file which is not in UTF-8, UTF-16 with a byte order mark, or Windows-1252, such as
+            "cp1251" for Russian, "gbk" for Chinese or "shift_jis" for Japanese.
+
+    Returns:
+        The table. Whole numbers are `int64`, or `Int64` if there are gaps, and other numbers `float64`. Labelled
+        columns and R's factors are categoricals. All else in a text file is text, including dates, `True` and `False`,
+        digits such as `007`, and a column of numbers with a stray word.
+
+    Raises:
+        DataError: If the file is damaged or can be read in two ways. The message gives the line or value, and any
+            option that settles it.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> _ = Path("patients.csv").write_text("age;fever\\n34;38,5\\n-99;37,1\\n")
+        >>> read_table("patients.csv", missing=-99)
+            age  fever
+        0    34   38.5
+        1  <NA>   37.1
     """
     if decimal is not None:
         require_choice("decimal mark", decimal, ".,")
