@@ -14,17 +14,27 @@ from pgmstudy.errors import PgmStudyError
 if TYPE_CHECKING:
     import pandas as pd
 
-Network = Annotated[str, typer.Argument(metavar="MODEL", help="A model file, a bnlearn network's name, or sinus.")]
+Network = Annotated[
+    str, typer.Argument(metavar="MODEL", help="A model file, a bnlearn network's name such as alarm, or sinus.")
+]
 Given = Annotated[
     list[str] | None, typer.Option(metavar="VARIABLE=STATE", help="An observed state or number. Repeatable.")
 ]
 Do = Annotated[
     list[str] | None,
-    typer.Option("--do", metavar="VARIABLE=STATE", help="A state or number that is set from outside. Repeatable."),
+    typer.Option(
+        "--do",
+        metavar="VARIABLE=STATE",
+        help="Set a variable from outside, which cuts it off from its parents. Repeatable.",
+    ),
 ]
 Likelihoods = Annotated[
     list[str] | None,
-    typer.Option(metavar="VARIABLE=STATE:P,...", help="Uncertain evidence, such as Test=pos:0.8,neg:0.2. Repeatable."),
+    typer.Option(
+        metavar="VARIABLE=STATE:P,...",
+        help="Uncertain evidence: how probable what you saw is under each of the states, "
+        "as in Test=pos:0.8,neg:0.2. Repeatable.",
+    ),
 ]
 OutFile = Annotated[Path | None, typer.Option(metavar="FILE", help="A new CSV file, in place of standard output.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output file if there is one.")]

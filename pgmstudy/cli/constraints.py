@@ -9,7 +9,9 @@ import typer
 from pgmstudy.errors import DataError, PgmStudyError, suggestion
 
 Require = Annotated[list[str] | None, typer.Option(metavar="'A->B'", help="An edge that must be there. Repeatable.")]
-Forbid = Annotated[list[str] | None, typer.Option(metavar="'A->B'", help="An edge that must not be there. Repeatable.")]
+Forbid = Annotated[
+    list[str] | None, typer.Option(metavar="'A->B'", help="An edge that must not be there; B->A still may. Repeatable.")
+]
 Tier = Annotated[
     list[str] | None,
     typer.Option(

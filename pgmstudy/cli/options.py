@@ -8,24 +8,45 @@ import typer
 NoHeader = Annotated[bool, typer.Option("--no-header", help="The first row is data; columns are named 0, 1, 2, ...")]
 Missing = Annotated[
     list[str] | None,
-    typer.Option("--missing", help="Text that marks a missing cell, in place of ?, NA, N/A and NaN. Repeatable."),
+    typer.Option(
+        "--missing",
+        help="What marks a missing cell, in place of ?, NA, N/A and NaN. An empty cell is always missing. Repeatable.",
+    ),
 ]
 Decimal = Annotated[str | None, typer.Option(help="The decimal mark, '.' or ',', where the file leaves it in doubt.")]
 Sheet = Annotated[str | None, typer.Option(help="The sheet of a workbook, or data frame of an R file, to read.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seed for everything that is random.")]
-Jobs = Annotated[int, typer.Option(max=10_000, help="Number of worker processes; -1 for every core.")]
-OutFolder = Annotated[Path, typer.Option("--out", help="Folder for the results.")]
-ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help="A model file, or a bnlearn network's name.")]
-DataArgument = Annotated[Path, typer.Argument(metavar="DATA", help="CSV, text, xlsx, Parquet, SPSS, Stata, SAS or R.")]
+Jobs = Annotated[
+    int, typer.Option(max=10_000, help="Number of worker processes; -1 for every core. It does not change the results.")
+]
+OutFolder = Annotated[
+    Path,
+    typer.Option("--out", help="Folder for the results. Earlier results there are replaced; your own files are kept."),
+]
+ModelArgument = Annotated[
+    str, typer.Argument(metavar="MODEL", help="A model file, or a bnlearn network's name, such as alarm.")
+]
+DataArgument = Annotated[
+    Path, typer.Argument(metavar="DATA", help="The table: a CSV, text, xlsx, Parquet, SPSS, Stata, SAS or R file.")
+]
 Encoding = Annotated[
-    str | None, typer.Option(help="Of text that is not UTF-8, UTF-16 or Windows-1252, such as cp1251.")
+    str | None,
+    typer.Option(help="The encoding of files that are not in UTF-8, UTF-16 or Windows-1252, such as cp1251 or gbk."),
 ]
 Ignore = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="A column to leave out. Repeatable.")]
 Categorical = Annotated[
-    list[str] | None, typer.Option(metavar="COLUMN", help="A column whose values are states. Repeatable.")
+    list[str] | None,
+    typer.Option(
+        metavar="COLUMN", help="A column whose values are states, even if they look like measurements. Repeatable."
+    ),
 ]
 Counts = Annotated[
-    str | None, typer.Option(metavar="COLUMN", help="The column that says how many cases each row stands for.")
+    str | None,
+    typer.Option(
+        metavar="COLUMN", help="The column that says how many cases each row stands for. Not for survey weights."
+    ),
 ]
-Bins = Annotated[int, typer.Option(min=2, max=100, help="Number of bins for a continuous column.")]
+Bins = Annotated[
+    int, typer.Option(min=2, max=100, help="Number of bins, of about equal counts, for learners that cut measurements.")
+]
 Score = Annotated[str, typer.Option(help="What order and hill_climb maximise: bic, aic, bdeu or k2.")]

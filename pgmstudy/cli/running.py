@@ -12,8 +12,13 @@ from pgmstudy.cli.console import note
 from pgmstudy.runtime.locking import locked
 from pgmstudy.runtime.storage import edited_files, require_spared, require_writable
 
-Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run the tasks on this Dask scheduler.")]
-Resume = Annotated[bool, typer.Option("--resume", help="Go on from the tasks that an interrupted run finished.")]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Run the tasks on this Dask scheduler, such as tcp://127.0.0.1:8786."),
+]
+Resume = Annotated[
+    bool, typer.Option("--resume", help="Go on from where an interrupted run with the same inputs and options stopped.")
+]
 
 _NO_BEARING_ON_RESULTS = {"out", "jobs", "scheduler", "resume"}
 

@@ -39,23 +39,38 @@ def compare(
             "--learners",
             "--learner",
             metavar="NAMES",
-            help="Built-in learners in place of the default ones, with commas.",
+            help="Learners to run in place of the default ones, with commas: independent, chow_liu, hill_climb, order, "
+            "pc, tuned, latent_classes, regression_network, dense_network, averaged, markov. With a target also "
+            "naive_bayes, tan, discriminative, discriminative_tan, logistic_regression, spline_network, "
+            "boosted_trees, least_squares. With --text only multinomial, bernoulli, bigrams, nb_weighted.",
         ),
     ] = None,
     graph: Annotated[
         list[str] | None, typer.Option(metavar="FILE", help="Add your own graph, fitted in each fold. Repeatable.")
     ] = None,
     model: Annotated[
-        list[str] | None, typer.Option(metavar="FILE", help="Add a finished model, scored as it is. Repeatable.")
+        list[str] | None,
+        typer.Option(
+            metavar="FILE",
+            help="Add a finished model, scored as it is, which flatters one learned from these rows. Repeatable.",
+        ),
     ] = None,
     outside: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE", help="Add another tool's probabilities or graphs for folds.csv. Repeatable."),
+        typer.Option(
+            metavar="FILE",
+            help="Add another tool's results on an earlier run's folds.csv: held-out probabilities (columns row, "
+            "fold and one for each state) or a graph for each fold (columns fold, from, to). Repeatable.",
+        ),
     ] = None,
     truth: Annotated[
-        str | None, typer.Option(metavar="FILE", help="The true model or graph, or a bnlearn network's name.")
+        str | None,
+        typer.Option(
+            metavar="FILE",
+            help="The true graph or model, or a bnlearn network's name. Adds each learner's distance from it.",
+        ),
     ] = None,
-    folds: Annotated[int, typer.Option(min=2, help="Number of folds.")] = 5,
+    folds: Annotated[int, typer.Option(min=2, help="Number of folds of cross-validation.")] = 5,
     test: Annotated[Path | None, typer.Option(metavar="FILE", help="Score on this table in place of folds.")] = None,
     groups: Annotated[
         str | None,
@@ -70,12 +85,16 @@ def compare(
     ] = None,
     bins: options.Bins = 4,
     score: options.Score = "bic",
-    pseudo_count: Annotated[float, typer.Option(min=0, help="Added to every cell of every table.")] = 1.0,
+    pseudo_count: Annotated[
+        float, typer.Option(min=0, help="Added to every count of a probability table; 0 for no smoothing.")
+    ] = 1.0,
     require: Require = None,
     forbid: Forbid = None,
     tier: Tier = None,
     max_parents: MaxParents = None,
-    curves: Annotated[bool, typer.Option(help="Draw learning curves, which takes more fits.")] = True,
+    curves: Annotated[
+        bool, typer.Option(help="Draw learning curves, which take more fits and show whether more rows would help.")
+    ] = True,
     no_header: options.NoHeader = False,
     missing: options.Missing = None,
     decimal: options.Decimal = None,
@@ -176,7 +195,7 @@ def demo(context: typer.Context, out: options.OutFolder = Path("results/demo"), 
 
 def report(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="The folder of a finished comparison.")],
-    out: Annotated[Path | None, typer.Option(help="Write here, in place of the same folder.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Write to this folder, in place of FOLDER itself.")] = None,
 ) -> None:
     """Draw a saved comparison's figures and report again, without refitting."""
     from pgmstudy.workflows.compare import load_comparison

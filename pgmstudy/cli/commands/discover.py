@@ -20,17 +20,28 @@ def discover(
     data: options.DataArgument,
     out: options.OutFolder = Path("discovery"),
     target: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Say what drives this column, and by how much.")
+        str | None,
+        typer.Option(
+            metavar="COLUMN", help="Also say what drives this column, and by how much. The graph stays the same."
+        ),
     ] = None,
-    method: Annotated[str, typer.Option(help="order, hill_climb, pc or chow_liu.")] = "order",
+    method: Annotated[
+        str, typer.Option(help="The search: order, hill_climb, pc (by independence tests) or chow_liu (a tree).")
+    ] = "order",
     score: options.Score = "bic",
-    resamples: Annotated[int, typer.Option(min=10, max=100_000, help="Number of bootstrap resamples.")] = 200,
+    resamples: Annotated[
+        int, typer.Option(min=10, max=100_000, help="How often to learn the graph again from resampled rows.")
+    ] = 200,
     require: Require = None,
     forbid: Forbid = None,
     tier: Tier = None,
     max_parents: MaxParents = None,
     interventions: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The column that names what an experiment set in each row.")
+        str | None,
+        typer.Option(
+            metavar="COLUMN",
+            help="The column that names the variables that an experiment set in each row; empty if none.",
+        ),
     ] = None,
     counts: options.Counts = None,
     ignore: options.Ignore = None,

@@ -28,14 +28,23 @@ def evaluate(
     model: options.ModelArgument,
     data: options.DataArgument,
     target: Annotated[
-        list[str] | None, typer.Option(metavar="VARIABLE", help="Score its prediction. Repeatable.")
+        list[str] | None,
+        typer.Option(
+            metavar="VARIABLE", help="Also score the prediction of this variable from the others. Repeatable."
+        ),
     ] = None,
     text: TextColumn = None,
-    truth: Annotated[str | None, typer.Option(metavar="FILE", help="The true model or graph, for KL and SHD.")] = None,
+    truth: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE",
+            help="The true graph or model. Adds the number of wrong edges (shd), and for a model kl_divergence.",
+        ),
+    ] = None,
     oddest: Annotated[
         int | None, typer.Option(min=1, metavar="K", help="List the K oddest rows, and the cell that makes each odd.")
     ] = None,
-    bits: Annotated[bool, typer.Option("--bits", help="Use logarithms to base 2.")] = False,
+    bits: Annotated[bool, typer.Option("--bits", help="Give log scores in bits, in place of nats.")] = False,
     no_header: options.NoHeader = False,
     missing: options.Missing = None,
     decimal: options.Decimal = None,

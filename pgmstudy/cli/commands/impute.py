@@ -23,7 +23,12 @@ def impute(
     data: options.DataArgument,
     draws: Annotated[
         int | None,
-        typer.Option(min=1, metavar="K", help="K random fills, one below another, numbered in a last column."),
+        typer.Option(
+            min=1,
+            metavar="K",
+            help="Write K random fills, one below another and numbered in a last column. Use them for an analysis, "
+            "since the most probable fill understates spread.",
+        ),
     ] = None,
     out: asking.OutFile = None,
     overwrite: asking.Overwrite = False,

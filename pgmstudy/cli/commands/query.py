@@ -30,20 +30,31 @@ def query(
         typer.Option(metavar="VARIABLE", help="Ask about this variable; repeat for a joint posterior."),
     ] = None,
     explain: Annotated[
-        int | None, typer.Option(min=1, metavar="K", help="The K most probable explanations; of the targets, if any.")
+        int | None,
+        typer.Option(
+            min=1, metavar="K", help="List the K most probable joint states of the targets, or else of all variables."
+        ),
     ] = None,
     next_observation: Annotated[
-        bool, typer.Option("--next", help="Rank what to observe next about the target.")
+        bool, typer.Option("--next", help="Rank the unobserved variables by how much each would tell about --target.")
     ] = False,
     cost: Annotated[
         list[str] | None,
-        typer.Option(metavar="VARIABLE=COST", help="The cost of an observation, for --next. Repeatable."),
+        typer.Option(
+            metavar="VARIABLE=COST",
+            help="The cost of an observation, 1 if not given. --next then ranks by gain per cost. Repeatable.",
+        ),
     ] = None,
     independent: Annotated[
-        tuple[str, str] | None, typer.Option(metavar="X Y", help="Is X independent of Y, given the --given variables?")
+        tuple[str, str] | None,
+        typer.Option(
+            metavar="X Y",
+            help="Does the graph make X independent of Y, given the --given variables? Their names alone will do.",
+        ),
     ] = None,
     plan: Annotated[
-        bool, typer.Option("--plan", help="Show what the target's posterior costs, without running it.")
+        bool,
+        typer.Option("--plan", help="Show the elimination order and table sizes for --target, without computing it."),
     ] = False,
     describe: Annotated[
         bool, typer.Option("--describe", help="Show the factorisation, size and independences.")
