@@ -22,11 +22,18 @@ _FAMILIES = {
 
 
 def load_pedigree(name: str) -> Pedigree:
-    """One of "haemophilia" (Queen Victoria's family), "habsburg", "jicaque", "tutankhamun" and "minnesota".
+    """A public pedigree.
 
-    The first four are from Magnus Vigeland's QuickPed (GPL-3). The last is the Minnesota Breast Cancer Family Study
-    (Sellers et al. 1995) from the R package kinship2 (GPL). Its phenotype is breast cancer, and so is known for women
-    only; the study's own column `cancer` also has men's prostate cancer.
+    Four are from Magnus Vigeland's QuickPed (GPL-3). "minnesota" is the Minnesota Breast Cancer Family Study (Sellers
+    et al. 1995) from the R package kinship2 (GPL): 28,081 people in 426 families, each found through an affected woman.
+    Its phenotype is breast cancer, and so is known for women only; the study's own column `cancer` also has men's
+    prostate cancer, and `endage` is the age at diagnosis or last follow-up.
+
+    Args:
+        name: "haemophilia" (Queen Victoria's family), "habsburg", "jicaque", "tutankhamun" or "minnesota".
+
+    Returns:
+        The checked families.
     """
     require_choice("pedigree", name, [*_FAMILIES, "minnesota"])
     if name == "minnesota":

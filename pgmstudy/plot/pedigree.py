@@ -36,12 +36,28 @@ def plot_pedigree(
     conflicts: pd.DataFrame | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw one family, shaded by `carriers`: a probability for each person, such as `trait.carriers(pedigree)`.
+    """Draw one family in the standard notation.
 
     Squares are male, circles female, diamonds of unknown sex, and black is affected. A double line joins related
-    parents, an arrow marks the proband, and a dashed curve joins two symbols of one person. Identical twins hang
-    from one point, with a bar between them. A typed genotype and a test result stand under the name.
-    `conflicts`, from `trait.conflicts(pedigree)`, puts a ring round the people whose records cannot all be right.
+    parents, and an arrow marks the proband. Someone with a partner in another row is drawn twice, joined by a dashed
+    curve. Identical twins hang from one point, with a bar between them. A typed genotype and a test result stand under
+    the name.
+
+    Args:
+        pedigree: The people to draw.
+        carriers: A probability for each person, such as `trait.carriers(pedigree)`, shown in blue and in percent from
+            1% up. None shades nobody.
+        family: The family's name. None will do if there is only one.
+        conflicts: The table of `trait.conflicts(pedigree)`, whose people get a ring. None rings nobody.
+        ax: The axes to draw on. None makes a figure of the right size.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> from pgmstudy.models.pedigree import biallelic, regular_families
+        >>> family = biallelic(0.3).simulate(regular_families(1))
+        >>> plot_pedigree(family, biallelic(0.3).carriers(family)).figure.savefig("family.png")
     """
     pedigree = one_family(pedigree, family)
     require_within("A drawn family", len(pedigree), MAX_DRAWN_PEOPLE, "people", "Draw a branch of it.")

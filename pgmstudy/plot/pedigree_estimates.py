@@ -13,7 +13,16 @@ from pgmstudy.plot.style import BLUE, INK, VERMILION, axes, literal
 def plot_trait_estimates(
     estimates: pd.DataFrame, truth: Mapping[str, float] | pd.Series | None = None, *, ax: Axes | None = None
 ) -> Axes:
-    """Draw `FittedTrait.estimates`, and beside them the true values by parameter, where a simulation knows them."""
+    """Draw a fitted trait's parameters with their intervals. Those that the data cannot pin down are hollow.
+
+    Args:
+        estimates: `FittedTrait.estimates`, from a fit with intervals.
+        truth: The true values by the parameters' names, where a simulation knows them. None draws none.
+        ax: The axes to draw on. None makes a figure of the right size.
+
+    Returns:
+        The axes.
+    """
     if not isinstance(estimates, pd.DataFrame) or not {"estimate", "lower", "upper", "pinned"} <= set(estimates):
         raise DataError("Give the .estimates of a trait that was fitted with intervals.")
     ax = axes(ax, (7.0, 1.1 + 0.24 * len(estimates)))

@@ -152,6 +152,4 @@ def test_a_planned_childs_risk_is_said_for_each_sex(cli, write):
     path = write("id,father,mother,sex,genotype\ndad,0,0,M,AY\nmum,0,0,F,Aa\n")
     options = "--trait recessive --x-linked --frequency 0.1 --child dad mum"
     out = cli("pedigree", path, *options.split())[1]
-        1
-    ]
     assert "child of 'dad' and 'mum': 1 in 2 for a son, and none for a daughter." in out

@@ -25,10 +25,16 @@ def name_key(name: object) -> str:
 
 
 class Pedigree:
-    """People, their parents and what was recorded about them. `read_pedigree` makes one.
+    """People, their parents and what was recorded about them. Make one with `read_pedigree`; methods return new ones.
 
-    `table` has the columns id, father, mother, sex and phenotype; family, genotype, liability, proband, mztwin and
-    those of a test if they were given; and any others. Methods return new pedigrees.
+    Args:
+        table: A row for each person, with the standard names and values that `read_pedigree` gives.
+        status_codes: What each phenotype stands for: "affected", "unaffected" or None for unknown. Without it,
+            phenotypes are taken as they are written.
+
+    Attributes:
+        table: The columns id, father, mother, sex and phenotype; family, genotype, liability, proband, mztwin and
+            those of a test if they were given; and any others.
     """
 
     def __init__(self, table: pd.DataFrame, status_codes: Mapping[Hashable, str | None] | None = None) -> None:
@@ -70,7 +76,14 @@ class Pedigree:
         return recorded.map(meaning).set_axis(self.people)
 
     def select(self, families: Hashable | Iterable[Hashable]) -> Pedigree:
-        """One family, or several."""
+        """Keep some of the families.
+
+        Args:
+            families: The name of one family, or a list of names.
+
+        Returns:
+            A pedigree of their members.
+        """
         names = list(families) if isinstance(families, Iterable) and not isinstance(families, str) else [families]
         if not names:
             raise DataError("Select at least one family.")
@@ -87,9 +100,18 @@ class Pedigree:
         sex: str | None = None,
         liability: Hashable | None = None,
     ) -> Pedigree:
-        """Add a last row for a child about whom nothing is observed.
+        """Add a child about whom nothing is observed, such as to ask for their `genotypes`.
 
-        A parent given as None is unrelated. The two may come in either order if their sexes tell them apart.
+        Args:
+            father: One parent's id, or None for an unrelated stranger. The parents may come in either order.
+            mother: The other parent's id, or None.
+            family: The parents' family. None will do if nobody else has their ids.
+            name: The child's id.
+            sex: "male", "female", or None if unknown.
+            liability: The child's liability class, or None for none.
+
+        Returns:
+            A pedigree with the child in its last row.
         """
         if sex is not None:
             require_choice("sex", sex, SEXES)
@@ -108,10 +130,17 @@ class Pedigree:
         return Pedigree(pd.concat([self.table, pd.DataFrame(kept)]), self.status_codes)
 
     def with_liability(self, *columns: str, bands: Mapping[str, Sequence[float]] | None = None) -> Pedigree:
-        """Put people into liability classes by the values of `columns` and by `bands` of numeric columns.
+        """Put people into liability classes, each of which has a penetrance of its own.
 
         `with_liability("sex", bands={"age": [50]})` makes classes such as "female, age 50 and over". People with a gap
-        get a class of their own.
+        get a class such as "age unknown", which the penetrance needs if their phenotype is recorded.
+
+        Args:
+            *columns: Columns whose every value is a class.
+            bands: The rising edges at which to cut each numeric column. A band includes its lower edge.
+
+        Returns:
+            A pedigree with the column `liability`.
         """
         names = [*columns, *(bands or {})]
         if not names:
@@ -131,9 +160,23 @@ class Pedigree:
     ) -> Pedigree:
         """Describe the test behind the positive and negative results in the column `test`.
 
-        `sensitivity` is the share of carriers whom it finds, and `specificity` the share of non-carriers whom it
-        clears, by default all. `allele` is what it looks for, by default the disease allele. Someone's own entry in a
-        column `sensitivity`, `specificity` or `tested_allele` comes first.
+        It fills only the gaps in the columns `sensitivity`, `specificity` and `tested_allele`, so a person's own entry
+        comes first. Without any sensitivity the results are not used, and a warning says so.
+
+        Args:
+            sensitivity: The chance of a positive result in someone with at least one copy of the allele.
+            specificity: The chance of a negative result in anyone else. Where none is given it is 1.
+            allele: What the test looks for. Where none is given it is the disease allele.
+
+        Returns:
+            A pedigree with those columns filled in.
+
+        Examples:
+            >>> import pandas as pd
+            >>> from pgmstudy.models.pedigree import biallelic, read_pedigree
+            >>> bob = pd.DataFrame({"id": ["bob"], "father": 0, "mother": 0, "affected": "no", "test": "negative"})
+            >>> biallelic(0.02).risk(read_pedigree(bob).with_tests(0.9), "bob")["risk"].to_dict()
+            {'carries a': '1 in 246'}
         """
         if "test" not in self.table:
             raise DataError(
@@ -152,13 +195,24 @@ class Pedigree:
         return Pedigree(table, self.status_codes)
 
     def kinship(self, family: Hashable | None = None) -> pd.DataFrame:
-        """Id x id kinship coefficients in one family: 1/4 for parent and child or siblings, 1/16 for first cousins."""
+        """The autosomal kinship coefficients in one family, whose founders are taken to be unrelated.
+
+        Args:
+            family: The family's name. None will do if there is only one.
+
+        Returns:
+            Id x id: 1/4 for parent and child or for siblings, 1/16 for first cousins, and 1/2 for identical twins.
+        """
         one = one_family(self, family)
         ids = pd.Index(one.table["id"])
         return pd.DataFrame(kinship_matrix(one.lineage)[: len(one), : len(one)], ids, ids, copy=False)
 
     def inbreeding(self) -> pd.Series:
-        """Each person's inbreeding coefficient, which is the kinship of their parents."""
+        """How closely each person's parents are related, with founders taken to be unrelated.
+
+        Returns:
+            Each person's autosomal inbreeding coefficient, which is the kinship of their parents.
+        """
         return pd.Series(inbreeding_coefficients(self.lineage)[: len(self)], self.people, name="inbreeding")
 
     def _by_sex(self, parents: dict[str, int]) -> dict[str, int]:

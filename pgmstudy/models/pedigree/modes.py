@@ -22,10 +22,14 @@ MODE_NAMES = (*MODES, *(_X_LINKED + mode for mode in MODES if mode != "sporadic"
 
 @dataclass(frozen=True, eq=False)
 class ModeComparison:
-    """`table` has a row for each mode, lowest AIC first, and `fits` each mode's trait, fitted to all families.
+    """Modes of inheritance, ranked. `compare_modes` makes one.
 
-    `held_out` sums every family's log-likelihood under the fit that did not see it. `delta_held_out` is the distance
-    from the best mode, and `delta_stderr` its standard error, paired by family.
+    Attributes:
+        table: A row for each mode, lowest AIC first, with its number of `parameters`, `log_likelihood`, `aic` and
+            `delta_aic` above the best. With folds, `held_out` sums every family's log-likelihood under the fit that did
+            not see it, `delta_held_out` is the distance from the best mode, and `delta_stderr` its standard error,
+            paired by family.
+        fits: Each mode's trait, fitted to all families.
     """
 
     table: pd.DataFrame
@@ -50,10 +54,30 @@ def compare_modes(
     n_jobs: int = 1,
     progress: Progress | None = None,
 ) -> ModeComparison:
-    """Fit each mode and rank them. The other options are those of `Trait.fit`.
+    """Fit modes of inheritance, and rank them by AIC and on held-out families.
 
-    A mode is "sporadic", "dominant", "recessive" or "free", the last three also as in "X-linked recessive"; or give
-    traits of your own by name. Whole families are held out, so with one family, or `folds=0`, there is only AIC.
+    AIC is rough against the sporadic mode, which has no allele frequency to speak of; prefer the held-out figure there.
+
+    Args:
+        pedigree: The families, of whom some must be affected. Each liability class gets its own risks.
+        modes: Any of "sporadic", "dominant", "recessive" and "free", the last three also as in "X-linked recessive";
+            or traits of your own to start from, by name.
+        folds: Into how many parts the families are split to be held out. With 0, or one family, there is only AIC.
+        given_proband: Whether to condition on the probands' phenotypes. None does so if any are marked.
+        restarts: The number of starting points of each fit.
+        level: The confidence level of the intervals in `fits`. None skips them, which is faster.
+        seed: Fixes the folds and the starting points.
+        n_jobs: The number of worker processes; -1 for every core.
+        progress: Called with the number of fits done and their total.
+
+    Returns:
+        The ranking and the fitted traits.
+
+    Examples:
+        >>> from pgmstudy.models.pedigree import biallelic, regular_families
+        >>> families = biallelic(0.1, (0.02, 0.9, 0.9)).simulate(regular_families(60))
+        >>> compare_modes(families, folds=0, restarts=1, level=None).table.index[0]
+        'dominant'
     """
     traits = dict(modes) if isinstance(modes, Mapping) else {name: starting_trait(name, pedigree) for name in modes}
     if not traits:

@@ -34,17 +34,47 @@ def read_pedigree(
     sheet: str | None = None,
     encoding: str | None = None,
 ) -> Pedigree:
-    """Read and check a pedigree. Rows may come in any order, and an unknown parent is 0 or empty.
+    """Read and check a pedigree. Rows may come in any order, and an unknown parent is 0, `*` or empty.
+
+    Columns are known by their usual names, whatever the case and punctuation. Only the first three are needed:
+
+    - `id` (IID, individual, person, name): text if from a file; a DataFrame's ids keep their type.
+    - `father` (fatherid, dadid, PAT, or fid if no other column is his) and `mother` (motherid, momid, MAT, mid).
+    - `family` (famid, ped, pedigree, FID): ids may repeat across families.
+    - `sex` (gender): 1, M or male; 2, F or female. Other codes are unknown. A parent's sex follows from their role.
+    - `phenotype` (affected, aff, pheno, status, blood type): the trait's own; for a disease also yes/no, 1/2 or 0/1.
+    - `genotype` (geno): `Aa`, `A/a` or `A a`; for a male's X also `a` or `aY`.
+    - `liability` (liability class): any label. `proband` (index case): 1 or yes.
+    - `mztwin` (MZ, identical twin): one mark for each set of identical twins; 0, no or empty for others.
+    - `test` (test result, carrier screen): positive or negative, with `sensitivity` (detection rate), `specificity` and
+      `tested_allele` as in `Pedigree.with_tests`.
+
+    Other columns are kept. They count only through `Pedigree.with_liability`, or as the `age` and `onset` of a
+    penetrance by age. A parent who has no row is matched to an id that differs only in case or number format, or else
+    added as a founder, with a warning. An unknown partner is an unrelated founder, a different one for each child.
 
     Args:
         source: PLINK .fam or .ped, LINKAGE, CanRisk, any file that `read_table` reads, or a DataFrame.
-        columns: The column for any of family, id, father, mother, sex, phenotype, genotype, liability, proband, mztwin,
-            test, sensitivity, specificity and tested_allele whose name is not a usual one,
-            as in `{"phenotype": "cancer"}`.
-        affected: The phenotype that means affected, where the file leaves it in doubt; others mean unaffected.
-        marker: Which marker of a file without a header, counted from 1, is the trait's own locus; 0 for none.
+        columns: The column for any of the roles above whose name is not a usual one, as in `{"phenotype": "cancer"}`.
+        affected: The phenotype that means affected; others mean unaffected. With None, 2 is affected, 1 unaffected and
+            0 unknown if there is a 2 or no header, and otherwise 1 is affected. A warning says when that is in doubt.
+        marker: Which marker of a file without a header, counted from 1, is the trait's own locus; 0 for none. None
+            takes a lone marker whose alleles are A and a, or A, B and O.
         sheet: As for `read_table`.
         encoding: As for `read_table`.
+
+    Returns:
+        The people in the order of the rows.
+
+    Raises:
+        DataError: An id repeats, someone is their own ancestor or both a father and a mother, or identical twins
+            differ in sex or parents. The message names them.
+
+    Examples:
+        >>> import pandas as pd
+        >>> table = pd.DataFrame({"IID": [1, 2, 3], "PAT": [0, 0, 1], "MAT": [0, 0, 2], "aff": [1, 1, 2]})
+        >>> read_pedigree(table).phenotypes.tolist()
+        ['unaffected', 'unaffected', 'affected']
     """
     chosen = dict(columns or {})
     if isinstance(source, pd.DataFrame):

@@ -25,9 +25,20 @@ _BLOOD_TYPES = {"AA": "A", "AB": "AB", "AO": "A", "BB": "B", "BO": "B", "OO": "O
 
 
 def abo(frequencies: Frequencies | None = None, *, mutation_rate: float = 0.0, error_rate: float = 0.0) -> Trait:
-    """The ABO blood type, from the frequencies of the alleles A, B and O; equal ones if none are given.
+    """The ABO blood type, with the phenotypes "A", "B", "AB" and "O".
 
-    `error_rate` is the chance that a recorded blood type or genotype is one of the others.
+    Args:
+        frequencies: The frequency of each of the alleles A, B and O, summing to 1. None makes them equal.
+        mutation_rate: The chance that an allele turns into one of the others as it is passed on.
+        error_rate: The chance that a recorded blood type or genotype is one of the others.
+
+    Returns:
+        The trait. By default its `fit` learns only the frequencies.
+
+    Examples:
+        >>> trait = abo({"A": 0.2, "B": 0.1, "O": 0.7})
+        >>> (trait.founder_priors @ trait.penetrance).round(2).to_dict()
+        {'A': 0.32, 'B': 0.15, 'AB': 0.04, 'O': 0.49}
     """
     shares = _frequencies(dict.fromkeys("ABO", 1 / 3) if frequencies is None else frequencies)
     if set(shares) != set("ABO"):
@@ -49,15 +60,31 @@ def biallelic(
     mutation_rate: float = 0.0,
     error_rate: float = 0.0,
 ) -> Trait:
-    """A disease locus whose second allele, a, has `frequency`. The phenotypes are "affected" and "unaffected".
+    """A disease of one locus with two alleles. The phenotypes are "affected" and "unaffected".
 
-    `penetrance` is the chance of being affected for (AA, Aa, aa), or a mapping from liability classes to such triples;
-    an X-linked male is like AA or aa. `mode` says what `fit` ties: "dominant" Aa to aa, "recessive" Aa to AA,
-    "sporadic" all three and "free" none. Without `penetrance` the mode, by default recessive, is fully penetrant;
-    with it the default mode is free.
+    Penetrance by age is a DataFrame of the cumulative risk by each `age`, perhaps for each `sex`. Its other columns
+    are `AA`, `Aa` and `aa`; or `carrier` and `noncarrier`; or, with a dominant or recessive mode, `penetrance` and
+    `phenocopy`. The second of either pair is 0 if left out. Risk rises on straight lines between the ages, and from 0
+    at birth to the first. The pedigree then needs a column `age`, today or at death, and may have the age at `onset`.
 
-    A DataFrame is penetrance by age: the columns age, perhaps sex, and the cumulative risk for AA, Aa and aa. With a
-    dominant or recessive mode, the one column penetrance will do. The pedigree then needs a column age.
+    Args:
+        frequency: The frequency of the disease allele among founders, which is about half that of carriers.
+        penetrance: The chance of being affected for (AA, Aa, aa), a mapping from liability classes to such triples, or
+            a table by age. None makes a dominant or recessive mode fully penetrant.
+        x_linked: Whether the locus is on the X chromosome. A male then has the penetrance of AA or aa.
+        mode: Which genotypes share a risk: "dominant" ties Aa to aa, "recessive" Aa to AA, "sporadic" all three and
+            "free" none. In the first two the allele cannot lower the risk. None is recessive without `penetrance`, and
+            free with it.
+        alleles: The names of the normal and the disease allele.
+        mutation_rate: The chance that an allele turns into the other as it is passed on.
+        error_rate: The chance that a recorded genotype is one of the others.
+
+    Returns:
+        The trait.
+
+    Examples:
+        >>> biallelic(0.01, (0.02, 0.8, 0.8), mode="dominant")
+        Trait: autosomal dominant; allele frequencies A 0.99, a 0.01
     """
     mode = mode or ("recessive" if penetrance is None else "free")
     require_choice("mode of inheritance", mode, MODES)
@@ -91,10 +118,24 @@ def single_locus(
     mutation_rate: float = 0.0,
     error_rate: float = 0.0,
 ) -> Trait:
-    """Any alleles, and any table of genotype x phenotype chances. Without one, the phenotype is the genotype.
+    """A trait with any alleles and any phenotypes.
 
-    `penetrance` is a DataFrame like `Trait.penetrance`, or `{genotype: {phenotype: chance}}`, in which a phenotype left
-    out has no chance. With liability classes, a row's key is (class, genotype).
+    Args:
+        frequencies: The frequency of each allele by name, summing to 1.
+        penetrance: A DataFrame of genotype x phenotype chances, or `{genotype: {phenotype: chance}}`, in which a
+            phenotype left out has no chance. With liability classes, a row's key is (class, genotype). None makes the
+            phenotype the genotype, as for a marker.
+        x_linked: Whether the locus is on the X chromosome. A male's one allele then shows as two copies of it would.
+        mutation_rate: The chance that an allele turns into one of the others as it is passed on.
+        error_rate: The chance that a recorded genotype is one of the others.
+
+    Returns:
+        The trait.
+
+    Examples:
+        >>> shows = {"SS": {"ill": 1}, "SN": {"mild": 0.1, "well": 0.9}, "NN": {"well": 1}}
+        >>> single_locus({"S": 0.1, "N": 0.9}, shows).founder_priors.round(2).to_dict()
+        {'SS': 0.01, 'SN': 0.18, 'NN': 0.81}
     """
     shares = _frequencies(frequencies)
     locus = Locus(tuple(shares), x_linked)

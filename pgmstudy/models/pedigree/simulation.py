@@ -17,10 +17,21 @@ from pgmstudy.models.pedigree.records import Records, liability_codes, read_reco
 
 
 def regular_families(n_families: int, *, generations: int = 3, children: int = 3) -> Pedigree:
-    """Families of one shape, with nothing observed, to simulate on.
+    """Families of one shape, with nothing observed, for `Trait.simulate`.
 
-    Each starts with one couple. Every couple has `children`, a daughter first and then by turns a son and a daughter,
-    who marry unrelated people unless they are of the last generation.
+    Each starts with one couple. Their children marry unrelated people, unless they are of the last generation.
+
+    Args:
+        n_families: How many families to make.
+        generations: The number of generations, at least 2.
+        children: How many each couple has: a daughter first, and then a son and a daughter by turns.
+
+    Returns:
+        The families, numbered from 1, as are the people in each.
+
+    Examples:
+        >>> regular_families(10)
+        Pedigree of 170 people in 10 families
     """
     require_at_least("n_families", n_families, 1)
     require_at_least("generations", generations, 2)

@@ -32,9 +32,16 @@ if TYPE_CHECKING:
 
 
 class Trait:
-    """Three tables that everyone shares: founders' genotypes, transmission and penetrance.
+    """An inherited trait of one locus: three tables that everyone shares, of founders, transmission and penetrance.
 
-    `abo`, `biallelic` and `single_locus` make one. It never changes; `fit` returns a new one.
+    Make one with `abo`, `biallelic` or `single_locus`, not with this constructor. It never changes; `fit` returns a
+    new one. The answers are for research and teaching, not for clinical use.
+
+    Args:
+        model: The locus and its tables, in internal form.
+        name: What reports call the trait, such as "autosomal recessive".
+        mode: The mode of inheritance as in `biallelic`, or None for another kind of trait.
+        learned: The tables that `fit` learns unless told otherwise.
     """
 
     _has_allele = True
@@ -60,7 +67,7 @@ class Trait:
 
     @property
     def founder_priors(self) -> pd.Series:
-        """The chance of each genotype in a founder. At an X-linked locus, each sex's genotypes sum to one."""
+        """Each genotype's chance in a founder, by Hardy and Weinberg. If X-linked, each sex's genotypes sum to one."""
         return pd.Series(self._model.founders(), pd.Index(self._model.locus.state_names, name="genotype"), name="prior")
 
     @property
@@ -81,22 +88,64 @@ class Trait:
         return pd.DataFrame(model.penetrance.reshape(len(rows), -1).copy(), rows, list(model.phenotypes))
 
     def network(self, pedigree: Pedigree) -> DiscreteBayesianNetwork:
-        """A pgmpy network with the nodes "genotype:ID", "phenotype:ID", "typed:ID" and "test:ID".
+        """The trait in these families as a Bayesian network.
 
-        The last two are for those who were typed or tested. ID is "FAMILY/ID" if the pedigree has families.
+        Args:
+            pedigree: The families and their records.
+
+        Returns:
+            A plain pgmpy network with the nodes "genotype:ID" and "phenotype:ID", and "typed:ID" and "test:ID" for
+                those who were typed or tested. ID is "FAMILY/ID" if the pedigree has a column of families.
         """
         return pedigree_network(self._model, _checked(pedigree))
 
     def evidence(self, pedigree: Pedigree) -> dict[str, Hashable]:
-        """What the pedigree records, by node of `network(pedigree)`."""
+        """What the pedigree records, to condition `network(pedigree)` on.
+
+        Args:
+            pedigree: The families and their records.
+
+        Returns:
+            The observed state of each phenotype, typed genotype and test, by the name of its node.
+        """
         return pedigree_evidence(self._model, _checked(pedigree))
 
     def log_likelihood(self, pedigree: Pedigree, *, given_proband: bool = False) -> Estimate:
-        """The total over families, with `.pointwise` for each. If it is minus infinity, `.note` says who conflicts."""
+        """The log of the chance of everything recorded, in nats.
+
+        Args:
+            pedigree: The families and their records.
+            given_proband: Whether to condition on the probands' phenotypes, for families found through them.
+
+        Returns:
+            The total over families, with each family's own in `.pointwise`. If records conflict it is minus infinity,
+                and `.note` says whose.
+        """
         return total_log_likelihood(self._model, _checked(pedigree), given_proband)
 
     def genotypes(self, pedigree: Pedigree) -> pd.DataFrame:
-        """Person x genotype: the exact posterior, given everything recorded in the family."""
+        """Each person's exact chance of each genotype, given everything recorded in their family.
+
+        A warning says if a mother must carry a rare X-linked allele (a frequency of 0.01 or less) only for lack of a
+        mutation rate: a rate of a third of the frequency would put her below 95%.
+
+        Args:
+            pedigree: The families and their records.
+
+        Returns:
+            A row for each person and a column for each genotype. At an X-linked locus a male's are such as "aY".
+
+        Raises:
+            ImpossibleEvidenceError: Records conflict. The message names the people.
+
+        Examples:
+            >>> import pandas as pd
+            >>> from pgmstudy.models.pedigree import biallelic, read_pedigree
+            >>> people = {"id": ["pa", "ma", "tom", "ann"], "father": [0, 0, "pa", "pa"], "mother": [0, 0, "ma", "ma"]}
+            >>> family = read_pedigree(pd.DataFrame(people).assign(affected=["no", "no", "yes", "no"]))
+            >>> biallelic(0.02, mode="recessive").genotypes(family).loc["ann"].round(3).to_dict()
+            {'AA': 0.333, 'Aa': 0.667, 'aa': 0.0}
+        """
         posteriors = genotype_posteriors(self._model, _checked(pedigree), np.arange(len(pedigree)))
         if not self._has_allele:
             message = "The sporadic mode has no allele. These genotypes follow only from the fit's starting frequency."
@@ -112,7 +161,15 @@ class Trait:
         return pd.DataFrame(posteriors, pedigree.people, self._model.locus.state_names)
 
     def carriers(self, pedigree: Pedigree, *, allele: str | None = None) -> pd.Series:
-        """Each person's chance of having at least one copy of an allele, by default the last one."""
+        """Each person's chance of having at least one copy of an allele, whether or not they are affected.
+
+        Args:
+            pedigree: The families and their records.
+            allele: The allele's name. None is the last one, which for `biallelic` is the disease allele.
+
+        Returns:
+            A probability for each person.
+        """
         allele, carries = self._carrying(allele)
         return self.genotypes(pedigree).loc[:, carries].sum(axis=1).rename(f"P(carries {allele})")
 
@@ -125,11 +182,31 @@ class Trait:
         family: Hashable | None = None,
         allele: str | None = None,
     ) -> pd.DataFrame:
-        """One person's chances, each as a `probability` and as a `risk` such as "1 in 203".
+        """One person's chance of being a carrier, and of being affected now and by later ages.
 
-        The rows are for carrying `allele`, as in `carriers`; for being affected now, if that is not recorded; and, with
-        penetrance by age, for being affected by each of `by_age`, by default the table's later ages. For someone
-        recorded as unaffected, those are given that they are well at their age. `family` is needed if ids repeat.
+        For someone recorded as unaffected, the later risks are given that they are well at their age. Without a
+        recorded phenotype they are from birth. Death from other causes is not allowed for.
+
+        Args:
+            pedigree: The families and their records.
+            person: The person's id.
+            by_age: One or more ages in whole years, from the person's own to the last of the trait's penetrance by
+                age. None gives that table's later ages, if the trait has one and the person is not affected.
+            family: The person's family. None will do if nobody else has their id.
+            allele: The allele of the first row, as in `carriers`.
+
+        Returns:
+            The columns `probability` and `risk`, which is the same in words, such as "1 in 203". There is a row for
+                carrying the allele, one for being affected now if the phenotype is not recorded, and one for each age.
+
+        Examples:
+            >>> import pandas as pd
+            >>> from pgmstudy.models.pedigree import biallelic, read_pedigree
+            >>> people = {"id": ["pa", "sue"], "father": [0, "pa"], "mother": 0, "affected": ["yes", "no"]}
+            >>> family = read_pedigree(pd.DataFrame(people).assign(age=[60, 30]))
+            >>> ages = pd.DataFrame({"age": [30, 70], "penetrance": [0.5, 0.9]})
+            >>> biallelic(0.0001, ages, mode="dominant").risk(family, "sue", by_age=55)["risk"].to_dict()
+            {'carries a': '1 in 3', 'affected by age 55, given unaffected at 30': '1 in 6'}
         """
         row, ages = _checked(pedigree)._row_of(person, family), None if by_age is None else np.ravel(by_age).tolist()
         allele, carries = self._carrying(allele)
@@ -148,9 +225,27 @@ class Trait:
         liability: Hashable | None = None,
         by_age: int | None = None,
     ) -> pd.Series:
-        """The chance of each phenotype in a planned child. A parent given as None is an unrelated stranger.
+        """The chance of each phenotype in a planned child.
 
-        With penetrance by age it is the chance by the age `by_age`, by default the table's last.
+        Args:
+            pedigree: The families and their records.
+            father: One parent's id, or None for an unrelated stranger. The parents may come in either order.
+            mother: The other parent's id, or None.
+            family: The parents' family. None will do if nobody else has their ids.
+            sex: "male" or "female". None is either with an even chance, unless the penetrance by age depends on it.
+            liability: The child's liability class, which is needed if the trait has classes.
+            by_age: With penetrance by age, the age by which the child is affected. None is the table's last.
+
+        Returns:
+            A probability for each phenotype.
+
+        Examples:
+            >>> import pandas as pd
+            >>> from pgmstudy.models.pedigree import biallelic, read_pedigree
+            >>> people = {"id": ["pa", "ma", "tom", "ann"], "father": [0, 0, "pa", "pa"], "mother": [0, 0, "ma", "ma"]}
+            >>> family = read_pedigree(pd.DataFrame(people).assign(affected=["no", "no", "yes", "no"]))
+            >>> float(biallelic(0.02, mode="recessive").child_risk(family, "pa", "ma")["affected"].round(3))
+            0.25
         """
         model, name = self._model, "planned child"
         while (_checked(pedigree).table["id"] == name).any():
@@ -171,16 +266,31 @@ class Trait:
         return pd.Series(chances, pd.Index(model.phenotypes, name="phenotype"), name="probability")
 
     def conflicts(self, pedigree: Pedigree) -> pd.DataFrame:
-        """A row for each impossible family: a smallest set of `people` who conflict, and the `conflict` in words."""
+        """The Mendelian inconsistencies: whose records cannot all be right under this trait.
+
+        Args:
+            pedigree: The families and their records.
+
+        Returns:
+            A row for each impossible family, with `people`, the ids of a smallest set who conflict, and the `conflict`
+                in words. If that search is cut short, it is a set from which nobody can be left out.
+        """
         return conflict_table(self._model, _checked(pedigree))
 
     def simulate(
         self, pedigree: Pedigree, *, typed: float = 0.0, given_proband: bool = False, seed: int = 0
     ) -> Pedigree:
-        """The same people with new phenotypes, and their hidden genotypes in the column `true_genotype`.
+        """Pass genes down the families at random, and draw everyone's phenotype.
 
-        A share `typed` of them get a recorded genotype. With `given_proband` the probands keep their phenotypes and the
-        rest is drawn given those, as in families found through them.
+        Args:
+            pedigree: The people, with any ages or classes that the penetrance needs. Their tests are dropped.
+            typed: The share of people who get a recorded genotype, from 0 to 1.
+            given_proband: Whether the probands keep their phenotypes and the rest is drawn given those, as in
+                families found through them.
+            seed: The same seed gives the same draw.
+
+        Returns:
+            The same people with new phenotypes, and their hidden genotypes in the column `true_genotype`.
         """
         if not 0 <= typed <= 1:
             raise PgmStudyError(f"typed is the share of people with a recorded genotype, from 0 to 1, not {typed}.")
@@ -198,12 +308,28 @@ class Trait:
         seed: int = 0,
         n_jobs: int = 1,
     ) -> FittedTrait:
-        """The maximum-likelihood trait, from `restarts` starts of which this trait is the first.
+        """Learn the trait's numbers from families by maximum likelihood.
 
-        `learn` names any of "frequencies", "penetrance" and "transmission"; the default is the first two, and for
-        `abo` the first. Penetrance is learned for each liability class. `keep_zeros` holds impossible outcomes
-        impossible. The likelihood is conditioned on the probands' phenotypes if any are marked, unless `given_proband`
-        says otherwise. `level` is that of the intervals; None skips them.
+        Args:
+            pedigree: The families and their records.
+            learn: Any of "frequencies", "penetrance" and "transmission". None is the first two, or only the first
+                for `abo`, a marker and penetrance by age. Penetrance is learned for each liability class.
+            given_proband: Whether to condition on the probands' phenotypes. None does so if any are marked.
+            keep_zeros: Whether impossible outcomes stay impossible, such as a case without the allele.
+            restarts: The number of starting points, of which this trait is the first.
+            level: The confidence level of the intervals. None skips them, which is faster.
+            seed: Fixes the other starting points.
+            n_jobs: The number of worker processes; -1 for every core.
+
+        Returns:
+            A new trait, with `estimates`. Its `doubts` are also given as warnings.
+
+        Examples:
+            >>> from pgmstudy.models.pedigree import biallelic, regular_families
+            >>> families = biallelic(0.3).simulate(regular_families(200))
+            >>> fitted = biallelic(0.1).fit(families, learn="frequencies", restarts=1, level=None)
+            >>> round(float(fitted.frequencies["a"]), 1)
+            0.3
         """
         learn = self._learned if learn is None else [learn] if isinstance(learn, str) else learn
         for table in learn:
@@ -228,10 +354,21 @@ class Trait:
 
 
 class FittedTrait(Trait):
-    """A trait whose numbers were learned.
+    """A trait whose numbers were learned. `Trait.fit` makes one, and it answers all that a `Trait` does.
 
-    `estimates` has a row for each parameter: its estimate, the lower and upper end of its profile-likelihood interval,
-    and whether the data `pinned` it down. `restart_log_likelihoods` says where each start ended.
+    Args:
+        start: The trait that the fit started from.
+        fit: The fit's results, in internal form.
+        given_proband: Whether the likelihood was conditioned on the probands' phenotypes.
+
+    Attributes:
+        estimates: A row for each parameter, with its `estimate`. Unless `level` was None, `lower` and `upper` are its
+            profile-likelihood interval, and `pinned` is False if the likelihood is flat along it or the interval is
+            wider than 0.5.
+        max_log_likelihood: The log-likelihood at the estimates, in nats.
+        n_parameters: The number of free parameters.
+        converged: Whether the best start had stopped improving.
+        restart_log_likelihoods: The log-likelihood at which each start ended.
     """
 
     def __init__(self, start: Trait, fit: Fit, given_proband: bool) -> None:
@@ -243,12 +380,12 @@ class FittedTrait(Trait):
 
     @property
     def aic(self) -> float:
-        """2k - 2 ln L; lower is better."""
+        """Akaike's criterion: twice the number of parameters less twice the log-likelihood. Lower is better."""
         return 2 * self.n_parameters - 2 * self.max_log_likelihood
 
     @property
     def doubts(self) -> list[str]:
-        """The fit's warnings."""
+        """Sentences on a fit that did not converge, and on parameters that the data cannot pin down."""
         doubts = [] if self.converged else [f"The fit ({self.name}) was still improving when it stopped."]
         if "pinned" in self.estimates and len(loose := self.estimates.index[~self.estimates["pinned"]]):
             doubts.append(

@@ -112,7 +112,8 @@ def test_risks_of_planned_children():
     assert biallelic(0.01).child_risk(family, "f", "m")["affected"] == pytest.approx(1 / 4)
     assert biallelic(0.01).child_risk(family, None, "well")["affected"] == pytest.approx(2 / 3 * 1 / 2 * 0.01)
     x = biallelic(0.01, x_linked=True)
-    risks = [x.child_risk(family, "f", "m", sex=sex)["affected"] for sex in ("male", "female", None)]
+    with pytest.warns(PgmStudyWarning, match="must come out a carrier"):
+        risks = [x.child_risk(family, "f", "m", sex=sex)["affected"] for sex in ("male", "female", None)]
     assert risks == pytest.approx([1 / 2, 0, 1 / 4])
     with pytest.warns(PgmStudyWarning, match="must come out a carrier"):
         assert x.carriers(family).tolist() == pytest.approx([0, 1, 1, 1 / 2])
