@@ -15,6 +15,7 @@ from pgmstudy.engine.discrete.rows import log_evidence, posteriors
 from pgmstudy.errors import PgmStudyError, PgmStudyWarning, require_whole
 from pgmstudy.estimate import Estimate, mean_estimate
 from pgmstudy.infer.queries import encode_rows
+from pgmstudy.infer.readable import Readable
 from pgmstudy.learn.parameters import fit_parameters
 from pgmstudy.learn.posterior import graph_posterior
 from pgmstudy.learn.structure import require_positive
@@ -26,8 +27,8 @@ if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
 
 
-@dataclass(frozen=True, eq=False)
-class ModelAverage:
+@dataclass(frozen=True, eq=False, repr=False)
+class ModelAverage(Readable):
     """A mixture of networks, as `average_models` returns it. A row's probability is the weighted mean of theirs.
 
     Attributes:
@@ -40,6 +41,9 @@ class ModelAverage:
     weights: np.ndarray
     note: str
     _networks: tuple[Network, ...] = field(repr=False)
+
+    def __str__(self) -> str:
+        return f"Networks in the mixture: {len(self.models):,}. Largest weight: {self.weights[0]:.3g}. {self.note}"
 
     def predict_proba(self, data: pd.DataFrame, target: Name) -> pd.DataFrame:
         """The mixture's distribution of a target, given each row's other cells.

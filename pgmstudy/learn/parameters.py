@@ -17,6 +17,7 @@ from pgmstudy.engine.discrete.factor_graph import FactorGraph, factor_graph
 from pgmstudy.engine.discrete.marginals import scope_marginals
 from pgmstudy.errors import DataError, PgmStudyError, PgmStudyWarning, require_at_least, require_choice, suggestion
 from pgmstudy.infer.queries import encode_rows
+from pgmstudy.infer.readable import Readable
 from pgmstudy.learn.regressions.network import fit_network, parents_in
 from pgmstudy.learn.regressions.training import Training
 from pgmstudy.limits import MAX_MODEL_CELLS, require_within
@@ -40,8 +41,8 @@ _MAX_ITERATIONS = 500
 _HIDDEN_RESTARTS = 5
 
 
-@dataclass(frozen=True, eq=False)
-class EMResult:
+@dataclass(frozen=True, eq=False, repr=False)
+class EMResult(Readable):
     """What `fit_em` found.
 
     Attributes:
@@ -55,6 +56,11 @@ class EMResult:
     best_restart: int
     converged: bool
     trace: pd.DataFrame = field(repr=False)
+
+    def __str__(self) -> str:
+        score = self.trace["log_likelihood"][self.trace["restart"] == self.best_restart].iloc[-1]
+        ending = "converged" if self.converged else "did not converge"
+        return f"EM {ending}. Its best restart, number {self.best_restart}, has {score:.6g} nats per row."
 
 
 def fit_parameters(
