@@ -1,5 +1,11 @@
-"""Density estimation: how large a model should be for the rows at hand, and what missing data cost."""
+# %% [markdown]
+# # Density estimation
+# How large should a model be for the rows at hand, and what do missing and hidden data cost?
+#
+# Most rows here are drawn from `asia`, a network of eight yes-or-no variables (Lauritzen and Spiegelhalter 1988), so a
+# model's KL divergence from the truth is exact. Losses are in nats a row, and ± is one standard error.
 
+# %%
 import itertools
 
 import networkx as nx
@@ -19,171 +25,169 @@ from pgmstudy.evaluate import (
     kl_divergence,
     log_likelihood,
     log_loss,
+    paired_difference,
 )
 from pgmstudy.infer import sample
 from pgmstudy.learn import fit_parameters, learn_structure
-from pgmstudy.report import Report, run_case_study
+from pgmstudy.plot import plot_curves
+from pgmstudy.report import CaseStudy
 
-PATH_ROWS = 500
-HIDDEN = "either"
+study = CaseStudy("Density estimation")
+asia = load_network("asia")
+seeds = range(30)
+
+# %% [markdown]
+# ## How can a model be scored without the truth?
+# KL is the model's cross-entropy less the truth's entropy, and the entropy is the same for every model. The loss on
+# held-out rows estimates the cross-entropy, so it ranks models as KL does.
+
+# %%
+rows = sample(asia, 500)
+tree = fit_parameters(learn_structure(rows, "chow_liu"), rows)
+study.text(
+    f"A tree fitted to 500 rows has cross-entropy {cross_entropy(asia, tree):.4f} and the truth has entropy "
+    f"{entropy(asia):.4f}, which leaves a KL of {kl_divergence(asia, tree):.4f}. "
+    f"Its loss on 100,000 held-out rows is {log_loss(tree, sample(asia, 100_000, seed=1))}."
+)
+
+# %% [markdown]
+# ## Is a small graph better, or a large one?
+# KL has two parts. Bias is the least KL that the graph allows, and is 0 if the graph holds all the true edges.
+# Variance is what estimating its tables from the rows adds, here with one added to every count.
+
+# %%
+every_pair = list(itertools.combinations(nx.lexicographical_topological_sort(asia), 2))
+sizes = [30, 1000, 30_000] if study.quick else [30, 100, 300, 1000, 3000, 10_000, 30_000]
+runs = []
+for size, seed in itertools.product(sizes, seeds[:10] if study.quick else seeds):
+    rows = sample(asia, size, seed)
+    graphs = {"empty": [], "learned tree": learn_structure(rows, "chow_liu"), "true": asia, "complete": every_pair}
+    for name, graph in graphs.items():
+        kl = kl_divergence(asia, fit_parameters(graph, rows))
+        runs.append({"graph": name, "rows": size, "KL": kl.value, "bias": kl.structure, "variance": kl.parameters})
+by_size = pd.DataFrame(runs).groupby(["graph", "rows"], sort=False, as_index=False).mean()
+
+figure, panels = pyplot.subplots(1, 3, figsize=(10, 3.8), sharey=True, layout="constrained")
+for ax, part in zip(panels, ["KL", "bias", "variance"], strict=True):
+    plot_curves(by_size, "rows", part, "graph", ax, log_x=True).set_yscale("symlog", linthresh=1e-4, linscale=0.5)
+    ax.set_ylim(-2e-5, 2)
+study.figure(figure, "bias_and_variance", "KL = bias + variance, as the mean over samples.")
+study.table(by_size, "bias_and_variance", "The figure's numbers", folded=True)
+rivals = by_size.query("graph != 'true'").pivot_table("KL", "rows", "graph")
+few, many = rivals.iloc[0], rivals.iloc[-1]
+study.answer(
+    f"Of the empty graph, a learned tree and the complete graph, the nearest to the truth with {few.name} rows is "
+    f"'{few.idxmin()}' (KL {few.min():.3f}), and with {many.name:,} it is '{many.idxmin()}' ({many.min():.4f})."
+)
+
+# %% [markdown]
+# ## When does one more edge stop helping?
+# Edges are added to a model of 500 rows: the true ones from strong to weak, then all the others. An edge can always
+# fit the training rows better. AIC and BIC charge for each parameter, so that they can stop without held-out rows.
+#
+# Each score is shown less the truth's on the same rows, which removes a sample's luck. On endless held-out rows, that
+# is the KL. AIC and BIC are divided by twice the rows to bring them to the same scale.
+
+# %%
+ranked = identifiability(asia, 500).sort_values("strength", ascending=False)
+edges = [*zip(ranked["source"], ranked["target"], strict=True), *(e for e in every_pair if e not in asia.edges())]
+runs = []
+for seed in seeds[:5] if study.quick else seeds:
+    rows = sample(asia, 500, seed)
+    floor = log_loss(asia, rows).value
+    for count in range(len(edges) + 1):
+        model = fit_parameters(edges[:count], rows, equivalent_sample_size=1)
+        losses = np.array([log_loss(model, rows).value, aic(model, rows) / 1000, bic(model, rows) / 1000]) - floor
+        runs.append((count, free_parameters(model), *losses, kl_divergence(asia, model).value))
+path = pd.DataFrame(runs, columns=["edges", "parameters", "training", "AIC", "BIC", "held-out"]).groupby("edges").mean()
+
+curves = path.reset_index().melt(["edges", "parameters"], var_name="score", value_name="loss above the truth's")
+ax = plot_curves(curves, "edges", "loss above the truth's", "score")
+ax.set_ylim(-0.08, 0.4)
+ax.axvline(len(asia.edges()), color="grey", linestyle=":")
+study.figure(ax, "overfitting", "The mean over samples. The dotted line is the true graph.")
+study.table(path, "overfitting", "The figure's numbers", folded=True)
+picks, held_out = path.idxmin(), path["held-out"]
+study.answer(
+    f"With 500 rows, the training loss is lowest at {picks['training']} edges, where the held-out loss is "
+    f"{held_out[picks['training']]:.3f} above the truth's. It is {held_out[picks['AIC']]:.3f} at AIC's choice of "
+    f"{picks['AIC']} edges, {held_out[picks['BIC']]:.3f} at BIC's {picks['BIC']}, and {held_out.min():.3f} at best. "
+    f"The truth has {len(asia.edges())} edges."
+)
+
+# %% [markdown]
+# ## What do missing and hidden data cost?
+# The true graph is fitted to complete rows, to the same rows with a quarter of the cells blanked at random, and to
+# rows that never show `either`. EM learns from whatever a row does show, where dropping incomplete rows wastes most.
+#
+# Blanking cells can help a single sample by luck, so the comparison is paired over many samples. The KL is summed over
+# all 128 rows that the seven variables other than `either` can make.
+
+# %%
+visible = [name for name in asia if name != "either"]
+every_row = pd.DataFrame(itertools.product(["yes", "no"], repeat=len(visible)), columns=visible)
+true_logs = log_likelihood(asia, every_row).pointwise
+runs = []
+for size, seed in itertools.product([100, 300] if study.quick else [100, 300, 1000, 3000], seeds):
+    rows = sample(asia, size, seed)
+    gappy = rows.mask(np.random.default_rng([seed, size]).random(rows.shape) < 0.25)
+    models = {
+        "complete data": fit_parameters(asia, rows),
+        "one variable hidden, EM": fit_parameters(asia, rows[visible], hidden={"either": ["yes", "no"]}),
+        "25% missing, EM": fit_parameters(asia, gappy),
+        "25% missing, rows dropped": fit_parameters(asia, gappy.dropna()),
+    }
+    for name, model in models.items():
+        runs.append((name, size, seed, np.exp(true_logs) @ (true_logs - log_likelihood(model, every_row).pointwise)))
+gaps = pd.DataFrame(runs, columns=["data", "rows", "seed", "KL"])
+
+missing = gaps.groupby(["data", "rows"], sort=False, as_index=False).agg(KL=("KL", "mean"), stderr=("KL", "sem"))
+ax = plot_curves(missing, "rows", "KL", "data", log_x=True, log_y=True)
+study.figure(ax, "missing_data", f"The mean of {len(seeds)} samples, with bands of two standard errors.")
+study.table(missing, "missing_data", "The figure's numbers", folded=True)
 
 
-def all_edges(truth):
-    """The edges of a complete graph: the true ones from strong to weak, then the rest."""
-    ranked = identifiability(truth, PATH_ROWS).sort_values("strength", ascending=False)
-    true = list(zip(ranked["source"], ranked["target"], strict=True))
-    pairs = itertools.combinations(nx.lexicographical_topological_sort(truth), 2)
-    return true + [pair for pair in pairs if pair not in true]
+def gap_in_words(gap, digits):
+    lower, upper = gap.interval()
+    return f"{gap.value:.{digits}f} ± {gap.stderr:.{digits}f}{', which is within noise' if lower <= 0 <= upper else ''}"
 
 
-def kl_by_size(truth, sizes, repeats):
-    complete, rows = all_edges(truth), []
-    for seed, n in enumerate(np.repeat(sizes, repeats)):
-        data = sample(truth, n, seed)
-        tree = learn_structure(data, "chow_liu")
-        graphs = {"empty graph": [], "learned tree": tree, "true graph": truth, "complete graph": complete}
-        for name, graph in graphs.items():
-            kl = kl_divergence(truth, fit_parameters(graph, data))
-            rows.append({"graph": name, "rows": n, "kl": kl.value, "bias": kl.structure, "variance": kl.parameters})
-    return pd.DataFrame(rows).groupby(["graph", "rows"], sort=False).mean()
+largest = gaps[gaps["rows"] == size].pivot_table("KL", "seed", "data", sort=False)
+costs = {name: paired_difference(largest[name], largest["complete data"]) for name in largest.columns[1:]}
+study.answer(
+    f"With {size:,} rows, complete data leave a KL of {largest['complete data'].mean():.4f}. "
+    + " ".join(f"'{name}' adds {gap_in_words(cost, 4)}." for name, cost in costs.items())
+)
 
+# %% [markdown]
+# ## Which learner gives held-out rows the most probability?
+# NLTCS and Plants are real tables from the benchmark at `github.com/UCLA-StarAI/Density-Estimation-Datasets`. Each
+# search takes the score that does best on the validation rows, and the test rows are scored once. `delta` is the
+# paired difference from the best, which is far surer than the two standard errors alone suggest.
 
-def loss_by_edges(truth, held_out, repeats):
-    """Losses and criteria in nats per row, less the truth's loss on the same rows, which removes a sample's luck."""
-    edges, rows = all_edges(truth), []
-    held_out_floor = log_loss(truth, held_out).value
-    for seed in range(repeats):
-        data = sample(truth, PATH_ROWS, seed)
-        floor = log_loss(truth, data).value
-        for count in range(len(edges) + 1):
-            model = fit_parameters(edges[:count], data, equivalent_sample_size=1)
-            losses = log_loss(model, data).value - floor, log_loss(model, held_out).value - held_out_floor
-            criteria = [criterion(model, data) / (2 * PATH_ROWS) - floor for criterion in (aic, bic)]
-            rows.append((count, free_parameters(model), *losses, *criteria))
-    return (
-        pd.DataFrame(rows, columns=["edges", "parameters", "training", "held-out", "AIC", "BIC"])
-        .groupby("edges")
-        .mean()
-    )
-
-
-def loss_by_missingness(truth, held_out, sizes, repeats):
-    """The held-out loss above the truth's, on the columns that every model has seen."""
-    visible, rows = held_out.drop(columns=HIDDEN), []
-    floor = log_loss(truth, visible).value
-    for seed, n in enumerate(np.repeat(sizes, repeats)):
-        data = sample(truth, n, seed)
-        gappy = data.mask(np.random.default_rng([seed, 1]).random(data.shape) < 0.25)
-        models = {
-            "complete data": fit_parameters(truth, data),
-            "25% missing, EM": fit_parameters(truth, gappy),
-            "25% missing, rows dropped": fit_parameters(truth, gappy.dropna()),
-            "one variable hidden, EM": fit_parameters(truth, data.drop(columns=HIDDEN), hidden={HIDDEN: ["yes", "no"]}),
-        }
-        rows += [(name, n, log_loss(model, visible).value - floor) for name, model in models.items()]
-    return pd.DataFrame(rows, columns=["data", "rows", "excess"]).pivot_table("excess", "rows", "data", sort=False)
-
-
-def benchmark(name, train, validation, test):
-    """Each search takes the score that does best on the validation rows; the test rows are scored once."""
-    rows, pointwise = [], []
-    for method in ("independent", "chow_liu", "hill_climb", "order"):
-        scores = ("bic", "aic", "bdeu", "k2") if method in ("hill_climb", "order") else ("",)
+# %%
+splits = study.load(
+    lambda: {"NLTCS": load_density("nltcs"), "Plants": load_density("plants")},
+    instead="Rows generated from the sachs network stand in for NLTCS and Plants.",
+) or {"generated rows": [sample(load_network("sachs"), 1000, seed) for seed in seeds[:3]]}
+results = []
+for name, (train, validation, test) in splits.items():
+    tested, about = {}, {}
+    for method in ["independent", "chow_liu", "hill_climb", "order"]:
+        scores = ["bic", "aic", "bdeu", "k2"] if method in ("hill_climb", "order") else [""]
         models = {score: fit_parameters(learn_structure(train, method, score or "bic"), train) for score in scores}
         chosen = max(scores, key=lambda score: log_likelihood(models[score], validation).value)
-        pointwise.append(log_likelihood(models[chosen], test).pointwise)
-        rows.append({"data": name, "method": method, "score": chosen, "parameters": free_parameters(models[chosen])})
-    best = max(pointwise, key=np.mean)
-    for row, own in zip(rows, pointwise, strict=True):
-        row.update(
-            log_likelihood=own.mean(), stderr=own.sem(), delta=(own - best).mean(), delta_stderr=(own - best).sem()
-        )
-    return rows
-
-
-def lines(table, ax=None, **settings):
-    ax = ax or pyplot.subplots(figsize=(6.4, 4), layout="constrained")[1]
-    for (name, column), marker in zip(table.items(), "os^D", strict=False):
-        ax.plot(column, marker=marker, markersize=4, label=name)
-    ax.set(**settings)
-    ax.legend(frameon=False, fontsize=9)
-    return ax
-
-
-def study(options):
-    pyplot.style.use("tableau-colorblind10")
-    truth = load_network("asia")
-    sizes, repeats = ([30, 1000, 30_000], 2) if options.quick else ([30, 100, 300, 1000, 3000, 10_000, 30_000], 20)
-    held_out = sample(truth, 20_000 if options.quick else 100_000, seed=10_000)
-    by_size = kl_by_size(truth, sizes, repeats)
-    kl = by_size["kl"].unstack("graph", sort=False)
-    path = loss_by_edges(truth, held_out, repeats // 2)
-    gaps = loss_by_missingness(truth, held_out, [300, 3000] if options.quick else [100, 300, 1000, 3000], repeats // 2)
-    if options.quick:
-        splits = {"generated rows": [sample(load_network("sachs"), 1000, seed) for seed in range(3)]}
-    else:
-        splits = {"NLTCS": load_density("nltcs"), "Plants": load_density("plants")}
-    real = pd.DataFrame([row for name, split in splits.items() for row in benchmark(name, *split)])
-
-    unknown, picks, most = kl.drop(columns="true graph"), path.idxmin(), gaps.iloc[-1]
-    winners = real.loc[real.groupby("data")["log_likelihood"].idxmax()]
-    report = Report("Density estimation", f"Samples of the asia network, then {' and '.join(splits)}.")
-    report.answer(
-        f"Of the empty graph, a learned tree and the complete graph, the {unknown.iloc[0].idxmin()} is nearest the "
-        f"truth with {sizes[0]} rows (KL {unknown.iloc[0].min():.3f} nats) and the {unknown.iloc[-1].idxmin()} "
-        f"with {sizes[-1]:,} (KL {unknown.iloc[-1].min():.4f}).",
-        f"With {PATH_ROWS} rows, the training loss is lowest at {picks['training']} edges and the held-out loss at "
-        f"{picks['held-out']}. AIC picks {picks['AIC']} and BIC {picks['BIC']}; the truth has {len(truth.edges())}.",
-        f"With {most.name:,} rows and a quarter of the cells missing, EM loses {most['25% missing, EM']:.4f} nats "
-        f"a row to the truth, and dropping incomplete rows {most['25% missing, rows dropped']:.4f}. Complete data lose "
-        f"{most['complete data']:.4f}, and data that never show '{HIDDEN}' {most['one variable hidden, EM']:.4f}.",
-        *(
-            f"On {row.data}, {row.method} has the highest test log-likelihood: {row.log_likelihood:.3f} ± "
-            f"{row.stderr:.3f} nats a row (± is one standard error)."
-            for row in winners.itertuples()
-        ),
+        tested[method], about[method] = log_likelihood(models[chosen], test), (chosen, free_parameters(models[chosen]))
+    best, second, *_ = sorted(tested, key=lambda method: -tested[method].value)
+    for method, own in tested.items():
+        delta = paired_difference(own, tested[best])
+        results.append((name, method, *about[method], own.value, own.stderr, delta.value, delta.stderr))
+    study.answer(
+        f"On {name}, {best} has the highest test log-likelihood, {tested[best]:.3f}. "
+        f"It leads {second} by {gap_in_words(paired_difference(tested[best], tested[second]), 3)}."
     )
+columns = ["data", "method", "score", "parameters", "log_likelihood", "stderr", "delta", "delta_stderr"]
+study.table(pd.DataFrame(results, columns=columns), "benchmarks", "Test log-likelihood. Higher is better.")
 
-    report.heading("Bias and variance")
-    figure, panels = pyplot.subplots(1, 3, figsize=(10, 3.4), sharey=True, layout="constrained")
-    for ax, (part, title) in zip(panels, {"kl": "KL", "bias": "= bias", "variance": "+ variance"}.items(), strict=True):
-        ax.set_yscale("symlog", linthresh=1e-4, linscale=0.5)
-        lines(by_size[part].unstack("graph", sort=False), ax, xscale="log", xlabel="Rows", title=title, ylim=(-2e-5, 2))
-        ax.get_legend().set_visible(part == "kl")
-    panels[0].set_ylabel("Nats")
-    caption = "Bias is the least KL that the graph allows; variance is what estimating its tables adds."
-    report.figure(figure, "bias_and_variance", f"{caption} The true and the complete graph have no bias.")
-    report.table(by_size, "bias_and_variance", "The numbers behind the figure", folded=True)
-
-    report.heading("KL is cross-entropy minus entropy")
-    data = sample(truth, PATH_ROWS)
-    tree = fit_parameters(learn_structure(data, "chow_liu"), data)
-    report.text(
-        f"A tree fitted to {PATH_ROWS} rows has cross-entropy {cross_entropy(truth, tree):.6f} and the truth has "
-        f"entropy {entropy(truth):.6f}, which leaves a KL of {kl_divergence(truth, tree):.6f} nats. The held-out loss, "
-        f"{log_loss(tree, held_out)}, estimates the cross-entropy, and so ranks models as KL does without the truth."
-    )
-
-    report.heading("Training loss, held-out loss, AIC and BIC")
-    losses = path.drop(columns="parameters")
-    limits = (losses["training"].min() - 0.03, losses["held-out"].min() + 0.35)
-    ax = lines(losses, xlabel="Edges, the true ones first", ylabel="Loss above the truth's (nats per row)", ylim=limits)
-    ax.axvline(len(truth.edges()), color="grey", linestyle=":", zorder=0)
-    report.figure(ax, "overfitting", "The dotted line is the true graph. AIC and BIC are divided by twice the rows.")
-    report.table(path, "overfitting", "The numbers behind the figure", folded=True)
-
-    report.heading("Complete, missing and hidden data")
-    ax = lines(gaps, xscale="log", yscale="log", xlabel="Rows", ylabel="Held-out loss above the truth's (nats per row)")
-    report.figure(ax, "missing_data", f"The true graph, scored on the columns other than '{HIDDEN}'.")
-    report.table(gaps, "missing_data", "The numbers behind the figure", folded=True)
-
-    report.heading("Learned graphs on held-out rows")
-    if options.quick:
-        report.text("This quick run uses rows generated from the sachs network in place of NLTCS and Plants.")
-    caption = "Test log-likelihood in nats per row, and delta, its paired difference from the best."
-    report.table(real, "benchmarks", f"{caption} Each search's score was chosen on the validation rows.")
-    return report
-
-
-if __name__ == "__main__":
-    run_case_study(study)
+# %%
+study.finish()

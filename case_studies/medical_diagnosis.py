@@ -1,164 +1,167 @@
-"""Diagnosis: which model suits small patient records, what to ask next, and how far to trust an expert."""
+# %% [markdown]
+# # Medical diagnosis
+# Which model suits a small set of patient records, which finding should be asked for next, and how far should an
+# expert's network be trusted?
+#
+# This is a study of methods, not medical advice. ± is one standard error, and a band in a figure is two.
+
+# %%
+import functools
 
 import numpy as np
 import pandas as pd
 
 from pgmstudy import compare, load_network
 from pgmstudy.datasets import load_uci
-from pgmstudy.evaluate import conditional_kl
-from pgmstudy.infer import next_observation, predict_proba, sample
+from pgmstudy.evaluate import conditional_kl, paired_difference
+from pgmstudy.infer import next_observation, predict, sample
 from pgmstudy.learn import fit_parameters, update_parameters
 from pgmstudy.models import network_from_tables, probability_table
 from pgmstudy.plot import plot_curves, plot_scores
-from pgmstudy.report import Report, run_case_study
+from pgmstudy.report import CaseStudy
 
-WORTH = 200  # how many patients the expert's network, or an older model, is taken to be worth
-LOSS = "Diagnostic loss against the truth (nats)"
-BANDS = "Bands: two standard errors."
+study = CaseStudy("Medical diagnosis")
+child, pathfinder = load_network("child"), load_network("pathfinder")
+rng = np.random.default_rng(0)
 
+# %% [markdown]
+# ## Which model suits 150 patients?
+# The records are from the UCI repository (CC BY 4.0): lymphography by M. Zwitter and M. Soklic of the Institute of
+# Oncology, Ljubljana, and hepatitis, which has gaps, by G. Gong. `compare` scores every learner on the same five folds,
+# and says which differences are more than noise. `independent` has no edges, so it always gives the commonest class.
 
-def finding(name, comparison):
+# %%
+records = study.load(
+    lambda: {name: (load_uci(name), "class") for name in ["lymphography", "hepatitis"]},
+    instead="Records generated from the CHILD network stand in for lymphography and hepatitis.",
+) or {"generated records": (sample(child, 150, seed=0), "Disease")}
+learners = ["independent", "naive_bayes", "tan", "chow_liu", "order", "discriminative", "logistic_regression"]
+for name, (table, target) in records.items():
+    comparison = compare(table, target, learners)
     errors = comparison.ranking("classification_error")
-    best, n_close = errors.iloc[0], (errors.verdict == "cannot be told apart").sum()
-    return (
-        f"On {name}, {best.name} errs least ({best.value:.1%} ± {best.stderr:.1%}, one standard error); "
-        f"{n_close} of the {len(errors) - 1} others cannot be told apart from it. "
-        f"The best probabilities come from {comparison.recommended['prediction']}."
+    best, close = errors.iloc[0], (errors["verdict"] == "cannot be told apart").sum()
+    caption = f"{name.capitalize()}, {len(table)} patients: the log probability given to the true diagnosis."
+    study.figure(plot_scores(comparison, "conditional_log_likelihood"), name, caption)
+    study.table(errors, caption=f"{name.capitalize()}: the share diagnosed wrongly")
+    study.table(comparison.scores, name, "Every score", folded=True)
+    study.bullets(comparison.notes)
+    study.answer(
+        f"On {name}, the lowest error is {best['value']:.1%} ± {best['stderr']:.1%}, by {best.name}, and {close} of "
+        f"the {len(errors) - 1} other learners cannot be told apart from it. "
+        f"Always giving the commonest class errs on {errors['value']['independent']:.1%}."
     )
 
+# %% [markdown]
+# ## Which finding should be asked for next?
+# Pathfinder (Heckerman et al. 1992) diagnoses diseases of the lymph nodes. `next_observation` picks the finding that is
+# expected to tell most about the disease, given the answers so far. These patients are drawn from the network itself,
+# so real ones would be diagnosed less well.
 
-def consultations(model, disease, n_patients, n_steps):
-    """How often the likeliest disease is the patient's after each finding, asked by information or at random."""
-    patients, rng = sample(model, n_patients, seed=0), np.random.default_rng(0)
-    findings, advice = [name for name in model if name != disease], {}
-
-    def most_informative(patient):
-        known = {}
-        for _ in range(n_steps):
-            history = tuple(known.items())
-            if history not in advice:  # many patients give the same first answers
-                advice[history] = next_observation(model, disease, known).index[0]
-            known[advice[history]] = patient[advice[history]]
-        return list(known)
-
-    records = patients.to_dict("records")
-    orders = {
-        "most informative first": [most_informative(patient) for patient in records],
-        "random order": [rng.permutation(findings) for _ in records],
-    }
-
-    def right(seen):
-        return predict_proba(model, seen, disease).idxmax(axis=1) == patients[disease].astype(object)
-
-    rows = []
-    for policy, order in orders.items():
-        for step in range(n_steps + 1):
-            seen = [{name: patient[name] for name in own[:step]} for patient, own in zip(records, order, strict=True)]
-            hits = right(pd.DataFrame(seen, columns=findings))
-            rows.append((policy, step, hits.mean(), hits.sem()))
-    curve = pd.DataFrame(rows, columns=["policy", "Findings asked for", "Share diagnosed correctly", "stderr"])
-    return curve, right(patients).mean()
+# %%
+patients = sample(pathfinder, 40 if study.quick else 300, seed=0)
+findings = patients.drop(columns="Fault")
 
 
-def drifted(model, names, concentration, rng):
-    """The network with the named variables' distributions redrawn around their values; the higher, the closer."""
+@functools.cache  # many patients give the same first answers
+def most_informative(*answers):
+    return next_observation(pathfinder, "Fault", dict(answers)).index[0]
+
+
+def at_random(*answers):
+    return rng.choice(findings.columns.difference(list(dict(answers))))
+
+
+points, hits = [], {}
+for policy, choose in {"most informative first": most_informative, "random order": at_random}.items():
+    known = [{} for _ in patients.index]
+    for step in range(5 if study.quick else 16):
+        for patient, answers in enumerate(known if step else []):
+            question = choose(*answers.items())
+            answers[question] = findings.loc[patient, question]
+        diagnoses = predict(pathfinder, pd.DataFrame(known, columns=findings.columns), "Fault")
+        hits[policy] = diagnoses == patients["Fault"]
+        points.append((policy, step, hits[policy].mean(), hits[policy].sem()))
+questions = pd.DataFrame(points, columns=["policy", "Findings asked for", "Share diagnosed correctly", "stderr"])
+with_all = predict(pathfinder, findings, "Fault") == patients["Fault"]
+
+ax = plot_curves(questions, "Findings asked for", "Share diagnosed correctly", "policy")
+ax.axhline(with_all.mean(), color="grey", linestyle=":")
+ax.locator_params(axis="x", integer=True)
+study.figure(ax, "questions", "The dotted line is the share with every finding known.")
+study.table(questions, "questions", "The figure's numbers", folded=True)
+study.answer(
+    f"On Pathfinder, {step} well-chosen findings give the right diagnosis for {hits['most informative first'].sum()} "
+    f"of {len(patients)} generated patients, {step} random ones for {hits['random order'].sum()}, and all "
+    f"{findings.shape[1]} for {with_all.sum()}."
+)
+
+# %% [markdown]
+# ## Should we trust the expert, the data, or both?
+# The expert is CHILD, a network for congenital heart disease (Spiegelhalter and Cowell 1992). In each of 20 generated
+# hospitals the true probabilities are drawn around the expert's. The learned model has the expert's graph, and the
+# combined one also takes the expert's tables as a prior worth 200 patients.
+#
+# The loss is the exact conditional KL divergence for `Disease`, in nats. A perfect model has 0.
+
+
+# %%
+def drifted(model, names, closeness):
     tables = {name: probability_table(model, name) for name in model}
     for name in names:
-        tables[name][:] = [rng.dirichlet(concentration * row + 0.05 * (row > 0)) for row in tables[name].to_numpy()]
+        tables[name][:] = [rng.dirichlet(closeness * row + 0.05 * (row > 0)) for row in tables[name].to_numpy()]
     return network_from_tables(tables)
 
 
-def expert_and_data(expert, sizes, repeats):
-    """Losses in a hospital that the expert's network nearly fits, and after that hospital's case mix shifts."""
+def from_rows(rows):
+    combined = fit_parameters(child, rows, prior=child, equivalent_sample_size=200)
+    return {"expert": child, "learned": fit_parameters(child, rows), "combined": combined}
+
+
+def losses_by_size(truths, models_for, file_name):
     runs = []
-    for seed in range(repeats):
-        rng = np.random.default_rng(seed)
-        hospital = drifted(expert, list(expert), 30, rng)
-        shifted = drifted(hospital, ["Disease", "Age", "Sick"], 3, rng)
-        old = fit_parameters(expert, sample(hospital, 5000, seed), prior=expert, equivalent_sample_size=WORTH)
-        for size in sizes:
-            for phase, truth in (("before", hospital), ("after", shifted)):
-                rows = sample(truth, size, seed=int(rng.integers(2**31)))
-                models = {
-                    "expert": expert,
-                    "learned": fit_parameters(expert, rows),
-                    "combined": fit_parameters(expert, rows, prior=expert, equivalent_sample_size=WORTH),
-                }
-                if phase == "after":
-                    models["old model, unchanged"] = old
-                    models["old model, updated in full"] = update_parameters(old, rows)
-                    models[f"old model, worth {WORTH} rows"] = update_parameters(
-                        old, rows, equivalent_sample_size=WORTH
-                    )
-                runs += [(phase, name, size, conditional_kl(truth, m, "Disease").value) for name, m in models.items()]
-    runs = pd.DataFrame(runs, columns=["phase", "model", "Patients", LOSS])
-    curves = runs.groupby(["phase", "model", "Patients"], sort=False)[LOSS].agg(["mean", "sem"])
-    curves = curves.set_axis([LOSS, "stderr"], axis=1).reset_index(["model", "Patients"])
-    return curves.loc["before"], curves.loc["after"]
+    for number, truth in enumerate(truths):
+        for size in [10, 100, 1000] if study.quick else [10, 30, 100, 300, 1000, 3000, 10_000]:
+            for name, model in models_for(number, sample(truth, size, int(rng.integers(2**31)))).items():
+                runs.append((name, size, number, conditional_kl(truth, model, "Disease").value))
+    runs = pd.DataFrame(runs, columns=["model", "Patients", "hospital", "Loss"])
+    means = runs.groupby(["model", "Patients"], sort=False).agg(Loss=("Loss", "mean"), stderr=("Loss", "sem"))
+    study.figure(plot_curves(means.reset_index(), "Patients", "Loss", "model", log_x=True, log_y=True), file_name)
+    study.table(means, file_name, "The figure's numbers", folded=True)
+    return runs.pivot_table("Loss", ["Patients", "hospital"], "model")
 
 
-def ranking(curve, size):
-    losses = curve[curve.Patients == size].set_index("model")[LOSS].sort_values()
-    return "; ".join(f"{name} {loss:.2g}" for name, loss in losses.items())
+def in_order(losses):
+    means = losses.mean().sort_values()
+    lower, _ = paired_difference(losses[means.index[1]], losses[means.index[0]]).interval()
+    tie = "" if lower > 0 else " The first two cannot be told apart."
+    return "; ".join(f"{name} {loss:.2g}" for name, loss in means.items()) + f".{tie}"
 
 
-def study(options):
-    child, pathfinder = load_network("child"), load_network("pathfinder")
-    if options.quick:
-        tables = {"generated records": (sample(child, 150, seed=0), "Disease")}
-        source = "Every patient here is generated."
-        n_patients, n_steps, sizes, repeats = 10, 4, [30, 300], 2
-    else:
-        tables = {name: (load_uci(name), "class") for name in ("lymphography", "hepatitis")}
-        source = "UCI records by M. Zwitter and M. Soklic (lymphography) and G. Gong (hepatitis)."
-        n_patients, n_steps, sizes, repeats = 300, 15, [10, 30, 100, 300, 1000, 3000, 10_000], 20
-    curve, ceiling = consultations(pathfinder, "Fault", n_patients, n_steps)
-    asked, unasked = curve[curve["Findings asked for"] == n_steps]["Share diagnosed correctly"]
-    before, after = expert_and_data(child, sizes, repeats)
-    comparisons = {name: compare(*table) for name, table in tables.items()}
+hospitals = [drifted(child, list(child), 30) for _ in range(20)]
+before = losses_by_size(hospitals, lambda _, rows: from_rows(rows), "expert")
+study.answer(f"With 100 patients, the diagnostic losses are: {in_order(before.loc[100])}")
 
-    report = Report("Medical diagnosis", f"{source} A study of methods, not medical advice.")
-    report.answer(
-        *(finding(name, comparison) for name, comparison in comparisons.items()),
-        f"On Pathfinder, {n_steps} well-chosen findings give the right diagnosis for {asked:.1%} of generated "
-        f"patients; {n_steps} random ones for {unasked:.1%}, and all {len(pathfinder) - 1} for {ceiling:.1%}.",
-        f"With {sizes[1]} patients the diagnostic losses, in nats, are: {ranking(before, sizes[1])}.",
-        f"{sizes[-1]:,} patients after the population shifts they are: {ranking(after, sizes[-1])}.",
-    )
-    report.heading("Patient records")
-    for name, comparison in comparisons.items():
-        caption = f"{name.capitalize()}: {len(tables[name][0])} patients, five-fold cross-validation."
-        report.figure(plot_scores(comparison, "conditional_log_likelihood"), name, caption)
-        report.bullets([*str(comparison).splitlines(), *comparison.notes])
-        report.table(comparison.scores, name, "Every score", folded=True)
+# %% [markdown]
+# ## What if the population shifts?
+# After 5,000 patients, the mix of diseases, ages and severity changes, and the count of patients starts again. The old
+# model is the combined one from before. `update_parameters` weighs its old patients like the new ones, unless
+# `equivalent_sample_size` says how many they are now worth.
 
-    report.heading("What to ask next")
-    ax = plot_curves(curve, "Findings asked for", "Share diagnosed correctly", "policy")
-    ax.axhline(ceiling, color="grey", linestyle=":")
-    ax.locator_params(axis="x", integer=True)
-    caption = f"{n_patients} patients drawn from Pathfinder, with two standard errors. Dotted: with every finding."
-    report.figure(ax, "questions", caption)
-    report.table(curve, "questions", "The figure's numbers", folded=True)
-
-    report.heading("An expert, the data, or both")
-    report.text(
-        f"The expert is the CHILD network for congenital heart disease. In each of {repeats} generated hospitals its "
-        "probabilities are somewhat off. The loss is the exact conditional KL divergence for Disease; 0 is perfect."
-    )
-    caption = f"The combined model takes the expert's network as a prior worth {WORTH} patients. {BANDS}"
-    report.figure(plot_curves(before, "Patients", LOSS, "model", log_x=True, log_y=True), "expert", caption)
-    report.table(before, "expert", "The figure's numbers", folded=True)
-
-    report.heading("When the population shifts")
-    report.text(
-        "After 5,000 patients the mix of diseases, ages and severity changes. The old model is the combined one from "
-        "before. Updated in full, it weighs its old patients like the new ones."
-    )
-    caption = f"By the number of patients seen since the shift. {BANDS}"
-    report.figure(plot_curves(after, "Patients", LOSS, "model", log_x=True, log_y=True), "shift", caption)
-    report.table(after, "shift", "The figure's numbers", folded=True)
-    return report
+# %%
+old = [from_rows(sample(hospital, 5000, seed))["combined"] for seed, hospital in enumerate(hospitals)]
+shifted = [drifted(hospital, ["Disease", "Age", "Sick"], 3) for hospital in hospitals]
 
 
-if __name__ == "__main__":
-    run_case_study(study)
+def with_updates(number, rows):
+    return from_rows(rows) | {
+        "old model, unchanged": old[number],
+        "old model, updated in full": update_parameters(old[number], rows),
+        "old model, worth 200 rows": update_parameters(old[number], rows, equivalent_sample_size=200),
+    }
+
+
+after = losses_by_size(shifted, with_updates, "shift")
+study.answer(f"1,000 patients after the population shifts, the losses are: {in_order(after.loc[1000])}")
+
+# %%
+study.finish()

@@ -1,6 +1,11 @@
-"""Protein signalling: what experiments add to observation, on the single-cell data of Sachs et al. (2005)."""
+# %% [markdown]
+# # Protein signalling
+# How much of a signalling network can be learned by watching cells, and what do experiments add?
+#
+# Sachs et al. (Science 308:523, 2005) measured 11 proteins and phospholipids in single human T cells. In some cells a
+# reagent set one of them, which the column `INT` names. The search assumes that a reagent acts on its target alone.
 
-import numpy as np
+# %%
 import pandas as pd
 from matplotlib import pyplot
 
@@ -10,123 +15,106 @@ from pgmstudy.evaluate import compare_structures, equivalence_class
 from pgmstudy.infer import sample
 from pgmstudy.learn import edge_confidence, learn_structure
 from pgmstudy.plot import plot_edge_confidence, plot_structure_comparison
-from pgmstudy.report import Report, run_case_study
+from pgmstudy.report import CaseStudy
 
-RAW, OBSERVED = "observational, raw", "observational, in thirds"
-POOLED, INFORMED = "experiments, targets ignored", "experiments, targets used"
+study = CaseStudy("Protein signalling")
 
+# %% [markdown]
+# ## What are the data, and what is the truth?
+# The experiments come in three levels. The observations are used both as measured and cut into thirds to match.
+#
+# Neither reference graph is certain. bnlearn's, of 17 arcs, was itself inferred from the real experiments, which
+# flatters their scores against it. The consensus of 20 arcs is from Tetrad's example data.
 
-def measured_cells():
-    """The observations as measured, and cut into thirds to match the three levels of the experiments."""
-    raw = load_sachs("observational")
-    return raw, raw.apply(pd.qcut, q=3, labels=False), load_sachs("interventional")
+# %%
+raw = study.load(load_sachs, "observational", instead="Generated levels stand in for the measured observations.")
+experiments = study.load(load_sachs, "interventional", instead="Generated cells stand in for the experiments.")
+consensus = study.load(load_sachs_graph, "consensus", instead="The 20-arc consensus graph is left out.")
 
-
-def generated_cells():
-    """Stand-ins for the measurements, from bnlearn's network with one protein at a time held at a level."""
-    network = load_network("sachs")
-    parts = [sample(network, 600, seed=1)]
+network = load_network("sachs")
+observed = sample(network, 853, seed=0) if raw is None else raw.apply(pd.qcut, q=3, labels=False)
+if experiments is None:
+    parts = [sample(network, 1800, seed=1)]
     for seed, (protein, level) in enumerate({"Mek": "LOW", "PIP2": "LOW", "PKA": "HIGH", "PKC": "HIGH"}.items(), 2):
-        parts.append(sample(network.do([protein]), 300, seed, evidence={protein: level}).assign(INT=protein))
-    levels = sample(network, 853)
-    steps = levels.apply(lambda column: column.map({"LOW": 0, "AVG": 1, "HIGH": 2}).astype(float))
-    raw = np.exp(steps + np.random.default_rng(0).uniform(size=steps.shape))
-    return raw, levels, pd.concat(parts, ignore_index=True)
+        parts.append(sample(network.do([protein]), 900, seed, evidence={protein: level}).assign(INT=protein))
+    experiments = pd.concat(parts, ignore_index=True)
+references = {"17-arc bnlearn": load_sachs_graph("bnlearn")} | ({"20-arc consensus": consensus} if consensus else {})
+study.text(
+    f"There are {len(observed):,} observed cells. The experiments have {len(experiments):,}, and set a protein in "
+    f"{experiments['INT'].count():,} of them."
+)
+
+# %% [markdown]
+# ## Which directions could any amount of data settle?
+# Observation directs an edge only by way of a collider: A → C ← B with no link between A and B. Setting a protein also
+# directs each of its own edges, since its effects follow it and its causes do not.
+
+# %%
+targets = sorted(experiments["INT"].dropna().unique())
+watching, setting = (equivalence_class(network, interventions=known).reversible for known in ([], targets))
+study.answer(
+    f"Observation alone leaves {len(watching)} directions of the 17-arc graph open. "
+    f"Experiments on {', '.join(targets)} leave {len(setting)}."
+)
+
+# %% [markdown]
+# ## When does a learned arrow count as correct?
+# Suppose that Plcg → PIP3, and both lead to PIP2. A search that misses the first link, and draws Plcg → PIP2 ← PIP3,
+# seems to have two arrows right. But it directed them on the ground of a collider that is false.
+#
+# So each graph is compared with what its kind of data could settle. An edge is correct if it has the direction that
+# they settle, and undecidable if it is rightly left open. It is misoriented if it is reversed, left open needlessly,
+# or directed without ground.
+
+# %%
+collider = [("Plcg", "PIP2"), ("PIP3", "PIP2")]
+study.table(compare_structures([*collider, ("Plcg", "PIP3")], collider).edges, caption="A false collider earns nothing")
+
+# %% [markdown]
+# ## What does the search find?
+# This is the order search with BIC, over regressions for the raw measurements. The experiments also have more rows than
+# the observations, so one search ignores `INT`, to show what those rows give without knowing what was set in them.
+
+# %%
+searches = {} if raw is None else {"observational, raw": (raw, {"local": "regressions"})}
+searches["observational, in thirds"] = observed, {}
+searches["experiments, targets ignored"] = experiments.drop(columns="INT"), {}
+searches["experiments, targets used"] = experiments, {"interventions": "INT"}
+graphs = {data: learn_structure(cells, **settings) for data, (cells, settings) in searches.items()}
 
 
-def arrows(reference, graph, targets):
-    """Each arc of the reference against what the data settle: only arrows that every equivalent graph shares count."""
-    return compare_structures(reference, equivalence_class(graph, interventions=targets).cpdag, interventions=reference)
+def panel_for_each_search():
+    figure = pyplot.figure(figsize=(10, 10.5), layout="constrained")
+    return figure, {data: figure.add_subplot(2, 2, place, title=data) for place, data in enumerate(searches, 1)}
 
 
-def scores(reference, graph, targets):
-    result = arrows(reference, graph, targets)
-    edges, counts = result.edges, result.counts
-    left_open = int(((edges["status"] == "misoriented") & (edges["learned"] == "--")).sum())
-    return {
-        "right": counts["correct"],
-        "reversed": counts["misoriented"] - left_open,
-        "left open": left_open,
-        "missing": counts["missing"],
-        "extra": counts["extra"],
-        "precision": result.adjacency_precision,
-        "recall": result.adjacency_recall,
-        "SHD of classes": compare_structures(reference, graph, interventions=targets).shd,
-        "parent AID": result.parent_aid,
-    }
+scores = []
+for against, reference in references.items():
+    figure, panels = panel_for_each_search()
+    for data, graph in graphs.items():
+        result = compare_structures(reference, graph, interventions=targets if "INT" in searches[data][0] else [])
+        plot_structure_comparison(result, panels[data])
+        links = {"precision": result.adjacency_precision, "recall": result.adjacency_recall}
+        scores.append({"reference": against, "data": data, **result.counts, "SHD": result.shd, **links})
+        sentence = f"Against the {against} graph ({data}): {result}"
+        (study.answer if against == "17-arc bnlearn" else study.text)(sentence)
+    study.figure(figure, against, f"The {against} graph. Only a missing edge has the reference's arrow.")
+study.table(pd.DataFrame(scores), "scores", "SHD is misoriented + missing + extra. Precision and recall are of links.")
 
+# %% [markdown]
+# ## How sure is each edge?
+# The bootstrap learns the graph again from resampled cells. An edge that comes back every time is no accident of the
+# sample, though it can still be wrong if the model's assumptions are.
 
-def side_by_side():
-    figure, panels = pyplot.subplots(1, 3, figsize=(13, 5.8), layout="constrained")
-    for ax, data in zip(panels, (RAW, OBSERVED, INFORMED), strict=True):
-        ax.set_title(data.capitalize())
-    return figure, dict(zip((RAW, OBSERVED, INFORMED), panels, strict=True))
+# %%
+n_resamples = 20 if study.quick else 200
+confidence = {data: edge_confidence(cells, n_resamples, **settings) for data, (cells, settings) in searches.items()}
+figure, panels = panel_for_each_search()
+for data, edges in confidence.items():
+    plot_edge_confidence(edges, panels[data], like=network)
+study.figure(figure, "confidence", f"The share of {n_resamples} resamples that have each edge.")
+for data, edges in confidence.items():
+    study.table(edges, f"confidence {data}", f"Every edge: {data}", folded=True)
 
-
-def study(options):
-    raw, observed, experiments = generated_cells() if options.quick else measured_cells()
-    kinds = ["bnlearn"] if options.quick else ["bnlearn", "consensus"]
-    references = {f"{len(g.edges())}-arc {kind}": g for kind in kinds for g in [load_sachs_graph(kind)]}
-    targets = sorted(experiments["INT"].dropna().unique())
-    learned = {
-        RAW: (learn_structure(raw, local="regressions"), []),
-        OBSERVED: (learn_structure(observed), []),
-        POOLED: (learn_structure(experiments.drop(columns="INT")), []),
-        INFORMED: (learn_structure(experiments, interventions="INT"), targets),
-    }
-    rows = {(name, data): scores(ref, *learned[data]) for name, ref in references.items() for data in learned}
-    table = pd.DataFrame.from_dict(rows, "index").rename_axis(["reference", "data"])
-    n_resamples = 20 if options.quick else 200
-    confidence = {
-        RAW: edge_confidence(raw, n_resamples, local="regressions"),
-        OBSERVED: edge_confidence(observed, n_resamples),
-        INFORMED: edge_confidence(experiments, n_resamples, interventions="INT"),
-    }
-
-    source = "Generated cells, for a quick run" if options.quick else "Data of Sachs et al., Science 308:523, 2005"
-    report = Report("Protein signalling", f"{source}: {len(observed):,} observed, {len(experiments):,} in experiments.")
-    name, reference = next(iter(references.items()))
-    report.answer(
-        f"Observation alone leaves {len(equivalence_class(reference).reversible)} directions of the {name} graph open. "
-        f"Experiments on {', '.join(targets)} leave "
-        f"{len(equivalence_class(reference, interventions=targets).reversible)}.",
-        *(
-            f"Against the {against} graph ({data}): {row['right']} arcs right, {row['reversed']} reversed, "
-            f"{row['left open']} left open, {row['missing']} missing and {row['extra']} extra."
-            for (against, data), row in rows.items()
-            if data != POOLED
-        ),
-    )
-    report.heading("Scores")
-    report.table(
-        table,
-        "scores",
-        "The order search with BIC, over regressions for the raw data. Precision and recall are of adjacencies.",
-    )
-    report.text(
-        "The experiments also have more rows than the observations, so the line that ignores targets shows what those "
-        "rows give without knowing what was set in them. The SHD of classes counts only the directions that such data "
-        "could settle. Parent AID is the share of causal effects that adjusting by the learned graph would get wrong."
-    )
-    if not options.quick:
-        report.text(
-            "The 17-arc graph was itself inferred from these experiments, which flatters the scores against it."
-        )
-    for against, ref in references.items():
-        report.heading(f"Against the {against} graph")
-        figure, panels = side_by_side()
-        for data, ax in panels.items():
-            plot_structure_comparison(arrows(ref, *learned[data]), ax)
-        report.figure(figure, against, "A misoriented edge without an arrowhead is one that the data left open.")
-    report.heading("Confidence")
-    figure, panels = side_by_side()
-    for data, ax in panels.items():
-        plot_edge_confidence(confidence[data], ax, like=reference)
-    report.figure(figure, "confidence", f"The share of {n_resamples} bootstrap resamples that have each edge.")
-    for data, edges in confidence.items():
-        report.table(edges, f"confidence {data}", f"Every edge: {data}", folded=True)
-    return report
-
-
-if __name__ == "__main__":
-    run_case_study(study)
+# %%
+study.finish()

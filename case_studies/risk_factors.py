@@ -1,26 +1,26 @@
+# %% [markdown]
+# # Risk factors
+# What goes with an outcome, what leads to it, and by how much?
+#
+# Two tables are each taken from chi-square tests, through a learned network, to the size of an effect. An effect holds
+# only if no common cause went unmeasured, which no test here can show.
+
 # %%
-"""Risk factors: from chi-square tests, through a learned network, to the size of an effect."""
-
-import argparse
-from pathlib import Path
-
 import pandas as pd
 
-from pgmstudy import DataError, discover
+from pgmstudy import discover
 from pgmstudy.datasets import load_nhefs
 from pgmstudy.evaluate import associations
 from pgmstudy.learn import effect
 from pgmstudy.plot import plot_effects, plot_network
-from pgmstudy.report import Report
+from pgmstudy.report import CaseStudy
 
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--out", type=Path, default=Path("results/risk_factors"), metavar="DIR", help="output folder")
-parser.add_argument("--quick", action="store_true", help="Berkeley only, which needs no download")
-options = parser.parse_args(None if "__file__" in globals() else [])  # a notebook has no arguments
+study = CaseStudy("Risk factors")
 
 # %% [markdown]
-# ## Did Berkeley's graduate school favour men in 1973?
-# The counts for its six largest departments are from Bickel, Hammel and O'Connell (1975).
+# ## Did admission to Berkeley go with gender?
+# These are the applicants to the six largest departments of its graduate school in 1973 (Bickel, Hammel and O'Connell
+# 1975). A chi-square test says whether two columns go together, but not why.
 
 # %%
 counts = [512, 313, 89, 19, 353, 207, 17, 8, 120, 205, 202, 391, 138, 279, 131, 244, 53, 138, 94, 299, 22, 351, 24, 317]
@@ -28,99 +28,82 @@ kinds = [list("ABCDEF"), ["man", "woman"], ["yes", "no"]]
 cells = pd.MultiIndex.from_product(kinds, names=["department", "gender", "admitted"])
 applicants = cells.repeat(counts).to_frame(index=False)
 
-# %% [markdown]
-# What do chi-square tests say?
-
-# %%
 shown = ["first", "second", "chi_square", "degrees_of_freedom", "p_value", "associated", "cramers_v"]
-campus_tests = associations([], applicants)[shown]
-print(campus_tests)
+study.table(associations([], applicants)[shown], "berkeley_tests")
 
 # %% [markdown]
-# What does a learned network say, given that gender comes first and the decision last?
+# ## By which path?
+# A learned network keeps an edge only if the other variables do not explain the association away. The `tiers` say
+# that gender comes first and the decision last. `discover` also tests the edges that it left out.
 
 # %%
 campus = discover(applicants, tiers=["gender", "department", "admitted"], n_resamples=50)
-print(campus)
+study.figure(plot_network(campus.graph), "berkeley_graph", "The learned network")
+study.bullets(str(campus).splitlines())
 
 # %% [markdown]
-# How large is the effect of gender in all, and how large with the choice of department held fixed?
+# ## How large is the effect of gender?
+# The total effect includes the path through the choice of department, and the direct effect holds that choice fixed.
+# The table has no qualifications, and cannot say why women chose as they did.
 
 # %%
 paths = [("gender", "department"), ("department", "admitted"), ("gender", "admitted")]
 total = effect(paths, applicants, "gender", "admitted")
 within = effect(paths, applicants, "gender", "admitted", direct=True)
-answers = [
+
+both = pd.concat([total.assign(kind="in all"), within.assign(kind="within departments")])
+study.figure(plot_effects(both, by="kind"), "berkeley_effects", "Women against men, with 95% intervals")
+study.table(both[["kind", "measure", "estimate", "lower", "upper", "baseline", "exposed"]], "berkeley_effects")
+study.answer(
     f"At Berkeley, {total['baseline'][0]:.1%} of men and {total['exposed'][0]:.1%} of women were admitted. Had both "
-    f"applied to the same departments, it would have been {within['baseline'][0]:.1%} and {within['exposed'][0]:.1%}."
-]
-print(answers[-1])
+    f"applied to the same departments, it would have been {within['baseline'][0]:.1%} and {within['exposed'][0]:.1%}: "
+    f"a gap of {100 * within['estimate'][0]:.1f} points (95% interval {100 * within['lower'][0]:.1f} to "
+    f"{100 * within['upper'][0]:.1f})."
+)
 
 # %% [markdown]
-# ## Does quitting smoking add weight?
-# The NHANES I follow-up weighed smokers in 1971 and again in 1982, by when some had quit.
+# ## What goes with a smoker's gain in weight?
+# NHEFS (National Center for Health Statistics; extract by Hernán and Robins) weighed smokers in 1971 and again in 1982.
+# `qsmk` says who had quit by then, `wt82_71` is the gain in kilograms, and `sex` and `race` are coded 0 and 1. People
+# who were not weighed again are left out, which can bias the answer.
 
 # %%
 birth, baseline = ["sex", "age", "race"], ["education", "smokeintensity", "smokeyrs", "exercise", "active", "wt71"]
-smokers, why_not = None, "A quick run downloads nothing."
-try:
-    smokers = None if options.quick else load_nhefs()[[*birth, *baseline, "qsmk", "wt82_71"]].dropna()
-except DataError as error:
-    why_not = str(error)
-if smokers is None:
-    answers.append(f"The part on smoking and weight was left out. {why_not}")
-    print(answers[-1])
+nhefs = study.load(load_nhefs, instead="The part on smoking and weight was left out.")
+if nhefs is not None:
+    smokers = nhefs[[*birth, *baseline, "qsmk", "wt82_71"]].dropna()
+    tests = associations([], smokers, bins=4).query("second == 'wt82_71'")[shown]
+    study.table(tests, "nhefs_tests", "Chi-square tests, with measurements in quartiles")
 
 # %% [markdown]
-# What do chi-square tests say goes with the change of weight?
+# ## Which of those drive it?
+# The network is learned in the order in which things happened. With a `target`, `discover` gives each related variable
+# a role and an effect, with intervals that allow for the graph being learned.
 
 # %%
-if smokers is not None:
-    cohort_tests = associations([], smokers, bins=4).query("second == 'wt82_71'")[shown]
-    print(cohort_tests)
-
-# %% [markdown]
-# Which of those drive it, by a network learned in the order in which things happened?
-
-# %%
-if smokers is not None:
+if nhefs is not None:
     cohort = discover(smokers, target="wt82_71", tiers=[birth, baseline, "qsmk", "wt82_71"], n_resamples=50)
-    print(cohort)
+    study.figure(plot_network(cohort.graph, highlight=["qsmk", "wt82_71"]), "nhefs_graph", "The learned network")
+    study.bullets(str(cohort).splitlines())
+    study.figure(plot_effects(cohort.drivers), "nhefs_drivers", "A measurement goes from one quartile to the other.")
 
 # %% [markdown]
-# How much does quitting add, if everything measured before it may be a common cause?
+# ## How much weight does quitting add?
+# Those who quit may differ from the rest in ways that also change weight, such as age. The cautious graph takes
+# everything measured earlier as a common cause, and so adjusts for all of it.
 
 # %%
-if smokers is not None:
+if nhefs is not None:
     paths = [("qsmk", "wt82_71"), *((early, late) for early in birth + baseline for late in ("qsmk", "wt82_71"))]
     given = effect(paths, smokers, "qsmk", "wt82_71").iloc[0]
     learned = cohort.drivers.set_index("cause").loc["qsmk"]
-    answers.append(
+    study.answer(
         f"Among {given['n_rows']:,} smokers, those who quit gained {given['unadjusted']:.2f} kg more. Adjusted for "
-        f"{len(given['adjusted_for'])} variables, quitting adds {given['estimate']:.2f} kg ({given['lower']:.2f} to "
-        f"{given['upper']:.2f}). By the learned network it adds {learned['estimate']:.2f} kg ({learned['lower']:.2f} "
-        f"to {learned['upper']:.2f}, allowing for the graph being learned)."
+        f"{len(given['adjusted_for'])} variables, quitting adds {given['estimate']:.2f} kg (95% interval "
+        f"{given['lower']:.2f} to {given['upper']:.2f}).",
+        f"By the learned network, quitting adds {learned['estimate']:.2f} kg ({learned['lower']:.2f} to "
+        f"{learned['upper']:.2f}).",
     )
-    print(answers[-1])
-
-# %% [markdown]
-# ## The same as a report
 
 # %%
-report = Report("Risk factors", "What goes with an outcome, what leads to it, and by how much")
-report.answer(*answers)
-report.text("Each effect holds only if no common cause went unmeasured, which no test here can show.")
-report.heading("Berkeley: admission and gender")
-report.table(campus_tests, "berkeley_tests", "Chi-square tests, which cannot say why a pair is associated")
-report.figure(plot_network(campus.graph), "berkeley_graph", "The learned network")
-report.bullets(str(campus).splitlines())
-both = pd.concat([total.assign(kind="in all"), within.assign(kind="within departments")])
-report.figure(plot_effects(both, by="kind"), "berkeley_effects", "Women against men, with 95% intervals")
-report.table(both[["kind", "measure", "estimate", "lower", "upper", "baseline", "exposed"]], "berkeley_effects")
-if smokers is not None:
-    report.heading("NHEFS: quitting smoking and weight")
-    report.table(cohort_tests, "nhefs_tests", "Chi-square tests, with measurements in quartiles")
-    report.figure(plot_network(cohort.graph, highlight=["qsmk", "wt82_71"]), "nhefs_graph", "The learned network")
-    report.bullets(str(cohort).splitlines())
-    report.figure(plot_effects(cohort.drivers), "nhefs_drivers", "A measurement goes from one quartile to the other.")
-print(f"Report: {report.save(options.out)}")
+study.finish()

@@ -1,21 +1,15 @@
-import runpy
-import sys
-from pathlib import Path
-
-SCRIPT = Path(__file__).parents[2] / "case_studies/risk_factors.py"
+import pytest
 
 
-def answers(monkeypatch, folder):
-    monkeypatch.setattr(sys, "argv", [str(SCRIPT), "--out", str(folder)])
-    return runpy.run_path(str(SCRIPT), run_name="__main__")["answers"]
-
-
-def test_without_nhefs_it_does_berkeley_and_says_what_was_left_out(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("flags", "why"), [(["--quick"], "downloads nothing"), ([], "tables/nhefs.csv")])
+def test_without_nhefs_it_does_berkeley_and_says_what_was_left_out(run_study, tmp_path, monkeypatch, flags, why):
     monkeypatch.setenv("PGMSTUDY_DATA", str(tmp_path))
-    berkeley, smoking = answers(monkeypatch, tmp_path / "out")
-    assert all(share in berkeley for share in ("44.5%", "30.4%", "38.7% and 43.0%"))
-    assert "left out" in smoking and "tables/nhefs.csv" in smoking
+    found = run_study("risk_factors", *flags)
+    assert found["total"]["upper"][0] < 0 < found["within"]["lower"][0]
+    page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert all(words in page for words in ("44.5%", "30.4%", "38.7% and 43.0%", "weight was left out", why))
 
 
-def test_the_whole_study(public_data, tmp_path, monkeypatch):
-    assert "2.54 kg more. Adjusted for 9 variables, quitting adds 3.38 kg" in answers(monkeypatch, tmp_path)[1]
+def test_the_whole_study(public_data, run_study, capsys):
+    run_study("risk_factors")
+    assert "2.54 kg more. Adjusted for 9 variables, quitting adds 3.38 kg" in capsys.readouterr().out
