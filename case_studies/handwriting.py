@@ -1,5 +1,11 @@
-"""Handwritten words: letters alone against a chain, generative against discriminative, and which loss to count."""
+# %% [markdown]
+# # Handwritten words
+# How much do a letter's neighbours help to read it, and how should many decisions at once be scored?
+#
+# The words were collected by Rob Kassel, and prepared by Taskar, Guestrin and Koller (NIPS 2003). Each letter is an
+# image of 16 x 8 pixels, and the words come in ten folds.
 
+# %%
 import numpy as np
 import pandas as pd
 from matplotlib import pyplot
@@ -7,213 +13,193 @@ from sklearn.datasets import load_digits
 from sklearn.model_selection import GroupShuffleSplit
 
 from pgmstudy.datasets import load_letters
+from pgmstudy.evaluate import paired_difference
 from pgmstudy.models import ChainLabeler
-from pgmstudy.report import Report, run_case_study
+from pgmstudy.plot import plot_curves
+from pgmstudy.report import CaseStudy
 
+study = CaseStudy("Handwritten words")
+rng = np.random.default_rng(0)
+
+letters = study.load(load_letters, instead="Made-up codes, written in noisy 8 x 8 digits, stand in for the words.")
+if letters is not None:
+    words = pd.DataFrame({"images": letters.sequences, "word": map("".join, letters.labels), "fold": letters.folds})
+else:
+    digits = load_digits()
+    codes = [rng.integers(10, size=length) for length in [3, 5, 7, 9, 11] * 3] * 80
+    images = [digits.data[[rng.choice(np.flatnonzero(digits.target == digit)) for digit in code]] for code in codes]
+    words = pd.DataFrame({"images": [(own > 7) ^ (rng.random(own.shape) < 0.1) for own in images]})
+    words = words.assign(word=["".join(map(str, code)) for code in codes], fold=rng.integers(10, size=len(codes)))
+words["length"] = words.word.str.len()
+alphabet = sorted(set("".join(words.word)))
+study.text(f"There are {len(words):,} words, {words.word.nunique()} of them different.")
+
+# %% [markdown]
+# ## Do the neighbours help?
+# Four models read the raw pixels. Naive Bayes and logistic regression read each letter alone. A hidden Markov model
+# and a conditional random field link it to the next. The generative two count neighbouring pixels as independent
+# evidence, which makes them overconfident where pixels repeat each other. Each model's smoothing is chosen on a
+# held-out quarter of up to 800 of its own training words.
+
+# %%
 ALONE, CHAIN = "Independent, discriminative", "Chain, discriminative"
 MODELS = {
-    "Independent, generative": {"linked": False, "training": "generative"},
-    "Chain, generative": {"training": "generative"},
-    ALONE: {"linked": False},
-    CHAIN: {},
+    "Independent, generative": [{"training": "generative", "linked": False, "pseudo_count": n} for n in (0.1, 1, 10)],
+    "Chain, generative": [{"training": "generative", "pseudo_count": n} for n in (0.1, 1, 10)],
+    ALONE: [{"linked": False, "penalty": penalty} for penalty in (0.3, 1, 3, 10)],
+    CHAIN: [{"penalty": penalty} for penalty in (0.3, 1, 3, 10)],
 }
-SMALL, LARGE, UNSEEN = "Trained on fold 1", "Trained on nine folds", "Unseen words"
-SMOOTHING = {"generative": ("pseudo_count", (0.1, 1, 10)), "discriminative": ("penalty", (0.3, 1, 3, 10))}
-METRICS = ["letter error", "word error", "log-likelihood"]
-MOST_TUNING_WORDS = 800
-VOCABULARY_GROUPS = 5
 
 
-def generated_words(n=600):
-    """Twenty made-up codes, written in scikit-learn's 8 x 8 digits with a tenth of the pixels flipped."""
-    rng, digits = np.random.default_rng(0), load_digits()
-    codes = [np.cumsum(rng.choice([1, 1, 1, 3, 4], rng.integers(3, 12))) % 10 for _ in range(20)]
-    words = [codes[pick] for pick in rng.integers(20, size=n)]
-    images = [digits.data[[rng.choice(np.flatnonzero(digits.target == digit)) for digit in word]] for word in words]
-    sequences = [(image > 7) ^ (rng.random(image.shape) < 0.1) for image in images]
-    return sequences, ["".join(map(str, word)) for word in words], np.arange(n) % 10
-
-
-def trained(settings, train, alphabet, new_words=False):
-    """Fit with the smoothing that best predicts a quarter of the training words, held out as the test words are."""
-    model = ChainLabeler(classes=alphabet, **settings)
-    name, values = SMOOTHING[model.training]
-    tuning = train.sample(min(len(train), MOST_TUNING_WORDS), random_state=0)
+def trained(name, train, new_words=False):
+    some = train.sample(min(len(train), 800), random_state=0)
     splitter = GroupShuffleSplit(1, test_size=0.25, random_state=0)
-    inner, held = map(tuning.take, next(splitter.split(tuning, groups=tuning["word"] if new_words else tuning.index)))
-
-    def fitted(value, words):
-        return model.set_params(**{name: value}).fit(words["images"], words["word"])
-
-    best = max(
-        values, key=lambda v: fitted(v, inner).evaluate(held["images"], held["word"]).conditional_log_likelihood.value
-    )
-    return fitted(best, train)
+    inner, held = map(some.take, next(splitter.split(some, groups=some.word if new_words else some.index)))
+    tried = [ChainLabeler(classes=alphabet, **settings).fit(inner.images, inner.word) for settings in MODELS[name]]
+    best = max(tried, key=lambda model: model.evaluate(held.images, held.word).conditional_log_likelihood.value)
+    return best.fit(train.images, train.word)
 
 
-def outcomes(model, test):
-    """For each test word: the reading, its wrong letters, and the log-probability of the truth."""
-    readings = ["".join(letters) for letters in model.predict(test["images"])]
-    score = model.evaluate(test["images"], test["word"]).conditional_log_likelihood
-    wrong = [sum(a != b for a, b in zip(*pair, strict=True)) for pair in zip(readings, test["word"], strict=True)]
-    return test.assign(reading=readings, wrong=wrong, log_probability=score.pointwise.to_numpy())
+def read(model, test, decode="sequence"):
+    """For each word: the reading, its wrong letters, whether it has any, and the log-probability of the truth."""
+    readings = ["".join(own) for own in model.predict(test.images, decode=decode)]
+    wrong = np.array([sum(map(str.__ne__, *pair)) for pair in zip(readings, test.word, strict=True)])
+    truth = model.evaluate(test.images, test.word).conditional_log_likelihood.pointwise.to_numpy()
+    return test.assign(reading=readings, wrong=wrong, misread=wrong > 0, log_probability=truth)
 
 
-def summary(results, units, baseline=None):
-    """Each metric, or its paired difference from a baseline, with a standard error over independent `units`."""
-
-    def sums(part):
-        return pd.DataFrame(
-            dict(zip(METRICS, [100 * part["wrong"], 100 * (part["wrong"] > 0), part["log_probability"]], strict=True))
-        )
-
-    totals = (sums(results) - (0 if baseline is None else sums(baseline))).groupby(units).sum()
-    sizes = pd.DataFrame(dict(zip(METRICS, [results["length"], 1, 1], strict=True))).groupby(units).sum()
-    values = totals.sum() / sizes.sum()
-    error = (totals - values * sizes).sem() / sizes.mean()
+def scored(found):
     return {
-        name: value for metric in METRICS for name, value in ((metric, values[metric]), (f"{metric} ±", error[metric]))
+        "letter error": 100 * found.wrong.sum() / found.length.sum(),
+        "word error": 100 * found.misread.mean(),
+        "log-likelihood": found.log_probability.mean(),
     }
 
 
-def score_figure(scores):
-    figure, panels = pyplot.subplots(1, 3, figsize=(10, 3.4), sharey=True, layout="constrained")
-    labels = ["Letter error (%)", "Word error (%)", "ln P(word | images), nats"]
-    for ax, metric, label in zip(panels, METRICS, labels, strict=True):
-        for split, shift, marker in zip((UNSEEN, SMALL, LARGE), (-0.22, 0, 0.22), "^os", strict=True):
-            own, rows = scores.loc[split], np.arange(len(MODELS)) + shift
-            ax.errorbar(own[metric], rows, xerr=own[f"{metric} ±"], fmt=marker, markersize=4.5, label=split)
-        ax.set(xlabel=label, yticks=range(len(MODELS)), yticklabels=MODELS, ylim=(len(MODELS) - 0.5, -0.5))
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
-    return figure
+def against(first, second, groups=None):
+    """How two readings' letter errors differ, with one standard error over the words or their groups."""
+    return paired_difference(*(100 * own.wrong / own.length.mean() for own in (first, second)), groups=groups)
 
 
-def length_figure(by_length):
-    figure, panels = pyplot.subplots(1, 2, figsize=(8, 3.2), sharey=True, layout="constrained")
-    for ax, metric in zip(panels, METRICS, strict=False):
-        for name, marker in ((ALONE, "o"), (CHAIN, "s")):
-            ax.plot(by_length.loc[name, metric], marker=marker, markersize=4.5, label=name)
-        ax.set(xlabel="Letters in the word", title=metric.capitalize(), ylim=(0, 102))
-        ax.locator_params(axis="x", integer=True)
-    panels[0].set_ylabel("Error (%)")
-    panels[0].legend(frameon=False)
-    return figure
+def in_words(gap):
+    low, high = gap.interval()
+    return f"{'lower' if high < 0 else 'higher' if low > 0 else 'a tie'} ({gap.value:+.2f} ± {gap.stderr:.2f} points)"
 
 
-def example_figure(alone, chain):
-    picks = chain.drop_duplicates("word").query("length >= 7").sample(6, random_state=0).index
-    figure, panels = pyplot.subplots(3, 2, figsize=(9, 4.4), layout="constrained")
-    for ax, pick in zip(panels.flat, picks, strict=True):
-        truth, images = chain.at[pick, "word"], chain.at[pick, "images"]
-        strip = np.hstack([np.pad(image.reshape(-1, 8), 1) for image in images])
-        ax.imshow(strip, cmap="gray_r", interpolation="nearest", extent=(0, len(truth), 0, len(strip) / 10))
-        ax.set(xlim=(-2.5, chain["length"][picks].max()), ylim=(-2.6, 1.9))
-        ax.set_axis_off()
-        lines = {"truth": truth, "alone": alone.at[pick, "reading"], "chain": chain.at[pick, "reading"]}
-        for height, (who, reading) in zip((-0.6, -1.4, -2.2), lines.items(), strict=True):
-            ax.text(-0.2, height, who, ha="right", color="dimgrey")
-            for position, letter in enumerate(reading):
-                style = {} if letter == truth[position] else {"color": "#D55E00", "weight": "bold"}
-                ax.text(position + 0.5, height, letter, ha="center", **style)
-    return figure
+# %%
+SMALL, LARGE, UNSEEN = "Trained on fold 1", "Trained on nine folds", "Unseen words"
+models, results = {}, {}
+for name in MODELS:
+    models[name] = trained(name, words[words.fold == 1])
+    results[SMALL, name] = read(models[name], words[words.fold != 1])
+    results[LARGE, name] = read(trained(name, words[words.fold != 0]), words[words.fold == 0])
+alone, chain = results[SMALL, ALONE], results[SMALL, CHAIN]
+error = {key: scored(found)["letter error"] for key, found in results.items()}
+study.answer(
+    f"Trained on fold 1, the discriminative chain misreads {error[SMALL, CHAIN]:.1f}% of the other folds' letters. "
+    f"Against letters read alone, that is {in_words(against(chain, alone))}, and against the generative chain "
+    f"{in_words(against(chain, results[SMALL, 'Chain, generative']))}. ± is one standard error. Trained on nine folds, "
+    f"it misreads {error[LARGE, CHAIN]:.1f}% of fold 0, and letters read alone {error[LARGE, ALONE]:.1f}%."
+)
 
+# %%
+picks = chain.drop_duplicates("word").query("length >= 7").sample(6, random_state=0)
+figure, panels = pyplot.subplots(3, 2, figsize=(9, 4.4), layout="constrained")
+for ax, pick in zip(panels.flat, picks.itertuples(), strict=True):
+    strip = np.hstack([np.pad(image.reshape(-1, 8), 1) for image in pick.images])
+    ax.imshow(strip, cmap="gray_r", interpolation="nearest", extent=(0, pick.length, 0, len(strip) / 10))
+    ax.set(xlim=(-2.5, picks.length.max()), ylim=(-2.6, 1.9))
+    ax.set_axis_off()
+    lines = {"truth": pick.word, "alone": alone.reading[pick.Index], "chain": pick.reading}
+    for height, (who, reading) in zip((-0.6, -1.4, -2.2), lines.items(), strict=True):
+        ax.text(-0.2, height, who, ha="right", color="dimgrey")
+        for position, letter in enumerate(reading):
+            style = {} if letter == pick.word[position] else {"color": "#D55E00", "weight": "bold"}
+            ax.text(position + 0.5, height, letter, ha="center", **style)
+study.figure(figure, "examples", "Test words, picked at random. Misread letters are bold.")
 
-def study(options):
-    pyplot.style.use(["tableau-colorblind10", {"axes.spines.top": False, "axes.spines.right": False}])
-    if options.quick:
-        source, (sequences, labels, folds) = "generated codes, in place of the OCR words", generated_words()
-    else:
-        source, letters = "the OCR data of Kassel and Taskar", load_letters()
-        sequences, labels, folds = letters.sequences, letters.labels, letters.folds
-    words = pd.DataFrame({"images": sequences, "word": list(map("".join, labels)), "length": list(map(len, labels))})
-    vocabulary = sorted(set(words["word"]))
-    alphabet = list("0123456789" if options.quick else "abcdefghijklmnopqrstuvwxyz")
-    group = words["word"].map(vocabulary.index) % VOCABULARY_GROUPS
-    # The last split scores the same images as the first, each by a model that never saw that word.
-    splits = {
-        SMALL: [(folds == 1, folds != 1)],
-        LARGE: [(folds != 0, folds == 0)],
-        UNSEEN: [((folds == 1) & (group != g), (folds != 1) & (group == g)) for g in range(VOCABULARY_GROUPS)],
-    }
-    results, scores, gains, models = {}, {}, {}, {}
-    for split, parts in splits.items():
-        for name, settings in MODELS.items():
-            models[split, name] = [trained(settings, words[train], alphabet, split == UNSEEN) for train, _ in parts]
-            found = [outcomes(model, words[test]) for model, (_, test) in zip(models[split, name], parts, strict=True)]
-            results[split, name] = pd.concat(found)
-        # A claim about new words rests on the different words, not on the many copies of each.
-        units = results[split, CHAIN]["word"] if split == UNSEEN else results[split, CHAIN].index
-        for name in MODELS:
-            scores[split, name] = summary(results[split, name], units)
-            if name != CHAIN:
-                gains[split, name] = summary(results[split, CHAIN], units, results[split, name])
-    scores, gains = (pd.DataFrame(rows).T.rename_axis(["split", "model"]) for rows in (scores, gains))
+# %% [markdown]
+# ## Do they help on words that training never saw?
+# Every fold holds the same few words, so a chain can learn their letter pairs and not those of the language. Cut the
+# vocabulary into five groups, and read each with models that were trained on the other groups' words in fold 1. The
+# standard error now counts different words, not the many copies of each.
 
-    chain, (model,) = results[SMALL, CHAIN], models[SMALL, CHAIN]
-    by_length = {
-        (name, length): summary(own, own.index)
-        for name in (ALONE, CHAIN)
-        for length, own in results[SMALL, name].groupby("length")
-    }
-    by_length = pd.DataFrame(by_length).T.rename_axis(["model", "letters"])
-    decoders = {}
-    for decode, label in (("sequence", "Most probable word"), ("position", "Most probable letter at each position")):
-        found = model.evaluate(chain["images"], chain["word"], decode=decode)
-        decoders[label] = {
-            "letter error": 100 * found.label_error.value,
-            "word error": 100 * found.sequence_error.value,
-        }
+# %%
+group = pd.factorize(words.word, sort=True)[0] % 5
+parts = [(words[(words.fold == 1) & (group != g)], words[(words.fold != 1) & (group == g)]) for g in range(5)]
+for name in MODELS:
+    results[UNSEEN, name] = pd.concat([read(trained(name, train, new_words=True), test) for train, test in parts])
+scores = pd.DataFrame({key: scored(found) for key, found in results.items()}).T.rename_axis(["split", "model"])
+scores = scores.loc[[SMALL, LARGE, UNSEEN]]
+bars = scores["letter error"].unstack(0).loc[list(MODELS), [SMALL, LARGE, UNSEEN]]
+ax = bars.plot.barh(ax=pyplot.figure(figsize=(8, 3.6), layout="constrained").gca(), cmap="cividis")
+ax.set(xlabel="Letter error (%)", ylabel="", ylim=(3.5, -0.5))
+ax.legend(frameon=False, ncols=3, loc="lower right", bbox_to_anchor=(1, 1))
+study.figure(ax, "scores", "Four models on three splits.")
+study.table(scores, "scores", "Errors in percent, and ln P(word | images) in nats per word")
+gains = {
+    (split, name): against(results[split, CHAIN], found, groups=found.word if split == UNSEEN else None)
+    for (split, name), found in results.items()
+    if name != CHAIN
+}
+gaps = pd.DataFrame({key: {"letter error": gap.value, "±": gap.stderr} for key, gap in gains.items()}).T
+study.table(gaps.rename_axis(["split", "model"]), "gains", "The discriminative chain less each model", folded=True)
+study.answer(
+    f"On unseen words the discriminative chain misreads {scores['letter error'][UNSEEN, CHAIN]:.1f}% of letters. "
+    f"Against letters read alone, that is {in_words(gains[UNSEEN, ALONE])}."
+)
 
-    letter, word, misread = scores["letter error"], scores["word error"], chain[chain["wrong"] > 0]
-    unseen, by_chain = gains.loc[UNSEEN, ALONE], by_length.loc[CHAIN]
-    short, long, right = by_chain.iloc[0], by_chain.iloc[-1], 1 - misread["wrong"].sum() / misread["length"].sum()
-    report = Report("Handwritten words", f"{len(words):,} words, {len(vocabulary)} of them different: {source}.")
-    report.answer(
-        f"The discriminative chain misreads {letter[SMALL, CHAIN]:.1f}% of letters when trained on fold 1 and "
-        f"{letter[LARGE, CHAIN]:.1f}% when trained on nine folds. Letters read alone give {letter[SMALL, ALONE]:.1f}% "
-        f"and {letter[LARGE, ALONE]:.1f}%, and the generative chain {letter[SMALL, 'Chain, generative']:.1f}% and "
-        f"{letter[LARGE, 'Chain, generative']:.1f}%.",
-        f"0/1 loss hides how near a reading is. Trained on fold 1, the chain gets {word[SMALL, CHAIN]:.0f}% of words "
-        f"wrong, yet {right:.0%} of the letters in those words are right.",
-        f"On words that training never saw, the chain misreads {letter[UNSEEN, CHAIN]:.1f}% of letters against "
-        f"{letter[UNSEEN, ALONE]:.1f}% alone: a difference of {unseen['letter error']:+.1f} ± "
-        f"{unseen['letter error ±']:.1f} points, against {gains['letter error'][SMALL, ALONE]:+.1f} on known ones "
-        "(± is one standard error).",
-    )
-    report.figure(
-        example_figure(results[SMALL, ALONE], chain),
-        "examples",
-        "Test words, picked at random. Misread letters are bold.",
-    )
+# %% [markdown]
+# ## Is a word simply right or wrong?
+# Word error is the 0/1 loss: one slip costs as much as a wholly wrong word. So it grows with length even where each
+# letter is read as well, and it cannot tell near from far. Letter error, the Hamming loss, can.
 
-    report.heading("Four models, three splits")
-    report.figure(
-        score_figure(scores),
-        "scores",
-        "One standard error over test words; for unseen words, over different words.",
-    )
-    caption = "Errors in percent; conditional log-likelihood in nats per word. ± is one standard error."
-    report.table(scores, "scores", caption)
-    report.table(gains, "gains", "The discriminative chain less each other model, paired by word", folded=True)
-    report.text(
-        "Fold 1 is tested on the other nine folds, and the nine folds on fold 0. For unseen words the vocabulary "
-        f"is cut into {VOCABULARY_GROUPS} groups, and each is read by models trained on the other groups' words in "
-        "fold 1. Smoothing is chosen within each training set."
-    )
+# %%
+by_length = pd.DataFrame({length: scored(own) for length, own in chain.groupby("length")}).T.rename_axis("letters")
+curves = by_length.reset_index().melt("letters", ["letter error", "word error"], "loss", "error (%)")
+study.figure(plot_curves(curves, "letters", "error (%)", "loss"), "by_length", "The chain, trained on fold 1.")
+study.table(by_length, "by_length", "The figure's numbers", folded=True)
+short, long = by_length.iloc[0], by_length.iloc[-1]
+study.answer(
+    f"The chain gets {chain.misread.mean():.0%} of words wrong, yet in those words only "
+    f"{scored(chain[chain.misread])['letter error']:.0f}% of the letters. From words of {short.name} letters to words "
+    f"of {long.name}, its letter error goes from {short['letter error']:.0f}% to {long['letter error']:.0f}%, and its "
+    f"word error from {short['word error']:.0f}% to {long['word error']:.0f}%."
+)
 
-    report.heading("Why 0/1 loss is the wrong measure for many decisions")
-    report.text(
-        f"From words of {short.name} letters to words of {long.name}, the chain's letter error goes from "
-        f"{short['letter error']:.0f}% to {long['letter error']:.0f}% and its word error from "
-        f"{short['word error']:.0f}% to {long['word error']:.0f}%. One slip costs as much as a wholly wrong word, so "
-        "word error rises with length even where each letter is read as well, and cannot tell near from far."
-    )
-    report.figure(length_figure(by_length), "by_length", f"{SMALL}.")
-    report.table(by_length, "by_length", "The numbers behind the figure", folded=True)
-    caption = "One chain, decoded two ways; errors in percent. Each loss has its own best decision."
-    report.table(pd.DataFrame(decoders).T.rename_axis("decision"), "decoders", caption)
-    return report
+# %% [markdown]
+# ## Does each loss have its own best reading?
+# If the model is right, the most probable word has the least expected word error, and the most probable letter at
+# each position the least expected letter error. Both expectations can be computed exactly from the model, with no
+# labels. On real labels the order can differ, because the model is not the truth and the test words are a sample.
 
+# %%
+WORD, LETTER = "Most probable word", "Most probable letters"
+model = models[CHAIN]
+beliefs = pd.concat(model.predict_proba(chain.images)).to_numpy()
+readings, decoders = {WORD: chain, LETTER: read(model, chain, decode="position")}, {}
+for name, found in readings.items():
+    letter_right = beliefs[np.arange(len(beliefs)), [alphabet.index(letter) for letter in "".join(found.reading)]]
+    word_right = np.exp(model.evaluate(found.images, found.reading).conditional_log_likelihood.pointwise)
+    expected = {"letter error": 100 * (1 - letter_right.mean()), "word error": 100 * (1 - word_right.mean())}
+    decoders[name] = {f"expected {loss}": value for loss, value in expected.items()}
+    decoders[name] |= {f"held-out {loss}": scored(found)[loss] for loss in expected}
+decoders = pd.DataFrame(decoders).T.rename_axis("decision")
+study.table(decoders, "decoders", "One chain, decoded two ways. Errors in percent.")
+by_word, by_letter = decoders.loc[WORD], decoders.loc[LETTER]
+word_gap = paired_difference(100 * chain.misread, 100 * readings[LETTER].misread)
+letter_gap = against(readings[LETTER], chain)
+upset = max(word_gap.interval()[0], letter_gap.interval()[0]) > 0
+study.answer(
+    f"Under the model, each loss has its own best reading. The most probable word expects a word error of "
+    f"{by_word['expected word error']:.2f}% against {by_letter['expected word error']:.2f}%, and the most probable "
+    f"letters a letter error of {by_letter['expected letter error']:.2f}% against "
+    f"{by_word['expected letter error']:.2f}%. They differ on {(chain.reading != readings[LETTER].reading).mean():.0%} "
+    "of the words.",
+    f"On the held-out labels, against the other reading, the most probable word's word error is {in_words(word_gap)}, "
+    f"and the most probable letters' letter error is {in_words(letter_gap)}."
+    + (" The guarantee holds only as far as the model does, and a fixed vocabulary is no chain." if upset else ""),
+)
 
-if __name__ == "__main__":
-    run_case_study(study)
+# %%
+study.finish()

@@ -1,3 +1,4 @@
+from .dated_texts import split_texts as split_texts
 from .letters import load_letters as load_letters
 from .msrc import LabelledImages as LabelledImages
 from .msrc import load_msrc as load_msrc

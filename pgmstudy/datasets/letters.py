@@ -18,18 +18,30 @@ _FIELDS = ["id", "letter", "next", "word", "position", "fold"]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class HandwrittenWords:
-    """Each field has one entry for each word."""
+    """The words that `load_letters` gives. Each field has one entry for each word.
 
-    sequences: list[np.ndarray]  # letters x 128 pixels, 0 or 1; a row reshapes to an image of 16 x 8
+    Attributes:
+        sequences: Arrays of letters x 128 pixels, each 0 or 1. A row reshapes to an image of 16 x 8.
+        labels: Lists of the true letters, "a" to "z".
+        folds: The published fold, 0 to 9.
+    """
+
+    sequences: list[np.ndarray]
     labels: list[list[str]]
-    folds: np.ndarray  # the published fold, 0 to 9
+    folds: np.ndarray
 
     def __repr__(self) -> str:
         return f"HandwrittenWords({len(self.labels):,} words, {sum(map(len, self.labels)):,} letters)"
 
 
 def load_letters() -> HandwrittenWords:
-    """The 6,877 OCR words. Only 55 differ, and every fold has them all, which flatters a chain model."""
+    """6,877 handwritten words, collected by Rob Kassel (Taskar, Guestrin and Koller, NIPS 2003).
+
+    Only 55 of them differ, and every fold has them all, which flatters a chain model.
+
+    Returns:
+        The words' `sequences` of images and their `labels`, as `ChainLabeler` takes them, and their `folds`.
+    """
     path = fetch(_LETTERS)
     data = read_table(path, header=False, text="1")
     require_counts(path, letters=(len(data), 52_152), columns=(data.shape[1], len(_FIELDS) + 128))

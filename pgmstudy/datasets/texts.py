@@ -26,10 +26,12 @@ _TWEETS = Source(
 
 
 def load_imdb() -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The 25,000 training and 25,000 test reviews of the Large Movie Review Dataset (Maas et al., ACL 2011).
+    """The Large Movie Review Dataset (Maas et al., ACL 2011).
 
-    The columns are `text` (as published, with `<br />` for a line break), `sentiment` and the reviewer's `stars`.
-    Negative and positive reviews alternate, so the first rows of either table are balanced too.
+    Returns:
+        The 25,000 training and the 25,000 test reviews. The columns are `text` (as published, with `<br />` for a
+            line break), `sentiment` ("negative" or "positive") and the reviewer's `stars`, out of 10. Negative and
+            positive reviews alternate, so the first rows of either table are balanced too.
     """
     path = fetch(_IMDB)
     reviews: dict[str, list[tuple[int, str, int, str]]] = {"train": [], "test": []}
@@ -50,7 +52,17 @@ def load_imdb() -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def load_airline_tweets() -> pd.DataFrame:
-    """14,640 tweets to US airlines (CrowdFlower, 2015): `text`, `sentiment` by crowd workers, and `created` in UTC."""
+    """14,640 tweets to US airlines, of 16 to 24 February 2015 (CrowdFlower, CC BY-NC-SA 4.0).
+
+    In 1,552 of them a word was replaced by the name of a complaint category, which hints at the label.
+
+    Returns:
+        A row for each tweet: its `text`, its `sentiment` by crowd workers ("negative", "neutral" or "positive"), and
+            the time it was `created`, in UTC.
+
+    Raises:
+        DataError: If the file is not on this machine. Kaggle needs a login, so the message says where to put it.
+    """
     path = fetch(_TWEETS)
     data = read_table(path, text=True)
     names = {"text": "text", "airline_sentiment": "sentiment", "tweet_created": "created"}

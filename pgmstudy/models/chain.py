@@ -31,10 +31,17 @@ Labels = Iterable[Sequence[State]]
 
 @dataclass(frozen=True, eq=False)
 class ChainScores:
-    """The share of wrong labels, the share of sequences with any, and ln P(labels | features) per sequence.
+    """How well a `ChainLabeler` labels some sequences.
 
-    Sequences are the independent units. Each score is the mean of its `pointwise`, which has one value for each, so
-    the difference of two models' `pointwise` gives a paired interval.
+    Standard errors take sequences, not positions, as independent. Each score is the mean of its `pointwise`, which
+    has one value for each sequence, so `paired_difference` can compare two models.
+
+    Attributes:
+        label_error: Wrong labels as a share of all labels (Hamming loss). It is a ratio, so its pointwise value is
+            r + (wrong - r x length) / mean length, where r is the overall rate.
+        sequence_error: The share of sequences with any wrong label (0/1 loss).
+        conditional_log_likelihood: The mean of ln P(labels | features), in nats per sequence. It is minus infinity
+            if a label was neither seen in training nor declared in `classes`.
     """
 
     label_error: Estimate
@@ -46,11 +53,28 @@ class ChainScores:
 
 
 class ChainLabeler(BaseEstimator):
-    """A linear-chain conditional random field, or with `training="generative"` a hidden Markov model.
+    """Labels each position of a sequence, from its features and from the labels beside it. Inference is exact.
 
-    `linked=False` labels each position alone, by logistic regression or naive Bayes. `penalty` is the precision of a
-    normal prior on the discriminative weights, and `pseudo_count` smooths the generative counts. `classes` declares
-    the labels, and may hold some that training lacks.
+    Args:
+        training: "discriminative" maximises the penalised ln P(labels | features), which gives a linear-chain
+            conditional random field. "generative" counts, which gives a hidden Markov model: much quicker, but
+            overconfident where features repeat each other. It takes a feature of only 0 and 1 as Bernoulli, and any
+            other as normal, with a mean for each label and one variance.
+        linked: Whether a label depends on its neighbours. False labels each position alone, by logistic regression
+            or, if generative, naive Bayes.
+        penalty: Discriminative training subtracts half of this times the sum of the squared weights; 0 or more.
+            Features are centred and scaled to a range of 1 on the training rows, so their units do not matter.
+        pseudo_count: What generative training adds to each count; above 0.
+        classes: All possible labels, which may include some that training lacks. None takes those in training.
+
+    Attributes:
+        classes_: The labels, in the order of the columns of `predict_proba`.
+
+    Examples:
+        >>> sequences = [[[0.1], [0.2], [0.9]], [[0.0], [1.1], [0.8]]]
+        >>> model = ChainLabeler().fit(sequences, ["aab", "abb"])
+        >>> model.predict([[[0.1], [1.0]]])
+        [['a', 'b']]
     """
 
     def __init__(
@@ -66,7 +90,16 @@ class ChainLabeler(BaseEstimator):
         self.penalty, self.pseudo_count = penalty, pseudo_count
 
     def fit(self, sequences: Sequences, labels: Labels) -> Self:
-        """Learn from arrays of positions x features, and for each a list of labels or a string of them."""
+        """Learn from labelled sequences.
+
+        Args:
+            sequences: A list of arrays or DataFrames, each positions x features and of any length. Features are finite
+                numbers. The columns of DataFrames are matched by name.
+            labels: For each sequence, a list with a label for every position. A string is a list of its characters.
+
+        Returns:
+            This model, fitted.
+        """
         require_choice("training", self.training, ("discriminative", "generative"))
         if not 0 <= self.penalty < math.inf:
             raise PgmStudyError(f"penalty must be a finite number, 0 or more, not {self.penalty}.")
@@ -93,9 +126,16 @@ class ChainLabeler(BaseEstimator):
         return self
 
     def predict(self, sequences: Sequences, *, decode: str = "sequence") -> list[list[State]]:
-        """Each sequence's most probable labelling, or with `decode="position"` each position's most probable label.
+        """Label new sequences.
 
-        The first has the least expected sequence error, and the second the least expected label error.
+        Args:
+            sequences: A list of arrays or DataFrames of positions x features, as for `fit`.
+            decode: "sequence" gives the most probable labelling as a whole, which has the least expected sequence error
+                under the model. "position" gives each position's most probable label, which has the least expected
+                label error.
+
+        Returns:
+            For each sequence, a list of labels.
         """
         require_choice("decode", decode, ("sequence", "position"))
         chains, nodes = self._potentials(sequences, maximise=decode == "sequence")
@@ -104,13 +144,29 @@ class ChainLabeler(BaseEstimator):
         return [[self.classes_[code] for code in own.tolist()] for own in chains.split(codes)]
 
     def predict_proba(self, sequences: Sequences) -> list[pd.DataFrame]:
-        """For each sequence, positions x labels of probabilities given all of its features."""
+        """The probability of each label at each position, given the features of the whole sequence.
+
+        Args:
+            sequences: A list of arrays or DataFrames of positions x features, as for `fit`.
+
+        Returns:
+            For each sequence, a table with a row for each position and a column for each label. Rows sum to 1.
+        """
         chains, nodes = self._potentials(sequences)
         marginals, columns = chains.posteriors(nodes, self._weights.pair).marginals, state_index(self.classes_)
         return [pd.DataFrame(own, columns=columns) for own in chains.split(marginals)]
 
     def evaluate(self, sequences: Sequences, labels: Labels, *, decode: str = "sequence") -> ChainScores:
-        """Score the model on labelled sequences. `decode` is as in `predict`."""
+        """Score the model on labelled sequences, which should be ones that it was not trained on.
+
+        Args:
+            sequences: A list of arrays or DataFrames of positions x features, as for `fit`.
+            labels: The true labels of each sequence, as for `fit`.
+            decode: "sequence" or "position", as for `predict`. It changes the two errors only.
+
+        Returns:
+            The `label_error`, `sequence_error` and `conditional_log_likelihood`, each with its standard error.
+        """
         require_choice("decode", decode, ("sequence", "position"))
         chains, nodes = self._potentials(sequences)
         column, pair = stacked_labels(labels, chains.lengths), self._weights.pair
@@ -135,7 +191,14 @@ class ChainLabeler(BaseEstimator):
         )
 
     def network(self, sequence: ArrayLike) -> DiscreteMarkovNetwork:
-        """The distribution of one sequence's labels as a pgmpy Markov network over its positions 0, 1, ..."""
+        """The distribution of one sequence's labels given its features, for `explain`, `sample` or `posterior`.
+
+        Args:
+            sequence: One array or DataFrame of positions x features.
+
+        Returns:
+            A pgmpy Markov network whose variables are the positions 0, 1, ... and whose states are the labels.
+        """
         _, nodes = self._potentials([sequence])
         n, pair = len(nodes), self._weights.pair
         links = [(at, at + 1) for at in range(n - 1)] if self._linked else []

@@ -1,20 +1,23 @@
 """The share of texts with some label over time, corrected for a classifier's errors, and its lead on another series."""
 
 import math
+import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.tseries.frequencies import to_offset
 from scipy.stats import norm
+from scipy.stats import t as student
 
-from pgmstudy.errors import DataError, PgmStudyError, require_at_least
+from pgmstudy.errors import DataError, PgmStudyError, PgmStudyWarning, require_at_least
 from pgmstudy.limits import require_within
 from pgmstudy.tables.dates import parse_dates
 
 _PERIODS = {"hour": "h", "day": "D", "week": "W-MON", "month": "MS", "quarter": "QS", "year": "YS"}
 _MOST_PERIODS = 1_000_000
 _FEWEST_PAIRS = 4
+_FEWEST_WINDOWS = 4  # of checked texts, to measure drift
 _LONGEST_MEMORY = 1_000  # periods of autocorrelation that are allowed for
 
 
@@ -23,28 +26,73 @@ def sentiment_index(
     flagged: Any,
     *,
     checked: tuple[Any, Any] | None = None,
+    checked_dates: Any = None,
+    correct: bool = True,
     period: str = "day",
     window: int = 1,
     level: float = 0.95,
     date_format: str = "ISO8601",
 ) -> pd.DataFrame:
-    """The share of texts that have a label, by the start of each period, pooled over the last `window` periods.
+    """The share of texts that have a label in each period, corrected for a classifier's errors.
 
-    `flagged` says which texts a classifier gave the label. `checked` is the pair (truth, flagged) for labelled texts
-    that it was not trained on; without it, `flagged` is taken as the truth. The columns are `texts` in the period, the
-    `raw` flagged share, the corrected `share`, and its interval `low` to `high`, which allows for the uncertain error
-    rates too. `period` is hour, day, week, month, quarter, year or a pandas frequency such as `"6h"`.
+    The share is of texts, taken as independent, and not of people. Unless `checked_dates` is given, the interval
+    assumes that the error rates never change. If they drift, the correction can be worse than none.
+
+    Args:
+        dates: The date of each text, in any order, as `parse_dates` reads them.
+        flagged: For each text, true if the classifier gave it the label.
+        checked: The pair (truth, flagged), each true or false, for labelled texts that the classifier was not trained
+            on. They measure its error rates. With None, `flagged` is taken as the truth.
+        checked_dates: The date of each checked text. The interval then allows for as much drift of the error rates as
+            there is between their windows, but not for a trend or a lasting change. With fewer than four windows it
+            warns and, as with None, allows for no drift.
+        correct: Whether to correct the share. False leaves it as flagged, and widens the interval by how far the
+            flagged share missed the truth in the checked windows, of which it needs four. That interval does not hold
+            for shares unlike theirs.
+        period: "hour", "day", "week" (from Monday), "month", "quarter", "year" or a pandas frequency such as "6h".
+        window: How many periods are pooled in each share. It looks back only, so the index uses no later text and
+            trails by about (window - 1) / 2 periods.
+        level: The share of intervals that should hold the truth.
+        date_format: How dates that are text are written, such as "%d/%m/%Y".
+
+    Returns:
+        A row for every period, indexed by its start. `texts` is the number in that period alone. `raw` is the flagged
+            share of the window, `share` the index, and `low` to `high` the interval for the true share; all
+            are kept within 0 to 1, and are NaN for a window without texts. `drift` is there only if the interval
+            allows for it, and is that allowance, as a standard deviation of `raw`.
+
+    Raises:
+        DataError: If the classifier does no better on the checked texts than chance could, at this `level`.
+
+    Examples:
+        This classifier flags 90% of the texts with the label, and 20% of the others.
+
+        >>> truth = [True] * 100 + [False] * 100
+        >>> verdicts = [True] * 90 + [False] * 90 + [True] * 20
+        >>> index = sentiment_index(["2024-01-01"] * 200, [True] * 68 + [False] * 132, checked=(truth, verdicts))
+        >>> index.iloc[0].round(2).to_dict()
+        {'texts': 200.0, 'raw': 0.34, 'share': 0.2, 'low': 0.06, 'high': 0.33}
     """
     z = _normal_quantile(level)
     require_at_least("window", window, 1)
     moments, flags = parse_dates(dates, date_format), _flags(flagged, "flagged")
     if len(moments) != len(flags):
         raise DataError(f"There are {len(moments):,} dates but {len(flags):,} texts.")
-    periods = pd.Series(flags, moments).resample(_offset(period, moments), closed="left", label="left")
+    periods = _by_period(flags, moments, period)
     texts = periods.count()
     hits, totals = (counts.rolling(int(window), min_periods=1).sum() for counts in (periods.sum(), texts))
     raw, raw_variance = _proportion(hits, totals.where(totals > 0))
-    (true_rate, true_variance), (false_rate, false_variance) = _error_rates(checked)
+    (true_rate, true_variance), (false_rate, false_variance) = _error_rates(checked if correct else None)
+    drift = None
+    if checked_dates is not None:
+        drift = _drift(checked, parse_dates(checked_dates, date_format), correct, period, int(window), level)
+    if drift is not None:
+        raw_variance += drift**2
+    elif not correct or checked_dates is not None:
+        need = f"needs checked texts with checked_dates from at least {_FEWEST_WINDOWS} windows."
+        if not correct:
+            raise DataError(f"The interval of an uncorrected share {need}")
+        warnings.warn(f"The interval does not allow for drift, which {need}", PgmStudyWarning, stacklevel=2)
 
     # Fieller's interval: the shares p at which raw - p * true_rate - (1 - p) * false_rate is within z errors of zero.
     gap, excess = true_rate - false_rate, raw - false_rate
@@ -58,7 +106,8 @@ def sentiment_index(
     reach = np.sqrt(middle**2 - (excess**2 - z**2 * (raw_variance + false_variance)) / square)
     # Outside 0 to 1, the nearer end is the most likely share.
     shares = pd.DataFrame({"share": excess / gap, "low": middle - reach, "high": middle + reach}).clip(0, 1)
-    return pd.concat([texts.rename("texts"), raw.rename("raw"), shares], axis=1).rename_axis("period")
+    index = pd.concat([texts.rename("texts"), raw.rename("raw"), shares], axis=1).rename_axis("period")
+    return index if drift is None else index.assign(drift=drift)
 
 
 def lagged_correlation(
@@ -70,11 +119,31 @@ def lagged_correlation(
     level: float = 0.95,
     date_format: str = "ISO8601",
 ) -> pd.DataFrame:
-    """Pearson's correlation of a column of `sentiment_index` with `reference` that many periods later, for each lag.
+    """Whether an index leads or follows another series: Pearson's correlation at each lag.
 
-    A peak at a positive lag means that the index leads. `reference` is indexed by date, and is averaged within each
-    period. `changes` correlates the steps from one period to the next, as suits a price or anything with a trend.
-    The interval `low` to `high` counts autocorrelated periods as fewer independent ones.
+    Each interval is for one lag chosen beforehand, so the best of many lags looks better than it is.
+
+    Args:
+        index: A column of `sentiment_index`, or any series with a row for every period.
+        reference: Numbers indexed by date, which are averaged within each period. If only one of the two series has a
+            time zone, both are read on its clock.
+        max_lag: The longest lead and lag, in periods.
+        changes: Whether to correlate the steps from one period to the next. Use it for a price or anything with a
+            trend, since two trends correlate whatever their causes.
+        level: The share of intervals that should hold the truth.
+        date_format: How the reference's dates are written if they are text, such as "%d/%m/%Y".
+
+    Returns:
+        A row for each `lag`. `correlation` is with the reference that many periods later, so a peak at a positive lag
+            means that the index leads. Its interval, `low` to `high`, counts autocorrelated periods as fewer
+            independent ones. `pairs` is the number of periods with both values; under four give NaN.
+
+    Examples:
+        >>> import pandas as pd
+        >>> mood = pd.Series([3, 1, 4, 1, 5, 9, 2, 6, 5, 3], pd.date_range("2024-01-01", periods=10))
+        >>> poll = mood.shift(2, freq="D")
+        >>> int(lagged_correlation(mood, poll, max_lag=3)["correlation"].idxmax())
+        2
     """
     z = _normal_quantile(level)
     require_at_least("max_lag", max_lag, 0)
@@ -104,7 +173,7 @@ def lagged_correlation(
     return pd.DataFrame({"correlation": correlation, "low": low, "high": high, "pairs": pairs}, lags)
 
 
-def _offset(period: str, moments: pd.DatetimeIndex) -> pd.DateOffset:
+def _by_period(values: np.ndarray, moments: pd.DatetimeIndex, period: str) -> Any:
     try:
         offset = to_offset(_PERIODS.get(period, period))
         length = (moments.min() + 2 * offset) - (moments.min() + offset)
@@ -114,7 +183,7 @@ def _offset(period: str, moments: pd.DatetimeIndex) -> pd.DateOffset:
         raise PgmStudyError(f"Unknown period {period!r}. Use {', '.join(_PERIODS)} or a length such as '6h'.")
     n_periods = (moments.max() - moments.min()) / length
     require_within("The index", n_periods, _MOST_PERIODS, "periods", "Check the dates, or use a longer period.")
-    return offset
+    return pd.Series(values, moments).resample(offset, closed="left", label="left")
 
 
 def _period_means(reference: pd.Series, starts: pd.DatetimeIndex, date_format: str) -> pd.Series:
@@ -135,16 +204,41 @@ def _flags(values: Any, name: str) -> np.ndarray:
     return flags.to_numpy(dtype=bool)
 
 
+def _halves(checked: tuple[Any, Any]) -> tuple[np.ndarray, np.ndarray]:
+    truth, flagged = (_flags(values, "Each half of checked") for values in checked)
+    if len(truth) != len(flagged):
+        raise DataError(f"checked has {len(truth):,} true labels but {len(flagged):,} predicted ones.")
+    return truth, flagged
+
+
 def _error_rates(checked: tuple[Any, Any] | None) -> tuple[tuple[float, float], tuple[float, float]]:
     """How often texts with and without the label are flagged, each with its variance."""
     if checked is None:
         return (1.0, 0.0), (0.0, 0.0)
-    truth, flagged = (_flags(values, "Each half of checked") for values in checked)
-    if len(truth) != len(flagged):
-        raise DataError(f"checked has {len(truth):,} true labels but {len(flagged):,} predicted ones.")
+    truth, flagged = _halves(checked)
     if truth.all() or not truth.any():
         raise DataError("The error rates need checked texts both with and without the label.")
     return _proportion(flagged[truth].sum(), truth.sum()), _proportion(flagged[~truth].sum(), (~truth).sum())
+
+
+def _drift(
+    checked: Any, moments: pd.DatetimeIndex, correct: bool, period: str, window: int, level: float
+) -> float | None:
+    """How far, beyond sampling, a new window's flagged share may stray from what its true share predicts."""
+    truth, flagged = _halves(([], []) if checked is None else checked)
+    if len(moments) != len(truth):
+        raise DataError(f"There are {len(moments):,} checked_dates but {len(truth):,} checked texts.")
+    surprise = flagged - (np.where(truth, flagged[truth].mean(), flagged[~truth].mean()) if correct else 1.0 * truth)
+    periods = _by_period(surprise, moments, period).agg(["sum", "count"])
+    sums, sizes = periods.groupby(np.arange(len(periods)) // window).sum().query("count > 0").to_numpy().T
+    if len(sizes) < _FEWEST_WINDOWS:
+        return None
+    # A one-way analysis of variance. Pooled error rates cost a degree of freedom, and hold some drift themselves.
+    freedom, pooled = (len(sizes) - 1, np.square(sizes / len(truth)).sum()) if correct else (len(sizes), 0)
+    # A spread that was seen in few windows is uncertain, so Student's quantile widens it.
+    seen = (sums**2 / sizes).sum() * (student.ppf((1 + level) / 2, freedom) / _normal_quantile(level)) ** 2
+    between = max(seen - freedom * surprise.var(), 0) / (len(truth) * (1 - pooled))
+    return math.sqrt(between * (1 + pooled))
 
 
 def _proportion(hits: Any, total: Any) -> tuple[Any, Any]:

@@ -8,7 +8,19 @@ from pgmstudy.errors import DataError, PgmStudyError
 
 
 def parse_dates(dates: Any, date_format: str = "ISO8601") -> pd.DatetimeIndex:
-    """Dates or texts as timestamps. They keep a time zone that all share; mixed ones become UTC."""
+    """Read dates without guessing which number is the day: 01/02/2024 is refused unless its format is given.
+
+    Args:
+        dates: Timestamps, or texts such as "2024-12-31" and "2024-12-31 18:00+01:00". None of them may be missing.
+        date_format: How the texts are written, in `strftime`'s codes, such as "%d/%m/%Y".
+
+    Returns:
+        The timestamps, in the same order. They keep a time zone that all share, and mixed ones become UTC.
+
+    Examples:
+        >>> parse_dates(["01/02/2024"], "%d/%m/%Y")[0].month_name()
+        'February'
+    """
     cells = pd.Series(dates if isinstance(dates, pd.Series | pd.Index) else list(dates)).reset_index(drop=True)
     if cells.empty:
         raise DataError("There are no dates.")

@@ -1,8 +1,5 @@
 """The sentiment study on a user's own files."""
 
-import runpy
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,11 +7,10 @@ import pytest
 from pgmstudy import DataError
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*spells a state in more than one way")
-SCRIPT = Path(__file__).parents[2] / "case_studies" / "sentiment_index.py"
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
+def run(run_study, tmp_path, monkeypatch):
     """Posts of which the first ten days are labelled, and a poll that repeats their mood two days later."""
     rng = np.random.default_rng(0)
     days, moods = pd.date_range("2024-01-01", periods=40), rng.uniform(0.1, 0.9, 40)
@@ -30,9 +26,8 @@ def run(tmp_path, monkeypatch):
     posts.to_csv("posts.csv", index=False, sep=";")
     posts[["day", "post"]][500:].to_csv("unlabelled.csv", index=False)
     pd.DataFrame({"day": days.shift(2).strftime("%d/%m/%Y"), "approval": 100 * moods}).to_csv("poll.csv", index=False)
-    script = runpy.run_path(str(SCRIPT))
-    columns = "--date day --text post --label mood --state up --date-format %d/%m/%Y --window 1"
-    return lambda arguments: script["study"](script["parser"].parse_args(f"{columns} {arguments}".split())).html()
+    columns = "--date day --text post --label mood --state Up --date-format %d/%m/%Y --window 1"
+    return lambda arguments: run_study("sentiment_index", *f"{columns} {arguments}".split())["study"].html()
 
 
 @pytest.mark.parametrize("files", ["posts.csv", "unlabelled.csv --training posts.csv"])
@@ -40,13 +35,14 @@ def test_it_finds_the_lead_on_a_poll(run, files):
     page = run(f"{files} --reference poll.csv")
     assert "Over 1,500 texts" in page
     assert "at a lead of 2 periods" in page
+    assert ("the band does not allow for drift" in page) == ("--training" in files)
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ("posts.csv --text posts", "Did you mean 'post'"),
-        ("posts.csv --state happy", "Give --state one of: down, up"),
+        ("posts.csv --state happy", "must be one of .*down.*up"),
         ("posts.csv --date-format ISO8601", "Date number 1 is '01/01/2024'"),
         ("posts.csv --start 2030-01-01", "0 to index"),
         ("unlabelled.csv", "0 texts to train on"),

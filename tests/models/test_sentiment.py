@@ -4,7 +4,7 @@ import pytest
 from scipy.signal import lfilter
 from scipy.stats import pearsonr
 
-from pgmstudy import DataError, PgmStudyError, TooLargeError
+from pgmstudy import DataError, PgmStudyError, PgmStudyWarning, TooLargeError
 from pgmstudy.models.sentiment import lagged_correlation, sentiment_index
 
 # 90 of 100 texts with the label are flagged, and 20 of 100 without it.
@@ -38,6 +38,43 @@ def test_intervals_cover_the_true_share_when_the_error_rates_are_uncertain_too()
         raw_covered.append(abs(day.raw - 0.25) < 0.035)
     assert 0.85 < np.mean(covered) < 0.96
     assert np.mean(raw_covered) < 0.05
+
+
+def coverage(n_checked, drift, window=1, bias=0.0, **options):
+    """How often 90% intervals for 20 days hold their share, when both error rates move together from day to day."""
+    rng, held = np.random.default_rng(0), []
+    dates = pd.date_range("2024-01-01", periods=n_checked + 20).repeat(300)
+    old, new = slice(300 * n_checked), slice(300 * n_checked, None)
+    for _ in range(60):
+        truth = rng.random(len(dates)) < 0.5
+        lean = bias + rng.normal(0, drift, n_checked + 20).repeat(window)[: n_checked + 20].repeat(300)
+        flagged = rng.random(len(dates)) < np.where(truth, 0.8, 0.2) + lean
+        settings = {"checked": (truth[old], flagged[old]), "checked_dates": dates[old], **options}
+        index = sentiment_index(dates[new], flagged[new], level=0.9, window=window, **settings)[window - 1 :: window]
+        held.append(((index.low <= 0.5) & (index.high >= 0.5)).mean())
+    return np.mean(held)
+
+
+@pytest.mark.parametrize("correct", [True, False])
+@pytest.mark.parametrize(("n_checked", "drift", "window"), [(20, 0, 1), (4, 0.06, 1), (32, 0.06, 4)])
+def test_the_allowance_for_drift_gives_the_stated_coverage(n_checked, drift, window, correct):
+    assert 0.86 < coverage(n_checked, drift, window, correct=correct) < 0.95
+
+
+def test_without_the_allowance_drift_breaks_the_interval():
+    assert coverage(20, 0.06, checked_dates=None) < 0.65
+
+
+def test_an_uncorrected_interval_allows_for_the_bias_it_leaves():
+    assert coverage(20, 0, bias=0.08, correct=False) > 0.9
+
+
+def test_too_few_windows_give_a_warning_and_the_plain_interval():
+    with pytest.warns(PgmStudyWarning, match="does not allow for drift"):
+        index = sentiment_index(
+            ["2024-02-01"], [True], checked=CHECKED, checked_dates=["2024-01-01", "2024-01-02"] * 100
+        )
+    assert index.equals(sentiment_index(["2024-02-01"], [True], checked=CHECKED))
 
 
 def test_periods_start_on_the_texts_own_clock():
@@ -82,6 +119,9 @@ def test_unrelated_slow_series_are_seldom_called_correlated():
         ({"checked": ([True, False], [True, False])}, DataError, "could be chance"),
         ({"checked": (CHECKED[0], ~CHECKED[1])}, DataError, "could be chance"),
         ({"checked": ([True, True], [True, False])}, DataError, "with and without"),
+        ({"checked": CHECKED, "checked_dates": ["2024-01-01"]}, DataError, "1 checked_dates but 200"),
+        ({"checked_dates": ["2024-01-01"]}, DataError, "but 0 checked texts"),
+        ({"checked": CHECKED, "correct": False}, DataError, "at least 4 windows"),
         ({"period": "fortnight"}, PgmStudyError, "Unknown period"),
         ({"period": "ms"}, TooLargeError, "longer period"),
         ({"date_format": "%Q"}, PgmStudyError, "not a date format"),

@@ -23,3 +23,12 @@ def test_the_index_and_its_correlations_are_drawn_as_given():
     assert ax.lines[0].get_ydata() == pytest.approx(index.share.to_numpy())
     table = lagged_correlation(index.share, index.raw, max_lag=2)
     assert plot_lagged_correlation(table).lines[-1].get_ydata() == pytest.approx(table.correlation.to_numpy())
+
+
+@pytest.mark.parametrize("dated", [True, False])
+def test_the_legend_says_whether_the_band_allows_for_drift(dated):
+    dates, truth = pd.date_range("2024-01-01", periods=240, freq="h"), np.arange(240) % 2 == 0
+    flagged = truth | (np.arange(240) % 5 == 0)
+    index = sentiment_index(dates, flagged, checked=(truth, flagged), checked_dates=dates if dated else None)
+    legend = [text.get_text() for text in plot_sentiment_index(index).get_legend().get_texts()]
+    assert ("Interval, allowing for past drift" if dated else "Interval, not allowing for drift") in legend
