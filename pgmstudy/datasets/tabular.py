@@ -91,6 +91,9 @@ class Splits(NamedTuple):
     validation: pd.DataFrame
     test: pd.DataFrame
 
+    def __repr__(self) -> str:
+        return f"Rows: {len(self.train):,} in train, {len(self.validation):,} in validation, {len(self.test):,} in test"
+
 
 def load_uci(name: str) -> pd.DataFrame:
     """A small medical table from the UCI repository.

@@ -47,6 +47,9 @@ class MixedNetwork(DAG):
         nx.DiGraph.add_edges_from(self, edges)  # pgmpy's own takes time in proportion to the model for each edge
         require_acyclic(self)
 
+    def __repr__(self) -> str:
+        return f"MixedNetwork of {listing(self)}; edges: {self.number_of_edges():,}"
+
     def copy(self) -> MixedNetwork:
         """A new network with the same graph and local models."""
         twin = nx.DiGraph.copy(self)
