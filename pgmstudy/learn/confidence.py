@@ -71,8 +71,8 @@ def edge_confidence(
             are resampled within each experiment. Like the edges and tiers above, experiments narrow each class.
         equivalent_sample_size: The weight of the prior of `"bdeu"`, in rows.
         significance_level: `"pc"` removes an edge if a test's p-value is above this.
-        effort: Scales how long `"order"` and `"pc"` may search. On each resample, `"order"` spends a tenth of what it
-            would in `learn_structure`.
+        effort: Scales how long `"order"` and `"pc"` may search. On each resample, `"order"` spends less than on a
+            single graph: a tenth, from 30 columns on.
         bins: How measurements are cut: a number of bins for all, or by column a number or the cut points, as in
             `{"age": [18, 65], "weight": 3}`. None gives four bins of about equal counts.
         local: `"tables"` bins measurements, and `"regressions"` keeps them as numbers. Bins and transforms are chosen

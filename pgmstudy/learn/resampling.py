@@ -14,6 +14,7 @@ from pgmstudy.runtime.parallel import Progress, run_tasks
 
 _RESAMPLES_PER_TASK = 5
 _SHARE_OF_EFFORT = 0.1  # of a single order search, for each resample
+_FULL_EFFORT_COLUMNS = 3  # a narrow table gets as many tries as a full search of these: a tenth would be too few
 
 Result = TypeVar("Result")
 
@@ -29,7 +30,8 @@ def resampled(
 ) -> list[Result]:
     """`read(pattern, rows)` for each resample, from the class that was learned and the rows that were drawn."""
     if learner.method == "order":
-        learner = replace(learner, effort=learner.effort * _SHARE_OF_EFFORT)
+        share = np.clip(_FULL_EFFORT_COLUMNS / len(posed.columns), _SHARE_OF_EFFORT, 1)
+        learner = replace(learner, effort=learner.effort * float(share))
     batches = [range(n_resamples)[start:][:_RESAMPLES_PER_TASK] for start in range(0, n_resamples, _RESAMPLES_PER_TASK)]
     done = run_tasks(_resample, (read, posed, learner, seed), batches, n_jobs, progress)
     return [result for batch in done for result in batch]

@@ -4,7 +4,9 @@ import pandas as pd
 import pytest
 
 from pgmstudy import PgmStudyError
-from pgmstudy.learn import consensus_graph, edge_confidence, edge_posterior
+from pgmstudy.infer import sample
+from pgmstudy.learn import consensus_graph, edge_confidence, edge_posterior, resampling
+from pgmstudy.models import sinus_network
 from tests.scoring import agreeing_pair, experiment, tangled_table
 
 
@@ -72,3 +74,11 @@ def test_one_column_and_bad_input():
         consensus_graph(agreeing_pair())
     with pytest.raises(PgmStudyError, match="threshold"):
         consensus_graph(edge_posterior(agreeing_pair()), 50)
+
+
+def test_resamples_of_a_narrow_table_are_searched_long_enough(monkeypatch):
+    rows = sample(sinus_network(), 5000, seed=0)
+    found = edge_confidence(rows, n_resamples=60).set_index(["source", "target"])["adjacency"]
+    monkeypatch.setattr(resampling, "_SHARE_OF_EFFORT", 1)
+    thorough = edge_confidence(rows, n_resamples=60).set_index(["source", "target"])["adjacency"]
+    assert (found - thorough).abs().max() < 0.05
