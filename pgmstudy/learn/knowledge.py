@@ -17,7 +17,7 @@ from pgmstudy.engine.search.constraints import Constraints
 from pgmstudy.errors import DataError, ModelError, PgmStudyError, listing, require_whole, suggestion
 from pgmstudy.learn.straightening import straightened
 from pgmstudy.limits import require_within
-from pgmstudy.networks.graphs import Edge, Structure, edge_list, require_acyclic
+from pgmstudy.networks.graphs import Edge, Structure, arrows_of, require_acyclic
 from pgmstudy.tables.bins import Bins
 from pgmstudy.tables.coding import Name, Variables, as_names, code_table, require_table, state_index
 from pgmstudy.tables.states import as_number, plain, sort_key
@@ -149,7 +149,7 @@ def _by_variable(codes: np.ndarray, order: list[int]) -> np.ndarray:
 def _matrix(variables: Variables, structure: Structure | None, kind: str) -> np.ndarray:
     matrix = np.zeros((len(variables.names),) * 2, np.bool_)
     if structure is not None:
-        edges = list(structure.to_directed().edges()) if isinstance(structure, nx.Graph) else edge_list(structure)
+        edges = arrows_of(structure)
         ends = variables.positions([name for edge in edges for name in edge], f"column in a {kind} edge,")
         matrix[ends[::2], ends[1::2]] = True
     return matrix

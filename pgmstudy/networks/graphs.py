@@ -29,6 +29,11 @@ def edge_list(edges: Iterable[Edge]) -> list[Edge]:
     return pairs
 
 
+def arrows_of(structure: Structure) -> list[Edge]:
+    """The edges, with an undirected one in both directions."""
+    return list(structure.to_directed().edges()) if isinstance(structure, nx.Graph) else edge_list(structure)
+
+
 def has_tables(structure: object) -> bool:
     """Whether it is a model, with tables or regressions, and not a bare graph."""
     return any(getattr(structure, parts, ()) for parts in ("cpds", "factors", "local_models"))

@@ -1,3 +1,4 @@
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,7 +6,7 @@ import pytest
 from pgmstudy import discover, load_network
 from pgmstudy.evaluate import compare_structures, log_likelihood
 from pgmstudy.infer import posterior, sample
-from pgmstudy.models import network_from_tables
+from pgmstudy.models import network_from_tables, sinus_network
 from pgmstudy.plot import plot_edge_confidence
 from pgmstudy.report.discovery import FILES, summary
 
@@ -181,3 +182,8 @@ def test_gaussian_test_has_its_true_edges_believed_and_no_other(public_data):
     believed = found.edges.loc[found.edges["advice"] != "needs more data", ["source", "target"]]
     truth = [tuple(edge) for edge in ("AC", "BC", "BD", "AF", "DF", "EF", "GF")]
     assert compare_structures(truth, list(map(tuple, believed.to_numpy()))).equivalent
+
+
+def test_an_undirected_forbidden_edge_is_forbidden_both_ways():
+    found = discover(sample(sinus_network(), 1000), forbidden=nx.Graph([("Sinus", "Flu")]), n_resamples=5)
+    assert not found.graph.has_edge("Flu", "Sinus") and not found.graph.has_edge("Sinus", "Flu")
