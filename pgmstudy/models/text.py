@@ -229,10 +229,8 @@ class TextNaiveBayes(ScoringClassifier):
     def _impossible(self, text: str, present: np.ndarray) -> ImpossibleEvidenceError:
         causes = []
         for label, coef in zip(self.classes_[:4], self.coef_, strict=False):
-            never, always = (
-                present[np.isneginf(coef[present])],
-                np.setdiff1d(np.flatnonzero(np.isposinf(coef)), present),
-            )
+            never = present[np.isneginf(coef[present])]
+            always = np.setdiff1d(np.flatnonzero(np.isposinf(coef)), present)
             how, columns = ("never", never) if len(never) else ("always", always)
             causes.append(f"{str(label)!r} {how} had {listing(self._words(columns[:1]))}")
         return ImpossibleEvidenceError(
