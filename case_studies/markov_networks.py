@@ -1,116 +1,124 @@
-"""Three Markov networks of growing density and a Bayesian network, ranked by held-out log-likelihood."""
+# %% [markdown]
+# # Markov networks
+# What does a Markov network say, does a denser one describe new rows better, and does any match a Bayesian network?
 
+# %%
+import numpy as np
 import pandas as pd
 from matplotlib import pyplot
 
 from pgmstudy import load_network
 from pgmstudy.datasets import load_density
-from pgmstudy.evaluate import free_parameters, log_likelihood, log_partition
-from pgmstudy.infer import sample
+from pgmstudy.evaluate import free_parameters, log_likelihood, log_partition, paired_difference
+from pgmstudy.infer import factorisation, independence, posterior, sample
 from pgmstudy.learn import fit_markov_network, fit_parameters, learn_markov_structure, learn_structure
+from pgmstudy.models import markov_network_from_tables
 from pgmstudy.plot import plot_network
-from pgmstudy.report import Report, run_case_study
+from pgmstudy.report import CaseStudy
 
-PENALTIES = {"Sparse Markov network": 0.3, "Medium Markov network": 0.1, "Dense Markov network": 0.01}
-BAYESIAN = "Bayesian network"
+study = CaseStudy("Markov networks")
 
+# %% [markdown]
+# ## What do its tables mean?
+# Four students work in pairs, and each may have a misconception (Koller and Friedman 2009, section 4.1). A table gives
+# each pair of states a weight: Charles and Debbie tend to disagree, and the other pairs to agree. An assignment's
+# probability is the product of its four weights, divided by Z, the total of all sixteen products.
 
-def bayesian_network(train, validation):
-    """The best on the validation rows of the networks that three scores find."""
-    models = [fit_parameters(learn_structure(train, score=score), train) for score in ("bic", "aic", "k2")]
-    return max(models, key=lambda model: log_likelihood(model, validation).value)
+# %%
+tables = {
+    "Alice, Bob": {("no", "no"): 30, ("no", "yes"): 5, ("yes", "no"): 1, ("yes", "yes"): 10},
+    "Bob, Charles": {("no", "no"): 100, ("no", "yes"): 1, ("yes", "no"): 1, ("yes", "yes"): 100},
+    "Charles, Debbie": {("no", "no"): 1, ("no", "yes"): 100, ("yes", "no"): 100, ("yes", "yes"): 1},
+    "Debbie, Alice": {("no", "no"): 100, ("no", "yes"): 1, ("yes", "no"): 1, ("yes", "yes"): 100},
+}
+students = markov_network_from_tables(tables)
+study.figure(plot_network(students), "students", factorisation(students))
+study.table(pd.DataFrame(tables).rename_axis(["first", "second"]), "students_weights", "Each pair's weights.")
+study.bullets(str(independence(students, "Alice", "Charles", given)) for given in (["Bob"], ["Bob", "Debbie"]))
 
+z, pair = np.exp(log_partition(students).value), posterior(students, ["Alice", "Bob"])
+study.table(pair.to_frame(), "students_pair", "Weights are not probabilities: the other three tables act here too.")
+favoured = pd.Series(tables["Alice, Bob"]).idxmax()
+study.answer(
+    f"The four students have Z = {z:,.0f}. Alice and Bob's own table favours {'/'.join(favoured)}, but their likeliest "
+    f"states are {'/'.join(pair.idxmax())} ({pair.max():.0%})."
+)
 
-def ranking(models, train, test):
-    """All models score the same rows, so a difference is taken row by row, and the luck of the rows cancels."""
-    scores = {name: log_likelihood(model, test) for name, model in models.items()}
-    names, rows = sorted(scores, key=lambda name: -scores[name].value), {}
-    for name, above in zip(names, [names[0], *names], strict=False):
-        behind, step = (scores[name].pointwise - scores[other].pointwise for other in (names[0], above))
-        rows[name] = {
-            "edges": len(models[name].edges()),
-            "parameters": free_parameters(models[name]),
-            "training": log_likelihood(models[name], train).value,
-            "test": scores[name].value,
-            "test ±": scores[name].stderr,
-            "less the best": behind.mean(),
-            "paired ±": behind.sem(),
-            "less the one above": step.mean(),
-            "its paired ±": step.sem(),
-        }
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
+# %% [markdown]
+# ## Which graphs does a survey give?
+# NLTCS holds 16 yes-or-no answers from the National Long Term Care Survey, as split in the density-estimation benchmark
+# at github.com/UCLA-StarAI/Density-Estimation-Datasets. Each variable picks its neighbours by an L1-penalised
+# regression, so a smaller penalty gives more edges, and the weights are fitted by maximum likelihood. The Bayesian
+# network is the best on the validation rows of those that three scores find.
 
+# %%
+survey = study.load(load_density, "nltcs", instead="Rows generated from the sachs network stand in for NLTCS.")
+train, validation, test = survey or (sample(load_network("sachs"), 1500, seed) for seed in (0, 1, 2))
+study.text(f"There are {len(train):,} training, {len(validation):,} validation and {len(test):,} test rows.")
 
-def approximations(models, train, test):
-    """What each stand-in for exact inference would have cost, on models small enough to know."""
-    for name in PENALTIES:
-        model = models[name]
-        pseudo = fit_markov_network(model, train, method="pseudo_likelihood")
-        gap = log_likelihood(pseudo, test).pointwise - log_likelihood(model, test).pointwise
-        annealed = log_partition(model, memory_budget=0)
-        yield name, gap.mean(), gap.sem(), log_partition(model).value, annealed.value, annealed.stderr
+penalties = {"Sparse Markov network": 0.3, "Medium Markov network": 0.1, "Dense Markov network": 0.01}
+models = {name: fit_markov_network(learn_markov_structure(train, penalty=p), train) for name, p in penalties.items()}
+directed = [fit_parameters(learn_structure(train, score=score), train) for score in ("bic", "aic", "k2")]
+models["Bayesian network"] = max(directed, key=lambda model: log_likelihood(model, validation).value)
 
+figure, panels = pyplot.subplots(2, 2, figsize=(9, 9), layout="constrained")
+for ax, (name, model) in zip(panels.flat, models.items(), strict=True):
+    plot_network(model, ax, like=models["Dense Markov network"]).set_title(f"{name}, {len(model.edges())} edges")
+study.figure(figure, "graphs", f"The penalties are {', '.join(map(str, penalties.values()))}.")
 
-def interval_figure(table):
-    figure, panels = pyplot.subplots(1, 2, figsize=(8.4, 2.6), sharey=True, layout="constrained")
-    parts = [("test", "test ±", "Each model alone"), ("less the best", "paired ±", "Paired with the best")]
-    for ax, (value, reach, title) in zip(panels, parts, strict=True):
-        ax.errorbar(table[value], table.index, xerr=table[reach], fmt="o", color="#0072B2", capsize=3, markersize=4)
-        ax.set(title=title, ylim=(len(table) - 0.5, -0.5))
-        ax.locator_params(axis="x", nbins=5)
-        ax.spines[["top", "right"]].set_visible(False)
-    panels[0].set_xlabel("Test log-likelihood (nats per row)")
-    panels[1].set_xlabel("Difference (nats per row)")
-    panels[1].axvline(0, color="grey", linestyle=":", zorder=0)
-    return figure
+# %% [markdown]
+# ## Which describes new rows best?
+# Too few edges miss dependences, and too many fit the noise of a small table. Some rows are improbable under every
+# model, which makes each score noisy, but a difference taken row by row cancels that.
+#
+# The Bayesian network's tables can hold interactions of three or more variables, which these pairwise networks cannot.
 
-
-def study(options):
-    if options.quick:
-        source = "rows generated from the sachs network, in place of NLTCS"
-        train, validation, test = (sample(load_network("sachs"), 1500, seed) for seed in range(3))
-    else:
-        source, (train, validation, test) = "the NLTCS disability survey", load_density("nltcs")
-    models = {
-        name: fit_markov_network(learn_markov_structure(train, penalty=penalty), train)
-        for name, penalty in PENALTIES.items()
+# %%
+scores = {name: log_likelihood(model, test) for name, model in models.items()}
+ranked = sorted(scores, key=lambda name: -scores[name].value)
+rows, verdicts = {}, []
+for name, above in zip(ranked, [ranked[0], *ranked], strict=False):
+    behind, step = paired_difference(scores[name], scores[ranked[0]]), paired_difference(scores[name], scores[above])
+    rows[name] = {
+        "edges": len(models[name].edges()),
+        "parameters": free_parameters(models[name]),
+        "training": log_likelihood(models[name], train).value,
+        "test": scores[name].value,
+        "test ±": scores[name].stderr,
+        "less the best": behind.value,
+        "paired ±": behind.stderr,
     }
-    models[BAYESIAN] = bayesian_network(train, validation)
-    table = ranking(models, train, test)
-    columns = ["model", "pseudo-likelihood less likelihood", "paired ±", "exact ln Z", "annealed ln Z", "annealed ±"]
-    checks = pd.DataFrame(approximations(models, train, test), columns=columns)
+    verdict = "more than chance" if step.interval()[1] < 0 else "a tie"
+    verdicts.append(f"{name} is {-step.value:.3f} ± {step.stderr:.3f} behind {above}, which is {verdict}.")
+ranking = pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
 
-    best, second = table.iloc[0], table.iloc[1]
-    clear = -second["less the best"] > 1.96 * second["paired ±"]
-    report = Report("Markov networks", f"{len(train):,} training and {len(test):,} test rows: {source}.")
-    report.answer(
-        f"{best.name} has the highest test log-likelihood: {best['test']:.3f} nats a row.",
-        f"{second.name} is {-second['less the best']:.3f} ± {second['paired ±']:.3f} behind "
-        "(± is one standard error, paired by row), "
-        + ("which is more than chance." if clear else "so these rows cannot tell the two apart."),
-        "From sparse to dense, the Markov networks score "
-        + ", ".join(f"{table.at[name, 'test']:.3f} with {table.at[name, 'edges']} edges" for name in PENALTIES)
-        + f". The Bayesian network scores {table.at[BAYESIAN, 'test']:.3f} with {table.at[BAYESIAN, 'edges']}.",
-    )
-    report.heading("The ranking")
-    report.figure(interval_figure(table), "ranking", "Bars: one standard error. Pairing removes what the scores share.")
-    report.table(table, "ranking", "Mean log-likelihood in nats per row. ± is one standard error.")
+figure, (alone, paired) = pyplot.subplots(1, 2, figsize=(8.4, 2.6), sharey=True, layout="constrained")
+alone.errorbar(ranking["test"], ranked, xerr=ranking["test ±"], fmt="o", capsize=3)
+alone.set(title="Each model alone", xlabel="Test log-likelihood (nats per row)", ylim=(3.5, -0.5))
+paired.errorbar(ranking["less the best"], ranked, xerr=ranking["paired ±"], fmt="o", capsize=3)
+paired.set(title="Paired with the best", xlabel="Difference (nats per row)")
+study.figure(figure, "ranking", "Bars: one standard error.")
+study.table(ranking, "ranking", "Mean log-likelihood in nats per row. ± is one standard error.")
+study.answer(f"{ranked[0]} has the highest test log-likelihood: {scores[ranked[0]]:.3f} nats a row.", *verdicts[1:])
 
-    report.heading("The graphs")
-    figure, panels = pyplot.subplots(2, 2, figsize=(9, 9), layout="constrained")
-    for ax, (name, model) in zip(panels.flat, models.items(), strict=True):
-        plot_network(model, ax, like=models["Dense Markov network"]).set_title(f"{name}, {len(model.edges())} edges")
-    report.figure(figure, "graphs", f"L1 neighbourhood selection with penalties {list(PENALTIES.values())}.")
+# %% [markdown]
+# ## What if Z were out of reach?
+# A larger network would be fitted by pseudo-likelihood, which needs no Z, and scored with a Z estimated by annealed
+# importance sampling. These networks are small enough to see what each stand-in costs.
 
-    report.heading("If exact inference were out of reach")
-    report.text(
-        "A larger network would be fitted by pseudo-likelihood and scored with an annealed partition function Z. Here "
-        f"the first changes a test score by at most {checks[columns[1]].abs().max():.3f} nats a row, and the second by "
-        f"at most {(checks['annealed ln Z'] - checks['exact ln Z']).abs().max():.3f}."
-    )
-    report.table(checks, "approximations", "± is one standard error.")
-    return report
+# %%
+rows = []
+for name in penalties:
+    pseudo = fit_markov_network(models[name], train, method="pseudo_likelihood")
+    gap = paired_difference(log_likelihood(pseudo, test), scores[name])
+    exact, annealed = log_partition(models[name]), log_partition(models[name], memory_budget=0)
+    rows.append((name, gap.value, gap.stderr, exact.value, annealed.value, annealed.stderr))
+checks = pd.DataFrame(rows, columns=["model", "pseudo less exact", "paired ±", "ln Z", "annealed", "annealed ±"])
+study.table(checks, "approximations", "The change in the test score, and ln Z. ± is one standard error.")
+study.answer(
+    f"Pseudo-likelihood changes a test score by at most {checks['pseudo less exact'].abs().max():.3f} nats a row, "
+    f"and an annealed Z by at most {(checks['annealed'] - checks['ln Z']).abs().max():.3f}."
+)
 
-
-if __name__ == "__main__":
-    run_case_study(study)
+# %%
+study.finish()

@@ -1,87 +1,100 @@
-"""How well a bag of words tells a good review from a bad one, on the Large Movie Review Dataset's official split."""
+# %% [markdown]
+# # Movie reviews
+# How well does a bag of words tell a good review from a bad one, and can its probabilities be believed?
+#
+# The data is the Large Movie Review Dataset (Maas et al., ACL 2011), labelled by the reviewers' own stars, with its
+# official split. The published accuracies are from Wang and Manning (ACL 2012), whose NB-weighted model is an SVM.
 
+# %%
 import numpy as np
 import pandas as pd
 
 from pgmstudy.datasets import load_imdb
-from pgmstudy.evaluate import calibration_table
+from pgmstudy.evaluate import calibration_table, paired_difference
 from pgmstudy.models import TextNaiveBayes
 from pgmstudy.plot import plot_calibration, plot_words
-from pgmstudy.report import Report, run_case_study
+from pgmstudy.report import CaseStudy
 
-# Settings, and the accuracy in Wang and Manning (ACL 2012), whose NB-weighted model is an SVM.
-MODELS = {
-    "unigrams": ({}, 0.8355),
-    "bigrams": ({"ngrams": 2}, 0.8659),
-    "NB-weighted": ({"ngrams": 2, "nb_weighted": True}, 0.9122),
+study = CaseStudy("Movie reviews")
+imdb = study.load(load_imdb, instead="Generated reviews stand in for the real ones.")
+rng = np.random.default_rng(0)
+
+
+def generated_reviews(n):
+    """Four remarks each, which mostly follow the mood. As in real reviews, some words come together."""
+    praise = ["great", "funny", "a true masterpiece of the first rank", "not dull", "not awful"]
+    blame = ["dull", "awful", "one long waste from start to end", "not great", "not funny"]
+    happy = rng.random(n) < 0.5
+    agrees = happy[:, None] == (rng.random((n, 4)) < 0.8)
+    remarks = np.where(agrees, *(rng.choice(phrases, (n, 4)) for phrases in (praise, blame)))
+    texts = [" ".join(f"It was {remark}." for remark in review) for review in remarks]
+    return pd.DataFrame({"text": texts, "sentiment": np.where(happy, "positive", "negative")})
+
+
+train, test = imdb or (generated_reviews(3000), generated_reviews(6000))
+study.text(f"There are {len(train):,} reviews to train on and {len(test):,} to test.")
+
+# %% [markdown]
+# ## How often is it right?
+# The first model sees single words, and the second also pairs such as `not funny`. The third is a logistic regression
+# on the second's features, scaled by their naive Bayes weights. No setting was chosen on the test reviews.
+
+# %%
+models = {
+    "unigrams": TextNaiveBayes(),
+    "bigrams": TextNaiveBayes(ngrams=2),
+    "NB-weighted": TextNaiveBayes(ngrams=2, nb_weighted=True),
 }
-EXAMPLE = "I expected a masterpiece, but the plot was dull and the jokes were not funny."
+log_p = {}
+for name, model in models.items():
+    model.fit(train.text, train.sentiment)
+    log_p[name] = pd.DataFrame(model.predict_log_proba(test.text), test.index, model.classes_)
+right = pd.DataFrame({name: logs.idxmax(axis=1) == test.sentiment for name, logs in log_p.items()})
 
+scores = pd.DataFrame({"accuracy": right.mean(), "stderr": right.sem()}).rename_axis("model")
+if imdb:
+    repeated = test.text.isin(train.text)
+    scores["published"], scores["without repeats"] = [0.8355, 0.8659, 0.9122], right[~repeated].mean()
+    study.text(f"{repeated.sum():,} test reviews also occur in the training set; 'without repeats' leaves them out.")
+study.table(scores, "scores")
+study.answer("Accuracy: " + ", ".join(f"{name} {share:.2%}" for name, share in scores.accuracy.items()) + ".")
+for name, simpler in [("bigrams", "unigrams"), ("NB-weighted", "bigrams")]:
+    lower, upper = paired_difference(100 * right[name], 100 * right[simpler]).interval()
+    verdict = "beats" if lower > 0 else "loses to" if upper < 0 else "ties with"
+    study.answer(f"The {name} model {verdict} {simpler}: {lower:+.1f} to {upper:+.1f} points (paired 95% interval).")
 
-def generated_reviews(n, seed):
-    rng = np.random.default_rng(seed)
-    praise, blame = ["great", "funny", "moving", "a masterpiece"], ["dull", "awful", "slow", "a mess"]
-    phrases = [praise + [f"not {word}" for word in blame], blame + [f"not {word}" for word in praise]]
+# %% [markdown]
+# ## Can its probabilities be believed?
+# Naive Bayes takes every word as fresh evidence, though words come together. The NB-weighted model learns how far to
+# trust each. A model that is calibrated is right as often as it is sure, and a coin has a log-loss of 0.693 nats.
 
-    def remark(mood):
-        phrase = rng.choice(phrases[mood if rng.random() < 0.8 else 1 - mood], p=[0.18] * 4 + [0.07] * 4)
-        return f"The {rng.choice(['plot', 'acting', 'ending', 'music'])} was {phrase}."
+# %%
+trust = scores[["accuracy"]].copy()
+for name, logs in log_p.items():
+    trust.loc[name, "confidence"] = np.exp(logs.max(axis=1)).mean()
+    trust.loc[name, "log-loss"] = -logs.positive.where(test.sentiment == "positive", logs.negative).mean()
+calibration = {name: calibration_table(np.exp(logs), test.sentiment) for name, logs in log_p.items()}
+study.figure(plot_calibration(calibration), "calibration", "A calibrated model lies on the diagonal.")
+study.table(trust, "confidence", "Confidence is the mean probability given to the predicted class.")
+study.answer("Mean confidence: " + ", ".join(f"{name} {share:.1%}" for name, share in trust.confidence.items()) + ".")
 
-    moods = rng.integers(2, size=n)
-    texts = [" ".join(remark(mood) for _ in range(6)) for mood in moods]
-    return pd.DataFrame({"text": texts, "sentiment": np.array(["positive", "negative"])[moods]})
+# %% [markdown]
+# ## Which words tell most?
+# A word's weight is what it adds to the log-odds of a class. A review's log-odds are the sum of its words' weights and
+# a baseline, so any one prediction can be taken apart.
 
+# %%
+telling = models["unigrams"].telling_words(12)
+study.figure(plot_words(telling), "telling_words", "Unigram model; words in at least 0.5% of training reviews.")
+study.table(telling, "telling_words", "The figure's numbers", folded=True)
 
-def study(options):
-    train, test = (generated_reviews(600, seed) for seed in (0, 1)) if options.quick else load_imdb()
-    unseen = ~test.text.isin(train.text).to_numpy()
-    scores, calibration = {}, {}
-    for name, (settings, published) in MODELS.items():
-        model = TextNaiveBayes(**settings).fit(train.text, train.sentiment)
-        log_p = model.predict_log_proba(test.text)
-        truth = np.searchsorted(model.classes_, test.sentiment.to_numpy())
-        right = pd.Series(log_p.argmax(axis=1) == truth)
-        scores[name] = {
-            "accuracy": right.mean(),
-            "stderr": right.sem(),
-            **({} if options.quick else {"published": published}),
-            "without repeats": right[unseen].mean(),
-            "confidence": np.exp(log_p.max(axis=1)).mean(),
-            "log-loss": -log_p[np.arange(len(test)), truth].mean(),
-        }
-        calibration[name] = calibration_table(pd.DataFrame(np.exp(log_p), columns=model.classes_), test.sentiment)
-        if name == "unigrams":
-            telling = model.telling_words(12)
-    scores = pd.DataFrame(scores).T.rename_axis("model")
+example, weighted = (
+    "I expected a masterpiece, but the plot was dull and the jokes were not funny.",
+    models["NB-weighted"],
+)
+chance, verdict = weighted.predict_proba([example]).max(), weighted.predict([example])[0]
+study.text(f"The NB-weighted model finds “{example}” {chance:.1%} {verdict}.")
+study.figure(plot_words(weighted.word_weights(example).head(14)), "one_prediction", "What weighs most in it.")
 
-    source = "Generated reviews, not real ones." if options.quick else "Large Movie Review Dataset (Maas et al., 2011)."
-    report = Report("Movie reviews", f"{source} {len(train):,} to train on and {len(test):,} to test.")
-    report.answer(
-        *(
-            f"{name[0].upper()}{name[1:]}: {row.accuracy:.2%} right"
-            + ("" if options.quick else f" (published: {row.published:.2%})")
-            + f", and on average {row.confidence:.1%} sure."
-            for name, row in scores.iterrows()
-        )
-    )
-    report.heading("Accuracy")
-    report.table(
-        scores, "scores", "Log-loss is in nats. Every setting is the default; none was chosen on the test set."
-    )
-    report.text(f"{(~unseen).sum():,} test reviews also occur in the training set; 'without repeats' leaves them out.")
-
-    report.heading("Calibration")
-    report.text("Naive Bayes takes every word as fresh evidence. The NB-weighted model learns how far to trust each.")
-    report.figure(plot_calibration(calibration), "calibration", "A calibrated model lies on the diagonal.")
-
-    report.heading("Telling words")
-    report.figure(plot_words(telling), "telling_words", "Unigram model; words in at least 0.5% of training reviews.")
-    report.table(telling, "telling_words", "The figure's numbers", folded=True)
-    (chances,), weights = model.predict_proba([EXAMPLE]), model.word_weights(EXAMPLE)
-    report.text(f"The NB-weighted model finds “{EXAMPLE}” {chances.max():.1%} {model.classes_[chances.argmax()]}.")
-    report.figure(plot_words(weights.head(14)), "one_prediction", "The words and pairs that weigh most in it.")
-    return report
-
-
-if __name__ == "__main__":
-    run_case_study(study)
+# %%
+study.finish()

@@ -1,150 +1,178 @@
-"""When naive Bayes is the best classifier there is, and how it fails, on data drawn from known networks."""
+# %% [markdown]
+# # Naive Bayes
+# When is naive Bayes the best classifier there is, and how does it fail?
+#
+# It starts with five made-up messages that can be checked by hand, and goes on to rows drawn from known networks.
 
+# %%
 import numpy as np
 import pandas as pd
 
-from pgmstudy.evaluate import bayes_error, calibration_curve, classification_error, conditional_log_likelihood
+from pgmstudy import ImpossibleEvidenceError, evaluate
 from pgmstudy.infer import posterior, predict_proba, sample
 from pgmstudy.learn import fit_discriminative, fit_parameters, learn_structure
-from pgmstudy.models import NaiveBayes, network_from_tables
+from pgmstudy.models import NaiveBayes, TextNaiveBayes, network_from_tables
 from pgmstudy.plot import plot_calibration, plot_curves
-from pgmstudy.report import Report, run_case_study
+from pgmstudy.report import CaseStudy
 
-FEATURES = [f"X{number}" for number in range(1, 13)]
-NAIVE = [("Class", name) for name in FEATURES]
-STRENGTHS = np.tile([0.12, 0.16, 0.2, 0.24], 3)
+study = CaseStudy("Naive Bayes")
+seed = 0
+
+# %% [markdown]
+# ## How does it tell spam from ham?
+# P(word | class) is the word's share of all the words in that class, counting every occurrence. A message's score is
+# the class's share of the messages, times that probability for each of its words.
+
+# %%
+messages = ["win cash cash now", "win free lunch today", "lunch today", "lunch at noon today", "cash lunch now"]
+labels = ["spam", "spam", "ham", "ham", "ham"]
+study.table(pd.DataFrame({"message": messages, "label": labels}))
+
+counted = TextNaiveBayes(binary=False, pseudo_count=0).fit(messages, labels)
+words = pd.Index(counted.vectorizer_.get_feature_names_out(), name="word")
+study.table(pd.DataFrame(np.exp(counted.coef_.T), words, counted.classes_), "words", "P(word | class), as counted.")
+study.text(f"P(spam | 'cash now') is {counted.predict_proba(['cash now'])[0, 1]:.3f}.")
+
+# %% [markdown]
+# ## What if a class never had a word?
+# The word's probability is then zero, and so is the whole product, whatever the other words say. If that happens in
+# every class there is no answer at all. Add-one smoothing gives every word one extra count in each class.
+
+# %%
+try:
+    counted.predict(["win at noon"])
+except ImpossibleEvidenceError as error:
+    study.text(str(error))
+
+add_one = TextNaiveBayes(binary=False, pseudo_count=1).fit(messages, labels)
+study.table(pd.DataFrame(np.exp(add_one.coef_.T), words, add_one.classes_), "words_add_one", "With add-one.")
+invitation = "lunch today? free lunch today"
+vetoed, smoothed = (model.predict_proba([invitation])[0, 1] for model in (counted, add_one))
+study.answer(
+    f"Without smoothing, {invitation!r} is {vetoed:.0%} spam, since no ham had the word "
+    f"{counted.word_weights(invitation).word[0]!r}. With add-one it is {smoothed:.1%} spam."
+)
+
+# %% [markdown]
+# ## How many numbers does it need?
+# With k classes and p binary features, a full table needs k(2^p - 1) parameters and naive Bayes pk. Both also need
+# k - 1 for the classes' shares.
+
+# %%
+p = pd.Series([1, 2, 5, 12, 20, 30], name="features p")
+study.table(pd.DataFrame({"full table": 2 * (2**p - 1), "naive Bayes": 2 * p}).set_axis(p), "parameters", "For k = 2.")
+
+# %% [markdown]
+# ## How good is it when its assumption holds?
+# Here twelve binary features are independent given the class. Discriminative training fits the same graph for
+# prediction alone, which is logistic regression. Each error is exact, as it is summed over every possible row.
+
+# %%
+features = [f"X{number}" for number in range(1, 13)]
+naive = [("Class", name) for name in features]
+learners = {
+    "naive Bayes": lambda rows: NaiveBayes().fit(rows[features], rows["Class"]).to_network(),
+    "discriminative": lambda rows: fit_discriminative(naive, rows, "Class"),
+    "full table": lambda rows: fit_parameters([(name, "Class") for name in features], rows),
+}
+sizes, repeats = ([20, 100, 3000], 12) if study.quick else ([10, 20, 50, 100, 300, 1000, 3000, 10_000], 40)
 
 
 def population(n_copies):
     """Twelve signs of a class. The last `n_copies` of them only repeat X1, with a slip one time in twenty."""
-    tables = {"Class": 0.5}
-    for position, (name, strength) in enumerate(zip(FEATURES, STRENGTHS, strict=True)):
-        if position < len(FEATURES) - n_copies:
-            tables[name, "Class"] = {"no": 0.5 - strength, "yes": 0.5 + strength}
-        else:
-            tables[name, "X1"] = {"no": 0.05, "yes": 0.95}
-    return network_from_tables(tables)
+    signs = zip(features[: 12 - n_copies], [0.12, 0.16, 0.2, 0.24] * 3, strict=False)
+    tables = {(name, "Class"): {"no": 0.5 - strength, "yes": 0.5 + strength} for name, strength in signs}
+    copies = {(name, "X1"): {"no": 0.05, "yes": 0.95} for name in features[12 - n_copies :]}
+    return network_from_tables({"Class": 0.5} | tables | copies)
 
 
-def naive_bayes(rows, pseudo_count=1.0):
-    return NaiveBayes(pseudo_count=pseudo_count).fit(rows[FEATURES], rows["Class"]).to_network()
-
-
-LEARNERS = {
-    "naive Bayes": naive_bayes,
-    "discriminative (logistic regression)": lambda rows: fit_discriminative(NAIVE, rows, "Class"),
-    "full table": lambda rows: fit_parameters([(name, "Class") for name in FEATURES], rows),
-}
-
-
-def error_curves(truth, sizes, repeats):
-    """Each learner's error over every possible row, weighted by the truth, so no test sample adds noise."""
-    joint = posterior(truth, ["Class", *FEATURES])
-    every_row, runs = joint.index.to_frame(index=False).astype("category"), []
+def exact_errors(truth, names, figure_name):
+    """Draw each learner's error against the training rows, and return it for every training set."""
+    joint, errors = posterior(truth, ["Class", *features]), {}
+    every_row = joint.index.to_frame(index=False).astype("category")
     for size in sizes:
-        for seed in range(repeats):
-            rows = sample(truth, size, seed=size + seed)
-            for name, learn in LEARNERS.items():
-                wrong = classification_error(learn(rows), every_row, "Class").pointwise
-                runs.append((name, size, joint.to_numpy() @ wrong.to_numpy()))
-    runs = pd.DataFrame(runs, columns=["learner", "Training rows", "error"])
-    return runs.groupby(["learner", "Training rows"], sort=False).error.agg(Error="mean", stderr="sem")
+        for repeat in range(repeats):
+            rows = sample(truth, size, seed=seed + 100 * size + repeat)
+            for name in names:
+                wrong = evaluate.classification_error(learners[name](rows), every_row, "Class").pointwise
+                errors[name, size, repeat] = joint.to_numpy() @ wrong.to_numpy()
+    errors = pd.Series(errors).rename_axis(["model", "Training rows", "repeat"]).sort_index()
+    curves = errors.groupby(["model", "Training rows"]).agg(Error="mean", stderr="sem").loc[names].reset_index()
+    ax = plot_curves(curves, "Training rows", "Error", "model", log_x=True)
+    ax.axhline(evaluate.bayes_error(truth, "Class").value, color="grey", linestyle=":")
+    study.figure(ax, figure_name, f"Means of {repeats} training sets, ± 2 standard errors. Dotted: the Bayes error.")
+    study.table(curves, figure_name, "The figure's numbers", folded=True)
+    return errors
 
 
-def error_figure(curves, floor):
-    ax = plot_curves(curves.reset_index(), "Training rows", "Error", "learner", log_x=True)
-    ax.axhline(floor, color="grey", linestyle=":")
-    return ax
+independent = population(n_copies=0)
+holds = exact_errors(independent, list(learners), "independent_features")
+floor = evaluate.bayes_error(independent, "Class").value
+study.answer(
+    f"When its assumption holds, {sizes[-1]:,} rows bring its error to {holds['naive Bayes', sizes[-1]].mean():.2%}. "
+    f"The least possible is {floor:.2%}, and the full table is at {holds['full table', sizes[-1]].mean():.2%}."
+)
 
+# %% [markdown]
+# ## How much smoothing is best?
+# A state that a class never showed in 20 training rows vetoes that class, just as a word does. The log-loss is then
+# infinite. Too large a pseudo-count drowns the data instead.
 
-def zero_counts(truth, repeats):
-    test, runs = sample(truth, 500, seed=1), []
-    for seed in range(repeats):
-        rows = sample(truth, 20, seed=100 + seed)
-        for pseudo_count in (0, 0.01, 0.1, 1, 3, 30):
-            # Without smoothing a row can be impossible in both classes, and then has no conditional at all.
-            scores = conditional_log_likelihood(naive_bayes(rows, pseudo_count), test, "Class").pointwise
-            runs.append((pseudo_count, (~np.isfinite(scores)).mean(), -scores.fillna(-np.inf).mean()))
-    runs = pd.DataFrame(runs, columns=["pseudo_count", "test rows called impossible", "log-loss"])
-    return runs.groupby("pseudo_count").agg(lambda values: values.to_numpy().mean())
+# %%
+test, runs = sample(independent, 500, seed=seed + 1), []
+for repeat in range(repeats):
+    few = sample(independent, 20, seed=seed + 100 + repeat)
+    for pseudo_count in (0, 0.01, 0.1, 1, 3, 30):
+        network = NaiveBayes(pseudo_count=pseudo_count).fit(few[features], few["Class"]).to_network()
+        # A row that is impossible in both classes has no score at all.
+        losses = -evaluate.conditional_log_likelihood(network, test, "Class").pointwise.fillna(-np.inf)
+        runs.append((pseudo_count, np.isinf(losses).mean(), losses.mean()))
+smoothing = pd.DataFrame(runs, columns=["pseudo_count", "impossible", "log-loss"]).groupby("pseudo_count").mean()
+study.table(smoothing, "smoothing", "The share of test rows called impossible, and the log-loss in nats.")
+study.answer(
+    f"Fitted on 20 rows without smoothing, it calls {smoothing.impossible[0]:.1%} of test rows impossible. The best "
+    f"pseudo-count tried is {smoothing['log-loss'].idxmin():g}, with a log-loss of {smoothing['log-loss'].min():.3f}."
+)
 
+# %% [markdown]
+# ## What if features repeat each other?
+# Five features now repeat X1, and naive Bayes counts that one piece of evidence six times. Discriminative training can
+# weigh them down, and a tree-augmented model can add edges between them.
 
-def overconfidence(truth, n_rows):
-    rows, test = sample(truth, n_rows, seed=2), sample(truth, 4 * n_rows, seed=3)
-    models = {
-        "naive Bayes": naive_bayes(rows),
-        "discriminative": fit_discriminative(NAIVE, rows, "Class"),
-        "tree-augmented": fit_parameters(learn_structure(rows, "tan", target="Class"), rows),
-    }
-    scores = {
-        name: {
-            "confidence": predict_proba(model, test, "Class").max(axis=1).mean(),
-            "accuracy": 1 - classification_error(model, test, "Class").value,
-            "log-loss": -conditional_log_likelihood(model, test, "Class").value,
-        }
-        for name, model in models.items()
-    }
-    curves = {name: calibration_curve(model, test, "Class") for name, model in models.items()}
-    return pd.DataFrame(scores).T.rename_axis("model"), curves
+# %%
+train, test = (sample(population(n_copies=5), n, seed=seed + n) for n in (sizes[-1], 4 * sizes[-1]))
+models = {name: learners[name](train) for name in ("naive Bayes", "discriminative")}
+models["tree-augmented"] = fit_parameters(learn_structure(train, "tan", target="Class"), train)
+trust = pd.DataFrame(index=pd.Index(list(models), name="model"))
+for name, model in models.items():
+    trust.loc[name, "confidence"] = predict_proba(model, test, "Class").max(axis=1).mean()
+    trust.loc[name, "accuracy"] = 1 - evaluate.classification_error(model, test, "Class").value
+    trust.loc[name, "log-loss"] = -evaluate.conditional_log_likelihood(model, test, "Class").value
+calibration = {name: evaluate.calibration_curve(model, test, "Class") for name, model in models.items()}
+study.figure(plot_calibration(calibration), "calibration", "A calibrated model lies on the diagonal.")
+study.table(trust, "overconfidence", "Confidence is the mean probability given to the predicted class.")
+sure, right, _ = trust.loc["naive Bayes"]
+study.answer(f"When five features repeat another, it is on average {sure:.1%} sure and {right:.1%} right.")
 
+# %% [markdown]
+# ## Is it better to count, or to train for prediction?
+# Two features now repeat X1. Counting needs few rows to reach its limit, but with a wrong assumption that limit is
+# worse. Both learners get the same training sets, so their errors are compared in pairs.
 
-def study(options):
-    sizes, repeats = ([20, 200, 2000], 3) if options.quick else ([10, 20, 50, 100, 300, 1000, 3000, 10_000], 40)
-    independent, dependent = population(n_copies=0), population(n_copies=2)
-    holds, fails = (error_curves(truth, sizes, repeats) for truth in (independent, dependent))
-    holds_floor, fails_floor = (bayes_error(truth, "Class").value for truth in (independent, dependent))
-    zeros = zero_counts(independent, repeats)
-    confidence, calibration = overconfidence(population(n_copies=5), sizes[-1])
-    p = pd.Series([1, 2, 5, 12, 20, 30], name="features p")
-    parameters = pd.DataFrame({"full table, k(2^p - 1)": 2 * (2**p - 1), "naive Bayes, pk": 2 * p}).set_axis(p)
-    generative, discriminative, full = LEARNERS
-    naive = confidence.loc[generative]
+# %%
+fails = exact_errors(population(n_copies=2), ["naive Bayes", "discriminative"], "dependent_features")
+runs = []
+for case, errors in {"independent features": holds, "two repeated features": fails}.items():
+    for size in sizes:
+        lead = evaluate.paired_difference(errors["discriminative", size], errors["naive Bayes", size])
+        lower, upper = lead.interval()
+        verdict = "naive Bayes wins" if lower > 0 else "discriminative training wins" if upper < 0 else "they tie"
+        runs.append((case, size, lead.value, lead.stderr, verdict))
+leads = pd.DataFrame(runs, columns=["case", "rows", "lead", "stderr", "verdict"])
+study.table(leads, "generative_lead", "Discriminative less naive Bayes error. In a tie the 95% interval holds 0.")
+for case, own in leads.groupby("case"):
+    parts = [f"{verdict} on {', '.join(map(str, n))} rows" for verdict, n in own.groupby("verdict", sort=False).rows]
+    study.answer(f"With {case}, {'; '.join(parts)}.")
 
-    report = Report("Naive Bayes", "Two classes and twelve binary features, generated from known networks.")
-    report.answer(
-        f"With 12 features, naive Bayes needs {parameters.loc[12].iloc[1]} parameters where a full table needs "
-        f"{parameters.loc[12].iloc[0]:,}.",
-        f"When its assumption holds, {sizes[-1]:,} rows bring its error to {holds.Error[generative].iloc[-1]:.2%}; the "
-        f"least possible is {holds_floor:.2%}, and the full table is at {holds.Error[full].iloc[-1]:.2%}.",
-        f"Fitted on 20 rows without smoothing it calls {zeros.iloc[0, 0]:.1%} of test rows impossible. With a "
-        f"pseudo-count of 1 that is {zeros.loc[1].iloc[0]:.1%}, and the log-loss is {zeros['log-loss'][1]:.3f} nats.",
-        f"When five features repeat another, it is on average {naive.confidence:.1%} sure and {naive.accuracy:.1%} "
-        "right.",
-        f"When two do, it errs {fails.Error[generative].iloc[0]:.1%} of the time with {sizes[0]} rows and "
-        f"{fails.Error[generative].iloc[-1]:.1%} with {sizes[-1]:,}. Discriminative training on the same graph goes "
-        f"from {fails.Error[discriminative].iloc[0]:.1%} to {fails.Error[discriminative].iloc[-1]:.1%}.",
-    )
-    report.heading("Parameters")
-    report.table(parameters, "parameters", "For k = 2 classes. Both models also need k - 1 for the classes' shares.")
-
-    report.heading("When the assumption holds")
-    caption = f"Exact error, averaged over {repeats} training sets, with two standard errors. Dotted: the Bayes error."
-    report.figure(error_figure(holds, holds_floor), "independent_features", caption)
-    report.table(holds, "independent_features", "The figure's numbers", folded=True)
-
-    report.heading("Zero counts and smoothing")
-    report.text("One state that a class never showed in training vetoes that class, whatever the other features say.")
-    report.table(zeros, "smoothing", f"Means over {repeats} training sets of 20 rows. Log-loss is in nats.")
-
-    report.heading("When features depend on each other")
-    report.text("Five features now repeat X1, and naive Bayes counts that one piece of evidence six times.")
-    report.figure(plot_calibration(calibration), "calibration", "A calibrated model lies on the diagonal.")
-    report.table(confidence, "overconfidence", "Confidence is the mean probability given to the predicted class.")
-
-    report.heading("Generative against discriminative training")
-    report.figure(
-        error_figure(fails.drop(full, level=0), fails_floor), "dependent_features", f"Two features repeat X1. {caption}"
-    )
-    report.table(fails, "dependent_features", "The figure's numbers", folded=True)
-    leads = {
-        name: curves.Error[discriminative] - curves.Error[generative]
-        for name, curves in (("independent features", holds), ("two repeated features", fails))
-    }
-    report.table(
-        pd.DataFrame(leads), "generative_lead", "Discriminative minus generative error: above 0, counting wins."
-    )
-    return report
-
-
-if __name__ == "__main__":
-    run_case_study(study)
+# %%
+study.finish()

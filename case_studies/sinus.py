@@ -1,136 +1,143 @@
-"""What a five-variable network can say about a runny nose, and why it is cheaper than a full table."""
+# %% [markdown]
+# # The sinus network
+# What can a five-variable network say about a runny nose, and why is it cheaper than a full table?
+#
+# The probabilities are illustrative, and every answer is exact.
 
+# %%
 import pandas as pd
+from matplotlib import pyplot
 
-from pgmstudy import load_network
-from pgmstudy.infer import (
-    explain,
-    factorisation,
-    independence,
-    local_markov,
-    marginal_map,
-    next_observation,
-    parameter_count,
-    posterior,
-    query_cost,
-)
+from pgmstudy import infer, load_network
 from pgmstudy.models import probability_table, sinus_network, teaching_network
 from pgmstudy.plot import plot_network
-from pgmstudy.report import Report, run_case_study
+from pgmstudy.report import CaseStudy
 
-NOSE = {"Nose": "yes"}
+study = CaseStudy("The sinus network")
 
+# %% [markdown]
+# ## What is the model?
+# Flu or an allergy can inflame the sinuses, which can give a headache and a runny nose. Each variable has one table,
+# its probability given its parents, and the product of the five tables is the joint distribution.
 
-def dependence(model, x, others, given=()):
-    """The largest gap between P(x, others | given) and P(x | given) P(others | given)."""
-    joint = posterior(model, [x, *others, *given])
+# %%
+model = sinus_network()
+study.figure(plot_network(model, highlight="Nose"), "network", infer.factorisation(model))
+for name in model:
+    study.table(probability_table(model, name), caption=f"The table of {name}", folded=True)
+study.answer(f"The network has {infer.parameter_count(model)}")
 
-    def margin(names):
-        return joint.groupby(list(names)).transform("sum") if names else 1.0
+# %% [markdown]
+# ## How likely is flu?
+# Evidence flows against the arrows as well as along them. Once an effect is seen its causes compete, so that learning
+# of one makes the other less likely. That is called explaining away.
 
-    product = margin([x, *given]) * margin([*others, *given]) / margin(given)
-    return ((joint - product) / margin(given)).abs().max()
+# %%
+nose = {"Nose": "yes"}
+cases = {
+    "nothing": {},
+    "runny nose": nose,
+    "allergy": {"Allergy": "yes"},
+    "sinus": {"Sinus": "yes"},
+    "sinus and allergy": {"Sinus": "yes", "Allergy": "yes"},
+    "sinus and no allergy": {"Sinus": "yes", "Allergy": "no"},
+}
+flu = pd.Series({label: infer.posterior(model, "Flu", evidence)["yes"] for label, evidence in cases.items()})
+study.table(flu.rename_axis("given").to_frame("P(Flu=yes)"), "explaining_away")
+study.answer(
+    f"A runny nose takes the probability of flu from {flu['nothing']:.1%} to {flu['runny nose']:.1%}.",
+    f"Given inflamed sinuses, flu is {flu['sinus']:.1%} likely; given an allergy too, {flu['sinus and allergy']:.1%}.",
+)
 
+# %% [markdown]
+# ## How is that worked out?
+# Variable elimination removes the unobserved variables one at a time. It multiplies the tables that hold a variable and
+# sums the variable out, which leaves a new table. Any order gives the same answer: try `["Sinus", "Allergy"]`.
 
-def explaining_away(model):
-    cases = [{}, NOSE, {"Allergy": "yes"}, {"Sinus": "yes"}]
-    cases += [{"Sinus": "yes", "Allergy": state} for state in ("yes", "no")]
-    labels = [", ".join(f"{name}={state}" for name, state in case.items()) or "nothing" for case in cases]
-    return pd.Series([posterior(model, "Flu", case)["yes"] for case in cases], pd.Index(labels, name="given"))
+# %%
+worked = infer.elimination_steps(model, "Flu", nose, order=["Allergy", "Sinus"])
+study.text(f"{', '.join(worked.left_out)} is left out: it is not observed and has no children, so its table sums to 1.")
+for number, step in enumerate(worked.steps, 1):
+    study.text(str(step))
+    study.table(step.product.to_frame(), f"step_{number}_product")
+    study.table(step.result.to_frame(), f"step_{number}_result")
 
+# %% [markdown]
+# ## What best explains a runny nose, and what should be looked at next?
+# The best explanation is the likeliest state of all variables together. It need not be made of each variable's own
+# likeliest state, for which the others are summed out.
 
-def configurations():
-    questions = [(name, "X", "Y", "Z") for name in ("chain", "fork", "collider")]
-    questions += [("rain", "Coats", "Accidents", "Rain"), ("lightning", "Thunder", "Rain", "Lightning")]
-    rows = []
-    for name, x, y, middle in questions:
-        model = teaching_network(name)
-        for given in ([], [middle]):
-            rows.append((name, str(independence(model, x, y, given)), round(dependence(model, x, [y], given), 12)))
-    return pd.DataFrame(rows, columns=["network", "the graph says", "largest gap in the numbers"])
+# %%
+best = infer.explain(model, nose, k=5)
+alone = infer.marginal_map(model, "Sinus", nose).iloc[0]
+gains = infer.next_observation(model, "Flu", nose)
+study.table(best, "explanations", "The five most probable states of all variables, given Nose=yes.")
+study.table(gains, "next_observation", "Expected bits gained about Flu, given Nose=yes.")
+study.answer(
+    f"The best explanation of a runny nose ({best.probability.iloc[0]:.1%}) has Sinus={best.Sinus.iloc[0]}. Asked "
+    f"about alone, the likeliest state is Sinus={alone.Sinus} ({alone.probability:.1%}). The most useful thing to "
+    f"observe next is {gains.index[0]}, with {gains.information_gain.iloc[0]:.3f} bits about flu."
+)
 
+# %% [markdown]
+# ## When does one variable tell about another?
+# Three variables in a row form a chain, a fork or a collider. Observing the middle one blocks a chain or a fork, and
+# opens a collider. Rain, which brings both coats and accidents, is a fork, and so is lightning.
 
-def markov_gaps(networks):
-    rows = [
-        (name, claim.statement, dependence(model, claim.Index, claim.independent_of, claim.given))
-        for name, model in networks.items()
-        for claim in local_markov(model).itertuples()
-    ]
-    return pd.DataFrame(rows, columns=["network", "statement", "largest gap"])
+# %%
+figure, panels = pyplot.subplots(1, 3, figsize=(6, 2.2), layout="constrained")
+for ax, name in zip(panels, ["chain", "fork", "collider"], strict=True):
+    plot_network(teaching_network(name), ax, highlight="Z").set_title(name)
+study.figure(figure, "chain_fork_collider", "Z is the middle variable.")
 
+triples = dict.fromkeys(["chain", "fork", "collider"], ("X", "Z", "Y"))
+triples |= {"rain": ("Coats", "Rain", "Accidents"), "lightning": ("Thunder", "Lightning", "Rain")}
+rows = []
+for name, (first, middle, last) in triples.items():
+    small = teaching_network(name)
+    for given in ({}, {middle: "yes"}):
+        chances = [infer.posterior(small, last, given | {first: state})["yes"] for state in ("no", "yes")]
+        rows.append((name, str(infer.independence(small, first, last, list(given))), *chances))
+configurations = pd.DataFrame(rows, columns=["network", "the graph says", "if first is no", "if first is yes"])
+study.table(configurations, "configurations", "The numbers are P(yes) of the second variable. A given one is yes.")
 
-def costs(queries):
-    rows = {}
-    for name, (model, target, evidence) in queries.items():
-        size, cost = parameter_count(model), query_cost(model, target, evidence)
-        rows[f"{name}: P({target} | {', '.join(evidence)})"] = {
-            "parameters": size.free,
-            "in a full table": float(size.full_joint),
-            "largest table": cost.largest_table,
-            "cells to eliminate": cost.total_cells,
-            "cells to enumerate": float(cost.enumeration_cells),
-        }
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("query")
+# %% [markdown]
+# ## What does a larger graph promise?
+# Given its parents, a variable is independent of all that does not descend from it. This local Markov property says
+# that P(x | parents, others) equals P(x | parents), which can be checked in the numbers.
 
+# %%
+seven = teaching_network("seven_nodes")
+study.figure(plot_network(seven), "seven_nodes", infer.factorisation(seven))
 
-def study(options):
-    model, seven = sinus_network(), teaching_network("seven_nodes")
-    flu = explaining_away(model)
-    best, gains = explain(model, NOSE, k=5), next_observation(model, "Flu", NOSE)
-    causes = [name for name in model if name not in NOSE and best[name].iloc[0] == "yes"]
-    gaps = markov_gaps({"sinus": model, "seven_nodes": seven})
+gaps = {}
+for network in (model, seven):
+    for name, (others, parents, statement) in infer.local_markov(network).iterrows():
+        joint = infer.posterior(network, [*others, *parents, name]).unstack(name)
+        chance = joint["yes"] / joint.sum(axis=1)
+        gaps[statement] = (chance - chance.groupby(list(parents) or (lambda _: "all")).transform("min")).max()
+study.table(pd.Series(gaps).rename_axis("statement").to_frame("largest change by the others"), "local_markov")
+study.text(f"All {len(gaps)} statements of the two networks hold to within {max(gaps.values()):.0e}.")
 
-    report = Report("The sinus network", "Flu, allergy and a runny nose. The probabilities are illustrative.")
-    report.answer(
-        f"A runny nose takes the probability of flu from {flu['nothing']:.1%} to {flu['Nose=yes']:.1%}.",
-        f"Its best explanation has {', '.join(causes) or 'nothing else wrong'} ({best.probability.iloc[0]:.1%}).",
-        f"The most useful thing to observe next is {gains.index[0]}: "
-        f"{gains.information_gain.iloc[0]:.3f} bits about flu.",
-        f"Inflamed sinuses make flu {flu['Sinus=yes']:.1%} likely; learning of an allergy explains them away, "
-        f"to {flu['Sinus=yes, Allergy=yes']:.1%}.",
-        f"The network has {parameter_count(model)}",
-    )
+# %% [markdown]
+# ## What does elimination save?
+# Enumeration sums the joint table, which grows with the product of all unobserved states. Elimination grows only with
+# its largest table. The alarm network, of 37 variables, is by Beinlich et al. (1989).
 
-    report.heading("The network")
-    report.figure(plot_network(model, highlight="Nose"), "network", factorisation(model))
-    for name in model:
-        report.table(probability_table(model, name), caption=f"The table of {name}", folded=True)
+# %%
+queries = {
+    "sinus": (model, "Flu", nose),
+    "seven_nodes": (seven, "X1", {"X7": "yes"}),
+    "alarm": (load_network("alarm"), "HYPOVOLEMIA", {"BP": "LOW"}),
+}
+rows = []
+for name, (network, target, evidence) in queries.items():
+    size, cost = infer.parameter_count(network), infer.query_cost(network, target, evidence)
+    query = f"{name}: P({target} | {', '.join(evidence)})"
+    rows.append((query, size.free, size.full_joint, cost.largest_table, cost.total_cells, cost.enumeration_cells))
+columns = ["query", "parameters", "in a full table", "largest table", "cells to eliminate", "cells to enumerate"]
+study.table(pd.DataFrame(rows, columns=columns), "costs")
+study.answer(f"The costliest query is {query}. {cost}")
 
-    report.heading("Explaining a runny nose")
-    report.table(best, "explanations", "The five most probable states of all variables, given Nose=yes.")
-    sinus = marginal_map(model, "Sinus", NOSE).iloc[0]
-    report.text(
-        f"In the best explanation Sinus is {best.Sinus.iloc[0]!r}. Asked about alone, with all else summed out, its "
-        f"likeliest state is {sinus.Sinus!r} ({sinus.probability:.1%}): these are different questions."
-    )
-    report.table(gains, "next_observation", "Expected bits gained about Flu, given Nose=yes.")
-
-    report.heading("Explaining away")
-    report.bullets(str(independence(model, "Flu", "Allergy", given)) for given in ([], ["Sinus"], ["Nose"]))
-    report.table(flu.to_frame("P(Flu=yes)"), "explaining_away")
-
-    report.heading("Chain, fork and collider")
-    report.text("The gap is between the pair's joint probability and the product of its two margins.")
-    report.table(configurations(), "configurations")
-
-    report.heading("The local Markov property")
-    report.text(
-        f"Given its parents, a variable is independent of all that does not descend from it. All {len(gaps)} "
-        f"statements hold to within {gaps['largest gap'].max():.0e}, here and in {factorisation(seven)}."
-    )
-    report.table(gaps, "local_markov")
-
-    report.heading("Elimination against enumeration")
-    report.text("Enumeration grows with the product of all unobserved states, elimination with its largest table.")
-    queries = {
-        "sinus": (model, "Flu", NOSE),
-        "seven_nodes": (seven, "X1", {"X7": "yes"}),
-        "alarm": (load_network("alarm"), "HYPOVOLEMIA", {"BP": "LOW"}),
-    }
-    report.table(costs(queries), "costs")
-    report.text(f"For P(Flu | Nose) the order is {', '.join(query_cost(model, 'Flu', NOSE).order)}.")
-    return report
-
-
-if __name__ == "__main__":
-    run_case_study(study)
+# %%
+study.finish()
