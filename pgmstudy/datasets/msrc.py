@@ -47,7 +47,14 @@ _COLOURS = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LabelledImages:
-    """RGB arrays, and masks that hold a position in `class_names`, or -1 where a pixel is unlabelled."""
+    """Images with their true masks, as `Segmenter.fit` takes them.
+
+    Attributes:
+        images: For each image, height x width x 3 bytes of RGB.
+        masks: For each image, height x width of positions in `class_names`, with -1 where a pixel is unlabelled.
+        names: The name of each image.
+        class_names: The name of each class.
+    """
 
     images: list[np.ndarray]
     masks: list[np.ndarray]
@@ -59,7 +66,17 @@ class LabelledImages:
 
 
 def load_msrc(split: str = "train") -> LabelledImages:
-    """The "train", "validation" or "test" list of Shotton et al. (2006): 276, 59 and 256 images."""
+    """MSRC-21: photographs labelled by Microsoft Research Cambridge, for non-commercial use. Downloaded on first use.
+
+    Horse and mountain count as unlabelled, which leaves 21 classes. Two test images repeat a training or validation
+    image, and are kept as the standard split has them.
+
+    Args:
+        split: The `"train"`, `"validation"` or `"test"` list of Shotton et al. (2006): 276, 59 and 256 images.
+
+    Returns:
+        The images of that list, with their masks.
+    """
     require_choice("split", split, _SPLIT_SIZES)
     member = f"{split.capitalize()}.txt"
     listed, path = fetch(Source(f"msrc/{member}", _SPLITS_URL, _SPLITS_CHECKSUM, member)), fetch(_ARCHIVE)

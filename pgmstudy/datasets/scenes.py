@@ -13,7 +13,19 @@ _HEIGHT, _WIDTH = 60, 80
 
 
 def generate_scenes(n: int, *, seed: int = 0) -> LabelledImages:
-    """Small blotchy pictures of sky over grass and water. Cows stand only on grass, and boats only on water."""
+    """Small blotchy pictures of sky over grass and water. Cows stand only on grass, and boats only on water.
+
+    Args:
+        n: How many pictures to make, each 80 pixels wide and 60 high.
+        seed: Fixes the pictures. Use another for a test set.
+
+    Returns:
+        The pictures, with masks that label every pixel.
+
+    Examples:
+        >>> generate_scenes(2).class_names
+        ['sky', 'grass', 'water', 'cow', 'boat']
+    """
     require_at_least("n", n, 1)
     rng = np.random.default_rng(seed)
     masks = [_layout(rng) for _ in range(n)]

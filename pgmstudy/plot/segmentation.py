@@ -9,15 +9,17 @@ import numpy as np
 import pandas as pd
 from matplotlib import patheffects, pyplot
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
+from PIL import Image
 from scipy import ndimage
 
 from pgmstudy.errors import DataError
 from pgmstudy.models.segmentation.pixels import ClassNames, as_image, as_list, as_mask, names_of
 from pgmstudy.models.segmentation.previews import class_colours
-from pgmstudy.plot.fonts import LayoutWithFonts
+from pgmstudy.plot.fonts import LayoutWithFonts, complete_fonts
 from pgmstudy.plot.style import INK, YELLOW, axes, literal, series_style
 
 if TYPE_CHECKING:
@@ -36,8 +38,24 @@ def plot_segmentations(
 ) -> Figure:
     """A row for each image: the image, the superpixels of its field, and a column for each entry of `panels`.
 
-    A panel of whole numbers is a mask, and one of floats an uncertainty map. Large regions carry their class's name,
-    so that nothing rests on telling colours apart.
+    Large regions carry their class's name, so that nothing rests on telling colours apart.
+
+    Args:
+        images: RGB, RGBA or grey arrays.
+        panels: For each column's title, an array for each image: a mask of whole numbers, in which -1 is left white,
+            or an uncertainty map of floats from 0 to 1.
+        fields: Each image's field, to show its superpixels. None leaves that column out.
+        class_names: A list that names the classes 0, 1, 2, ..., or a mapping from number to name.
+
+    Returns:
+        A new figure, with a legend of the classes.
+
+    Examples:
+        >>> from pgmstudy.datasets import generate_scenes
+        >>> scenes = generate_scenes(2)
+        >>> figure = plot_segmentations(scenes.images, {"Truth": scenes.masks}, class_names=scenes.class_names)
+        >>> len(figure.axes)
+        4
     """
     images = [as_image(image, f"images[{row}]") for row, image in enumerate(as_list(images, "images"))]
     if not images:
@@ -78,7 +96,16 @@ def plot_segmentations(
 
 
 def plot_class_table(table: pd.DataFrame, ax: Axes | None = None, *, label: str = "Cost of being neighbours") -> Axes:
-    """A classes x classes table as a heat map: a segmenter's `pair_table_`, or a confusion matrix."""
+    """Draw a classes x classes table as a heat map.
+
+    Args:
+        table: A segmenter's `pair_table_`, or the `confusion` of its scores.
+        ax: The axes to draw on. None makes a new figure.
+        label: What the numbers are, written beside the colour bar.
+
+    Returns:
+        The axes.
+    """
     side = min(3.2 + 0.2 * len(table), 16)
     ax = axes(ax, (side + 1, side))
     shades = ax.imshow(table.to_numpy(float), cmap="viridis", vmin=min(0, table.min(axis=None)))
@@ -94,7 +121,15 @@ def plot_class_table(table: pd.DataFrame, ax: Axes | None = None, *, label: str 
 
 
 def plot_penalty_search(search: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Loss against the penalty, with a line for each contrast, from a segmenter's `edge_search_`."""
+    """Draw the share of wrong pixels against the penalty, with a line for each contrast and a ring on the best.
+
+    Args:
+        search: A segmenter's `edge_search_`.
+        ax: The axes to draw on. None makes a new figure.
+
+    Returns:
+        The axes.
+    """
     ax = axes(ax)
     for position, (contrast, rows) in enumerate(search.groupby("contrast")):
         label = f"{contrast:.0%} weaker across strong contrast" if contrast else "the same across any contrast"
@@ -110,6 +145,15 @@ def plot_penalty_search(search: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.set_xlim(-0.08 * np.min(penalties[penalties > 0], initial=1) - 0.02, 1.2 * max(penalties[-1], 1))
     ax.legend(frameon=False)
     return ax
+
+
+def draw_name(name: str) -> Image.Image:
+    """A class's name for the legend of a preview, in fonts that have its characters."""
+    canvas = FigureCanvasAgg(Figure((8, 0.22), dpi=100))
+    text = canvas.figure.text(0, 0.28, literal(name), fontsize=10)
+    complete_fonts(canvas.figure)
+    canvas.draw()
+    return Image.fromarray(np.array(canvas.buffer_rgba())[:, : 2 + int(text.get_window_extent().x1), :3])
 
 
 def _is_map(panel: np.ndarray) -> bool:

@@ -1,9 +1,9 @@
-"""`pgmstudy segment`: learn to label pixels from folders of images and masks, and label new images."""
+"""`pgmstudy segment`: learn to label pixels from images and masks, label new images, and complete scribbles."""
 
 import warnings
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,13 +11,34 @@ from pgmstudy.cli.console import progress_bar, say, show_table
 from pgmstudy.cli.options import Jobs, OutFolder, Seed
 from pgmstudy.cli.running import Resume, Scheduler, claim, long_run
 
-_Images = Annotated[Path, typer.Argument(metavar="IMAGES", help="A folder of images.")]
+if TYPE_CHECKING:
+    import pandas as pd
+
+_NEARLY_ALL = 0.8
+_FEATURES = "Pretrained features: dinov2, or the hub name or folder of a DINOv2 model. Needs the extra 'pretrained'."
+_CONTEXT = "What is seen beyond a superpixel: image, nearby or none.  [default: image, or nearby with --features]"
+
+_Images = Annotated[Path, typer.Argument(metavar="IMAGES", help="A folder of images, or one image.")]
+_Unlabelled = Annotated[
+    list[str] | None,
+    typer.Option(help="A mask value that marks unlabelled pixels, such as 255, black or 0,0,0. Repeatable."),
+]
+_Names = Annotated[
+    list[str] | None, typer.Option(metavar="VALUE=NAME", help="Name a class, as in 1=road or red=roof. Repeatable.")
+]
+_Features = Annotated[str | None, typer.Option(metavar="MODEL", help=_FEATURES)]
+_Superpixels = Annotated[int, typer.Option(help="About how many superpixels to cut each image into.")]
+_Resolution = Annotated[int, typer.Option(help="Analyse images with their longer side at most this.")]
+_Uncertainty = Annotated[
+    bool, typer.Option("--uncertainty", help="Also write maps of uncertainty, from black (sure) to white.")
+]
 
 
 def register(app: typer.Typer) -> None:
     group = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
     group.command()(fit)
     group.command()(predict)
+    group.command()(complete)
     app.add_typer(group, name="segment", help="Label the pixels of images with a learned Markov random field.")
 
 
@@ -26,16 +47,12 @@ def fit(
     images: _Images,
     masks: Annotated[Path, typer.Argument(metavar="MASKS", help="A folder of masks, each named after its image.")],
     out: Annotated[Path, typer.Option(help="File for the segmenter.")] = Path("segmenter.npz"),
-    unlabelled: Annotated[
-        list[str] | None,
-        typer.Option(help="A mask value that marks unlabelled pixels, such as 255, black or 0,0,0. Repeatable."),
-    ] = None,
-    name: Annotated[
-        list[str] | None, typer.Option(metavar="VALUE=NAME", help="Name a class, as in 1=road. Repeatable.")
-    ] = None,
-    superpixels: Annotated[int, typer.Option(help="About how many superpixels to cut each image into.")] = 300,
-    resolution: Annotated[int, typer.Option(help="Analyse images with their longer side at most this.")] = 320,
-    context: Annotated[str, typer.Option(help="What is seen beyond a superpixel: image, nearby or none.")] = "image",
+    unlabelled: _Unlabelled = None,
+    name: _Names = None,
+    features: _Features = None,
+    superpixels: _Superpixels = 300,
+    resolution: _Resolution = 320,
+    context: Annotated[str | None, typer.Option(help=_CONTEXT)] = None,
     contrast: Annotated[bool, typer.Option(help="Let the penalty be weaker across strong contrast.")] = True,
     pair_table: Annotated[str, typer.Option(help="Costs of class pairs: metric, free or potts.")] = "metric",
     seed: Seed = 0,
@@ -45,11 +62,12 @@ def fit(
 ) -> None:
     """Learn a segmenter from images and their index or colour masks."""
     from pgmstudy.models.segmentation.fitted import require_replaceable
-    from pgmstudy.models.segmentation.folders import class_table, fit_folders
+    from pgmstudy.models.segmentation.folders import fit_folders
     from pgmstudy.models.segmentation.segmenter import Segmenter
 
     require_replaceable(out)
     segmenter = Segmenter(
+        features=features,
         superpixels=superpixels,
         resolution=resolution,
         context=context,
@@ -62,17 +80,18 @@ def fit(
     unfinished = out.with_name(f".{out.name}.unfinished")
     read = {"images": _pictures(images), "masks": _pictures(masks)}
     with long_run(command, unfinished, scheduler, resume, read), progress_bar("Learning") as progress:
-        count = fit_folders(segmenter, images, masks, unlabelled or [], name or [], progress)
+        count, classes = fit_folders(segmenter, images, masks, unlabelled or [], name or [], progress)
         segmenter.save(out)
     with suppress(OSError):
         unfinished.rmdir()
-    show_table(class_table(segmenter).drop(columns="preview_colour"), f"Learned from {count:,} images.")
+    show_table(classes, f"Learned from {count:,} images. The scores are out of fold.")
+    say(f"Segmenter: {out}")
     losses = segmenter.edge_search_.groupby("penalty")["hamming_loss"].min()
-    say(
+    accuracy = (
         f"Pixel accuracy out of fold: {1 - losses[0]:.1%} from node potentials alone, "
         f"{1 - losses.min():.1%} with the penalty {segmenter.penalty_:g}."
     )
-    say(f"Segmenter: {out}")
+    say(f"{accuracy} {_lopsided(classes, 'pixels')}".rstrip())
 
 
 def predict(
@@ -81,25 +100,89 @@ def predict(
     images: _Images,
     out: OutFolder = Path("segmented"),
     truth: Annotated[Path | None, typer.Option(help="A folder of true masks to score against.")] = None,
-    uncertainty: Annotated[bool, typer.Option("--uncertainty", help="Also write maps of uncertainty.")] = False,
+    unlabelled: Annotated[
+        list[str] | None, typer.Option(help="A value of the true masks not to score, besides those of fit. Repeatable.")
+    ] = None,
+    features: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Where the pretrained model of fit is now, if it has moved.")
+    ] = None,
+    uncertainty: _Uncertainty = False,
     penalty: Annotated[float | None, typer.Option(min=0, help="Replace the learned penalty; 0 is none.")] = None,
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
     resume: Resume = False,
 ) -> None:
     """Write a mask, of the same kind as the training masks, and a preview for each image."""
-    from pgmstudy.models.segmentation.folders import predict_folder
+    from pgmstudy.models.segmentation.folders import Output, predict_folder
     from pgmstudy.models.segmentation.segmenter import Segmenter
+    from pgmstudy.plot.segmentation import draw_name
 
     claim(command, out, ["classes.csv"])
-    loaded = Segmenter.load(segmenter, n_jobs=jobs)
+    loaded = Segmenter.load(segmenter, features=features, n_jobs=jobs)
+    output = Output(out, uncertainty, penalty, draw_name)
     images, truth = _for_workers(images, scheduler), truth and _for_workers(truth, scheduler)
     read = {"segmenter": segmenter, "images": _pictures(images), "--truth": truth and _pictures(truth)}
     with long_run(command, out, scheduler, resume, read), progress_bar("Segmenting") as progress:
-        count, scores = predict_folder(loaded, images, out, truth, uncertainty, penalty, progress)
+        count, scores = predict_folder(loaded, images, output, truth, unlabelled or [], progress)
     if scores is not None:
-        show_table(scores.summary, f"Scores on {len(scores.images):,} images, with 95% intervals")
-    say(f"Masks and previews of {count:,} image{'s' * (count != 1)}: {out}")
+        show_table(scores.summary, f"Scores on {_images(len(scores.images))}, with 95% intervals")
+        show_table(scores.classes, "By class")
+    say(f"Masks and previews of {_images(count)}: {out}")
+    if scores is not None and (warning := _lopsided(scores.classes.reset_index(), "pixels")):
+        say(warning)
+
+
+def complete(
+    command: typer.Context,
+    images: _Images,
+    scribbles: Annotated[
+        Path,
+        typer.Argument(metavar="SCRIBBLES", help="A folder of scribbles, each named after its image, or one file."),
+    ],
+    out: OutFolder = Path("completed"),
+    unlabelled: _Unlabelled = None,
+    name: _Names = None,
+    features: _Features = None,
+    superpixels: _Superpixels = 300,
+    resolution: _Resolution = 320,
+    uncertainty: _Uncertainty = False,
+    penalty: Annotated[float, typer.Option(min=0, help="The cost of a boundary. More gives smoother regions.")] = 1.0,
+    jobs: Jobs = 1,
+) -> None:
+    """Label the rest of each image from your scribbles, which stay as you drew them.
+
+    Use one colour for each class, on a transparent, black or white background.
+    """
+    from pgmstudy.models.segmentation.folders import Output, complete_folder
+    from pgmstudy.models.segmentation.segmenter import Segmenter
+    from pgmstudy.plot.segmentation import draw_name
+
+    claim(command, out, ["classes.csv"])
+    segmenter = Segmenter(features=features, superpixels=superpixels, resolution=resolution, n_jobs=jobs)
+    output = Output(out, uncertainty, penalty, draw_name)
+    with progress_bar("Completing") as progress:
+        count, classes = complete_folder(segmenter, images, scribbles, output, unlabelled or [], name or [], progress)
+    show_table(classes, "Pixels by class")
+    say(f"Masks and previews of {_images(count)}: {out}")
+    if warning := _lopsided(classes, "scribbled"):
+        say(warning)
+
+
+def _lopsided(classes: "pd.DataFrame", pixels: str) -> str:
+    """A canvas taken for a class gives a fine accuracy, and masks of nothing else."""
+    largest = classes.loc[classes[pixels].idxmax()]
+    if (share := largest[pixels] / classes[pixels].sum()) < _NEARLY_ALL:
+        return ""
+    value = largest.get("mask_value", "VALUE")
+    typed = {"#000000": "black", "#ffffff": "white"}.get(value, f"'{value}'" if str(value).startswith("#") else value)
+    return (
+        f"Beware: the class {largest['class']} alone holds {share:.1%} of the labelled pixels, so a mask of nothing "
+        f"else is {share:.1%} right. If it is only the background that you drew on, add --unlabelled {typed}."
+    )
+
+
+def _images(count: int) -> str:
+    return f"{count:,} image{'s' * (count != 1)}"
 
 
 def _pictures(folder: Path) -> list[Path]:

@@ -57,6 +57,13 @@ def learn_edges(
     return candidates[losses.argmin()], search
 
 
+def decoded_counts(model: EdgeModel, example: Example) -> np.ndarray:
+    """One row (true class position, decoded class position, pixels) for each pair that occurs."""
+    labels = decode(model.energy(example.superpixels, example.probabilities))
+    confusion = example.counts.T @ np.eye(example.counts.shape[1], dtype=np.int64)[labels]
+    return np.column_stack([*confusion.nonzero(), confusion[confusion > 0]])
+
+
 def stage(progress: Progress | None, start: int, end: int) -> Progress | None:
     """Report a stage's tasks as the part of the whole from `start` to `end` per cent."""
     return None if progress is None else lambda done, total: progress(start + (end - start) * done // (total or 1), 100)
@@ -75,7 +82,8 @@ def _mistakes(candidates: list[EdgeModel], example: Example) -> list[int]:
 
 def _log_losses(candidates: list[EdgeModel], example: Example) -> list[float]:
     superpixels, probabilities, counts, _ = example
-    return [-xlogy(counts, model.beliefs(superpixels, probabilities).variables).sum() for model in candidates]
+    beliefs = (model.beliefs(model.energy(superpixels, probabilities)) for model in candidates)
+    return [-xlogy(counts, found.variables).sum() for found in beliefs]
 
 
 def _pair_costs(examples: Sequence[Example], contrast: float, metric: bool) -> np.ndarray:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from pgmstudy.models.segmentation.superpixels import averager
+from pgmstudy.models.segmentation.superpixels import averager, pooled
 
 CONTEXTS = ("image", "nearby", "none")
 
@@ -29,16 +29,17 @@ class Appearance:
     measures: np.ndarray  # mean Lab colour first
     centres: np.ndarray  # down and across, from 0 to 1
     areas: np.ndarray  # relative to the mean
+    mapped: np.ndarray  # the mean of each channel of a feature map; no columns without one
 
     def features(self, context: str) -> np.ndarray:
-        """Superpixels x features: the own looks, the position, and the looks of each region of `context`."""
+        """Superpixels x features: the own looks, the position, the looks of each region of `context`, the map."""
         parts = [np.sqrt(self.histograms), self.measures]
         parts += [self.centres[:, :1], np.abs(self.centres - 0.5), np.log(self.areas)[:, None]]
         for region in self._regions(context):
             weights = region * self.areas
             shares = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
             parts += [np.sqrt(shares @ self.histograms), shares @ self.measures]
-        return np.hstack(parts, dtype=np.float32)
+        return np.hstack([*parts, self.mapped], dtype=np.float32)
 
     def _regions(self, context: str) -> list[np.ndarray]:
         """For each region, how far each superpixel (column) belongs to that of each other (row)."""
@@ -54,7 +55,7 @@ class Appearance:
         return [nearby, around, alike, np.tile(middle, (len(middle), 1))]
 
 
-def appearance(lab: np.ndarray, labels: np.ndarray) -> Appearance:
+def appearance(lab: np.ndarray, labels: np.ndarray, feature_map: np.ndarray | None = None) -> Appearance:
     """Describe the superpixels `labels` of an image in Lab colours."""
     means, owners = averager(labels), labels.ravel().astype(np.intp)
     sizes = np.bincount(owners)
@@ -90,8 +91,13 @@ def appearance(lab: np.ndarray, labels: np.ndarray) -> Appearance:
             energies += [np.hypot(*_gradient(ndimage.gaussian_filter(plane, scale))) * scale for plane in (a, b)]
         measures += [np.log(mean(*energies) + 0.05), mean(_coherence(down, across, scale))]
     centres = (mean(*np.indices(light.shape)) + 0.5) / light.shape
+    mapped = np.zeros((len(sizes), 0), np.float32) if feature_map is None else pooled(feature_map, labels)
     return Appearance(
-        np.hstack(histograms, dtype=np.float32), np.hstack(measures, dtype=np.float32), centres, sizes / sizes.mean()
+        np.hstack(histograms, dtype=np.float32),
+        np.hstack(measures, dtype=np.float32),
+        centres,
+        sizes / sizes.mean(),
+        mapped,
     )
 
 

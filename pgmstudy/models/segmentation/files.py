@@ -40,7 +40,20 @@ def open_picture(path: PathLike) -> Image.Image:
 
 
 def read_image(path: PathLike) -> np.ndarray:
-    """An image file as an upright RGB array of bytes."""
+    """Read an image as a segmenter does: upright, as its EXIF tag says, and without its transparency.
+
+    Args:
+        path: A PNG, JPEG, BMP, TIFF, WebP, GIF or PPM file, in grey or colour.
+
+    Returns:
+        Height x width x 3 bytes of red, green and blue.
+
+    Examples:
+        >>> from PIL import Image
+        >>> Image.new("L", (4, 3), 200).save("grey.png")
+        >>> read_image("grey.png").shape
+        (3, 4, 3)
+    """
     picture = open_picture(path)
     if picture.mode.startswith("I") or picture.mode == "F":  # converting these would cut them off at 255
         levels = np.asarray(picture)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,15 +10,18 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageColor
 
-from pgmstudy.errors import DataError, PgmStudyWarning, TooLargeError, suggestion
+from pgmstudy.errors import DataError, PgmStudyWarning, TooLargeError, listing, suggestion
+from pgmstudy.limits import require_within
+from pgmstudy.models.segmentation.brushes import blends, visible_pixels
 from pgmstudy.models.segmentation.files import open_picture, png_bytes
 from pgmstudy.models.segmentation.pixels import MAX_CLASSES, UNLABELLED
-from pgmstudy.runtime.parallel import Progress, run_tasks
+from pgmstudy.runtime.parallel import run_tasks
 
 GREY, PALETTE, COLOUR = "grey", "palette", "colour"
 
 _GREY_STEP = 0x010101
-_SMOOTHED = "Masks must be saved without smoothing or lossy compression."
+_WHITE = 0xFFFFFF
+_NOT_A_MASK = "A mask holds flat colours only: paint on an empty layer, and save that alone, as PNG."
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,31 @@ class Legend:
                 raise DataError(f"{path} holds the colour {_text(unknown[0])}, which no training mask does.")
             found = [numbers[colour] for colour in mask.colours]
         return np.array([*found, UNLABELLED], dtype=np.int32)[mask.places]
+
+    def covering(self, paths: Sequence[Path], unlabelled: Sequence[str], n_jobs: int) -> "Legend":
+        """This legend, with further `unlabelled` values, and a new class for each other colour of the masks."""
+        masks, legend = _surveyed(paths, n_jobs), self
+        if self.kind == GREY:
+            for mask, path in zip(masks, paths, strict=True):
+                _levels(mask, path)
+        else:
+            new = {colour for mask in masks for colour in mask.colours} - {
+                *dict(self.colours).values(),
+                *self.unlabelled,
+            }
+            indices = {c: i for mask in masks if mask.kind == self.kind == PALETTE for i, c in mask.pairs()}
+            numbers = dict(self.colours)
+            for colour in sorted(new):
+                index = indices.get(colour, max(numbers))
+                numbers[max(numbers) + 1 if index in numbers else index] = colour
+            legend = replace(self, colours=tuple(numbers.items()))
+        return legend.without({legend.number_of(text) for text in unlabelled})
+
+    def without(self, dropped: set[int]) -> "Legend":
+        """This legend with some of its classes unlabelled."""
+        values = dropped if self.kind == GREY else {colour for number, colour in self.colours if number in dropped}
+        kept = tuple(pair for pair in self.colours if pair[0] not in dropped)
+        return Legend(self.kind, kept, tuple(sorted({*self.unlabelled, *values})))
 
     def png(self, mask: np.ndarray) -> bytes:
         """Class numbers as a file of this kind."""
@@ -71,9 +99,9 @@ class Legend:
 
 @dataclass(frozen=True)
 class MaskFile:
-    """A mask that is read only when a task needs it."""
+    """A mask that is read only when a task needs it. Without a path, nothing is labelled."""
 
-    path: Path
+    path: Path | None
     legend: Legend
 
 
@@ -81,7 +109,12 @@ class _Mask(NamedTuple):
     kind: str
     codes: list[int]  # the distinct levels, indices or colours
     colours: list[int]  # of each code
-    places: np.ndarray  # each pixel's place in `codes`, or -1 if it is transparent
+    places: np.ndarray  # each pixel's place in `codes`, or -1 if it is transparent or a blend
+    smoothed: bool
+    canvas: int | None  # black or white, if it covers most of a picture in which nothing is transparent
+
+    def pairs(self) -> list[tuple[int, int]]:
+        return list(zip(self.codes, self.colours, strict=True))
 
 
 class _Value(NamedTuple):
@@ -90,11 +123,14 @@ class _Value(NamedTuple):
 
 
 def survey_masks(
-    paths: Sequence[Path], unlabelled: Sequence[str] = (), n_jobs: int = 1, progress: Progress | None = None
+    paths: Sequence[Path], unlabelled: Sequence[str] = (), n_jobs: int = 1, *, scribbles: bool = False
 ) -> Legend:
-    """Find the one legend under which all the masks can be read. `unlabelled` holds numbers or colours, as typed."""
-    masks = run_tasks(_contents, None, paths, n_jobs, progress)
-    pairs = sorted({pair for mask in masks if mask.kind != GREY for pair in zip(mask.codes, mask.colours, strict=True)})
+    """Find the one legend under which all the masks can be read. `unlabelled` holds numbers or colours, as typed.
+
+    Without any, the black or white canvas of `scribbles` is unlabelled.
+    """
+    masks = _surveyed(paths, n_jobs)
+    pairs = sorted({pair for mask in masks if mask.kind != GREY for pair in mask.pairs()})
     colours = sorted({colour for _, colour in pairs})
     # Programs that shrink PNG files give each its own palette, and then only the colours mean anything.
     if {mask.kind for mask in masks} == {PALETTE} and len(pairs) == len(dict(pairs)) == len(colours):
@@ -105,14 +141,23 @@ def survey_masks(
     else:
         legend, present = Legend(COLOUR, tuple(enumerate(colours))), set(range(len(colours)))
     dropped = {legend.number_of(text) for text in unlabelled}
-    if len(present) > MAX_CLASSES:
-        raise TooLargeError(f"The masks hold {len(present):,} values; the limit is {MAX_CLASSES} classes. {_SMOOTHED}")
-    if not dropped and len(present) > 2:
+    require_within("The set of masks", len(present), MAX_CLASSES, "values", _NOT_A_MASK)
+    if scribbles and not dropped:
+        for canvas in sorted({mask.canvas for mask in masks if mask.canvas is not None}):
+            dropped.add(legend.number_of(_text(canvas)))
+            message = f"The {'white' if canvas else 'black'} background of the scribbles is taken as unlabelled."
+            warnings.warn(message, PgmStudyWarning, stacklevel=2)
+    elif not dropped and len(present) > 2:
         _warn_of_likely_void(legend, present)
-    if legend.kind == GREY:
-        return Legend(GREY, (), tuple(sorted(dropped)))
-    kept = tuple(pair for pair in legend.colours if pair[0] not in dropped)
-    return Legend(legend.kind, kept, tuple(colour for number, colour in legend.colours if number in dropped))
+    return legend.without(dropped)
+
+
+def _surveyed(paths: Sequence[Path], n_jobs: int) -> list[_Mask]:
+    masks = run_tasks(_contents, None, paths, n_jobs)
+    if smoothed := [path.name for path, mask in zip(paths, masks, strict=True) if mask.smoothed]:
+        message = f"The blended colours at the soft edges in {listing(smoothed)} are taken as unlabelled."
+        warnings.warn(message, PgmStudyWarning, stacklevel=3)
+    return masks
 
 
 def _contents(_: None, path: Path) -> _Mask:
@@ -129,18 +174,24 @@ def _open_mask(path: Path) -> _Mask:
         kind, codes = PALETTE if picture.mode == "P" else GREY, np.asarray(picture)
     else:
         kind, codes = COLOUR, _packed(np.asarray(picture.convert("RGB")))
-    visible = np.ones(codes.shape, dtype=bool)
-    if picture.has_transparency_data:
-        visible = np.asarray(picture.convert("RGBA").getchannel("A")) > 0
+    alpha = np.asarray(picture.convert("RGBA").getchannel("A")) if picture.has_transparency_data else None
+    visible = np.ones(codes.shape, dtype=bool) if alpha is None else visible_pixels(codes, alpha)
     places = np.full(codes.shape, -1, dtype=np.int32)
     places[visible], distinct = pd.factorize(codes[visible].astype(np.int32))
-    if len(distinct) > MAX_CLASSES:
-        raise TooLargeError(f"{path} holds {len(distinct):,} values; the limit is {MAX_CLASSES} classes. {_SMOOTHED}")
     colours = distinct * _GREY_STEP if kind == GREY else distinct
     if kind == PALETTE:
         palette = picture.getpalette() or []
         colours = _packed(np.array(palette + [0] * (768 - len(palette)), dtype=np.uint8).reshape(-1, 3))[distinct]
-    return _Mask(kind, distinct.tolist(), colours.tolist(), places)
+    kept = np.ones(len(distinct), dtype=bool)
+    if not picture.mode.startswith("I"):
+        kept = ~blends(colours[:, None] >> [16, 8, 0] & 255, places, alpha)
+    if kept.sum() > MAX_CLASSES:
+        raise TooLargeError(f"{path} holds {kept.sum():,} values; the limit is {MAX_CLASSES} classes. {_NOT_A_MASK}")
+    places = np.append(np.where(kept, kept.cumsum() - 1, -1), -1).astype(np.int32)[places]
+    distinct, colours = distinct[kept].tolist(), colours[kept].tolist()
+    plain = [colour for colour in (0, _WHITE) if colour in colours and visible.all()]
+    canvas = next((colour for colour in plain if np.mean(places == colours.index(colour)) > 0.5), None)
+    return _Mask(kind, distinct, colours, places, not kept.all(), canvas)
 
 
 def _levels(mask: _Mask, path: Path) -> list[int]:

@@ -7,7 +7,13 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from pgmstudy.models.segmentation.features import Appearance
-from pgmstudy.models.segmentation.perceptron import TRAINING_FOR_CONTEXT, Perceptron, averaged, fit_perceptron
+from pgmstudy.models.segmentation.perceptron import (
+    TRAINING_FOR_CONTEXT,
+    TRAINING_WITH_MAP,
+    Perceptron,
+    averaged,
+    fit_perceptron,
+)
 from pgmstudy.runtime.parallel import Progress, run_tasks
 
 _MOST_ROWS = 150_000  # under 1 GB of features in each worker
@@ -51,12 +57,13 @@ def class_probabilities(classifier: Any, features: np.ndarray, n_classes: int) -
 def _fit_without(data: NodeData, task: tuple[int, list[int]]) -> tuple[Any, dict[int, np.ndarray]]:
     """The classifier, if it will be of further use, and its probabilities for the held-out images."""
     seed, held_out = data.seed + task[0], task[1]
-    features, counts = _training_rows(data, sorted(set(range(len(data.looks))) - set(held_out)))
+    features, counts = training_rows(data, sorted(set(range(len(data.looks))) - set(held_out)))
     if data.classifier is None:
         shares = (counts / counts.sum(axis=1, keepdims=True)).astype(np.float32)
-        classifier = fit_perceptron(features, shares, TRAINING_FOR_CONTEXT[data.context], seed)
+        training = TRAINING_WITH_MAP if data.looks[0].mapped.size else TRAINING_FOR_CONTEXT[data.context]
+        classifier = fit_perceptron(features, shares, training, seed)
     else:
-        classifier = _fit_estimator(data.classifier, features, counts.argmax(axis=1), seed)
+        classifier = fit_estimator(data.classifier, features, counts.argmax(axis=1), seed)
     predicted = {
         image: class_probabilities(classifier, data.looks[image].features(data.context), counts.shape[1])
         for image in held_out
@@ -64,7 +71,7 @@ def _fit_without(data: NodeData, task: tuple[int, list[int]]) -> tuple[Any, dict
     return classifier if data.classifier is None or not held_out else None, predicted
 
 
-def _training_rows(data: NodeData, images: list[int]) -> tuple[np.ndarray, np.ndarray]:
+def training_rows(data: NodeData, images: list[int]) -> tuple[np.ndarray, np.ndarray]:
     rng, rows = np.random.default_rng(data.seed), [np.flatnonzero(data.labelled[image]) for image in images]
     if (share := _MOST_ROWS / sum(map(len, rows))) < 1:
         rows = [own[rng.random(len(own)) < share] for own in rows]
@@ -76,7 +83,7 @@ def _training_rows(data: NodeData, images: list[int]) -> tuple[np.ndarray, np.nd
     return features, np.concatenate([data.counts[image][own] for image, own in zip(images, rows, strict=True)])
 
 
-def _fit_estimator(estimator: Any, features: np.ndarray, classes: np.ndarray, seed: int) -> Any:
+def fit_estimator(estimator: Any, features: np.ndarray, classes: np.ndarray, seed: int) -> Any:
     from sklearn.base import clone
     from sklearn.calibration import CalibratedClassifierCV
     from sklearn.dummy import DummyClassifier

@@ -27,6 +27,7 @@ TRAINING_FOR_CONTEXT = {
     "nearby": Training(512, 10, 0.15),
     "none": Training(512, 10, 0.05),
 }
+TRAINING_WITH_MAP = Training(256, 6, 0.5)
 
 
 class Perceptron(NamedTuple):

@@ -10,6 +10,7 @@ from pgmstudy.limits import MAX_IMAGE_PIXELS, require_within
 
 UNLABELLED = -1
 MAX_CLASSES = 256
+MAX_CHANNELS = 4_096
 
 ClassNames = Sequence[str] | Mapping[int, str]
 
@@ -58,6 +59,17 @@ def as_probabilities(probabilities: Any, name: str) -> np.ndarray:
             f"{name} must be non-negative and sum to 1 over the last axis, which is the class. "
             "Turn logits into probabilities with a softmax."
         )
+    return array
+
+
+def as_feature_map(feature_map: Any, name: str) -> np.ndarray:
+    """Rows x columns x channels of finite numbers."""
+    array = np.asarray(feature_map)
+    if array.ndim != 3 or array.size == 0 or array.dtype.kind not in "buif":
+        raise DataError(f"{name} must be numbers of shape (rows, columns, channels), not {_described(feature_map)}.")
+    require_within(name, array.shape[2], MAX_CHANNELS, "channels")
+    if not np.isfinite(array := array.astype(np.float32, copy=False)).all():
+        raise DataError(f"{name} holds NaN or infinity.")
     return array
 
 

@@ -15,15 +15,16 @@ from pgmstudy.models.segmentation.files import read_image
 from pgmstudy.models.segmentation.mask_files import MaskFile
 from pgmstudy.models.segmentation.pixels import (
     MAX_CLASSES,
+    as_feature_map,
     as_image,
     as_list,
     as_mask,
     as_probabilities,
     require_same_size,
 )
-from pgmstudy.models.segmentation.superpixels import Superpixels, split_image
+from pgmstudy.models.segmentation.pretrained import Dinov2
+from pgmstudy.models.segmentation.superpixels import MAX_SUPERPIXELS, Superpixels, shrunk, split_image
 
-MAX_SUPERPIXELS = 5_000
 MAX_RESOLUTION = 2_048
 
 
@@ -36,6 +37,7 @@ class Settings:
     pair_table: str
     folds: int
     seed: int
+    features: Any = None  # a function from an image to a feature map, or a pretrained model's source
 
     def __post_init__(self) -> None:
         for name, least in (("superpixels", 1), ("resolution", 16), ("folds", 2), ("seed", 0)):
@@ -53,6 +55,7 @@ class Sample(NamedTuple):
     image: Any
     mask: Any = None
     probabilities: Any = None
+    held: bool = False  # whether the mask is scribbles to hold fixed
 
 
 class Described(NamedTuple):
@@ -63,6 +66,7 @@ class Described(NamedTuple):
     probabilities: Any
     classes: np.ndarray  # those in its mask
     counts: np.ndarray  # superpixels x those classes
+    strays: Any = None  # see `Held`
 
 
 def samples_of(images: Any, masks: Any = None, probabilities: Any = None) -> list[Sample]:
@@ -78,20 +82,37 @@ def describe(settings: Settings, sample: Sample) -> Described:
     is_file = isinstance(sample.image, str | os.PathLike)
     name = str(sample.image) if is_file else f"images[{sample.position}]"
     image = read_image(sample.image) if is_file else as_image(sample.image, name)
-    superpixels, lab = split_image(image, settings.superpixels, settings.resolution)
-    classes, counts = np.zeros(0, dtype=np.int32), np.zeros((len(superpixels), 0), dtype=np.int64)
-    if sample.mask is not None:
-        mask_name = str(sample.mask.path) if isinstance(sample.mask, MaskFile) else f"masks[{sample.position}]"
+    classes, mask = np.zeros(0, dtype=np.int32), None
+    if sample.mask is not None and getattr(sample.mask, "path", True) is not None:
+        argument = "scribbles" if sample.held else "masks"
+        mask_name = str(sample.mask.path) if isinstance(sample.mask, MaskFile) else f"{argument}[{sample.position}]"
         pixels = sample.mask.legend.read(sample.mask.path) if isinstance(sample.mask, MaskFile) else sample.mask
         mask = as_mask(pixels, mask_name)
         require_same_size(mask_name, mask.shape, name, image.shape)
         classes = np.sort(pd.unique(mask[mask >= 0]))
         require_within(mask_name, len(classes), MAX_CLASSES, "classes")
-        counts = superpixels.class_counts(mask, classes)
+    scribbles = mask if sample.held and len(classes) else None
+    superpixels, lab = split_image(image, settings.superpixels, settings.resolution, scribbles)
+    counts = np.zeros((len(superpixels), 0), np.int64) if mask is None else superpixels.class_counts(mask, classes)
     if sample.probabilities is None:
-        return Described(superpixels, appearance(lab, superpixels.labels), None, classes, counts)
+        looks = appearance(lab, superpixels.labels, _feature_map(settings, image, name))
+        return Described(superpixels, looks, None, classes, counts, _strays(superpixels, scribbles, classes, counts))
     given_name = f"probabilities[{sample.position}]"
     given = as_probabilities(sample.probabilities, given_name)
     require_same_size(given_name, given.shape, name, image.shape)
     totals = superpixels.totals(given)
     return Described(superpixels, None, totals / totals.sum(axis=1, keepdims=True), classes, counts)
+
+
+def _feature_map(settings: Settings, image: np.ndarray, name: str) -> np.ndarray | None:
+    if settings.features is None:
+        return None
+    function = settings.features if callable(settings.features) else Dinov2(settings.features, settings.resolution)
+    return as_feature_map(function(shrunk(image, settings.resolution).copy()), f"The feature map of {name}")
+
+
+def _strays(superpixels: Superpixels, scribbles: np.ndarray | None, classes: np.ndarray, counts: np.ndarray) -> Any:
+    if scribbles is None:
+        return np.zeros((3, 0), dtype=int)
+    down, across = np.nonzero((scribbles >= 0) & (scribbles != superpixels.paint(classes[counts.argmax(axis=1)])))
+    return np.array([down, across, scribbles[down, across]])

@@ -19,12 +19,17 @@ _RESAMPLES = 2_000
 
 @dataclass(frozen=True, eq=False)
 class SegmentationScores:
-    """Scores over the labelled pixels.
+    """How well masks were predicted, over the labelled pixels. Every score is a share, from 0 to 1.
 
-    summary: each metric's value, standard error and 95% interval, from resampling the images.
-    classes: each class's pixels, accuracy and intersection over union.
-    confusion: pixels by true class (rows) and predicted class (columns).
-    images: each image's labelled pixels and Hamming loss.
+    Attributes:
+        summary: The `value`, `stderr` and 95% interval (`low`, `high`) of each metric. `pixel_accuracy` and
+            `hamming_loss` are the right and the wrong pixels over all pixels of all images. `class_accuracy` is the
+            mean accuracy of the true classes, and `mean_iou` the mean `iou` of the classes that are true or predicted
+            anywhere. `zero_one_loss` is the share of images with any wrong pixel.
+        classes: Each class's true `pixels`, the share of them that are right (`accuracy`), and its intersection over
+            union (`iou`): right / (true + predicted - right).
+        confusion: Pixels by true class (rows) and predicted class (columns).
+        images: Each image's labelled `pixels` and `hamming_loss`.
     """
 
     summary: pd.DataFrame
@@ -35,7 +40,15 @@ class SegmentationScores:
     _seed: int = field(repr=False)
 
     def against(self, baseline: SegmentationScores) -> pd.DataFrame:
-        """Each metric less the baseline's, with a paired interval: both are scored on the same resampled images."""
+        """Compare with other predictions, scoring both on the same resampled images.
+
+        Args:
+            baseline: Scores for the same true masks, in the same order.
+
+        Returns:
+            For each metric, this score less the baseline's (`delta`), its `stderr`, and its paired 95% interval
+            (`low`, `high`).
+        """
         own, other = (scores._tallies[:, 1][:, scores._tallies[:, 1].any(axis=0)] for scores in (self, baseline))
         if not np.array_equal(own, other):
             raise DataError("Paired scores must be for the same true masks, in the same order.")
@@ -55,7 +68,25 @@ def segmentation_scores(
     class_names: ClassNames | None = None,
     seed: int = 0,
 ) -> SegmentationScores:
-    """Score predicted masks against true ones. Pixels that are -1 in the truth are left out."""
+    """Score predicted masks against true ones.
+
+    Standard errors and intervals come from 2,000 resamples of the images, which are assumed independent; frames of one
+    video are not. One image gives no interval.
+
+    Args:
+        masks: The true class numbers of each image, height x width. Pixels that are -1 are left out.
+        predicted: The predicted class numbers of the same images.
+        class_names: A list that names the classes 0, 1, 2, ..., or a mapping from number to name.
+        seed: Fixes the resamples.
+
+    Returns:
+        The scores in all, by class and by image.
+
+    Examples:
+        >>> scores = segmentation_scores([[[0, 0], [1, -1]]], [[[0, 1], [1, 1]]], class_names=["sky", "cow"])
+        >>> scores.classes["accuracy"].to_dict()
+        {'sky': 0.5, 'cow': 1.0}
+    """
     masks = as_list(masks, "masks", dimensions=2)
     pairs = enumerate(zip(masks, as_list(predicted, "predicted masks", len(masks), dimensions=2), strict=True))
     counted = [pair_counts(*pair, f"masks[{place}]", f"predicted[{place}]") for place, pair in pairs]

@@ -63,8 +63,8 @@ def test_damaged_newer_and_oversized_files_are_refused(tmp_path, monkeypatch):
     for arrays in ({"pair_costs": np.zeros((4, 4))}, {"mean": np.zeros(3)}, {"output_bias": np.full(5, np.nan)}):
         with pytest.raises(ModelError, match="damaged"):
             Segmenter.load(rewritten(path, **arrays))
-    with pytest.raises(ModelError, match="version 2"):
-        Segmenter.load(rewritten(path, {"version": 2}))
+    with pytest.raises(ModelError, match="version 3"):
+        Segmenter.load(rewritten(path, {"version": 3}))
     monkeypatch.setattr(fitted, "MAX_MODEL_BYTES", 1000)
     with pytest.raises(TooLargeError, match="limit is 1,000"):
         Segmenter.load(STORED / "segmenter.npz")
