@@ -97,6 +97,7 @@ alone.errorbar(ranking["test"], ranked, xerr=ranking["test ±"], fmt="o", capsiz
 alone.set(title="Each model alone", xlabel="Test log-likelihood (nats per row)", ylim=(3.5, -0.5))
 paired.errorbar(ranking["less the best"], ranked, xerr=ranking["paired ±"], fmt="o", capsize=3)
 paired.set(title="Paired with the best", xlabel="Difference (nats per row)")
+paired.locator_params(axis="x", nbins=5)
 study.figure(figure, "ranking", "Bars: one standard error.")
 study.table(ranking, "ranking", "Mean log-likelihood in nats per row. ± is one standard error.")
 study.answer(f"{ranked[0]} has the highest test log-likelihood: {scores[ranked[0]]:.3f} nats a row.", *verdicts[1:])

@@ -56,7 +56,7 @@ study.answer(
 
 # %%
 worked = infer.elimination_steps(model, "Flu", nose, order=["Allergy", "Sinus"])
-study.text(f"{', '.join(worked.left_out)} is left out: it is not observed and has no children, so its table sums to 1.")
+study.bullets(f"{name} is left out: with nothing observed at or below it, it sums to 1." for name in worked.left_out)
 for number, step in enumerate(worked.steps, 1):
     study.text(str(step))
     study.table(step.product.to_frame(), f"step_{number}_product")
@@ -87,7 +87,7 @@ study.answer(
 # %%
 figure, panels = pyplot.subplots(1, 3, figsize=(6, 2.2), layout="constrained")
 for ax, name in zip(panels, ["chain", "fork", "collider"], strict=True):
-    plot_network(teaching_network(name), ax, highlight="Z").set_title(name)
+    plot_network(teaching_network(name), ax, highlight="Z").set(title=name, anchor="N")
 study.figure(figure, "chain_fork_collider", "Z is the middle variable.")
 
 triples = dict.fromkeys(["chain", "fork", "collider"], ("X", "Z", "Y"))
@@ -99,7 +99,7 @@ for name, (first, middle, last) in triples.items():
         chances = [infer.posterior(small, last, given | {first: state})["yes"] for state in ("no", "yes")]
         rows.append((name, str(infer.independence(small, first, last, list(given))), *chances))
 configurations = pd.DataFrame(rows, columns=["network", "the graph says", "if first is no", "if first is yes"])
-study.table(configurations, "configurations", "The numbers are P(yes) of the second variable. A given one is yes.")
+study.table(configurations, "configurations", "P(second = yes) by the state of the first, with any given one at yes.")
 
 # %% [markdown]
 # ## What does a larger graph promise?

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from html import escape
 from typing import NamedTuple
 
@@ -49,7 +50,7 @@ class EliminationStep(Readable):
 
     def _repr_html_(self) -> str:
         tables = "".join(
-            table.to_frame().to_html(index=any(table.index.names), float_format=_number, max_rows=_MOST_ROWS_SHOWN)
+            table.to_frame().to_html(index=_has_variables(table), float_format=_number, max_rows=_MOST_ROWS_SHOWN)
             for table in (*self.factors, *[self.product] * (len(self.factors) > 1), self.result)
         )
         side_by_side = "display: flex; flex-wrap: wrap; gap: 1.5em; align-items: flex-start"
@@ -74,7 +75,10 @@ class Elimination(Readable):
         return self.steps[-1].result
 
     def __str__(self) -> str:
-        parts = [f"{step}\n{step.result.to_string(float_format=_number)}" for step in self.steps]
+        parts = [
+            f"{step}\n{step.result.to_string(float_format=_number, index=_has_variables(step.result))}"
+            for step in self.steps
+        ]
         return "\n\n".join([*self._opening(), *parts])
 
     def _repr_html_(self) -> str:
@@ -149,7 +153,7 @@ def _worked(
         scope = tuple(kept) if variable is None else (*kept, variable)
         cells += math.prod(network.graph.shape(scope))
         _require_few(cells)
-        product = _Factor("product", scope, sum(_spread(factor, scope) for factor in used) + np.zeros(()))
+        product = _Factor("product", scope, reduce(np.add, (_spread(factor, scope) for factor in used)))
         if variable is None:
             if (log_total := logsumexp(product.logs)) == -np.inf:
                 raise solving.impossible_evidence(network, row)
@@ -197,6 +201,10 @@ def _labelled(network: Network, factor: _Factor) -> pd.Series:
     levels = [state_index(network.states[v], network.names[v]) for v in factor.scope]
     index = pd.MultiIndex.from_product(levels) if len(levels) > 1 else levels[0] if levels else None
     return pd.Series(np.exp(logs), index, name=factor.name)
+
+
+def _has_variables(table: pd.Series) -> bool:
+    return table.index.names[0] is not None
 
 
 def _require_one_role(network: Network, variables: list[int]) -> None:

@@ -28,7 +28,7 @@ def plot_words(words: pd.DataFrame, ax: Axes | None = None) -> Axes:
         lengths = own["weight"].clip(-reach, reach)
         ax.barh(own.index, lengths, color=colour, hatch=hatch, ec="white", lw=0, label=f"favours {literal(label)}")
     for row in words.index[endless]:
-        ax.text(reach, row, " ∞", va="center")
+        ax.text(reach, row, " ∞", va="center", size="x-large")
     ax.set_yticks(words.index, [literal(word) for word in words["word"]])
     ax.set(xlabel="Added to the log-odds (nats)", ylim=(len(words) - 0.4, -0.6))
     ax.tick_params(axis="y", length=0)
