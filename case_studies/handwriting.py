@@ -3,7 +3,8 @@
 # How much do a letter's neighbours help to read it, and how should many decisions at once be scored?
 #
 # The words were collected by Rob Kassel, and prepared by Taskar, Guestrin and Koller (NIPS 2003). Each letter is an
-# image of 16 x 8 pixels, and the words come in ten folds.
+# image of 16 x 8 pixels, and the words come in ten folds. For comparison, PyStruct's letters example, trained on fold
+# 1, misreads 28.6% of letters alone and 21.2% with a max-margin chain.
 
 # %%
 import numpy as np

@@ -89,7 +89,7 @@ study.table(rates, "classifiers", f"Shares of held-out texts that are flagged. T
 # ## Should the index be corrected?
 # The correction removes a bias, but it magnifies noise and any drift of `t` and `f`. So index the earlier days both
 # ways from their held-out verdicts, and report the index that is nearer to their labels. This trial is kind to the
-# correction, since the same texts gave `t` and `f`.
+# correction, since the same texts gave `t` and `f`. A close result can go the other way on other days.
 
 # %%
 dates, lead = earlier.get("date"), "corrected"
