@@ -73,7 +73,7 @@ trust = scores[["accuracy"]].copy()
 for name, logs in log_p.items():
     trust.loc[name, "confidence"] = np.exp(logs.max(axis=1)).mean()
     trust.loc[name, "log-loss"] = -logs.positive.where(test.sentiment == "positive", logs.negative).mean()
-calibration = {name: calibration_table(np.exp(logs), test.sentiment) for name, logs in log_p.items()}
+calibration = {f"{name} model": calibration_table(np.exp(logs), test.sentiment) for name, logs in log_p.items()}
 study.figure(plot_calibration(calibration), "calibration", "A calibrated model lies on the diagonal.")
 study.table(trust, "confidence", "Confidence is the mean probability given to the predicted class.")
 study.answer("Mean confidence: " + ", ".join(f"{name} {share:.1%}" for name, share in trust.confidence.items()) + ".")

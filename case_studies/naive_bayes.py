@@ -148,7 +148,7 @@ for name, model in models.items():
     trust.loc[name, "confidence"] = predict_proba(model, test, "Class").max(axis=1).mean()
     trust.loc[name, "accuracy"] = 1 - evaluate.classification_error(model, test, "Class").value
     trust.loc[name, "log-loss"] = -evaluate.conditional_log_likelihood(model, test, "Class").value
-calibration = {name: evaluate.calibration_curve(model, test, "Class") for name, model in models.items()}
+calibration = {f"{name} model": evaluate.calibration_curve(model, test, "Class") for name, model in models.items()}
 study.figure(plot_calibration(calibration), "calibration", "A calibrated model lies on the diagonal.")
 study.table(trust, "overconfidence", "Confidence is the mean probability given to the predicted class.")
 sure, right, _ = trust.loc["naive Bayes"]
