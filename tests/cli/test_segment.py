@@ -93,3 +93,58 @@ def test_an_interrupted_fit_resumes_to_the_same_file(cli, folders, tmp_path, mon
     assert fit("resumed", "--resume")[0] == 0
     assert (tmp_path / "resumed").read_bytes() == (tmp_path / "whole").read_bytes()
     assert sorted(path.name for path in tmp_path.iterdir()) == ["images", "masks", "resumed", "whole"]
+
+
+@pytest.fixture
+def scribbled(folders):
+    """The same, with all but a few columns of each mask painted black."""
+    for path in folders[1].iterdir():
+        mask = np.array(Image.open(path))
+        mask[:, np.arange(80) % 20 != 0] = 0
+        Image.fromarray(mask).save(path)
+    return folders
+
+
+def test_a_background_taken_for_a_class_is_named_in_the_closing_line(cli, scribbled, tmp_path):
+    fit = ["segment", "fit", *scribbled, "--out", tmp_path / "m.npz", "--superpixels", 30, "--context", "none"]
+    lines = cli(*fit)[1].splitlines()
+    share = np.mean(
+        np.concatenate([~np.array(Image.open(path)).any(axis=2).ravel() for path in scribbled[1].iterdir()])
+    )
+    assert f"#000000 alone holds {share:.1%}" in lines[-1] and lines[-1].endswith("--unlabelled black.")
+    assert lines[1].split()[-2:] == ["accuracy", "iou"] and lines[3].split()[-2:] == ["0", "0"]
+    assert "alone holds" not in cli(*fit, "--unlabelled", "black")[1]
+
+
+def test_an_unseen_class_counts_as_wrong_and_the_masks_are_written(cli, folders, tmp_path):
+    (images, masks), model, out = folders, tmp_path / "m.npz", tmp_path / "out"
+    cli("segment", "fit", *folders, "--out", model, "--superpixels", 30, "--context", "none", "--unlabelled", "black")
+    truth = Image.open(masks / "grey_GT.png")
+    truth.paste((255, 0, 255), (0, 10, 20, 20))
+    truth.save(masks / "grey_GT.png")
+    predict = ["segment", "predict", model, images, "--out", out, "--truth", masks]
+    code, printed, notes = cli(*predict)
+    assert code == 0 and "hold '#ff00ff', which no training mask does" in notes and "#ff00ff" in printed
+    assert pd.read_csv(out / "class_scores.csv", index_col=0).loc["#ff00ff"].tolist() == [200, 0, 0]
+    assert len(list((out / "masks").iterdir())) == len(NAMES)
+    code, printed, notes = cli(*predict, "--unlabelled", "magenta", "--unlabelled", "black")
+    assert code == 0 and "#ff00ff" not in printed + notes
+
+
+def test_complete_keeps_the_scribbles_and_their_colours(cli, scribbled, tmp_path):
+    (images, masks), out = scribbled, tmp_path / "out"
+    drawn = shutil.move(masks / "$x^$_GT.png", tmp_path / "any name.png")
+    flags = ["--out", out, "--superpixels", 80, "--name", "0,128,0=$x^$"]
+    code, printed, notes = cli("segment", "complete", images / "$x^$.png", drawn, *flags)
+    assert code == 0 and "black background" in notes and "of 1 image:" in printed
+    scribbles, mask, preview = (
+        np.array(Image.open(p)) for p in (drawn, out / "masks/$x^$.png", out / "previews/$x^$.png")
+    )
+    marked = scribbles.any(axis=2)
+    assert mask.any(axis=2).all() and (mask[marked] == scribbles[marked]).all()
+    assert (preview[:58, :80][marked] == scribbles[marked]).all()
+    assert np.ptp(preview[:58, 80:160] - 0.6 * mask, axis=2).max() < 1.01  # the user's colour over a grey
+    for colour in np.unique(mask.reshape(-1, 3), axis=0):
+        assert (preview[58:] == colour).all(axis=2).sum() > 100  # its patch in the legend
+    assert cli("segment", "complete", images, masks, *flags, "--uncertainty")[0] == 0
+    assert len(list((out / "uncertainty").iterdir())) == len(NAMES)

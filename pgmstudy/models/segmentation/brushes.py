@@ -1,10 +1,15 @@
 """Telling the colours that someone painted from the blends that a soft or antialiased brush leaves around them."""
 
+from collections.abc import Collection
+from itertools import combinations
+
 import numpy as np
+from scipy import ndimage
 
 _FEWEST_BLENDS, _FEWEST_GREY_BLENDS = 8, 32  # any small class number lies between two others
 _MOST_COLOURS, _MOST_PAINTS = 50_000, 40
-_SOLID_SHARE, _SMALLEST_STROKE, _ROUNDING = 0.3, 12, 4.0
+_SOLID_SHARE, _SMALLEST_STROKE = 0.3, 12
+_ROUNDING, _NEARLY = 8, 32  # distances in RGB
 
 
 def visible_pixels(codes: np.ndarray, alpha: np.ndarray) -> np.ndarray:
@@ -17,36 +22,73 @@ def visible_pixels(codes: np.ndarray, alpha: np.ndarray) -> np.ndarray:
     return visible
 
 
-def blends(rgb: np.ndarray, places: np.ndarray, alpha: np.ndarray | None) -> np.ndarray:
-    """Which of the colours `rgb` are smoothed edges. `places` holds each pixel's row of `rgb`, or -1.
+def without_blends(
+    colours: np.ndarray, places: np.ndarray, alpha: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """Which `colours` are paints, and each pixel's place among those, or -1. None if the picture is exact.
 
-    A blend fills no area, and is faint or lies between two paints. A picture with few of them is taken as exact.
+    `places` holds each pixel's place in `colours`, or -1.
     """
-    n, none = len(rgb), np.zeros(len(rgb), dtype=bool)
+    if (owners := _paints_of(colours, places, alpha)) is None:
+        return None
+    paints = np.unique(owners[owners >= 0])
+    painted = np.append(np.where(owners < 0, -1, np.searchsorted(paints, owners)), -1).astype(np.int32)[places]
+    rgb = _channels(colours[paints])
+    for place, paint in enumerate(paints):
+        # The edge of red on black passes through dark red, which then counts only where it fills an area.
+        others = combinations(np.delete(rgb, place, axis=0), 2)
+        if any(_distances(rgb[[place]], *pair)[0] <= _NEARLY for pair in others):
+            painted[(painted == place) & ~ndimage.binary_opening(places == paint, np.ones((2, 2)))] = -1
+    if alpha is not None:
+        painted[~visible_pixels(painted, alpha)] = -1
+    return paints, painted
+
+
+def _paints_of(colours: np.ndarray, places: np.ndarray, alpha: np.ndarray | None) -> np.ndarray | None:
+    """For each colour, the place of the paint that it nearly is, or -1 for a blend. None if the picture is exact.
+
+    A blend fills no area, and is faint or lies between two paints. A picture with few such colours is exact.
+    """
+    rgb, n = _channels(colours), len(colours)
     fewest = _FEWEST_GREY_BLENDS if (rgb == rgb[:, :1]).all() else _FEWEST_BLENDS
     if not fewest < n <= _MOST_COLOURS:
-        return none
-    rgb, corner = rgb.astype(float), places[1:, 1:]
+        return None
+    sizes, corner = np.bincount(places[places >= 0], minlength=n), places[1:, 1:]
     filled = (corner >= 0) & (corner == places[:-1, 1:]) & (corner == places[1:, :-1]) & (corner == places[:-1, :-1])
-    sizes = np.bincount(places[places >= 0], minlength=n)
-    explained = none.copy()
-    if alpha is not None:  # programs round the colours of faint pixels
-        explained = np.bincount(places[alpha > alpha.max() * 0.9] + 1, minlength=n + 1)[1:] == 0
-    is_paint = np.bincount(corner[filled], minlength=n) >= np.maximum(_SOLID_SHARE * sizes, _SMALLEST_STROKE)
+    solid = np.bincount(corner[filled], minlength=n) >= np.maximum(_SOLID_SHARE * sizes, _SMALLEST_STROKE)
     # A thin pen fills no area either. It is further from the canvas than its own blends are, and so comes first.
-    order = np.lexsort((-np.linalg.norm(rgb - rgb[sizes.argmax()], axis=1), ~is_paint))
-    paints = list[int]()
-    for colour in order[sizes[order] >= _SMALLEST_STROKE]:
-        if is_paint[colour] or not explained[colour]:
-            paints.append(colour)
-            if len(paints) > _MOST_PAINTS:
-                return none
-            for other in paints:
-                explained |= _distances(rgb, rgb[colour], rgb[other]) <= _ROUNDING
-    found = ~np.isin(np.arange(n), paints)
+    explained, rank = np.zeros(n, dtype=bool), np.linalg.norm(rgb - rgb[sizes.argmax()], axis=1)
+    if alpha is not None and (places < 0).any():  # programs round the colours of faint pixels
+        explained, rank = np.bincount(places[alpha > alpha.max() * 0.9] + 1, minlength=n + 1)[1:] == 0, sizes
+    paints, owners = list[int](), np.full(n, -1)
+    for colour in np.lexsort((-np.where(solid, sizes, rank), ~solid)):
+        if owners[colour] >= 0 or (explained[colour] and not solid[colour]):
+            continue
+        away = np.linalg.norm(rgb - rgb[colour], axis=1)
+        near = (away <= _NEARLY) & (owners < 0) & (~solid | (away <= _ROUNDING))
+        if sizes[near & (solid | ~explained)].sum() < _SMALLEST_STROKE:
+            continue
+        owners[near] = np.argmax(sizes * near)
+        paints.append(colour)
+        if len(paints) > _MOST_PAINTS:
+            return None
+        for other in paints:
+            explained |= _distances(rgb, rgb[colour], rgb[other]) <= _ROUNDING
+    changed = owners != np.arange(n)
     # What is left unexplained should be no more than the specks at which three colours meet.
-    is_smoothed = (found & explained).sum() >= fewest and sizes[found & ~explained].sum() < sizes[found].sum() / 4
-    return found if is_smoothed and sizes[found].sum() < places.size / 2 else none
+    specks, edges = sizes[(owners < 0) & ~explained].sum(), sizes[changed].sum()
+    return owners if (changed & explained).sum() >= fewest and 4 * specks < edges < places.size / 2 else None
+
+
+def nearest_paint(colour: int, paints: Collection[int]) -> int:
+    """The paint that a colour nearly is, or else the colour itself. Smoothing shifts colours a little in each file."""
+    known = np.fromiter(paints, int)
+    away = np.linalg.norm(_channels(known) - _channels(np.array([colour])), axis=1)
+    return int(known[away.argmin()]) if (away <= _NEARLY).any() else colour
+
+
+def _channels(colours: np.ndarray) -> np.ndarray:
+    return (colours[:, None] >> [16, 8, 0] & 255).astype(float)
 
 
 def _distances(points: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Mask files, in which a class is a grey level, a palette index or a colour."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from PIL import Image, ImageColor
 
 from pgmstudy.errors import DataError, PgmStudyWarning, TooLargeError, listing, suggestion
 from pgmstudy.limits import require_within
-from pgmstudy.models.segmentation.brushes import blends, visible_pixels
+from pgmstudy.models.segmentation.brushes import nearest_paint, visible_pixels, without_blends
 from pgmstudy.models.segmentation.files import open_picture, png_bytes
 from pgmstudy.models.segmentation.pixels import MAX_CLASSES, UNLABELLED
 from pgmstudy.runtime.parallel import run_tasks
@@ -39,6 +39,7 @@ class Legend:
             found = [UNLABELLED if level in self.unlabelled else level for level in _levels(mask, path)]
         else:
             numbers = {colour: number for number, colour in self.colours} | dict.fromkeys(self.unlabelled, UNLABELLED)
+            mask = mask.matched(numbers)
             if unknown := [colour for colour in mask.colours if colour not in numbers]:
                 raise DataError(f"{path} holds the colour {_text(unknown[0])}, which no training mask does.")
             found = [numbers[colour] for colour in mask.colours]
@@ -46,22 +47,21 @@ class Legend:
 
     def covering(self, paths: Sequence[Path], unlabelled: Sequence[str], n_jobs: int) -> "Legend":
         """This legend, with further `unlabelled` values, and a new class for each other colour of the masks."""
-        masks, legend = _surveyed(paths, n_jobs), self
+        known = {*dict(self.colours).values(), *self.unlabelled}
+        masks, legend = _surveyed(paths, n_jobs, known), self
         if self.kind == GREY:
             for mask, path in zip(masks, paths, strict=True):
                 _levels(mask, path)
         else:
-            new = {colour for mask in masks for colour in mask.colours} - {
-                *dict(self.colours).values(),
-                *self.unlabelled,
-            }
+            new = {colour for mask in masks for colour in mask.colours} - known
             indices = {c: i for mask in masks if mask.kind == self.kind == PALETTE for i, c in mask.pairs()}
             numbers = dict(self.colours)
             for colour in sorted(new):
                 index = indices.get(colour, max(numbers))
                 numbers[max(numbers) + 1 if index in numbers else index] = colour
             legend = replace(self, colours=tuple(numbers.items()))
-        return legend.without({legend.number_of(text) for text in unlabelled})
+        further = [text for text in unlabelled if _parsed(text) not in [(colour, True) for colour in self.unlabelled]]
+        return legend.without({legend.number_of(text) for text in further})
 
     def without(self, dropped: set[int]) -> "Legend":
         """This legend with some of its classes unlabelled."""
@@ -116,6 +116,13 @@ class _Mask(NamedTuple):
     def pairs(self) -> list[tuple[int, int]]:
         return list(zip(self.codes, self.colours, strict=True))
 
+    def matched(self, paints: Collection[int]) -> "_Mask":
+        """With the colours that smoothing shifted put back to the `paints` that they nearly are."""
+        if not self.smoothed or all(colour % _GREY_STEP == 0 for colour in self.colours):
+            return self
+        colours = [nearest_paint(colour, paints) for colour in self.colours]
+        return self._replace(kind=COLOUR, codes=colours, colours=colours)
+
 
 class _Value(NamedTuple):
     number: int
@@ -152,11 +159,15 @@ def survey_masks(
     return legend.without(dropped)
 
 
-def _surveyed(paths: Sequence[Path], n_jobs: int) -> list[_Mask]:
+def _surveyed(paths: Sequence[Path], n_jobs: int, known: Collection[int] = ()) -> list[_Mask]:
     masks = run_tasks(_contents, None, paths, n_jobs)
     if smoothed := [path.name for path, mask in zip(paths, masks, strict=True) if mask.smoothed]:
         message = f"The blended colours at the soft edges in {listing(smoothed)} are taken as unlabelled."
         warnings.warn(message, PgmStudyWarning, stacklevel=3)
+    paints = {*known, *(colour for mask in masks if not mask.smoothed for colour in mask.colours)}
+    for place, mask in enumerate(masks):
+        masks[place] = mask.matched(paints)
+        paints.update(masks[place].colours)
     return masks
 
 
@@ -182,16 +193,16 @@ def _open_mask(path: Path) -> _Mask:
     if kind == PALETTE:
         palette = picture.getpalette() or []
         colours = _packed(np.array(palette + [0] * (768 - len(palette)), dtype=np.uint8).reshape(-1, 3))[distinct]
-    kept = np.ones(len(distinct), dtype=bool)
-    if not picture.mode.startswith("I"):
-        kept = ~blends(colours[:, None] >> [16, 8, 0] & 255, places, alpha)
-    if kept.sum() > MAX_CLASSES:
-        raise TooLargeError(f"{path} holds {kept.sum():,} values; the limit is {MAX_CLASSES} classes. {_NOT_A_MASK}")
-    places = np.append(np.where(kept, kept.cumsum() - 1, -1), -1).astype(np.int32)[places]
-    distinct, colours = distinct[kept].tolist(), colours[kept].tolist()
+    painted = None if picture.mode.startswith("I") else without_blends(colours, places, alpha)
+    if painted is not None:
+        kept, places = painted
+        distinct, colours = distinct[kept], colours[kept]
+    if len(distinct) > MAX_CLASSES:
+        raise TooLargeError(f"{path} holds {len(distinct):,} values; the limit is {MAX_CLASSES} classes. {_NOT_A_MASK}")
+    distinct, colours = distinct.tolist(), colours.tolist()
     plain = [colour for colour in (0, _WHITE) if colour in colours and visible.all()]
     canvas = next((colour for colour in plain if np.mean(places == colours.index(colour)) > 0.5), None)
-    return _Mask(kind, distinct, colours, places, not kept.all(), canvas)
+    return _Mask(kind, distinct, colours, places, painted is not None, canvas)
 
 
 def _levels(mask: _Mask, path: Path) -> list[int]:

@@ -38,7 +38,7 @@ class Key(NamedTuple):
         """A small copy of the image with any scribbles, beside it the same tinted by class, and a legend below."""
         small = shrunk(image, _PREVIEW_SIDE).copy()
         tint = self.colours[np.searchsorted(self.numbers, _resized(mask, small))]
-        tinted = (0.75 * tint + 0.25 * small.mean(axis=2, keepdims=True)).astype(np.uint8)
+        tinted = (0.6 * tint + 0.4 * small.mean(axis=2, keepdims=True)).astype(np.uint8)
         if scribbles is not None:
             strokes = _resized(scribbles, small)
             small[strokes >= 0] = self.colours[np.searchsorted(self.numbers, strokes[strokes >= 0])]

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from pgmstudy.datasets import generate_scenes
@@ -19,3 +21,17 @@ def segmenter(train):
     return Segmenter(superpixels=80, context="none", folds=2).fit(
         train.images, train.masks, class_names=train.class_names
     )
+
+
+@pytest.fixture(scope="session")
+def dinov2():
+    """A folder with the real facebook/dinov2-small."""
+    for module in ("torch", "transformers"):
+        pytest.importorskip(module, reason="needs the extra 'pretrained'")
+    from huggingface_hub import hf_hub_download
+
+    try:
+        files = [hf_hub_download("facebook/dinov2-small", name) for name in ("config.json", "model.safetensors")]
+    except Exception as error:
+        pytest.skip(f"facebook/dinov2-small cannot be had: {error}")
+    return Path(files[0]).parent

@@ -74,6 +74,9 @@ def test_edges_are_learned_against_predictions_out_of_fold(train):
     segmenter = Segmenter(Memoriser(), **SMALL).fit(train.images[:4], train.masks[:4])
     assert segmenter.edge_search_["hamming_loss"][0] == pytest.approx(np.mean(np.array(train.masks[:4]) != 0))
     assert accuracy(train.masks[:4], segmenter.predict(train.images[:4])) > 0.9
+    pd.testing.assert_frame_equal(
+        segmenter.class_scores_, segmentation_scores(train.masks[:4], [0 * mask for mask in train.masks[:4]]).classes
+    )
 
 
 @pytest.mark.parametrize(
