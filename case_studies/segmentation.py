@@ -1,133 +1,170 @@
-"""Do neighbouring superpixels help to label a photograph? A learned Markov random field on MSRC-21."""
+# %% [markdown]
+# # Segmenting photographs
+#
+# Do neighbouring superpixels help to label a photograph? A classifier judges each small patch, and a Markov random
+# field makes patches that touch tend to agree. We measure what that adds as the classifier gets better.
 
+# %%
 import argparse
-import sys
-import time
 
 import pandas as pd
-from joblib import effective_n_jobs
-from joblib.externals.loky import get_reusable_executor
 
+from pgmstudy import PgmStudyError
 from pgmstudy.datasets import generate_scenes, load_msrc
 from pgmstudy.models.segmentation import Segmenter, segmentation_scores
 from pgmstudy.plot import plot_class_table, plot_penalty_search, plot_segmentations
-from pgmstudy.report import Report, run_case_study
+from pgmstudy.report import CaseStudy
 
-CONTEXTS = {"image": "whole-image context", "nearby": "nearby context"}
-PUBLISHED = {"node potentials": 0.840, "grid CRF": 0.846, "dense CRF": 0.860}
+parser = argparse.ArgumentParser(description="Do neighbouring superpixels help to label a photograph?")
+parser.add_argument("--jobs", type=int, help="worker processes; -1 for every core (default: 2, or 1 with --quick)")
+study = CaseStudy("Segmenting photographs", parser)
+
+# %% [markdown]
+# ## What is there to learn from?
+#
+# MSRC-21 was photographed and labelled by Microsoft Research Cambridge, for non-commercial use, and split by Shotton
+# et al. (2006). Everything is learned from the training list, and the validation list picks the model to look at
+# closely. No setting was chosen on the test list, though two of its images repeat others.
+
+# %%
+settings = {"n_jobs": study.options.jobs or (1 if study.quick else 2)}
+train = study.load(load_msrc, "train", instead="Generated scenes stand in, so no figure here is about MSRC-21.")
+if on_msrc := train is not None:
+    validation, test = load_msrc("validation"), load_msrc("test")
+else:
+    train, validation, test = (generate_scenes(n, seed=seed) for seed, n in enumerate([12, 4, 30]))
+    settings |= {"superpixels": 80, "folds": 2}
+study.text(f"There are {len(train.images)} training images and {len(test.images)} test images.")
+
+# %% [markdown]
+# ## Do neighbours help a classifier that sees only what is nearby?
+#
+# The classifier's probabilities are the node potentials. The edges charge a penalty wherever two neighbours differ, so
+# a penalty of 0 leaves the classifier alone. Both are scored on the labelled pixels of the same test images, and the
+# interval of their difference comes from resampling those images.
+
+# %%
+segmenters, fields, scores, gains = {}, {}, {}, {}
 
 
-def study(options: argparse.Namespace) -> Report:
-    started, jobs = time.perf_counter(), options.jobs or (1 if options.quick else 2)
-    if options.quick:
-        train, validation, test = (generate_scenes(n, seed=seed) for seed, n in enumerate([12, 4, 10]))
-        settings = {"superpixels": 80, "folds": 2}
-        source = "Quick run on generated scenes: no figure here is about MSRC-21."
-    else:
-        train, validation, test = map(load_msrc, ["train", "validation", "test"])
-        settings = {}
-        source = "MSRC-21 (Microsoft Research Cambridge, non-commercial use), as split by Shotton et al. 2006."
-
-    # The same field is learned over a classifier that sees the whole image, and over one that sees only what is near.
-    segmenters, fields, scores, validated = {}, {}, {}, {}
-    for context in CONTEXTS:
-        segmenter = Segmenter(context=context, n_jobs=jobs, **settings)
-        segmenters[context] = segmenter.fit(train.images, train.masks, class_names=train.class_names)
-        validated[context] = accuracy(segmentation_scores(validation.masks, segmenter.predict(validation.images)))
-        fields[context] = segmenter.fields(test.images)
-        for model, penalty in (("node potentials", 0), ("pairwise MRF", segmenter.penalty_)):
-            predicted = [field.with_edges(penalty=penalty).segmentation() for field in fields[context]]
-            scores[context, model] = segmentation_scores(test.masks, predicted, class_names=test.class_names)
-    gains = {
-        context: scores[context, "pairwise MRF"].against(scores[context, "node potentials"]) for context in CONTEXTS
-    }
-    chosen = max(validated, key=validated.get)
-    segmenter, best = segmenters[chosen], scores[chosen, "pairwise MRF"]
-
-    report = Report("Segmenting photographs", source)
-    findings = []
-    for context in sorted(CONTEXTS, key=lambda context: context != chosen):
-        gain = 100 * gains[context].loc["pixel_accuracy"]
-        findings.append(
-            f"With {CONTEXTS[context]}{', which the validation images prefer' if context == chosen else ''}, the "
-            f"pairwise MRF labels {accuracy(scores[context, 'pairwise MRF']):.1%} of the test pixels rightly, and node "
-            f"potentials alone {accuracy(scores[context, 'node potentials']):.1%}: {gain.delta:+.1f} points "
-            f"(95% interval {gain.low:+.1f} to {gain.high:+.1f})."
-        )
-    if not options.quick:
-        published = ", ".join(f"{value:.1%} for their {name}" for name, value in PUBLISHED.items())
-        findings.append(f"Krähenbühl and Koltun (2011) report {published}.")
-    report.answer(*findings)
-
-    report.heading("Scores")
-    table = pd.DataFrame({(CONTEXTS[c], model): found.summary["value"] for (c, model), found in scores.items()}).T
-    caption = f"{len(test.images)} test images; {len(train.images)} were learned from. Unlabelled pixels do not count."
-    report.table(table.rename_axis(["classifier sees", "model"]), "scores", caption)
-    report.table(best.summary, "intervals", f"The pairwise MRF with {CONTEXTS[chosen]}, with 95% intervals.")
-    report.text(
-        f"The 0/1 loss is the share of images with any wrong pixel. It is {best.summary['value']['zero_one_loss']:.0%} "
-        f"for a model that gets {accuracy(best):.0%} of the pixels right: a poor measure of many decisions at once."
-    )
-    paired = pd.concat({CONTEXTS[context]: gain for context, gain in gains.items()}, names=["classifier sees"])
-    report.table(paired, "gains", "The pairwise MRF less node potentials alone, with paired 95% intervals over images.")
-    choices = [(CONTEXTS[c], one.penalty_, one.contrast_, validated[c]) for c, one in segmenters.items()]
-    choices = pd.DataFrame(choices, columns=["classifier sees", "penalty", "contrast", "validation accuracy"])
-    report.table(
-        choices, "settings", f"What was learned, and its accuracy on {len(validation.images)} validation images."
+def try_out(name, segmenter):
+    segmenters[name] = segmenter.fit(train.images, train.masks, class_names=train.class_names)
+    fields[name] = segmenter.fields(test.images)
+    for model, penalty in (("node potentials", 0), ("pairwise MRF", segmenter.penalty_)):
+        predicted = [field.with_edges(penalty=penalty).segmentation() for field in fields[name]]
+        scores[name, model] = segmentation_scores(test.masks, predicted, class_names=test.class_names)
+    gains[name] = scores[name, "pairwise MRF"].against(scores[name, "node potentials"])
+    reached, gain = scores[name, "pairwise MRF"].summary["value"], 100 * gains[name].loc["pixel_accuracy"]
+    verdict = "help" if gain.low > 0 else "do harm" if gain.high < 0 else "make no clear difference"
+    study.answer(
+        f"With {name}, the field labels {reached.pixel_accuracy:.1%} of the test pixels rightly. The edges {verdict}: "
+        f"{gain.delta:+.2f} points (95% interval {gain.low:+.2f} to {gain.high:+.2f})."
     )
 
-    report.heading("Examples")
-    ranked = best.images["hamming_loss"].dropna().sort_values(kind="stable").index
-    shown = [ranked[int(share * len(ranked))] for share in (0.1, 0.3, 0.5, 0.7, 0.9)]
-    shown_fields = [fields[chosen][image] for image in shown]
-    panels = {
-        "Node potentials only": [field.with_edges(penalty=0).segmentation() for field in shown_fields],
-        "Pairwise MRF": [field.segmentation() for field in shown_fields],
-        "Truth": [test.masks[image] for image in shown],
-        "Uncertainty": [field.uncertainty() for field in shown_fields],
-    }
-    images = [test.images[image] for image in shown]
-    figure = plot_segmentations(images, panels, fields=shown_fields, class_names=test.class_names)
-    caption = f"With {CONTEXTS[chosen]}: the test images at the 10th, 30th, 50th, 70th and 90th percentile of loss."
-    report.figure(figure, "examples", caption)
 
-    report.heading("What the edges learned")
-    pairs = segmenter.pair_table_
-    caption = f"A cow costs {pairs['cow']['grass']:.2f} beside grass and {pairs['cow']['water']:.2f} beside water."
-    report.figure(plot_class_table(pairs), "pair_table", f"{caption} The mean cost of two different classes is 1.")
-    report.table(pairs, "pair_table", "The class-pair table", folded=True)
-    for context, one in segmenters.items():
-        caption = f"Loss against the penalty with {CONTEXTS[context]}, on training images held out from the classifier."
-        report.figure(plot_penalty_search(one.edge_search_), f"penalty_{context}", caption)
-        report.table(one.edge_search_, f"penalty_{context}", "The penalties tried", folded=True)
+try_out("nearby context", Segmenter(context="nearby", **settings))
 
-    report.heading("Where it goes wrong")
-    shares = best.confusion.div(best.confusion.sum(axis=1), axis=0)
-    caption = f"The pairwise MRF with {CONTEXTS[chosen]}."
-    report.figure(plot_class_table(shares, label="Share of the true class's pixels"), "confusion", caption)
-    report.table(best.classes, "classes", "Accuracy and intersection over union by class", folded=True)
-    report.text(f"This run took {time.perf_counter() - started:.0f} s with --jobs {jobs}.{memory(jobs)}")
-    return report
+# %% [markdown]
+# ## And one that sees the whole image?
+#
+# This classifier also sees the colour and texture of a wide surround, and of the middle of the picture. That is much
+# the same information as the edges carry.
 
+# %%
+try_out("whole-image context", Segmenter(context="image", **settings))
 
-def accuracy(scores) -> float:
-    return scores.summary["value"]["pixel_accuracy"]
+# %% [markdown]
+# ## And one with pretrained features?
+#
+# DINOv2 (Meta AI) is a network that was trained on many photographs without their labels. It gives each patch a vector
+# that depends on the whole image. It needs the extra `pretrained`, and a download.
 
+# %%
+if on_msrc:
+    try:
+        try_out("DINOv2 features", Segmenter(features="dinov2", **settings))
+    except PgmStudyError as error:
+        study.answer(f"DINOv2 is left out. {error}")
+else:
+    study.answer("DINOv2 is left out, since it is tried only on the photographs.")
 
-def memory(jobs: int) -> str:
-    if sys.platform == "win32":
-        return ""
-    import resource
+# %% [markdown]
+# ## Which is best, and by which measure?
+#
+# Pixel accuracy favours large classes, while class accuracy and mean intersection over union count each class alike.
+# The 0/1 loss is the share of images with any wrong pixel, which is a poor measure of so many decisions at once.
 
-    workers = 0 if jobs == 1 else effective_n_jobs(jobs)
-    if workers:
-        get_reusable_executor(reuse=True).shutdown()  # a worker's peak is known only once it has ended
-    own, worker = (resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    gigabytes = (own + workers * worker) * (1 if sys.platform == "darwin" else 1024) / 1e9
-    return f" Its processes together held at most {gigabytes:.1f} GB."
+# %%
+choices = pd.DataFrame(columns=["penalty", "contrast", "validation accuracy"], dtype=float).rename_axis(
+    "classifier sees"
+)
+for name, segmenter in segmenters.items():
+    validated = segmentation_scores(validation.masks, segmenter.predict(validation.images))
+    choices.loc[name] = segmenter.penalty_, segmenter.contrast_, validated.summary["value"].pixel_accuracy
+chosen = choices["validation accuracy"].idxmax()
+best = scores[chosen, "pairwise MRF"]
+study.answer(
+    f"The validation images prefer {chosen}. That field gets {best.summary['value'].pixel_accuracy:.0%} of the test "
+    f"pixels right, and yet its 0/1 loss is {best.summary['value'].zero_one_loss:.0%}."
+)
+study.table(choices, "settings", "What was learned, and its accuracy on the validation images.")
+summaries = pd.DataFrame({key: found.summary["value"] for key, found in scores.items()}).T
+study.table(summaries.rename_axis(["classifier sees", "model"]), "scores", "Scores on the test images.")
+study.table(best.summary, "intervals", f"The pairwise MRF with {chosen}, with 95% intervals.")
+study.table(pd.concat(gains, names=["classifier sees"]), "gains", "What the edges add, with paired 95% intervals", True)
+if on_msrc:
+    study.text(
+        "Krähenbühl and Koltun (2011) report 84.0% for their node potentials, 84.6% for a grid CRF and 86.0% for a "
+        "dense CRF. They give no scores by image, so no paired comparison with them is possible."
+    )
 
+# %% [markdown]
+# ## What does it look like?
+#
+# The rows go from a good result to a poor one. Uncertainty is the probability that a pixel is not of its likeliest
+# class, by loopy belief propagation.
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--jobs", type=int, help="worker processes; -1 for every core (default: 2, or 1 with --quick)")
-    run_case_study(study, parser)
+# %%
+ranked = best.images["hamming_loss"].dropna().sort_values(kind="stable").index
+shown = [ranked[int(share * len(ranked))] for share in (0.1, 0.3, 0.5, 0.7, 0.9)]
+examples = [fields[chosen][image] for image in shown]
+panels = {
+    "Node potentials only": [field.with_edges(penalty=0).segmentation() for field in examples],
+    "Pairwise MRF": [field.segmentation() for field in examples],
+    "Truth": [test.masks[image] for image in shown],
+    "Uncertainty": [field.uncertainty() for field in examples],
+}
+figure = plot_segmentations([test.images[i] for i in shown], panels, fields=examples, class_names=test.class_names)
+study.figure(
+    figure, "examples", f"With {chosen}: test images at the 10th, 30th, 50th, 70th and 90th percentile of loss."
+)
+
+# %% [markdown]
+# ## What did the edges learn?
+#
+# Each pair of classes has its own cost of being neighbours, which averages 1. The penalty scales that table, and is
+# chosen on training images that the classifier has not seen. Too much of it wipes out small objects.
+
+# %%
+pairs = segmenters[chosen].pair_table_
+study.answer(f"A cow costs {pairs['cow']['grass']:.2f} beside grass and {pairs['cow']['water']:.2f} beside water.")
+study.figure(plot_class_table(pairs), "pair_table", f"The cost of being neighbours, with {chosen}.")
+study.table(pairs, "pair_table", "The class-pair table", folded=True)
+for stem, (name, segmenter) in zip(["nearby", "image", "dinov2"], segmenters.items(), strict=False):
+    study.figure(plot_penalty_search(segmenter.edge_search_), f"penalty_{stem}", f"Loss and penalty with {name}.")
+    study.table(segmenter.edge_search_, f"penalty_{stem}", "The penalties tried", folded=True)
+
+# %% [markdown]
+# ## Where does it go wrong?
+#
+# Each row of the confusion matrix is a true class, and shows what its pixels were taken for.
+
+# %%
+hardest = best.classes["accuracy"].idxmin()
+study.text(f"The hardest class is {hardest}: {best.classes['accuracy'][hardest]:.0%} of its pixels are right.")
+shares = best.confusion.div(best.confusion.sum(axis=1), axis=0)
+study.figure(plot_class_table(shares, label="Share of the true class's pixels"), "confusion", f"With {chosen}.")
+study.table(best.classes, "classes", "Accuracy and intersection over union by class", folded=True)
+
+# %%
+study.finish()
