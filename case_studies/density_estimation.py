@@ -71,7 +71,7 @@ figure, panels = pyplot.subplots(1, 3, figsize=(10, 3.8), sharey=True, layout="c
 for ax, part in zip(panels, ["KL", "bias", "variance"], strict=True):
     plot_curves(by_size, "rows", part, "graph", ax, log_x=True).set_yscale("symlog", linthresh=1e-4, linscale=0.5)
     ax.set_ylim(-2e-5, 2)
-study.figure(figure, "bias_and_variance", "KL = bias + variance, as the mean over samples.")
+study.figure(figure, "bias_and_variance", "KL = bias + variance, as the mean over samples. Lines at 0 overlap.")
 study.table(by_size, "bias_and_variance", "The figure's numbers", folded=True)
 rivals = by_size.query("graph != 'true'").pivot_table("KL", "rows", "graph")
 few, many = rivals.iloc[0], rivals.iloc[-1]
@@ -156,7 +156,7 @@ largest = gaps[gaps["rows"] == size].pivot_table("KL", "seed", "data", sort=Fals
 costs = {name: paired_difference(largest[name], largest["complete data"]) for name in largest.columns[1:]}
 study.answer(
     f"With {size:,} rows, complete data leave a KL of {largest['complete data'].mean():.4f}. "
-    + " ".join(f"'{name}' adds {gap_in_words(cost, 4)}." for name, cost in costs.items())
+    + " ".join(f"'{name}' adds {gap_in_words(cost, 5)}." for name, cost in costs.items())
 )
 
 # %% [markdown]

@@ -97,8 +97,8 @@ study.answer(
 
 # %% [markdown]
 # ## Should we trust the expert, the data, or both?
-# The expert is CHILD, a network for congenital heart disease (Spiegelhalter and Cowell 1992). In each of 20 generated
-# hospitals the true probabilities are drawn around the expert's. The learned model has the expert's graph, and the
+# The expert is CHILD, a network for congenital heart disease (Spiegelhalter and Cowell 1992). In each generated
+# hospital, the true probabilities are drawn around the expert's. The learned model has the expert's graph, and the
 # combined one also takes the expert's tables as a prior worth 200 patients.
 #
 # The loss is the exact conditional KL divergence for `Disease`, in nats. A perfect model has 0.
@@ -125,7 +125,8 @@ def losses_by_size(truths, models_for, file_name):
                 runs.append((name, size, number, conditional_kl(truth, model, "Disease").value))
     runs = pd.DataFrame(runs, columns=["model", "Patients", "hospital", "Loss"])
     means = runs.groupby(["model", "Patients"], sort=False).agg(Loss=("Loss", "mean"), stderr=("Loss", "sem"))
-    study.figure(plot_curves(means.reset_index(), "Patients", "Loss", "model", log_x=True, log_y=True), file_name)
+    ax = plot_curves(means.reset_index(), "Patients", "Loss", "model", log_x=True, log_y=True)
+    study.figure(ax, file_name, f"The diagnostic loss in nats, as the mean over {len(truths)} hospitals.")
     study.table(means, file_name, "The figure's numbers", folded=True)
     return runs.pivot_table("Loss", ["Patients", "hospital"], "model")
 
@@ -137,7 +138,7 @@ def in_order(losses):
     return "; ".join(f"{name} {loss:.2g}" for name, loss in means.items()) + f".{tie}"
 
 
-hospitals = [drifted(child, list(child), 30) for _ in range(20)]
+hospitals = [drifted(child, list(child), 30) for _ in range(10 if study.quick else 20)]
 before = losses_by_size(hospitals, lambda _, rows: from_rows(rows), "expert")
 study.answer(f"With 100 patients, the diagnostic losses are: {in_order(before.loc[100])}")
 

@@ -74,6 +74,9 @@ study.table(compare_structures([*collider, ("Plcg", "PIP3")], collider).edges, c
 # ## What does the search find?
 # This is the order search with BIC, over regressions for the raw measurements. The experiments also have more rows than
 # the observations, so one search ignores `INT`, to show what those rows give without knowing what was set in them.
+#
+# SHD adds up the misoriented, missing and extra edges. Precision and recall are of links, whatever their direction. AID
+# is the share of causal effects that adjusting for the learned parents gets wrong, or wrongly calls known or unknown.
 
 # %%
 searches = {} if raw is None else {"observational, raw": (raw, {"local": "regressions"})}
@@ -94,12 +97,12 @@ for against, reference in references.items():
     for data, graph in graphs.items():
         result = compare_structures(reference, graph, interventions=targets if "INT" in searches[data][0] else [])
         plot_structure_comparison(result, panels[data])
-        links = {"precision": result.adjacency_precision, "recall": result.adjacency_recall}
-        scores.append({"reference": against, "data": data, **result.counts, "SHD": result.shd, **links})
+        shares = {"precision": result.adjacency_precision, "recall": result.adjacency_recall, "AID": result.parent_aid}
+        scores.append({"reference": against, "data": data, **result.counts, "SHD": result.shd, **shares})
         sentence = f"Against the {against} graph ({data}): {result}"
         (study.answer if against == "17-arc bnlearn" else study.text)(sentence)
     study.figure(figure, against, f"The {against} graph. Only a missing edge has the reference's arrow.")
-study.table(pd.DataFrame(scores), "scores", "SHD is misoriented + missing + extra. Precision and recall are of links.")
+study.table(pd.DataFrame(scores), "scores")
 
 # %% [markdown]
 # ## How sure is each edge?

@@ -73,7 +73,7 @@ nhefs = study.load(load_nhefs, instead="The part on smoking and weight was left 
 if nhefs is not None:
     smokers = nhefs[[*birth, *baseline, "qsmk", "wt82_71"]].dropna()
     tests = associations([], smokers, bins=4).query("second == 'wt82_71'")[shown]
-    study.table(tests, "nhefs_tests", "Chi-square tests, with measurements in quartiles")
+    study.table(tests, "nhefs_tests", "Measurements are in quartiles. 'associated' allows for testing every pair.")
 
 # %% [markdown]
 # ## Which of those drive it?
