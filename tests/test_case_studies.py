@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jupytext
 import pytest
 
 FOLDER = Path(__file__).parents[1] / "case_studies"
@@ -22,7 +23,17 @@ def test_quick_run_writes_a_report_without_any_data(script, tmp_path):
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert 'class="answer"' in page and not re.search(r"\bnan\b", re.sub(r'src="[^"]*"', "", page))
     assert list(tmp_path.glob("out/figures/*.png")) and list(tmp_path.glob("out/tables/*.csv"))
-    assert (FOLDER.parent / "docs/case-studies" / f"{script.stem}.md").exists()
+    assert f"`{script.stem}`" in (FOLDER.parent / "docs/case-studies.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("script", STUDIES, ids=lambda path: path.stem)
+def test_a_study_opens_as_a_notebook_of_questions(script):
+    cells = jupytext.read(script).cells
+    assert cells[0].cell_type == "markdown" and cells[0].source.startswith("# ")
+    assert sum(bool(re.match(r"## .*\?", cell.source)) for cell in cells if cell.cell_type == "markdown") >= 2
+    for cell in cells:
+        if cell.cell_type == "code":
+            compile(cell.source, script.name, "exec")  # no cell depends on the indentation of the one before
 
 
 def test_the_index_links_each_report_and_names_a_failure(tmp_path, monkeypatch):
