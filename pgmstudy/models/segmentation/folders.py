@@ -16,7 +16,7 @@ from pgmstudy.models.segmentation.files import paired_files, picture_files, png_
 from pgmstudy.models.segmentation.fitted import Fitted
 from pgmstudy.models.segmentation.mask_files import Legend, MaskFile, survey_masks
 from pgmstudy.models.segmentation.previews import Key, preview_colours
-from pgmstudy.models.segmentation.samples import Sample
+from pgmstudy.models.segmentation.samples import NoMask, Sample
 from pgmstudy.models.segmentation.scores import SegmentationScores, pair_counts, scores_of_counts
 from pgmstudy.models.segmentation.segmenter import Segmenter, fitted_state
 from pgmstudy.runtime.parallel import Progress, run_tasks
@@ -126,7 +126,8 @@ def complete_folder(
     pictures = output.pictures(paths)
     require_writable(output.folder, [*pictures, "classes.csv"])
     legend = survey_masks(list(pairs.values()), unlabelled, segmenter.n_jobs, scribbles=True)
-    files, given = [MaskFile(pairs.get(path), legend) for path in paths], _given_names(legend, names)
+    files = [MaskFile(pairs[path], legend) if path in pairs else NoMask() for path in paths]
+    given = _given_names(legend, names)
     fields = segmenter.complete(paths, files, class_names=legend.labels() | given, progress=progress)
     classes = field_classes(fields[0])
     _warn_of_absent(given, classes)

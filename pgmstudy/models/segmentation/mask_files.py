@@ -99,9 +99,9 @@ class Legend:
 
 @dataclass(frozen=True)
 class MaskFile:
-    """A mask that is read only when a task needs it. Without a path, nothing is labelled."""
+    """A mask that is read only when a task needs it."""
 
-    path: Path | None
+    path: Path
     legend: Legend
 
 

@@ -13,7 +13,7 @@ from pgmstudy.errors import ModelError
 from pgmstudy.models.segmentation.extra import pretrained_module
 
 _SHORT_NAMES = {"dinov2": "facebook/dinov2-small"}
-_MEAN, _SPREAD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])  # ImageNet's, as in training
+_MEAN, _SPREAD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)  # ImageNet's, as in training
 
 
 def feature_source(name: Any) -> Any:

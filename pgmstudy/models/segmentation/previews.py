@@ -48,7 +48,7 @@ class Key(NamedTuple):
 
     def _with_legend(self, picture: Image.Image, shown: np.ndarray) -> Image.Image:
         line = self.names[0].height
-        entries = [(self.names[place], tuple(self.colours[place].tolist())) for place in np.flatnonzero(shown)]
+        entries = [(self.names[place], tuple(self.colours[place].tolist())) for place in np.flatnonzero(shown).tolist()]
         column = 2 * line + max(name.width for name, _ in entries)
         across = max(picture.width // column, 1)
         size = max(picture.width, column), picture.height + line * -(-len(entries) // across) + line // 2

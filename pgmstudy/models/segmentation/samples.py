@@ -50,6 +50,10 @@ class Settings:
         require_choice("pair table", self.pair_table, PAIR_TABLES)
 
 
+class NoMask:
+    """Stands in a list of masks for an image that has none."""
+
+
 class Sample(NamedTuple):
     position: int
     image: Any
@@ -83,7 +87,7 @@ def describe(settings: Settings, sample: Sample) -> Described:
     name = str(sample.image) if is_file else f"images[{sample.position}]"
     image = read_image(sample.image) if is_file else as_image(sample.image, name)
     classes, mask = np.zeros(0, dtype=np.int32), None
-    if sample.mask is not None and getattr(sample.mask, "path", True) is not None:
+    if sample.mask is not None and not isinstance(sample.mask, NoMask):
         argument = "scribbles" if sample.held else "masks"
         mask_name = str(sample.mask.path) if isinstance(sample.mask, MaskFile) else f"{argument}[{sample.position}]"
         pixels = sample.mask.legend.read(sample.mask.path) if isinstance(sample.mask, MaskFile) else sample.mask

@@ -22,7 +22,7 @@ def completed_fields(
     described: Sequence[Described], classes: pd.Series, classifier: Any, settings: Settings
 ) -> list[ImageField]:
     counts = [counts_by_class(image, classes.index.to_numpy()) for image in described]
-    scribbled = [own.any(axis=1) for own in counts]
+    scribbled = [own.sum(axis=1) > 0 for own in counts]
     data = NodeData(
         [image.looks for image in described], counts, scribbled, classifier, settings.context, settings.seed
     )
