@@ -58,6 +58,25 @@ class Estimate:
         reach = NormalDist().inv_cdf(0.5 + level / 2) * self.stderr
         return self.value - reach, self.value + reach
 
+    def verdict(self, above: str = "higher", below: str = "lower", tie: str = "a tie", level: float = 0.95) -> str:
+        """Say in words on which side of 0 the `interval` lies, as for a `paired_difference`.
+
+        Args:
+            above: The words for an interval that is wholly above 0.
+            below: The words for one that is wholly below 0.
+            tie: The words for one that holds 0, and for a single row, which has no interval.
+            level: As for `interval`.
+
+        Returns:
+            One of the three texts.
+
+        Examples:
+            >>> [Estimate(lead, stderr=1).verdict("wins", "loses", "ties") for lead in (2.5, 1.5, -2.5)]
+            ['wins', 'ties', 'loses']
+        """
+        lower, upper = (self.value, self.value) if math.isinf(self.value) else self.interval(level)
+        return above if lower > 0 else below if upper < 0 else tie
+
     def __float__(self) -> float:
         return float(self.value)
 

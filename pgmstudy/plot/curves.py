@@ -8,17 +8,25 @@ from pgmstudy.plot.style import axes, learner_style, literal, series_style
 
 
 def plot_curves(
-    runs: pd.DataFrame, x: str, y: str, by: str, ax: Axes | None = None, *, log_x: bool = False, log_y: bool = False
+    runs: pd.DataFrame,
+    x: str,
+    y: str,
+    by: str | list[str],
+    ax: Axes | None = None,
+    *,
+    log_x: bool = False,
+    log_y: bool = False,
 ) -> Axes:
     """Draw one column of a table against another, with a line for each group of rows.
 
     Args:
         runs: A row for each point, in the order in which they are to be joined. If it has a column `stderr`, each line
-            gets a band of two standard errors on either side.
+            gets a band of two standard errors on either side. The named levels of its index count as columns.
         x: The column along the bottom. Its name labels the axis.
         y: The column up the side. Its name labels the axis.
         by: The column that names each row's line. If it is "learner", the lines have the names and colours that
-            learners have in every other figure.
+            learners have in every other figure. Or a list of columns, each of which is a line, without a band; `y` is
+            then only the label.
         ax: The axes to draw on. None makes a new figure.
         log_x: Whether the bottom axis is logarithmic.
         log_y: Whether the side axis is logarithmic.
@@ -33,6 +41,10 @@ def plot_curves(
         >>> [line.get_label() for line in ax.lines]
         ['tree', 'full']
     """
+    runs = runs.reset_index([level for level in runs.index.names if level is not None and level not in runs])
+    if isinstance(by, list):
+        runs = pd.concat([pd.DataFrame({x: runs[x], y: runs[column], "": column}) for column in by])
+        by = ""
     ax = axes(ax)
     for position, (name, own) in enumerate(runs.groupby(by, sort=False)):
         style = learner_style(name, position) if by == "learner" else series_style(position)

@@ -83,9 +83,22 @@ class CaseStudy(Report):
         super().table(table, name, caption, folded)
         _display(table, caption)
 
-    def figure(self, figure: Figure | Axes, name: str, caption: str = "", folded: str = "") -> None:
+    def figure(
+        self, figure: Figure | Axes, name: str, caption: str = "", folded: str = "", numbers: pd.DataFrame | None = None
+    ) -> None:
+        """Add a figure, and close it in matplotlib.
+
+        Args:
+            figure: A matplotlib figure, or any of its Axes.
+            name: It is also saved as `figures/NAME.png` and `figures/NAME.pdf`.
+            caption: What the figure shows.
+            folded: A line to hide it under until the reader opens it. With none, it is in view.
+            numbers: The table behind the figure. It is folded below it, and saved as `tables/NAME.csv`.
+        """
         super().figure(figure, name, caption, folded)
         _display(figure.get_figure(root=True), caption)
+        if numbers is not None:
+            super().table(numbers, name, "The figure's numbers", folded=True)
 
     def finish(self) -> None:
         """Write the report, its figures and its tables to the output folder."""
