@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field
 from html import escape
-from statistics import NormalDist
 from typing import TYPE_CHECKING
 
 from pgmstudy.errors import PgmStudyError
@@ -43,9 +42,10 @@ class Estimate:
     unit: str = "nats"
     pointwise: pd.Series | None = field(default=None, repr=False)
     note: str = ""
+    _n_groups: int = field(default=0, repr=False, kw_only=True)  # of rows, if the rows are not independent
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
-        """The normal confidence interval.
+        """The confidence interval: Student's for a score over rows or groups of rows, and otherwise the normal one.
 
         Args:
             level: The share of such intervals that should hold the truth.
@@ -53,9 +53,12 @@ class Estimate:
         Returns:
             The lower and the upper end.
         """
+        from scipy.stats import t as student  # slow to import
+
         if not 0 < level < 1:
             raise PgmStudyError(f"level must be between 0 and 1, such as 0.95, not {level}.")
-        reach = NormalDist().inv_cdf(0.5 + level / 2) * self.stderr
+        count = math.inf if self.pointwise is None else self._n_groups or self.pointwise.count()
+        reach = float(student.ppf(0.5 + level / 2, max(count - 1, 1))) * self.stderr
         return self.value - reach, self.value + reach
 
     def verdict(self, above: str = "higher", below: str = "lower", tie: str = "a tie", level: float = 0.95) -> str:
@@ -71,6 +74,7 @@ class Estimate:
             One of the three texts.
 
         Examples:
+            >>> from pgmstudy import Estimate
             >>> [Estimate(lead, stderr=1).verdict("wins", "loses", "ties") for lead in (2.5, 1.5, -2.5)]
             ['wins', 'ties', 'loses']
         """

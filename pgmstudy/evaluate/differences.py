@@ -19,11 +19,13 @@ def paired_difference(
 
     Args:
         first: A score on data, such as that of `log_likelihood`, or one number for each row.
-        second: The score to subtract, for the same rows in the same order.
+        second: The score to subtract, for the same rows in the same order. Two Series or scores must have the same
+            index.
         groups: A label for each row, if rows with the same label are not independent.
 
     Returns:
-        The difference with its standard error, over the rows that have both scores.
+        The difference with its standard error, over the rows that have both scores. It is a mean even if the
+        scores are totals: for pedigrees, it is per family.
 
     Examples:
         >>> print(paired_difference([3, 5, 9], [2, 3, 6]))
@@ -35,21 +37,24 @@ def paired_difference(
     scores = [score for score in (first, second) if isinstance(score, Estimate)]
     if len(units := {score.unit for score in scores}) > 1:
         raise DataError(f"The two scores have different units: {' and '.join(sorted(units))}.")
-    if len(scores) == 2 and not ahead.index.equals(behind.index):
-        raise DataError("A paired difference needs both scores for the same rows in the same order.")
+    is_labelled = all(isinstance(score, Estimate | pd.Series) for score in (first, second))
+    if is_labelled and not ahead.index.equals(behind.index):
+        raise DataError("A paired difference needs the same rows in the same order: the scores' indexes differ.")
     if (np.isinf(ahead) & (ahead == behind.to_numpy())).any():
         raise DataError("Both scores are infinite on some row, so they have no difference.")
     gaps = ahead - behind.to_numpy()
+    if gaps.isna().all():
+        raise DataError("No row has both scores.")
     found = mean_estimate(gaps, units.pop() if units else "", exact=all(score.exact for score in scores))
     if groups is None or not np.isfinite(found.value):
         return found
     totals = gaps.groupby(np.asarray(groups), dropna=False).agg(["sum", "count"]).query("count > 0")
-    return replace(found, stderr=float((totals["sum"] - found.value * totals["count"]).sem() / totals["count"].mean()))
+    stderr = (totals["sum"] - found.value * totals["count"]).sem() / totals["count"].mean()
+    return replace(found, stderr=float(stderr), _n_groups=len(totals))
 
 
 def _rows(score: Estimate | ArrayLike) -> pd.Series:
-    if not isinstance(score, Estimate):
-        return pd.Series(score, dtype=float)
-    if score.pointwise is None:
-        raise DataError("This score has no value for each row, so it cannot be paired.")
-    return score.pointwise
+    rows = score.pointwise if isinstance(score, Estimate) else score
+    if np.ndim(rows) != 1:
+        raise DataError("A score needs one value for each row to be paired.")
+    return pd.Series(rows, dtype=float)

@@ -17,10 +17,9 @@ def test_two_scores_match_the_paired_t_test():
     first, second = log_likelihood(truth, rows), log_likelihood(fit_parameters([], rows), rows)
     gap = paired_difference(first, second)
     assert gap.value == pytest.approx(first.value - second.value) and gap.unit == "nats"
-    assert gap.value / gap.stderr == pytest.approx(stats.ttest_rel(first.pointwise, second.pointwise).statistic)
-    assert gap.interval(0.9) == pytest.approx(
-        stats.ttest_rel(first.pointwise, second.pointwise).confidence_interval(0.9)
-    )
+    peer = stats.ttest_rel(first.pointwise, second.pointwise)
+    assert gap.value / gap.stderr == pytest.approx(peer.statistic)
+    assert gap.interval(0.9) == pytest.approx(tuple(peer.confidence_interval(0.9)))
     with pytest.raises(DataError, match="same order"):
         paired_difference(first, log_likelihood(truth, rows[::-1]))
     with pytest.raises(DataError, match="units"):
@@ -67,8 +66,9 @@ def test_an_interval_without_rows_is_normal():
 
 
 def test_a_verdict_needs_the_whole_interval_on_one_side():
-    gap = paired_difference([1, 3], [0, 0])  # 2 ± 1
+    gap = Estimate(2, stderr=1)
     assert (gap.verdict(), gap.verdict(level=0.99)) == ("higher", "a tie")
-    assert paired_difference([0, 0], [1, 3]).verdict() == "lower"
+    assert paired_difference([0, 0], [1, 3]).verdict() == "a tie"  # -2 ± 1, but from two rows
+    assert paired_difference([0] * 6, [1, 3] * 3).verdict() == "lower"
     assert paired_difference([5], [0]).verdict() == paired_difference([1, 2], [1, 2]).verdict() == "a tie"
     assert paired_difference([float("-inf"), 1], [0, 0]).verdict() == "lower"
