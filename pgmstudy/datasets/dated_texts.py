@@ -1,13 +1,17 @@
 """A user's dated texts, split into the labelled past and the rest."""
 
+import warnings
+
 import pandas as pd
 
-from pgmstudy.errors import DataError, listing
+from pgmstudy.errors import DataError, PgmStudyWarning, first_few, listing
 from pgmstudy.io.tables.reading import read_table
 from pgmstudy.runtime.storage import PathLike
 from pgmstudy.tables.dates import parse_dates
+from pgmstudy.tables.states import plain
 
 _FEWEST_TRAINING_TEXTS = 20
+_RARE = 0.1  # of the commonest label's count
 
 
 def split_texts(
@@ -25,7 +29,8 @@ def split_texts(
 
     Args:
         texts: A table or its file, with a row for each text. Those to index need no label.
-        state: The label whose share is wanted, such as "negative". Upper and lower case count as the same.
+        state: The label whose share is wanted, such as "negative". Case and spaces at the ends do not matter. Any
+            other label counts against it, and a warning names those that look mistyped: rare, or not in training.
         start: The first day to index, as "2024-12-31". None starts after the last labelled text or, if the labels
             run to the end, halfway through the days. With `training`, None indexes all texts.
         training: Another table or file of labelled texts, to train on in place of the earlier ones. Its dates are
@@ -58,9 +63,12 @@ def split_texts(
             f"There are {len(earlier):,} texts to train on and {len(later):,} to index, but at least "
             f"{_FEWEST_TRAINING_TEXTS} and 1 are needed. Check the label column {label!r}, the start and any training."
         )
-    wanted, labels = str(state).lower(), sorted(set(earlier["label"]))
+    wanted, labels = _label_key(state), sorted(set(earlier["label"]))
     if wanted not in labels:
         raise DataError(f"No training text has the label {state!r}. The state must be one of {listing(labels)}.")
+    if len(labels) == 1:
+        raise DataError(f"Every training text has the label {state!r}. A classifier needs texts without it too.")
+    _question_labels(earlier["label"], later["label"], wanted)
     earlier["truth"] = earlier.pop("label") == wanted
     truth = (later["label"] == wanted).astype("boolean").mask(later["label"].isna())
     return earlier, later.drop(columns="label").assign(truth=truth)
@@ -71,8 +79,26 @@ def _columns(source: PathLike | pd.DataFrame, label: str, **needed: str) -> pd.D
     if absent := [name for name in needed.values() if name not in table]:
         raise DataError(f"The table has no column {listing(absent)}. It has {listing(table.columns)}.")
     found = table.reindex(columns=[*needed.values(), label]).set_axis([*needed, "label"], axis=1)
-    labels = found["label"].astype(object).map(lambda value: str(value).lower(), na_action="ignore")
-    return found.assign(label=labels).reset_index(drop=True)
+    labels = found["label"].astype(object).map(_label_key, na_action="ignore")
+    return found.assign(label=labels.mask(labels == "")).reset_index(drop=True)
+
+
+def _label_key(label: object) -> str:
+    return str(plain(label)).strip().lower()
+
+
+def _question_labels(trained: pd.Series, later: pd.Series, wanted: str) -> None:
+    counts, known = pd.concat([trained.astype(object), later.astype(object)]).value_counts(), set(trained)
+    others = counts.drop(wanted)
+    doubted = [
+        f"{label!r} ({count:,})"
+        for place, (label, count) in enumerate(others.items())
+        # The commonest other label may be rare and yet be meant.
+        if (place > 0 and count < _RARE * counts.max()) or label not in known or label.rstrip(".,;:!?") == wanted
+    ]
+    if doubted:
+        message = f"These labels count as not {wanted!r}: {first_few(doubted, 8)}. Correct any that are mistyped."
+        warnings.warn(message, PgmStudyWarning, stacklevel=3)
 
 
 def _first_day(texts: pd.DataFrame, start: str | None) -> pd.Timestamp:

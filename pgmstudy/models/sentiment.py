@@ -18,6 +18,7 @@ _PERIODS = {"hour": "h", "day": "D", "week": "W-MON", "month": "MS", "quarter": 
 _MOST_PERIODS = 1_000_000
 _FEWEST_PAIRS = 4
 _FEWEST_WINDOWS = 4  # of checked texts, to measure drift
+_FLAWLESS = (1.0, 0.0), (0.0, 0.0)  # the error rates at which the correction changes nothing
 _LONGEST_MEMORY = 1_000  # periods of autocorrelation that are allowed for
 
 
@@ -82,10 +83,12 @@ def sentiment_index(
     texts = periods.count()
     hits, totals = (counts.rolling(int(window), min_periods=1).sum() for counts in (periods.sum(), texts))
     raw, raw_variance = _proportion(hits, totals.where(totals > 0))
-    (true_rate, true_variance), (false_rate, false_variance) = _error_rates(checked if correct else None)
+    truth, verdicts = _halves(([], []) if checked is None else checked)
+    rates = _FLAWLESS if checked is None else _error_rates(truth, verdicts, z)
+    (true_rate, true_variance), (false_rate, false_variance) = rates if correct else _FLAWLESS
     drift = None
     if checked_dates is not None:
-        drift = _drift(checked, parse_dates(checked_dates, date_format), correct, period, int(window), level)
+        drift = _drift(truth, verdicts, parse_dates(checked_dates, date_format), correct, period, int(window), level)
     if drift is not None:
         raw_variance += drift**2
     elif not correct or checked_dates is not None:
@@ -97,11 +100,6 @@ def sentiment_index(
     # Fieller's interval: the shares p at which raw - p * true_rate - (1 - p) * false_rate is within z errors of zero.
     gap, excess = true_rate - false_rate, raw - false_rate
     square = gap**2 - z**2 * (true_variance + false_variance)
-    if gap <= 0 or square <= 0:
-        raise DataError(
-            f"The classifier flags {true_rate:.0%} of checked texts with the label and {false_rate:.0%} of the others, "
-            "which could be chance, so no share can be recovered. Train or check it on more labelled texts."
-        )
     middle = (gap * excess - z**2 * false_variance) / square
     reach = np.sqrt(middle**2 - (excess**2 - z**2 * (raw_variance + false_variance)) / square)
     # Outside 0 to 1, the nearer end is the most likely share.
@@ -211,21 +209,30 @@ def _halves(checked: tuple[Any, Any]) -> tuple[np.ndarray, np.ndarray]:
     return truth, flagged
 
 
-def _error_rates(checked: tuple[Any, Any] | None) -> tuple[tuple[float, float], tuple[float, float]]:
+def _error_rates(truth: np.ndarray, flagged: np.ndarray, z: float) -> tuple[tuple[float, float], ...]:
     """How often texts with and without the label are flagged, each with its variance."""
-    if checked is None:
-        return (1.0, 0.0), (0.0, 0.0)
-    truth, flagged = _halves(checked)
     if truth.all() or not truth.any():
         raise DataError("The error rates need checked texts both with and without the label.")
-    return _proportion(flagged[truth].sum(), truth.sum()), _proportion(flagged[~truth].sum(), (~truth).sum())
+    rates = tuple(_proportion(flagged[side].sum(), side.sum()) for side in (truth, ~truth))
+    (true_rate, true_variance), (false_rate, false_variance) = rates
+    if true_rate - false_rate <= z * math.sqrt(true_variance + false_variance):
+        raise DataError(
+            f"The classifier flags {true_rate:.0%} of checked texts with the label and {false_rate:.0%} of the others, "
+            "which could be chance, so no share can be recovered. Train or check it on more labelled texts."
+        )
+    return rates
 
 
 def _drift(
-    checked: Any, moments: pd.DatetimeIndex, correct: bool, period: str, window: int, level: float
+    truth: np.ndarray,
+    flagged: np.ndarray,
+    moments: pd.DatetimeIndex,
+    correct: bool,
+    period: str,
+    window: int,
+    level: float,
 ) -> float | None:
     """How far, beyond sampling, a new window's flagged share may stray from what its true share predicts."""
-    truth, flagged = _halves(([], []) if checked is None else checked)
     if len(moments) != len(truth):
         raise DataError(f"There are {len(moments):,} checked_dates but {len(truth):,} checked texts.")
     surprise = flagged - (np.where(truth, flagged[truth].mean(), flagged[~truth].mean()) if correct else 1.0 * truth)

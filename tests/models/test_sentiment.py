@@ -118,6 +118,11 @@ def test_unrelated_slow_series_are_seldom_called_correlated():
         ({"flagged": ["negative", "positive"]}, DataError, "true or false"),
         ({"checked": ([True, False], [True, False])}, DataError, "could be chance"),
         ({"checked": (CHECKED[0], ~CHECKED[1])}, DataError, "could be chance"),
+        (
+            {"checked": (CHECKED[0], ~CHECKED[1]), "checked_dates": daily(CHECKED[0]).index, "correct": False},
+            DataError,
+            "could be chance",
+        ),
         ({"checked": ([True, True], [True, False])}, DataError, "with and without"),
         ({"checked": CHECKED, "checked_dates": ["2024-01-01"]}, DataError, "1 checked_dates but 200"),
         ({"checked_dates": ["2024-01-01"]}, DataError, "but 0 checked texts"),
