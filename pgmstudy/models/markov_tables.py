@@ -70,7 +70,11 @@ def _read(heading: Any, table: Any) -> _Table:
     names = [name.strip() for name in heading.split(",")] if is_text else list(_as_tuple(heading))
     if not names or "" in names or len(set(names)) < len(names) or (is_text and "|" in heading):
         raise ModelError(f"The heading {heading!r} must name each variable once, and has no parents: 'A, B'.")
+    if is_text and any(name.count("(") != name.count(")") or name.count("[") != name.count("]") for name in names):
+        raise ModelError(f"The heading {heading!r} must have no brackets around its variables: 'A, B'.")
     what = f"The table of {listing(names)}"
+    if isinstance(table, pd.DataFrame) and set(names) < set(table.columns):
+        raise ModelError(f"{what} has its variables as columns. Give table.set_index({names})[WEIGHT_COLUMN].")
     if isinstance(table, pd.Series | pd.DataFrame):
         names = _axis_names(what, names, [name for axis in table.axes for name in axis.names])
     weights = {}

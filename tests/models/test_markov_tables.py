@@ -45,6 +45,8 @@ def test_labels_decide_and_not_positions(seed):
         ({}, "Give a dict"),
         ({"A | B": FLAT}, "has no parents"),
         ({"A, A": FLAT}, "each variable once"),
+        ({"(A, B)": {"no": FLAT, "yes": FLAT}}, "no brackets around"),
+        ({"A, B": pd.DataFrame({"A": [0, 0, 1, 1], "B": [0, 1, 0, 1], "weight": [30, 5, 1, 10]})}, "set_index"),
         ({"A": 0.3}, "must map states to weights"),
         ({"A, B": FLAT}, "one state for each"),
         ({"A, B": {"no": FLAT, "yes": {"no": 1, ...: 2}}}, "one state for each"),
