@@ -25,7 +25,7 @@ _SEX = {
 }
 _SEX_ADVICE = "Use 1 or M for male, 2 or F for female, and 0 or nothing for unknown."
 _PROBAND = {**dict.fromkeys((*_YES, "x", "p", "proband"), True), **dict.fromkeys(_NO, False)}
-_NOT_IDENTICAL = ("0", "no", "n", "none", "false", "dz", "dizygotic", "fraternal")
+_NOT_IDENTICAL = r"0|no?|none|false|dz[\W_]*\d*|dizygotic|fraternal|single(ton)?"
 _STATUS = {
     **dict.fromkeys((*_YES, AFFECTED, "aff", "case"), AFFECTED),
     **dict.fromkeys((*_NO, UNAFFECTED, "unaff", "not affected", "control", "healthy", "normal"), UNAFFECTED),
@@ -70,7 +70,9 @@ def read_probands(table: pd.DataFrame) -> pd.Series:
 
 
 def read_twins(column: pd.Series) -> pd.Series:
-    return translated(column, lambda mark: None if code_key(mark) in _NOT_IDENTICAL else name_key(mark))
+    is_lettered = "e" in map(code_key, column.dropna().unique())  # then F is a pair, and otherwise false
+    no_twin = re.compile(_NOT_IDENTICAL if is_lettered else f"{_NOT_IDENTICAL}|f")
+    return translated(column, lambda mark: None if no_twin.fullmatch(code_key(mark)) else name_key(mark))
 
 
 def read_numbers(table: pd.DataFrame, column: Hashable, most: float, advice: str) -> pd.Series:

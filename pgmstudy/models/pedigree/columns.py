@@ -32,7 +32,7 @@ ROLES = ("family", *(role for role in _NAMES if role != "family"))
 _REQUIRED = ("id", "father", "mother")
 _LOOKALIKES = {
     "mztwin": ("twin|zygosity", "marks identical twins"),
-    "test": ("(?<![a-z])(test|screen|carrier)", "holds positive and negative test results"),
+    "test": ("(?<![a-z])(test(?!i[cs]|os)|screen|carrier)", "holds positive and negative test results"),
 }
 _OWN_ALLELES = ({"A", "a"}, {"A", "B", "O"})
 

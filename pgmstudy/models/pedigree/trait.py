@@ -252,8 +252,8 @@ class Trait:
             name = f"next {name}"
         larger = pedigree.with_child(father, mother, family=family, name=name, sex=sex, liability=liability)
         (posterior,) = genotype_posteriors(model, larger, np.array([len(pedigree)]))
-        if model.locus.x_linked:
-            self.genotypes(pedigree)  # warns if the mother is a carrier only for lack of a mutation rate
+        if model.locus.x_linked:  # warns if a mother in this family is a carrier only for lack of a mutation rate
+            self.genotypes(pedigree.select([larger.families[larger.lineage.family[len(pedigree)]]]))
         if model.by_age is not None and by_age is None:
             by_age = model.by_age.ages[-1]
         if by_age is not None:

@@ -114,7 +114,7 @@ def test_a_twin_alone_gets_a_warning():
         pedigree_of(*TWINS, mztwin=[0, 0, "b", 0, "a", 0, 0, 0])
 
 
-@pytest.mark.parametrize("no", ["N", "none", "fraternal"])
+@pytest.mark.parametrize("no", ["N", "none", "fraternal", "F", "DZ1", "singleton"])
 def test_a_word_for_no_is_not_a_mark_that_twins_share(no):
     sisters = pedigree_of("m 0 0 F", *(f"{name} 0 m F" for name in "abcd"), mztwin=[None, no, no, "Y", "Y"])
     assert sisters.lineage.twins() == [[3, 4]]
@@ -124,6 +124,23 @@ def test_a_word_for_no_is_not_a_mark_that_twins_share(no):
 def test_an_unused_column_of_twins_or_tests_is_named(name, role):
     with pytest.warns(PgmStudyWarning, match=f"{name!r} is not used.*{role}=NAME"):
         pedigree_of(*SCREENED, latest_age=1, **{name: 1})
+
+
+@pytest.mark.filterwarnings("error::pgmstudy.PgmStudyWarning")
+def test_a_column_about_the_testes_is_not_taken_for_a_test():
+    assert "testosterone" in pedigree_of(*SCREENED, testicular_cancer=0, testosterone=1).table
+
+
+def test_f_marks_a_pair_of_twins_where_pairs_are_lettered():
+    sisters = pedigree_of("m 0 0 F", *(f"{name} 0 m F" for name in "abcd"), mztwin=[None, *"EEFF"])
+    assert sisters.lineage.twins() == [[1, 2], [3, 4]]
+
+
+@pytest.mark.filterwarnings("error::pgmstudy.PgmStudyWarning")
+def test_a_childs_x_linked_risk_is_not_warned_about_for_another_family():
+    rows = ["dad 0 0 M no", "mum 0 0 F no", "pa 0 0 M no", "ma 0 0 F no", "boy pa ma M yes"]
+    families = pedigree_of(*rows, family=[1, 1, 2, 2, 2])
+    assert biallelic(2e-5, x_linked=True).child_risk(families, "dad", "mum", sex="male")["affected"] < 1e-4
 
 
 def test_a_lone_lethal_x_linked_case_gives_the_textbooks_two_thirds():
