@@ -40,6 +40,8 @@ class CaseStudy(Report):
         super().__init__(title)
         self._script = inspect.stack(0)[1].frame
         path = self._script.f_globals.get("__file__")
+        if path != self._script.f_code.co_filename:  # an editor that runs cells one by one sets __file__ too
+            path = None
         self._prose = markdown_paragraphs(Path(path)) if path else []
         self._answers: list[str] = []
         name = Path(path).stem if path else file_stems([title])[0]
@@ -126,7 +128,7 @@ def markdown_paragraphs(script: Path) -> list[tuple[int, str]]:
     """The headings and paragraphs of a script's Markdown cells as plain text, each with the line of its cell."""
     source = script.read_text(encoding="utf-8")
     found = []
-    for cell in re.finditer(r"^# %% \[markdown\]\n((?:#.*\n)*)", source, re.MULTILINE):
+    for cell in re.finditer(r"^# %%.*\[markdown\].*\n((?:#(?! %%).*\n)*)", source, re.MULTILINE):
         text = re.sub(r"^# ?|`", "", cell[1], flags=re.MULTILINE)
         blocks = re.findall(r"^#.*|(?:^[^#\n].*\n)+", text, re.MULTILINE)
         found += [(source.count("\n", 0, cell.start()), " ".join(block.split())) for block in blocks]

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from pgmstudy import DataError
+from pgmstudy.report.case_study import markdown_paragraphs
 
 SCRIPT = """\
 # %% [markdown]
@@ -65,3 +66,15 @@ def test_a_notebook_displays_tables_and_ignores_the_kernels_arguments(tmp_path, 
     monkeypatch.setattr(sys, "argv", ["kernel", "-f", "connection.json"])
     exec(SCRIPT, {})
     assert shown[0]["heads"].item() == 7 and list(tmp_path.glob("results/*/tables/tosses.csv"))
+
+
+def test_an_editor_that_runs_the_cells_of_a_file_is_a_notebook(tmp_path, monkeypatch):
+    (tmp_path / "coins.py").write_text(SCRIPT)
+    monkeypatch.setattr(sys, "argv", ["kernel", "--f=connection.json"])
+    exec(SCRIPT, {"__file__": str(tmp_path / "coins.py")})  # as VS Code does
+    assert list(tmp_path.glob("results/*/tables/tosses.csv"))
+
+
+def test_a_markdown_cell_may_have_a_title_and_no_blank_line_below(tmp_path):
+    (script := tmp_path / "coins.py").write_text('# %% Intro [markdown] tags=["a"]\n# Heads.\n# %%\n# A comment.\n')
+    assert markdown_paragraphs(script) == [(0, "Heads.")]
