@@ -13,7 +13,8 @@ def plot_calibration(curves: pd.DataFrame | Mapping[str, pd.DataFrame], ax: Axes
     """Draw predicted probabilities against how often the event happened. A calibrated model lies on the diagonal.
 
     Args:
-        curves: A table of `calibration_table` or `calibration_curve`, or several by the names for the legend.
+        curves: A table of `calibration_table` or `calibration_curve`, or several by the names for the legend. A
+            learner's rows of `Comparison.calibration` get the name and colour that it has in the report.
         ax: The axes to draw on. None makes a new figure.
 
     Returns:
@@ -23,8 +24,10 @@ def plot_calibration(curves: pd.DataFrame | Mapping[str, pd.DataFrame], ax: Axes
     ax = axes(ax, (4.8, 4.4))
     ax.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
     for position, (name, curve) in enumerate(named.items()):
-        style = series_style(position) if name == "" else learner_style(name, position)
-        ax.plot(curve["predicted"], curve["observed"], label=literal(label(name)), linewidth=1.2, **style)
+        is_learner = name != "" and "learner" in curve
+        style = learner_style(name, position) if is_learner else series_style(position)
+        shown = literal(label(name) if is_learner else name)
+        ax.plot(curve["predicted"], curve["observed"], label=shown, linewidth=1.2, **style)
         ax.vlines(curve["predicted"], curve["lower"], curve["upper"], colors=[style["color"]], alpha=0.35)
     events = [event for curve in named.values() for event in curve["event"][:1]]
     ax.set_xlabel(f"Predicted probability of {literal(events[0], 24)}" if events else "Predicted probability")

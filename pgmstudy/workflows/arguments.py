@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pgmstudy.networks.graphs import Structure, arrows_of
+from pgmstudy.networks.graphs import Structure, arrows_of, edge_list
 from pgmstudy.tables.coding import Name, as_names
 
 
@@ -14,9 +14,12 @@ def stated_knowledge(
     max_parents: int | None,
 ) -> dict[str, Any]:
     """Those that were given, as plain lists, under the keywords of `learn_structure`."""
-    graphs = {"required": required, "forbidden": forbidden}
-    knowledge: dict[str, Any] = {key: arrows_of(x) for key, x in graphs.items() if x is not None}
-    knowledge |= {"tiers": [as_names(tier) for tier in tiers or ()], "max_parents": max_parents}
+    knowledge = {
+        "required": None if required is None else edge_list(getattr(required, "edges", required)),
+        "forbidden": None if forbidden is None else arrows_of(forbidden),
+        "tiers": [as_names(tier) for tier in tiers or ()],
+        "max_parents": max_parents,
+    }
     return {key: value for key, value in knowledge.items() if value not in (None, [])}
 
 

@@ -187,3 +187,8 @@ def test_gaussian_test_has_its_true_edges_believed_and_no_other(public_data):
 def test_an_undirected_forbidden_edge_is_forbidden_both_ways():
     found = discover(sample(sinus_network(), 1000), forbidden=nx.Graph([("Sinus", "Flu")]), n_resamples=5)
     assert not found.graph.has_edge("Flu", "Sinus") and not found.graph.has_edge("Sinus", "Flu")
+
+
+def test_an_undirected_required_edge_points_as_it_is_listed():
+    found = discover(sample(sinus_network(), 300), required=nx.Graph([("Nose", "Flu")]), n_resamples=5)
+    assert found.graph.has_edge("Nose", "Flu")

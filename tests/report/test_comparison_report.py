@@ -163,3 +163,8 @@ def test_the_answer_is_out_before_the_figures_are_begun(tmp_path):
     command = [sys.executable, "-c", program, "report", STORED, "--out", tmp_path]
     run = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
     assert run.returncode == 7 and "Knowledge discovery: use" in run.stdout
+
+
+def test_a_users_own_calibration_curve_keeps_its_name(numbers):
+    own = numbers.calibration.query("learner == 'chow_liu'").drop(columns="learner")
+    assert [text.get_text() for text in plot_calibration({"bigrams": own}).get_legend().texts] == ["bigrams"]
