@@ -75,6 +75,11 @@ def design_comparison(
     if options.text is not None:
         aside = [name for name in data.columns if name not in options.targets]
         notes.append(f"Only the text in {str(options.text)!r} is used to predict {listing(options.targets)}.")
+        if options.pseudo_count != 1:
+            notes.append(
+                "The pseudo-count does not apply to texts, where the built-in learners add one. In Python, add the "
+                f"learner TextNaiveBayes(pseudo_count={options.pseudo_count:g})."
+            )
     elif has_tables(truth) and (spare := [name for name in data.columns if name not in truth and name not in aside]):
         for target in (target for target in options.targets if target in spare):
             raise DataError(f"The truth has no variable {str(target)!r}. {suggestion(target, truth)}")

@@ -15,7 +15,7 @@ from pgmstudy.errors import ModelError
 from pgmstudy.estimate import Estimate, mean_estimate
 from pgmstudy.evaluate.density import kl_divergence
 from pgmstudy.evaluate.discovery import compare_structures
-from pgmstudy.evaluate.forecasts import Forecast
+from pgmstudy.evaluate.forecasts import Forecast, zero_probability_note
 from pgmstudy.evaluate.likelihood import free_parameters, log_likelihood
 from pgmstudy.evaluate.prediction import classification_error
 from pgmstudy.infer.queries import sample
@@ -127,10 +127,7 @@ def _joint_log_score(case: Case) -> Estimate:
     total = pd.DataFrame(np.column_stack([each.log_scores() for each in (case.forecasts[0], *later)])).sum(
         axis=1, min_count=1
     )
-    note = (
-        f"It gives probability zero to the true label of {np.isinf(total).sum():,} rows, so its log score is infinite."
-    )
-    return mean_estimate(total, "nats", note)
+    return mean_estimate(total, "nats", zero_probability_note(total))
 
 
 def _any_mistake(case: Case) -> Estimate:

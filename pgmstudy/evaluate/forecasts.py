@@ -65,10 +65,17 @@ def classifier_scores(logs: pd.DataFrame, labels: pd.Series, base: float | None 
     if labels.isna().all():
         raise DataError(f"The table has no values for the target {str(labels.name)!r}, so it cannot be scored.")
     note = f"Rows left out for lack of a target: {labels.isna().sum():,}." if labels.hasnans else ""
+    scores = pd.Series(forecast.log_scores() / divisor)
+    cause = zero_probability_note(scores) if np.isinf(scores).any() else note
     return {
-        "conditional_log_likelihood": mean_estimate(pd.Series(forecast.log_scores() / divisor), unit, note),
+        "conditional_log_likelihood": mean_estimate(scores, unit, cause),
         "classification_error": mean_estimate(pd.Series(forecast.mistakes()), "error rate", note),
     }
+
+
+def zero_probability_note(log_scores: pd.Series) -> str:
+    count = np.isinf(log_scores).sum()
+    return f"It gives probability zero to the true label of {count:,} rows, so its log score is infinite."
 
 
 def _auc_shares(scores: np.ndarray, is_case: np.ndarray) -> np.ndarray:

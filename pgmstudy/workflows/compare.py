@@ -215,7 +215,7 @@ def compare(
             lower bin. "tuned" chooses its own bins, except for the target and the columns named here.
         score: What "order" and "hill_climb" maximise: "bic", "aic", "bdeu" or "k2".
         pseudo_count: What is added to every count of a table; 0 gives maximum likelihood. "tuned" and "latent_classes"
-            choose their own smoothing.
+            choose their own smoothing, and the learners for `text` add one.
         required: Edges that must be there, as (parent, child) pairs or a graph. This and the next three bind
             "chow_liu", "hill_climb", "order", "pc", "tuned" and "regression_network".
         forbidden: Edges that must not be there. Each rules out its own direction only.

@@ -78,3 +78,9 @@ def test_a_damaged_text_classifier_is_named(run, tmp_path):
     (model := tmp_path / "cut.npz").write_bytes(TEXT_MODEL.read_bytes()[:200])
     code, _, error = run("predict", model, "review\nfun\n")
     assert code == 1 and "cut.npz is not a saved text classifier, or is damaged" in error
+
+
+def test_an_infinite_score_of_a_text_classifier_has_its_cause(run, tmp_path):
+    TextNaiveBayes(pseudo_count=0).fit(["fun", "dull"], ["up", "down"]).save(model := tmp_path / "raw.npz")
+    notes = run("evaluate", model, "body,y\nfun,down\nfun,up\n", "--target", "y", "--text", "body")[2]
+    assert "probability zero to the true label of 1 " in notes

@@ -195,3 +195,9 @@ def test_a_winning_text_classifier_is_saved_and_labels_new_rows(cli, tmp_path):
     (tmp_path / "new.csv").write_text("id,review\n1,great\n")
     code, out, _ = cli("predict", *tmp_path.glob("models/bigrams.*"), tmp_path / "new.csv", "--target", "label")
     assert code == 0 and "1,great,good" in out
+
+
+def test_a_pseudo_count_that_text_learners_ignore_is_noted():
+    data = pd.DataFrame({"review": ["good film", "bad film"] * 10, "label": ["up", "down"] * 10})
+    found = compare(data, "label", ["multinomial"], text="review", folds=2, pseudo_count=0, curves=False)
+    assert any("TextNaiveBayes(pseudo_count=0)" in note for note in found.notes)
