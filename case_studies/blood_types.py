@@ -28,7 +28,7 @@ clarke = abo().fit(people)
 # %%
 shares = ", ".join(f"{allele} {share:.4f}" for allele, share in clarke.frequencies.items())
 study.answer(f"The {len(people)} blood types of Clarke et al. give the allele frequencies {shares}.")
-study.table(clarke.estimates, "clarke", "Estimates with 95% profile-likelihood intervals")
+study.table(clarke.estimates[["estimate", "lower", "upper"]], "clarke", "With 95% profile-likelihood intervals")
 counts = pd.DataFrame({"observed": observed, "expected": clarke.founder_priors @ clarke.penetrance * len(people)})
 study.table(counts.rename_axis("blood type"), "blood types", "Counts, and those expected under random mating")
 
@@ -41,7 +41,8 @@ study.table(counts.rename_axis("blood type"), "blood types", "Counts, and those 
 # %%
 shapes = regular_families(500 if study.quick else 1000)
 families = clarke.simulate(shapes, typed=0.3, seed=1)
-ignorant = single_locus(dict.fromkeys("ABO", 1 / 3), clarke.penetrance * 0 + 1 / 4)
+any_type = pd.DataFrame(1 / 4, index=clarke.penetrance.index, columns=clarke.penetrance.columns)
+ignorant = single_locus(dict.fromkeys("ABO", 1 / 3), any_type)
 learned = ignorant.fit(families, learn=["frequencies", "penetrance", "transmission"], restarts=2)
 
 # %%
@@ -59,11 +60,10 @@ study.answer(
     f"{families.table['genotype'].notna().mean():.0%} of them genotyped, the {len(error)} entries of the three tables "
     f"are learned with a mean error of {error.mean():.3f}. The largest is {error.max():.3f}, for {worst.name}, whose "
     f"95% interval is {worst['lower']:.2f} to {worst['upper']:.2f}. Of the intervals, {covered.sum()} hold the truth, "
-    f"which for {truth.isin([0, 1]).sum()} entries is 0 or 1."
+    f"though {truth.isin([0, 1]).sum()} entries are easy ones whose truth is 0 or 1."
 )
 caption = " ".join(["The rarer a genotype, the wider its intervals.", *learned.doubts])
-study.figure(plot_trait_estimates(learned.estimates, truth), "learned tables", caption)
-study.table(estimates, "learned tables", "Every entry", folded=True)
+study.figure(plot_trait_estimates(learned.estimates, truth), "learned tables", caption, numbers=estimates)
 
 # %% [markdown]
 # ## What do relatives say about a hidden genotype?

@@ -67,12 +67,12 @@ for size, seed in itertools.product(sizes, seeds[:10] if study.quick else seeds)
         runs.append({"graph": name, "rows": size, "KL": kl.value, "bias": kl.structure, "variance": kl.parameters})
 by_size = pd.DataFrame(runs).groupby(["graph", "rows"], sort=False, as_index=False).mean()
 
+# %%
 figure, panels = pyplot.subplots(1, 3, figsize=(10, 3.8), sharey=True, layout="constrained")
 for ax, part in zip(panels, ["KL", "bias", "variance"], strict=True):
     plot_curves(by_size, "rows", part, "graph", ax, log_x=True).set_yscale("symlog", linthresh=1e-4, linscale=0.5)
     ax.set_ylim(-2e-5, 2)
-study.figure(figure, "bias_and_variance", "KL = bias + variance, as the mean over samples. Lines at 0 overlap.")
-study.table(by_size, "bias_and_variance", "The figure's numbers", folded=True)
+study.figure(figure, "bias_and_variance", "Means over samples. Lines at 0 overlap.", numbers=by_size)
 rivals = by_size.query("graph != 'true'").pivot_table("KL", "rows", "graph")
 few, many = rivals.iloc[0], rivals.iloc[-1]
 study.answer(
@@ -85,40 +85,45 @@ study.answer(
 # Edges are added to a model of 500 rows: the true ones from strong to weak, then all the others. An edge can always
 # fit the training rows better. AIC and BIC charge for each parameter, so that they can stop without held-out rows.
 #
-# Each score is shown less the truth's on the same rows, which removes a sample's luck. On endless held-out rows, that
-# is the KL. AIC and BIC are divided by twice the rows to bring them to the same scale.
+# The true network's loss on the same rows is subtracted from each score, which removes a sample's luck. For endless
+# held-out rows, what is left is the KL. AIC and BIC are divided by twice the rows to bring them to the same scale.
 
 # %%
 ranked = identifiability(asia, 500).sort_values("strength", ascending=False)
-edges = [*zip(ranked["source"], ranked["target"], strict=True), *(e for e in every_pair if e not in asia.edges())]
+edges = [(edge.source, edge.target) for edge in ranked.itertuples()]
+edges += [pair for pair in every_pair if pair not in edges]
 runs = []
 for seed in seeds[:5] if study.quick else seeds:
     rows = sample(asia, 500, seed)
     floor = log_loss(asia, rows).value
     for count in range(len(edges) + 1):
         model = fit_parameters(edges[:count], rows, equivalent_sample_size=1)
-        losses = np.array([log_loss(model, rows).value, aic(model, rows) / 1000, bic(model, rows) / 1000]) - floor
-        runs.append((count, free_parameters(model), *losses, kl_divergence(asia, model).value))
-path = pd.DataFrame(runs, columns=["edges", "parameters", "training", "AIC", "BIC", "held-out"]).groupby("edges").mean()
+        losses = {
+            "training": log_loss(model, rows).value - floor,
+            "AIC": aic(model, rows) / (2 * len(rows)) - floor,
+            "BIC": bic(model, rows) / (2 * len(rows)) - floor,
+            "held-out": kl_divergence(asia, model).value,
+        }
+        runs.append({"edges": count, "parameters": free_parameters(model), **losses})
+path = pd.DataFrame(runs).groupby("edges").mean()
 
-curves = path.reset_index().melt(["edges", "parameters"], var_name="score", value_name="loss above the truth's")
-ax = plot_curves(curves, "edges", "loss above the truth's", "score")
+# %%
+ax = plot_curves(path, "edges", "loss above the truth's", list(losses))
 ax.set_ylim(-0.08, 0.4)
 ax.axvline(len(asia.edges()), color="grey", linestyle=":")
-study.figure(ax, "overfitting", "The mean over samples. The dotted line is the true graph.")
-study.table(path, "overfitting", "The figure's numbers", folded=True)
+study.figure(ax, "overfitting", "The mean over samples. The dotted line is the true graph.", numbers=path)
 picks, held_out = path.idxmin(), path["held-out"]
 study.answer(
-    f"With 500 rows, the training loss is lowest at {picks['training']} edges, where the held-out loss is "
-    f"{held_out[picks['training']]:.3f} above the truth's. It is {held_out[picks['AIC']]:.3f} at AIC's choice of "
-    f"{picks['AIC']} edges, {held_out[picks['BIC']]:.3f} at BIC's {picks['BIC']}, and {held_out.min():.3f} at best. "
-    f"The truth has {len(asia.edges())} edges."
+    f"With 500 rows, the mean training loss is lowest at {picks['training']} edges, AIC at {picks['AIC']} and BIC at "
+    f"{picks['BIC']}; the truth has {len(asia.edges())}. Those models have a KL of {held_out[picks['training']]:.3f}, "
+    f"{held_out[picks['AIC']]:.3f} and {held_out[picks['BIC']]:.3f}, and the best has {held_out.min():.3f}."
 )
 
 # %% [markdown]
 # ## What do missing and hidden data cost?
 # The true graph is fitted to complete rows, to the same rows with a quarter of the cells blanked at random, and to
-# rows that never show `either`. EM learns from whatever a row does show, where dropping incomplete rows wastes most.
+# rows that never show `either`. EM learns from whatever a row does show. Dropping every row that has a gap keeps only
+# one in ten.
 #
 # Blanking cells can help a single sample by luck, so the comparison is paired over many samples. The KL is summed over
 # all 128 rows that the seven variables other than `either` can make.
@@ -133,58 +138,55 @@ for size, seed in itertools.product([100, 300] if study.quick else [100, 300, 10
     gappy = rows.mask(np.random.default_rng([seed, size]).random(rows.shape) < 0.25)
     models = {
         "complete data": fit_parameters(asia, rows),
-        "one variable hidden, EM": fit_parameters(asia, rows[visible], hidden={"either": ["yes", "no"]}),
-        "25% missing, EM": fit_parameters(asia, gappy),
-        "25% missing, rows dropped": fit_parameters(asia, gappy.dropna()),
+        "one variable hidden and EM": fit_parameters(asia, rows[visible], hidden={"either": ["yes", "no"]}),
+        "25% missing and EM": fit_parameters(asia, gappy),
+        "25% missing and rows dropped": fit_parameters(asia, gappy.dropna()),
     }
     for name, model in models.items():
         runs.append((name, size, seed, np.exp(true_logs) @ (true_logs - log_likelihood(model, every_row).pointwise)))
 gaps = pd.DataFrame(runs, columns=["data", "rows", "seed", "KL"])
 
-missing = gaps.groupby(["data", "rows"], sort=False, as_index=False).agg(KL=("KL", "mean"), stderr=("KL", "sem"))
+# %%
+missing = gaps.groupby(["data", "rows"], sort=False).agg(KL=("KL", "mean"), stderr=("KL", "sem"))
 ax = plot_curves(missing, "rows", "KL", "data", log_x=True, log_y=True)
-study.figure(ax, "missing_data", f"The mean of {len(seeds)} samples, with bands of two standard errors.")
-study.table(missing, "missing_data", "The figure's numbers", folded=True)
-
-
-def gap_in_words(gap, digits):
-    lower, upper = gap.interval()
-    return f"{gap.value:.{digits}f} ± {gap.stderr:.{digits}f}{', which is within noise' if lower <= 0 <= upper else ''}"
-
+study.figure(ax, "missing_data", f"Means of {len(seeds)} samples, with bands of two standard errors.", numbers=missing)
 
 largest = gaps[gaps["rows"] == size].pivot_table("KL", "seed", "data", sort=False)
 costs = {name: paired_difference(largest[name], largest["complete data"]) for name in largest.columns[1:]}
-study.answer(
-    f"With {size:,} rows, complete data leave a KL of {largest['complete data'].mean():.4f}. "
-    + " ".join(f"'{name}' adds {gap_in_words(cost, 5)}." for name, cost in costs.items())
-)
+added = [f"With {name}, it is {cost.verdict()} ({cost:+.5f} ± {cost.stderr:.5f})." for name, cost in costs.items()]
+study.answer(f"{size:,} complete rows leave a KL of {largest['complete data'].mean():.4f}. {' '.join(added)}")
 
 # %% [markdown]
 # ## Which learner gives held-out rows the most probability?
 # NLTCS and Plants are real tables from the benchmark at `github.com/UCLA-StarAI/Density-Estimation-Datasets`. Each
 # search takes the score that does best on the validation rows, and the test rows are scored once. `delta` is the
-# paired difference from the best, which is far surer than the two standard errors alone suggest.
+# difference from the best, taken row by row, which cancels the noise that the two scores share.
 
 # %%
 splits = study.load(
     lambda: {"NLTCS": load_density("nltcs"), "Plants": load_density("plants")},
     instead="Rows generated from the sachs network stand in for NLTCS and Plants.",
 ) or {"generated rows": [sample(load_network("sachs"), 1000, seed) for seed in seeds[:3]]}
+
+# %%
 results = []
 for name, (train, validation, test) in splits.items():
     tested, about = {}, {}
     for method in ["independent", "chow_liu", "hill_climb", "order"]:
-        scores = ["bic", "aic", "bdeu", "k2"] if method in ("hill_climb", "order") else [""]
-        models = {score: fit_parameters(learn_structure(train, method, score or "bic"), train) for score in scores}
+        scores = ["bic", "aic", "bdeu", "k2"] if method in ("hill_climb", "order") else ["bic"]
+        models = {score: fit_parameters(learn_structure(train, method, score), train) for score in scores}
         chosen = max(scores, key=lambda score: log_likelihood(models[score], validation).value)
-        tested[method], about[method] = log_likelihood(models[chosen], test), (chosen, free_parameters(models[chosen]))
+        tested[method] = log_likelihood(models[chosen], test)
+        about[method] = chosen if len(scores) > 1 else "", free_parameters(models[chosen])
+
     best, second, *_ = sorted(tested, key=lambda method: -tested[method].value)
     for method, own in tested.items():
         delta = paired_difference(own, tested[best])
         results.append((name, method, *about[method], own.value, own.stderr, delta.value, delta.stderr))
+    lead = paired_difference(tested[best], tested[second])
     study.answer(
         f"On {name}, {best} has the highest test log-likelihood, {tested[best]:.3f}. "
-        f"It leads {second} by {gap_in_words(paired_difference(tested[best], tested[second]), 3)}."
+        f"It leads {second} by {lead:.3f} ± {lead.stderr:.3f}: {lead.verdict('more than chance')}."
     )
 columns = ["data", "method", "score", "parameters", "log_likelihood", "stderr", "delta", "delta_stderr"]
 study.table(pd.DataFrame(results, columns=columns), "benchmarks", "Test log-likelihood. Higher is better.")

@@ -45,8 +45,10 @@ rivals = {
 shortfalls = pd.DataFrame(index=pd.Index([100, 10_000, 1_000_000], name="rows"), columns=list(rivals), dtype=float)
 for size in shortfalls.index:
     rows = sample(chain, size)
-    true, *others = (log_likelihood(fit_parameters(graph, rows, 0), rows).value for graph in (chain, *rivals.values()))
-    shortfalls.loc[size] = [round(size * (true - other), 6) + 0.0 for other in others]
+    true = log_likelihood(fit_parameters(chain, rows, pseudo_count=0), rows).value
+    for name, graph in rivals.items():
+        rival = log_likelihood(fit_parameters(graph, rows, pseudo_count=0), rows).value
+        shortfalls.loc[size, name] = round(size * (true - rival), 6)
 
 study.table(shortfalls, "equivalent_graphs", "The log-likelihood by which each rival falls short of the true graph")
 study.answer(
@@ -81,10 +83,10 @@ for size in [1000, 10_000, 30_000] if study.quick else [300, 1000, 3000, 6000, 1
         runs.append({"rows": size, **found, "KL": kl_divergence(clinic, fit_parameters(free, rows)).value})
 faint = pd.DataFrame(runs).groupby("rows").mean()
 
-shares = faint.reset_index().melt(["rows", "KL"], var_name="event", value_name="share of samples")
-ax = plot_curves(shares, "rows", "share of samples", "event", log_x=True)
-study.figure(ax, "faint_edge", f"{len(seeds)} samples of each size, searched with BIC.")
-study.table(faint, "faint_edge", "The figure's numbers, and the free search's KL from the truth in nats", folded=True)
+# %%
+ax = plot_curves(faint, "rows", "share of samples", list(found), log_x=True)
+caption = f"{len(seeds)} samples of each size, searched with BIC. The numbers add the free search's KL from the truth."
+study.figure(ax, "faint_edge", caption, numbers=faint)
 study.answer(
     f"Leaving out the faint edge Gene → Disease costs density estimation {gene['strength']:.5f} nats a row, but even "
     f"with the causal order known, finding it four times in five takes {gene['rows_needed']:,.0f} rows. Without the "
@@ -113,6 +115,7 @@ samples = [sample(truth, 500, seed) for seed in seeds]
 kept = [sum(raises_bic(edge.source, edge.target, rows) for rows in samples) for edge in power.itertuples()]
 power["simulated"] = pd.Series(kept) / len(samples)
 
+# %%
 study.figure(plot_identifiability(power), "rows_needed", f"Rows for an 80% chance that BIC keeps an edge of {name}.")
 ax = power.plot.scatter("power", "simulated", figsize=(4.2, 4), xlabel="Predicted chance", ylabel="Share of samples")
 ax.axline((0, 0), slope=1, color="grey", linestyle="--")
@@ -142,9 +145,9 @@ for size, seed in itertools.product([100, 3000] if study.quick else [100, 300, 1
 groups = pd.DataFrame(runs, columns=["learner", "rows", "SHD", "recall", "precision"]).groupby(["learner", "rows"])
 recovery = groups.mean().assign(stderr=groups["SHD"].sem()).reset_index()
 
+# %%
 ax = plot_curves(recovery, "rows", "SHD", "learner", log_x=True)
-study.figure(ax, "recovery", f"The mean of 10 samples of {name}, with bands of two standard errors.")
-study.table(recovery, "recovery", "The figure's numbers, with the recall and precision of links", folded=True)
+study.figure(ax, "recovery", f"The mean of 10 samples of {name}, with bands of two standard errors.", numbers=recovery)
 result = compare_structures(truth, learn_structure(samples[0]))
 study.figure(plot_structure_comparison(result), "learned", f"The order search on 500 rows. {result}")
 ranking = recovery[recovery["rows"] == size].sort_values("SHD").itertuples()
@@ -167,6 +170,7 @@ for network, size, seed in itertools.product(map(load_network, names), [200, 100
 calibration = {kind: confidence_calibration(own) for kind, own in stated.items()}
 well_filled = {kind: bins[bins["count"] >= 30] for kind, bins in calibration.items()}
 
+# %%
 figure, panels = pyplot.subplots(1, 2, figsize=(9, 4.2), layout="constrained")
 for ax, claim in zip(panels, ["adjacency", "direction"], strict=True):
     plot_confidence_calibration(well_filled, ax, claim=claim)

@@ -7,6 +7,7 @@
 import numpy as np
 import pandas as pd
 
+from pgmstudy import Estimate
 from pgmstudy.datasets import load_pedigree
 from pgmstudy.models.pedigree import biallelic, compare_modes, read_pedigree, regular_families
 from pgmstudy.plot import plot_pedigree, plot_trait_estimates
@@ -64,19 +65,19 @@ ranking = compare_modes(families, restarts=restarts)
 modes = ranking.table
 
 # %%
-first, second = modes.sort_values("held_out", ascending=False).iloc[:2].itertuples()
-noise = ", which is within the noise" if -second.delta_held_out <= 2 * second.delta_stderr else ""
+first, second = modes["held_out"].nlargest(2).index
+lead = Estimate(-modes["delta_held_out"][second], stderr=modes["delta_stderr"][second])
 study.answer(
     f"Breast cancer in {len(families.families)} families, with {(families.phenotypes == 'affected').sum():,} of "
     f"{usable.sum():,} women affected: the {modes.index[0]} model has the lowest AIC, {modes['delta_aic'].iloc[1]:.1f} "
-    f"below the {modes.index[1]} one. On held-out families the {first.Index} model is {-second.delta_held_out:.1f} ± "
-    f"{second.delta_stderr:.1f} nats (± one standard error) ahead of the {second.Index} one{noise}."
+    f"below the {modes.index[1]} one. On held-out families the {first} model is {lead:.1f} ± {lead.stderr:.1f} nats "
+    f"(± one standard error) ahead of the {second} one: {lead.verdict('more than chance')}."
 )
 study.table(modes, "modes", "Lower AIC and higher held-out log-likelihood are better")
 for mode in ("dominant", "recessive"):
     fit = ranking.fits[mode]
-    study.figure(plot_trait_estimates(fit.estimates), mode, " ".join([f"The {mode} model.", *fit.doubts]))
-    study.table(fit.estimates, mode, f"The {mode} model's estimates", folded=True)
+    caption = " ".join([f"The {mode} model.", *fit.doubts])
+    study.figure(plot_trait_estimates(fit.estimates), mode, caption, numbers=fit.estimates)
 
 # %% [markdown]
 # ## Does the answer depend on the analysis?
@@ -96,8 +97,8 @@ behind = pd.DataFrame({name: result.table["delta_aic"] for name, result in analy
 checks = behind.add_prefix("delta AIC, ").rename_axis("analysis")
 for mode in ("dominant", "recessive"):
     checks[f"frequency, {mode}"] = [result.fits[mode].frequencies["a"] for result in analyses.values()]
-leads = [f"with {name}, the {gaps.idxmin()} model leads by {sorted(gaps)[1]:.1f}" for name, gaps in behind.iterrows()]
-study.answer(f"By AIC {'; '.join(leads[1:])}.")
+for name, gaps in behind.iloc[1:].iterrows():
+    study.answer(f"With {name}, the {gaps.idxmin()} model has the lowest AIC, by {sorted(gaps)[1]:.1f}.")
 study.table(checks, "sensitivity", "How the answer depends on the analysis")
 
 # %% [markdown]
@@ -121,8 +122,8 @@ is_ill = pd.concat({kind: pairs["phenotype"][chosen] == "affected" for kind, cho
 relatives = is_ill.groupby(level=0, sort=False).agg(women="size", affected="sum", share="mean")
 study.table(relatives.rename_axis("relatives"), "relatives", "The probands' close relatives")
 study.answer(
-    f"Of {len(probands)} probands, {relatives.loc['mothers', 'women']} have a mother with a usable record. This ranks "
-    "three simple models. It does not show that a gene exists, and it is not for clinical use."
+    "This ranks three simple models. It does not show that a gene exists, and it is not for clinical use. "
+    f"Of {len(probands)} probands, {relatives.loc['mothers', 'women']} have a mother with a usable record."
 )
 
 # %%

@@ -3,6 +3,8 @@
 # What does a Markov network say, does a denser one describe new rows better, and does any match a Bayesian network?
 
 # %%
+import itertools
+
 import numpy as np
 import pandas as pd
 from matplotlib import pyplot
@@ -36,6 +38,7 @@ study.figure(plot_network(students), "students", factorisation(students))
 study.table(pd.DataFrame(tables).rename_axis(["first", "second"]), "students_weights", "Each pair's weights.")
 study.bullets(str(independence(students, "Alice", "Charles", given)) for given in (["Bob"], ["Bob", "Debbie"]))
 
+# %%
 z, pair = np.exp(log_partition(students).value), posterior(students, ["Alice", "Bob"])
 study.table(pair.to_frame(), "students_pair", "Weights are not probabilities: the other three tables act here too.")
 favoured = pd.Series(tables["Alice, Bob"]).idxmax()
@@ -61,6 +64,7 @@ models = {name: fit_markov_network(learn_markov_structure(train, penalty=p), tra
 directed = [fit_parameters(learn_structure(train, score=score), train) for score in ("bic", "aic", "k2")]
 models["Bayesian network"] = max(directed, key=lambda model: log_likelihood(model, validation).value)
 
+# %%
 figure, panels = pyplot.subplots(2, 2, figsize=(9, 9), layout="constrained")
 for ax, (name, model) in zip(panels.flat, models.items(), strict=True):
     plot_network(model, ax, like=models["Dense Markov network"]).set_title(f"{name}, {len(model.edges())} edges")
@@ -76,9 +80,9 @@ study.figure(figure, "graphs", f"The penalties are {', '.join(map(str, penalties
 # %%
 scores = {name: log_likelihood(model, test) for name, model in models.items()}
 ranked = sorted(scores, key=lambda name: -scores[name].value)
-rows, verdicts = {}, []
-for name, above in zip(ranked, [ranked[0], *ranked], strict=False):
-    behind, step = paired_difference(scores[name], scores[ranked[0]]), paired_difference(scores[name], scores[above])
+rows = {}
+for name in ranked:
+    behind = paired_difference(scores[name], scores[ranked[0]])
     rows[name] = {
         "edges": len(models[name].edges()),
         "parameters": free_parameters(models[name]),
@@ -88,10 +92,9 @@ for name, above in zip(ranked, [ranked[0], *ranked], strict=False):
         "less the best": behind.value,
         "paired ±": behind.stderr,
     }
-    verdict = "more than chance" if step.interval()[1] < 0 else "a tie"
-    verdicts.append(f"{name} is {-step.value:.3f} ± {step.stderr:.3f} behind {above}, which is {verdict}.")
 ranking = pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
 
+# %%
 figure, (alone, paired) = pyplot.subplots(1, 2, figsize=(8.4, 2.6), sharey=True, layout="constrained")
 alone.errorbar(ranking["test"], ranked, xerr=ranking["test ±"], fmt="o", capsize=3)
 alone.set(title="Each model alone", xlabel="Test log-likelihood (nats per row)", ylim=(3.5, -0.5))
@@ -100,7 +103,10 @@ paired.set(title="Paired with the best", xlabel="Difference (nats per row)")
 paired.locator_params(axis="x", nbins=5)
 study.figure(figure, "ranking", "Bars: one standard error.")
 study.table(ranking, "ranking", "Mean log-likelihood in nats per row. ± is one standard error.")
-study.answer(f"{ranked[0]} has the highest test log-likelihood: {scores[ranked[0]]:.3f} nats a row.", *verdicts[1:])
+study.answer(f"{ranked[0]} has the highest test log-likelihood: {scores[ranked[0]]:.3f} nats a row.")
+for above, below in itertools.pairwise(ranked):
+    lead = paired_difference(scores[above], scores[below])
+    study.answer(f"{below} is {lead:.3f} ± {lead.stderr:.3f} behind {above}: {lead.verdict('more than chance')}.")
 
 # %% [markdown]
 # ## What if Z were out of reach?
@@ -117,8 +123,8 @@ for name in penalties:
 checks = pd.DataFrame(rows, columns=["model", "pseudo less exact", "paired ±", "ln Z", "annealed", "annealed ±"])
 study.table(checks, "approximations", "The change in the test score, and ln Z. ± is one standard error.")
 study.answer(
-    f"Pseudo-likelihood changes a test score by at most {checks['pseudo less exact'].abs().max():.3f} nats a row, "
-    f"and an annealed Z by at most {(checks['annealed'] - checks['ln Z']).abs().max():.3f}."
+    f"Fitting by pseudo-likelihood changes a test score by at most {checks['pseudo less exact'].abs().max():.3f} nats "
+    f"a row. Estimating Z changes one by at most {(checks['annealed'] - checks['ln Z']).abs().max():.3f}."
 )
 
 # %%

@@ -71,24 +71,26 @@ def at_random(*answers):
     return rng.choice(findings.columns.difference(list(dict(answers))))
 
 
+# %%
 points, hits = [], {}
 for policy, choose in {"most informative first": most_informative, "random order": at_random}.items():
     known = [{} for _ in patients.index]
     for step in range(5 if study.quick else 16):
-        for patient, answers in enumerate(known if step else []):
-            question = choose(*answers.items())
-            answers[question] = findings.loc[patient, question]
+        for patient, answers in enumerate(known):
+            if len(answers) < step:
+                question = choose(*answers.items())
+                answers[question] = findings.loc[patient, question]
         diagnoses = predict(pathfinder, pd.DataFrame(known, columns=findings.columns), "Fault")
         hits[policy] = diagnoses == patients["Fault"]
         points.append((policy, step, hits[policy].mean(), hits[policy].sem()))
 questions = pd.DataFrame(points, columns=["policy", "Findings asked for", "Share diagnosed correctly", "stderr"])
 with_all = predict(pathfinder, findings, "Fault") == patients["Fault"]
 
+# %%
 ax = plot_curves(questions, "Findings asked for", "Share diagnosed correctly", "policy")
 ax.axhline(with_all.mean(), color="grey", linestyle=":")
 ax.locator_params(axis="x", integer=True)
-study.figure(ax, "questions", "The dotted line is the share with every finding known.")
-study.table(questions, "questions", "The figure's numbers", folded=True)
+study.figure(ax, "questions", "The dotted line is the share with every finding known.", numbers=questions)
 study.answer(
     f"On Pathfinder, {step} well-chosen findings give the right diagnosis for {hits['most informative first'].sum()} "
     f"of {len(patients)} generated patients, {step} random ones for {hits['random order'].sum()}, and all "
@@ -106,10 +108,14 @@ study.answer(
 
 # %%
 def drifted(model, names, closeness):
+    """The model with these variables' tables drawn anew around its own, and nearer to them the larger `closeness`."""
     tables = {name: probability_table(model, name) for name in model}
     for name in names:
         tables[name][:] = [rng.dirichlet(closeness * row + 0.05 * (row > 0)) for row in tables[name].to_numpy()]
     return network_from_tables(tables)
+
+
+hospitals = [drifted(child, list(child), 30) for _ in range(10 if study.quick else 20)]
 
 
 def from_rows(rows):
@@ -117,7 +123,9 @@ def from_rows(rows):
     return {"expert": child, "learned": fit_parameters(child, rows), "combined": combined}
 
 
+# %%
 def losses_by_size(truths, models_for, file_name):
+    """Draw each model's loss against the number of patients, and return it for every hospital."""
     runs = []
     for number, truth in enumerate(truths):
         for size in [10, 100, 1000] if study.quick else [10, 30, 100, 300, 1000, 3000, 10_000]:
@@ -125,21 +133,22 @@ def losses_by_size(truths, models_for, file_name):
                 runs.append((name, size, number, conditional_kl(truth, model, "Disease").value))
     runs = pd.DataFrame(runs, columns=["model", "Patients", "hospital", "Loss"])
     means = runs.groupby(["model", "Patients"], sort=False).agg(Loss=("Loss", "mean"), stderr=("Loss", "sem"))
-    ax = plot_curves(means.reset_index(), "Patients", "Loss", "model", log_x=True, log_y=True)
-    study.figure(ax, file_name, f"The diagnostic loss in nats, as the mean over {len(truths)} hospitals.")
-    study.table(means, file_name, "The figure's numbers", folded=True)
+    ax = plot_curves(means, "Patients", "Loss", "model", log_x=True, log_y=True)
+    study.figure(ax, file_name, f"The diagnostic loss in nats, as a mean of {len(truths)} hospitals.", numbers=means)
     return runs.pivot_table("Loss", ["Patients", "hospital"], "model")
 
 
+before = losses_by_size(hospitals, lambda _, rows: from_rows(rows), "expert")
+
+
+# %%
 def in_order(losses):
     means = losses.mean().sort_values()
-    lower, _ = paired_difference(losses[means.index[1]], losses[means.index[0]]).interval()
-    tie = "" if lower > 0 else " The first two cannot be told apart."
-    return "; ".join(f"{name} {loss:.2g}" for name, loss in means.items()) + f".{tie}"
+    lead = paired_difference(losses[means.index[1]], losses[means.index[0]])
+    listed = "; ".join(f"{name} {loss:.2g}" for name, loss in means.items())
+    return f"{listed}. The lead of the first is {lead.verdict('more than chance', tie='within noise')}."
 
 
-hospitals = [drifted(child, list(child), 30) for _ in range(10 if study.quick else 20)]
-before = losses_by_size(hospitals, lambda _, rows: from_rows(rows), "expert")
 study.answer(f"With 100 patients, the diagnostic losses are: {in_order(before.loc[100])}")
 
 # %% [markdown]
@@ -162,7 +171,8 @@ def with_updates(number, rows):
 
 
 after = losses_by_size(shifted, with_updates, "shift")
-study.answer(f"1,000 patients after the population shifts, the losses are: {in_order(after.loc[1000])}")
+for size in (100, 1000):
+    study.answer(f"{size:,} patients after the population shifts, the losses are: {in_order(after.loc[size])}")
 
 # %%
 study.finish()

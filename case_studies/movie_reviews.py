@@ -4,6 +4,7 @@
 #
 # The data is the Large Movie Review Dataset (Maas et al., ACL 2011), labelled by the reviewers' own stars, with its
 # official split. The published accuracies are from Wang and Manning (ACL 2012), whose NB-weighted model is an SVM.
+# ± is one standard error.
 
 # %%
 import numpy as np
@@ -36,8 +37,9 @@ study.text(f"There are {len(train):,} reviews to train on and {len(test):,} to t
 
 # %% [markdown]
 # ## How often is it right?
-# The first model sees single words, and the second also pairs such as `not funny`. The third is a logistic regression
-# on the second's features, scaled by their naive Bayes weights. No setting was chosen on the test reviews.
+# The first model sees which single words a review has, and the second also pairs such as `not funny`. The third is a
+# logistic regression on the second's features, scaled by their naive Bayes weights. No setting was chosen on the test
+# reviews.
 
 # %%
 models = {
@@ -51,6 +53,7 @@ for name, model in models.items():
     log_p[name] = pd.DataFrame(model.predict_log_proba(test.text), test.index, model.classes_)
 right = pd.DataFrame({name: logs.idxmax(axis=1) == test.sentiment for name, logs in log_p.items()})
 
+# %%
 scores = pd.DataFrame({"accuracy": right.mean(), "stderr": right.sem()}).rename_axis("model")
 if imdb:
     repeated = test.text.isin(train.text)
@@ -59,9 +62,9 @@ if imdb:
 study.table(scores, "scores")
 study.answer("Accuracy: " + ", ".join(f"{name} {share:.2%}" for name, share in scores.accuracy.items()) + ".")
 for name, simpler in [("bigrams", "unigrams"), ("NB-weighted", "bigrams")]:
-    lower, upper = paired_difference(100 * right[name], 100 * right[simpler]).interval()
-    verdict = "beats" if lower > 0 else "loses to" if upper < 0 else "ties with"
-    study.answer(f"The {name} model {verdict} {simpler}: {lower:+.1f} to {upper:+.1f} points (paired 95% interval).")
+    gain = paired_difference(100 * right[name], 100 * right[simpler])
+    verdict = gain.verdict("beats", "loses to", "ties with")
+    study.answer(f"The {name} model {verdict} {simpler}: {gain:+.1f} ± {gain.stderr:.1f} points.")
 
 # %% [markdown]
 # ## Can its probabilities be believed?
@@ -73,10 +76,11 @@ trust = scores[["accuracy"]].copy()
 for name, logs in log_p.items():
     trust.loc[name, "confidence"] = np.exp(logs.max(axis=1)).mean()
     trust.loc[name, "log-loss"] = -logs.positive.where(test.sentiment == "positive", logs.negative).mean()
-calibration = {f"{name} model": calibration_table(np.exp(logs), test.sentiment) for name, logs in log_p.items()}
+calibration = {name: calibration_table(np.exp(logs), test.sentiment) for name, logs in log_p.items()}
 study.figure(plot_calibration(calibration), "calibration", "A calibrated model lies on the diagonal.")
 study.table(trust, "confidence", "Confidence is the mean probability given to the predicted class.")
-study.answer("Mean confidence: " + ", ".join(f"{name} {share:.1%}" for name, share in trust.confidence.items()) + ".")
+claims = [f"{row.Index} is {row.confidence:.1%} sure and {row.accuracy:.1%} right" for row in trust.itertuples()]
+study.answer(f"On average, {'; '.join(claims)}.")
 
 # %% [markdown]
 # ## Which words tell most?
@@ -85,15 +89,13 @@ study.answer("Mean confidence: " + ", ".join(f"{name} {share:.1%}" for name, sha
 
 # %%
 telling = models["unigrams"].telling_words(12)
-study.figure(plot_words(telling), "telling_words", "Unigram model; words in at least 0.5% of training reviews.")
-study.table(telling, "telling_words", "The figure's numbers", folded=True)
+study.figure(plot_words(telling), "telling_words", "Unigrams in at least 0.5% of training reviews.", numbers=telling)
 
-example, weighted = (
-    "I expected a masterpiece, but the plot was dull and the jokes were not funny.",
-    models["NB-weighted"],
-)
-chance, verdict = weighted.predict_proba([example]).max(), weighted.predict([example])[0]
-study.text(f"The NB-weighted model finds “{example}” {chance:.1%} {verdict}.")
+# %%
+example = "I expected a masterpiece, but the plot was dull and the jokes were not funny."
+weighted = models["NB-weighted"]
+chance, sentiment = weighted.predict_proba([example]).max(), weighted.predict([example])[0]
+study.text(f"The NB-weighted model finds “{example}” {chance:.1%} {sentiment}.")
 study.figure(plot_words(weighted.word_weights(example).head(14)), "one_prediction", "What weighs most in it.")
 
 # %%

@@ -21,7 +21,8 @@ study = CaseStudy("Protein signalling")
 
 # %% [markdown]
 # ## What are the data, and what is the truth?
-# The experiments come in three levels. The observations are used both as measured and cut into thirds to match.
+# The experiments record each protein as one of three levels. The observations are used both as measured and cut into
+# thirds to match.
 #
 # Neither reference graph is certain. bnlearn's, of 17 arcs, was itself inferred from the real experiments, which
 # flatters their scores against it. The consensus of 20 arcs is from Tetrad's example data.
@@ -31,6 +32,7 @@ raw = study.load(load_sachs, "observational", instead="Generated levels stand in
 experiments = study.load(load_sachs, "interventional", instead="Generated cells stand in for the experiments.")
 consensus = study.load(load_sachs_graph, "consensus", instead="The 20-arc consensus graph is left out.")
 
+# %%
 network = load_network("sachs")
 observed = sample(network, 853, seed=0) if raw is None else raw.apply(pd.qcut, q=3, labels=False)
 if experiments is None:
@@ -38,7 +40,9 @@ if experiments is None:
     for seed, (protein, level) in enumerate({"Mek": "LOW", "PIP2": "LOW", "PKA": "HIGH", "PKC": "HIGH"}.items(), 2):
         parts.append(sample(network.do([protein]), 900, seed, evidence={protein: level}).assign(INT=protein))
     experiments = pd.concat(parts, ignore_index=True)
-references = {"17-arc bnlearn": load_sachs_graph("bnlearn")} | ({"20-arc consensus": consensus} if consensus else {})
+references = {"17-arc bnlearn": load_sachs_graph("bnlearn")}
+if consensus is not None:
+    references["20-arc consensus"] = consensus
 study.text(
     f"There are {len(observed):,} observed cells. The experiments have {len(experiments):,}, and set a protein in "
     f"{experiments['INT'].count():,} of them."
@@ -51,7 +55,8 @@ study.text(
 
 # %%
 targets = sorted(experiments["INT"].dropna().unique())
-watching, setting = (equivalence_class(network, interventions=known).reversible for known in ([], targets))
+watching = equivalence_class(network).reversible
+setting = equivalence_class(network, interventions=targets).reversible
 study.answer(
     f"Observation alone leaves {len(watching)} directions of the 17-arc graph open. "
     f"Experiments on {', '.join(targets)} leave {len(setting)}."
@@ -72,8 +77,8 @@ study.table(compare_structures([*collider, ("Plcg", "PIP3")], collider).edges, c
 
 # %% [markdown]
 # ## What does the search find?
-# This is the order search with BIC, over regressions for the raw measurements. The experiments also have more rows than
-# the observations, so one search ignores `INT`, to show what those rows give without knowing what was set in them.
+# The search uses BIC, with regressions for the raw measurements and tables for levels. The experiments also have more
+# rows than the observations, so one search ignores `INT`, to show what those rows give without knowing what was set.
 #
 # SHD adds up the misoriented, missing and extra edges. Precision and recall are of links, whatever their direction. AID
 # is the share of causal effects that adjusting for the learned parents gets wrong, or wrongly calls known or unknown.
@@ -86,6 +91,7 @@ searches["experiments, targets used"] = experiments, {"interventions": "INT"}
 graphs = {data: learn_structure(cells, **settings) for data, (cells, settings) in searches.items()}
 
 
+# %%
 def panel_for_each_search():
     figure = pyplot.figure(figsize=(10, 10.5), layout="constrained")
     return figure, {data: figure.add_subplot(2, 2, place, title=data) for place, data in enumerate(searches, 1)}
@@ -99,9 +105,9 @@ for against, reference in references.items():
         plot_structure_comparison(result, panels[data])
         shares = {"precision": result.adjacency_precision, "recall": result.adjacency_recall, "AID": result.parent_aid}
         scores.append({"reference": against, "data": data, **result.counts, "SHD": result.shd, **shares})
-        sentence = f"Against the {against} graph ({data}): {result}"
-        (study.answer if against == "17-arc bnlearn" else study.text)(sentence)
-    study.figure(figure, against, f"The {against} graph. Only a missing edge has the reference's arrow.")
+        if against == "17-arc bnlearn":
+            study.answer(f"Against the {against} graph ({data}): {result}")
+    study.figure(figure, against, f"Against the {against} graph. Arrows are as learned, except on a missing edge.")
 study.table(pd.DataFrame(scores), "scores")
 
 # %% [markdown]
@@ -118,6 +124,13 @@ for data, edges in confidence.items():
 study.figure(figure, "confidence", f"The share of {n_resamples} resamples that have each edge.")
 for data, edges in confidence.items():
     study.table(edges, f"confidence {data}", f"Every edge: {data}", folded=True)
+
+steady = confidence["experiments, targets used"].query("adjacency >= 0.9")
+unlisted = sum(not network.to_undirected().has_edge(edge.source, edge.target) for edge in steady.itertuples())
+study.answer(
+    f"With the targets used, {len(steady)} links come back in at least 90% of resamples. The 17-arc graph lacks "
+    f"{unlisted} of them."
+)
 
 # %%
 study.finish()

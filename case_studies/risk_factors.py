@@ -6,6 +6,7 @@
 # only if no common cause went unmeasured, which no test here can show.
 
 # %%
+import numpy as np
 import pandas as pd
 
 from pgmstudy import discover
@@ -23,13 +24,25 @@ study = CaseStudy("Risk factors")
 # 1975). A chi-square test says whether two columns go together, but not why.
 
 # %%
-counts = [512, 313, 89, 19, 353, 207, 17, 8, 120, 205, 202, 391, 138, 279, 131, 244, 53, 138, 94, 299, 22, 351, 24, 317]
+counts = [  # men admitted, men refused, women admitted, women refused
+    [512, 313, 89, 19],
+    [353, 207, 17, 8],
+    [120, 205, 202, 391],
+    [138, 279, 131, 244],
+    [53, 138, 94, 299],
+    [22, 351, 24, 317],
+]
 kinds = [list("ABCDEF"), ["man", "woman"], ["yes", "no"]]
 cells = pd.MultiIndex.from_product(kinds, names=["department", "gender", "admitted"])
-applicants = cells.repeat(counts).to_frame(index=False)
+applicants = cells.repeat(np.ravel(counts)).to_frame(index=False)
 
+rates = (applicants.admitted == "yes").groupby([applicants.department, applicants.gender]).mean().unstack()
+rates["share of women"] = (applicants.gender == "woman").groupby(applicants.department).mean()
+study.table(rates, "berkeley_departments", "The share of men and of women admitted, and of women among the applicants")
+
+# %%
 shown = ["first", "second", "chi_square", "degrees_of_freedom", "p_value", "associated", "cramers_v"]
-study.table(associations([], applicants)[shown], "berkeley_tests")
+study.table(associations([], applicants)[shown], "berkeley_tests")  # [] stands for no graph yet
 
 # %% [markdown]
 # ## By which path?
@@ -44,7 +57,8 @@ study.bullets(str(campus).splitlines())
 # %% [markdown]
 # ## How large is the effect of gender?
 # The total effect includes the path through the choice of department, and the direct effect holds that choice fixed.
-# The table has no qualifications, and cannot say why women chose as they did.
+# To measure it, the graph is given an edge from gender to the decision, whether or not the search kept one. The table
+# does not record the applicants' qualifications, and cannot say why women chose as they did.
 
 # %%
 paths = [("gender", "department"), ("department", "admitted"), ("gender", "admitted")]
@@ -78,14 +92,15 @@ if nhefs is not None:
 # %% [markdown]
 # ## Which of those drive it?
 # The network is learned in the order in which things happened. With a `target`, `discover` gives each related variable
-# a role and an effect, with intervals that allow for the graph being learned.
+# a role and an effect, with intervals that allow for the graph being learned. Within one tier only the data direct an
+# edge, so check such arrows against what you know.
 
 # %%
 if nhefs is not None:
     cohort = discover(smokers, target="wt82_71", tiers=[birth, baseline, "qsmk", "wt82_71"], n_resamples=50)
     study.figure(plot_network(cohort.graph, highlight=["qsmk", "wt82_71"]), "nhefs_graph", "The learned network")
     study.bullets(str(cohort).splitlines())
-    study.figure(plot_effects(cohort.drivers), "nhefs_drivers", "A measurement goes from one quartile to the other.")
+    study.figure(plot_effects(cohort.drivers), "nhefs_drivers", "Measurements go from lower to upper quartile.")
 
 # %% [markdown]
 # ## How much weight does quitting add?

@@ -48,15 +48,18 @@ stand_in = "Generated posts stand in for the tweets: their mood swings, and thei
 texts, period, rng = options.texts, "day", np.random.default_rng(0)
 if not options.texts and (tweets := study.load(load_airline_tweets, instead=stand_in)) is not None:
     replaced = {"Cancelled Flight": "cancel", "Late Flight": "late", "Flight Booking Problems": "booking"}
-    texts, period = pd.DataFrame({"text": tweets.text.replace(replaced, regex=True), "label": tweets.sentiment}), "3h"
+    texts = pd.DataFrame({"text": tweets.text.replace(replaced, regex=True), "label": tweets.sentiment})
     texts["date"] = tweets.created.dt.tz_convert("America/Los_Angeles")
+    period = "3h"
 elif not options.texts:
     day = np.arange(120).repeat(80)
     negative = rng.random(len(day)) < 0.5 + 0.35 * np.sin(day / 3)
+    # A post is eight numbered words, and a negative post's numbers are a little higher.
     wording = np.where(negative, 0.51, 0.49) + rng.normal(0, 0.0025, 120)[day]
     texts = pd.DataFrame({"text": [" ".join(f"word{n}" for n in rng.binomial(200, p, size=8)) for p in wording]})
     texts = texts.assign(label=np.where(negative, "negative", "positive"), date=pd.to_datetime(day + 20_000, unit="D"))
 
+# %%
 layout = {flag: getattr(options, flag) for flag in ("date", "text", "label", "date_format") if options.texts}
 earlier, later = split_texts(texts, options.state, start=options.start, training=options.training, **layout)
 timing = {"period": options.period or period, "window": options.window}
@@ -68,8 +71,8 @@ study.text(
 # %% [markdown]
 # ## How often is the classifier wrong?
 # Cross-validation gives each earlier text a verdict from a classifier that never saw it. Say that it flags a share
-# `t` of the texts with the label and `f` of the others. Then a flagged share `raw` points to a true share of
-# `(raw - f) / (t - f)`, so the best classifier is the one with the widest gap `t - f`.
+# `t` of the negative texts (or those of `--state`) and `f` of the others. Then a flagged share `raw` points to a true
+# share of `(raw - f) / (t - f)`. A narrow gap `t - f` magnifies every error, so we take the classifier with the widest.
 
 # %%
 classifiers = {
@@ -77,13 +80,13 @@ classifiers = {
     "NB-weighted": TextNaiveBayes(nb_weighted=True),
     "NB-weighted with bigrams": TextNaiveBayes(nb_weighted=True, ngrams=2),
 }
-verdicts = pd.DataFrame(
-    {name: cross_val_predict(own, earlier.text, earlier.truth) for name, own in classifiers.items()}
-)
-rates = verdicts.groupby(np.where(earlier.truth, "t", "f")).mean().T[["t", "f"]].rename_axis("classifier")
+verdicts = pd.DataFrame(index=earlier.index)
+for name, classifier in classifiers.items():
+    verdicts[name] = cross_val_predict(classifier, earlier.text, earlier.truth)
+rates = pd.DataFrame({"t": verdicts[earlier.truth].mean(), "f": verdicts[~earlier.truth].mean()})
 best = (rates.t - rates.f).idxmax()
 checked = (earlier.truth, verdicts[best])
-study.table(rates, "classifiers", f"Shares of held-out texts that are flagged. The widest gap: {best}.")
+study.table(rates.rename_axis("classifier"), "classifiers", f"Shares of held-out texts flagged. Widest gap: {best}.")
 
 # %% [markdown]
 # ## Should the index be corrected?
@@ -92,19 +95,21 @@ study.table(rates, "classifiers", f"Shares of held-out texts that are flagged. T
 # correction, since the same texts gave `t` and `f`. A close result can go the other way on other days.
 
 # %%
-dates, lead = earlier.get("date"), "corrected"
+dates = earlier.get("date")  # None if the training texts have no dates
 trial = {} if dates is None else sentiment_index(dates, verdicts[best], checked=checked, checked_dates=dates, **timing)
-if "drift" in trial:
-    shares = pd.DataFrame({"uncorrected": trial.raw, "corrected": trial.share})
-    misses = 100 * shares.sub(sentiment_index(dates, earlier.truth, **timing).share, axis=0).abs()
-    lead, windows = misses.mean().idxmin(), np.arange(len(misses)) // options.window
-    low, high = paired_difference(misses.uncorrected, misses.corrected, groups=windows).interval()
+if "drift" in trial:  # there are enough periods to measure it
+    by_labels = sentiment_index(dates, earlier.truth, **timing).share
+    misses = 100 * pd.DataFrame({"uncorrected": trial.raw - by_labels, "corrected": trial.share - by_labels}).abs()
+    lead = misses.mean().idxmin()
+    windows = np.arange(len(misses)) // options.window  # smoothed periods share texts, so they are not independent
+    gap = paired_difference(misses.uncorrected, misses.corrected, groups=windows)
     study.answer(
         f"The {lead} index is the one reported. On the earlier days, the uncorrected one is on average "
         f"{misses.uncorrected.mean():.1f} points from the held-out labels and the corrected one "
-        f"{misses.corrected.mean():.1f}: {'a clear gap' if low > 0 or high < 0 else 'a gap that could be chance'}."
+        f"{misses.corrected.mean():.1f}: {gap.verdict('a clear gap', 'a clear gap', 'a gap that could be chance')}."
     )
 else:
+    lead = "corrected"
     study.answer("The training texts give too few periods for a trial, and the band does not allow for drift.")
 
 # %% [markdown]
@@ -118,8 +123,8 @@ indexed = partial(sentiment_index, later.date, later.flagged, **timing)
 index = indexed(checked=checked, checked_dates=dates, correct=lead == "corrected")
 known = later.dropna(subset="truth")
 labelled = sentiment_index(known.date, known.truth, **timing).share.rename("Labelled share") if len(known) else None
-study.figure(plot_sentiment_index(index, labelled=labelled), "index", f"The {lead} {options.state} share.")
-study.table(index, "index", "The figure's numbers", folded=True)
+ax = plot_sentiment_index(index, labelled=labelled)
+study.figure(ax, "index", f"The {lead} {options.state} share.", numbers=index)
 study.answer(
     f"Over {len(later):,} texts, the {lead} {options.state} share runs from {index.share.min():.1%} to "
     f"{index.share.max():.1%}. Its 95% band does not allow for a lasting change in the classifier's errors."
@@ -138,6 +143,9 @@ if labelled is not None:
     if len(known) >= 2000:
         spot = known.sample(500, random_state=0)
         indexes["corrected by a random 500 later labels"] = indexed(checked=(spot.truth, spot.flagged))
+
+# %%
+if labelled is not None:
     off = pd.Series({name: 100 * (own.share - labelled).abs().mean() for name, own in indexes.items()})
     held = pd.Series({name: (own.low.le(labelled) & own.high.ge(labelled)).sum() for name, own in indexes.items()})
     marks = pd.DataFrame({"points off": off, "periods held": held}).rename_axis("method")
@@ -169,8 +177,8 @@ if reference is not None:
     settings = {"max_lag": options.max_lag, "changes": options.changes, "date_format": options.date_format}
     lags = lagged_correlation(index.share, reference, **settings)
     peak = lags.correlation.abs().idxmax()
-    study.figure(plot_lagged_correlation(lags), "lags", "95% intervals, each for one lag alone.")
-    study.table(lags, "lags", "The figure's numbers", folded=True)
+    caption = "95% intervals, each for one lag alone. A smooth series has few independent periods, which widens them."
+    study.figure(plot_lagged_correlation(lags), "lags", caption, numbers=lags)
     study.answer(
         f"The index's strongest correlation with {reference.name!r} is {lags.correlation[peak]:.2f} "
         f"({lags.low[peak]:.2f} to {lags.high[peak]:.2f}), at a lead of {peak} periods."

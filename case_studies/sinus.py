@@ -24,7 +24,7 @@ study = CaseStudy("The sinus network")
 model = sinus_network()
 study.figure(plot_network(model, highlight="Nose"), "network", infer.factorisation(model))
 for name in model:
-    study.table(probability_table(model, name), caption=f"The table of {name}", folded=True)
+    study.table(probability_table(model, name), caption=f"The table of {name}")
 study.answer(f"The network has {infer.parameter_count(model)}")
 
 # %% [markdown]
@@ -82,7 +82,8 @@ study.answer(
 # %% [markdown]
 # ## When does one variable tell about another?
 # Three variables in a row form a chain, a fork or a collider. Observing the middle one blocks a chain or a fork, and
-# opens a collider. Rain, which brings both coats and accidents, is a fork, and so is lightning.
+# opens a collider. Two everyday forks follow: rain brings both coats and accidents, and lightning goes with both
+# thunder and rain.
 
 # %%
 figure, panels = pyplot.subplots(1, 3, figsize=(6, 2.2), layout="constrained")
@@ -90,8 +91,14 @@ for ax, name in zip(panels, ["chain", "fork", "collider"], strict=True):
     plot_network(teaching_network(name), ax, highlight="Z").set(title=name, anchor="N")
 study.figure(figure, "chain_fork_collider", "Z is the middle variable.")
 
-triples = dict.fromkeys(["chain", "fork", "collider"], ("X", "Z", "Y"))
-triples |= {"rain": ("Coats", "Rain", "Accidents"), "lightning": ("Thunder", "Lightning", "Rain")}
+# %%
+triples = {
+    "chain": ("X", "Z", "Y"),
+    "fork": ("X", "Z", "Y"),
+    "collider": ("X", "Z", "Y"),
+    "rain": ("Coats", "Rain", "Accidents"),
+    "lightning": ("Thunder", "Lightning", "Rain"),
+}
 rows = []
 for name, (first, middle, last) in triples.items():
     small = teaching_network(name)
@@ -99,25 +106,25 @@ for name, (first, middle, last) in triples.items():
         chances = [infer.posterior(small, last, given | {first: state})["yes"] for state in ("no", "yes")]
         rows.append((name, str(infer.independence(small, first, last, list(given))), *chances))
 configurations = pd.DataFrame(rows, columns=["network", "the graph says", "if first is no", "if first is yes"])
-study.table(configurations, "configurations", "P(second = yes) by the state of the first, with any given one at yes.")
+caption = "For X and Y, the numbers are P(Y=yes | X=no) and P(Y=yes | X=yes). Where Z is given, it is yes."
+study.table(configurations, "configurations", caption)
 
 # %% [markdown]
 # ## What does a larger graph promise?
 # Given its parents, a variable is independent of all that does not descend from it. This local Markov property says
-# that P(x | parents, others) equals P(x | parents), which can be checked in the numbers.
+# that P(x | parents, others) equals P(x | parents). The sign ⊥ reads "is independent of".
 
 # %%
 seven = teaching_network("seven_nodes")
 study.figure(plot_network(seven), "seven_nodes", infer.factorisation(seven))
 
-gaps = {}
+checks = pd.DataFrame(columns=["parents only", "others all no", "others all yes"], dtype=float).rename_axis("statement")
 for network in (model, seven):
     for name, (others, parents, statement) in infer.local_markov(network).iterrows():
-        joint = infer.posterior(network, [*others, *parents, name]).unstack(name)
-        chance = joint["yes"] / joint.sum(axis=1)
-        gaps[statement] = (chance - chance.groupby(list(parents) or (lambda _: "all")).transform("min")).max()
-study.table(pd.Series(gaps).rename_axis("statement").to_frame("largest change by the others"), "local_markov")
-study.text(f"All {len(gaps)} statements of the two networks hold to within {max(gaps.values()):.0e}.")
+        given = dict.fromkeys(parents, "yes")
+        evidence = [given, given | dict.fromkeys(others, "no"), given | dict.fromkeys(others, "yes")]
+        checks.loc[statement] = [infer.posterior(network, name, known)["yes"] for known in evidence]
+study.table(checks, "local_markov", "The first variable's probability of yes, when all its parents are yes.")
 
 # %% [markdown]
 # ## What does elimination save?
@@ -137,7 +144,7 @@ for name, (network, target, evidence) in queries.items():
     rows.append((query, size.free, size.full_joint, cost.largest_table, cost.total_cells, cost.enumeration_cells))
 columns = ["query", "parameters", "in a full table", "largest table", "cells to eliminate", "cells to enumerate"]
 study.table(pd.DataFrame(rows, columns=columns), "costs")
-study.answer(f"The costliest query is {query}. {cost}")
+study.answer(f"On {name}, elimination takes {cost.total_cells:,} cells, and enumeration {cost.enumeration_cells:,}.")
 
 # %%
 study.finish()

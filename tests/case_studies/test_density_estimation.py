@@ -14,6 +14,6 @@ def test_a_quick_run_bears_out_each_lesson(run_study):
 
     assert np.exp(found["true_logs"]).sum() == pytest.approx(1)
     for _, losses in found["missing"].pivot_table("KL", "rows", "data").iterrows():
-        assert losses["complete data"] < losses["25% missing, EM"] < losses["25% missing, rows dropped"]
-    cost = found["costs"]["25% missing, EM"]
+        assert losses["complete data"] < losses["25% missing and EM"] < losses["25% missing and rows dropped"]
+    cost = found["costs"]["25% missing and EM"]
     assert cost.value > 4 * cost.stderr  # so the order is no luck of the seeds

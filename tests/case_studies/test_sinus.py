@@ -11,5 +11,7 @@ def test_the_known_answers_the_worked_query_and_the_drawings(run_study, tmp_path
     is_same = (table["if first is no"] - table["if first is yes"]).abs() < 1e-12
     assert is_same.tolist() == table["the graph says"].str.contains("independent").tolist()
     assert is_same[:6].tolist() == [False, True, False, True, True, False]
-    assert len(found["gaps"]) == 11 and max(found["gaps"].values()) < 1e-12
+    checks = found["checks"]
+    assert len(checks) == 11 and checks.std(axis=1).max() < 1e-12
+    assert checks["parents only"]["Flu ⊥ Allergy"] == pytest.approx(0.1)
     assert {path.stem for path in tmp_path.glob("out/figures/*")} == {"network", "chain_fork_collider", "seven_nodes"}
