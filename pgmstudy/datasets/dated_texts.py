@@ -61,7 +61,8 @@ def split_texts(
     if len(earlier) < _FEWEST_TRAINING_TEXTS or later.empty:
         raise DataError(
             f"There are {len(earlier):,} texts to train on and {len(later):,} to index, but at least "
-            f"{_FEWEST_TRAINING_TEXTS} and 1 are needed. Check the label column {label!r}, the start and any training."
+            f"{_FEWEST_TRAINING_TEXTS} different ones and 1 are needed. Check the label column {label!r}, the text "
+            f"column {text!r}, the start and any training."
         )
     wanted, labels = _label_key(state), sorted(set(earlier["label"]))
     if wanted not in labels:
@@ -71,7 +72,7 @@ def split_texts(
     _question_labels(earlier["label"], later["label"], wanted)
     earlier["truth"] = earlier.pop("label") == wanted
     truth = (later["label"] == wanted).astype("boolean").mask(later["label"].isna())
-    return earlier, later.drop(columns="label").assign(truth=truth)
+    return earlier.reset_index(drop=True), later.drop(columns="label").assign(truth=truth).reset_index(drop=True)
 
 
 def _columns(source: PathLike | pd.DataFrame, label: str, **needed: str) -> pd.DataFrame:

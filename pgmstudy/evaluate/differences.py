@@ -55,6 +55,6 @@ def paired_difference(
 
 def _rows(score: Estimate | ArrayLike) -> pd.Series:
     rows = score.pointwise if isinstance(score, Estimate) else score
-    if np.ndim(rows) != 1:
+    if rows is None or np.ndim(rows) != 1:
         raise DataError("A score needs one value for each row to be paired.")
     return pd.Series(rows, dtype=float)

@@ -18,6 +18,7 @@ def posts():
 def test_labels_to_the_end_are_split_halfway_without_repeats(posts):
     earlier, later = split_texts(posts, "UP")
     assert (len(earlier), len(later)) == (28, 31)
+    assert list(earlier.index) == list(range(28)) and list(later.index) == list(range(31))
     assert earlier.date.is_monotonic_increasing and earlier.date.max() < later.date.min()
     assert later.truth.tolist() == [False, True] * 15 + [False]
 
