@@ -169,5 +169,6 @@ def _plain_error(kind: type[BaseException], error: BaseException, traceback: Tra
 
 def _display(thing: object, caption: str) -> None:
     if display := getattr(builtins, "display", None):  # IPython puts it there
-        display(thing)
-        sys.stdout.write(f"{caption}\n" if caption else "")
+        sys.stdout.write(f"{caption}\n" if caption else "")  # first, or it reads as the heading of the next table
+        with pd.option_context("display.max_colwidth", None):
+            display(thing)

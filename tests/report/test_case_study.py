@@ -78,3 +78,13 @@ def test_an_editor_that_runs_the_cells_of_a_file_is_a_notebook(tmp_path, monkeyp
 def test_a_markdown_cell_may_have_a_title_and_no_blank_line_below(tmp_path):
     (script := tmp_path / "coins.py").write_text('# %% Intro [markdown] tags=["a"]\n# Heads.\n# %%\n# A comment.\n')
     assert markdown_paragraphs(script) == [(0, "Heads.")]
+
+
+def test_a_notebook_shows_a_caption_first_and_whole_cells_and_keeps_a_figures_numbers(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(builtins, "display", print, raising=False)
+    cell = """study.table(pd.DataFrame({"long": ["word " * 30 + "end"]}), caption="Caption")
+study.figure(pd.Series([1, 2]).plot(), "line", numbers=pd.DataFrame({"height": [1, 2]}))
+study.finish()"""
+    exec(SCRIPT.replace("study.finish()", cell), {})
+    assert re.search(r"Caption\n +long\n.* end\n", capsys.readouterr().out)
+    assert (tmp_path / "results/Coins/tables/line.csv").read_text(encoding="utf-8-sig").split() == ["height", "1", "2"]
