@@ -79,8 +79,8 @@ for name, logs in log_p.items():
 calibration = {name: calibration_table(np.exp(logs), test.sentiment) for name, logs in log_p.items()}
 study.figure(plot_calibration(calibration), "calibration", "A calibrated model lies on the diagonal.")
 study.table(trust, "confidence", "Confidence is the mean probability given to the predicted class.")
-claims = [f"{row.Index} is {row.confidence:.1%} sure and {row.accuracy:.1%} right" for row in trust.itertuples()]
-study.answer(f"On average, {'; '.join(claims)}.")
+claims = [f"{row.Index}, {row.confidence:.1%} sure and {row.accuracy:.1%} right" for row in trust.itertuples()]
+study.answer(f"On average: {'; '.join(claims)}.")
 
 # %% [markdown]
 # ## Which words tell most?

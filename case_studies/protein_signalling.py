@@ -125,7 +125,7 @@ study.figure(figure, "confidence", f"The share of {n_resamples} resamples that h
 for data, edges in confidence.items():
     study.table(edges, f"confidence {data}", f"Every edge: {data}", folded=True)
 
-steady = confidence["experiments, targets used"].query("adjacency >= 0.9")
+steady = confidence["experiments, targets used"].query("adjacency >= 0.9 and source < target")  # each pair once
 unlisted = sum(not network.to_undirected().has_edge(edge.source, edge.target) for edge in steady.itertuples())
 study.answer(
     f"With the targets used, {len(steady)} links come back in at least 90% of resamples. The 17-arc graph lacks "

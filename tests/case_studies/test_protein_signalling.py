@@ -12,13 +12,14 @@ def test_only_experiments_earn_directions_and_text_table_and_legend_agree(run_st
         legends[name] = {ax.get_title(): [text.get_text() for text in ax.get_legend().texts] for ax in figure.axes}
 
     monkeypatch.setattr("pgmstudy.report.CaseStudy.figure", note_legends)
-    run_study("protein_signalling", "--quick")
+    found = run_study("protein_signalling", "--quick")
     printed = capsys.readouterr().out
     scores = pd.read_csv(tmp_path / "out/tables/scores.csv", index_col="data")
 
     # The reference has no collider, so any arrow that is found without the targets rests on a false one.
     assert scores["correct"].drop("experiments, targets used").sum() == 0
     assert scores["correct"]["experiments, targets used"] >= 14
+    assert 14 <= len(found["steady"]) <= 17 and found["unlisted"] == 0
     for data, row in scores.iterrows():
         counts = {status: row[status] for status in STATUSES if row[status]}
         assert legends["17-arc bnlearn"][data] == [f"{status} ({count})" for status, count in counts.items()]
