@@ -153,8 +153,10 @@ study.figure(ax, "missing_data", f"Means of {len(seeds)} samples, with bands of 
 
 largest = gaps[gaps["rows"] == size].pivot_table("KL", "seed", "data", sort=False)
 costs = {name: paired_difference(largest[name], largest["complete data"]) for name in largest.columns[1:]}
-added = [f"With {name}, it is {cost.verdict()} ({cost:+.5f} ± {cost.stderr:.5f})." for name, cost in costs.items()]
-study.answer(f"{size:,} complete rows leave a KL of {largest['complete data'].mean():.4f}. {' '.join(added)}")
+sentences = [f"{size:,} complete rows leave a KL of {largest['complete data'].mean():.4f}."]
+for name, cost in costs.items():
+    sentences.append(f"With {name}, it is {cost.verdict(tie='about the same')} ({cost:+.5f} ± {cost.stderr:.5f}).")
+study.answer(" ".join(sentences))
 
 # %% [markdown]
 # ## Which learner gives held-out rows the most probability?

@@ -3,8 +3,8 @@
 # How much do a letter's neighbours help to read it, and how should many decisions at once be scored?
 #
 # The words were collected by Rob Kassel, and prepared by Taskar, Guestrin and Koller (NIPS 2003). Each letter is an
-# image of 16 x 8 pixels, and the words come in ten folds. For comparison, PyStruct's letters example, trained on fold
-# 1, misreads 28.6% of letters alone and 21.2% with a max-margin chain.
+# image of 16 x 8 pixels, each word lacks its first letter, and the words come in ten folds. For comparison, PyStruct's
+# letters example, trained on fold 1, misreads 28.6% of letters alone and 21.2% with a max-margin chain.
 
 # %%
 import numpy as np
@@ -82,7 +82,7 @@ def marks(model, test, decode="sequence"):
 
 def compared(first, second, loss="letter error", groups=None):
     gap = paired_difference(first[loss], second[loss], groups=groups)
-    return f"{gap.verdict()} ({gap:+.2f} ± {gap.stderr:.2f} points)"
+    return f"{gap.verdict(tie='about the same')} ({gap:+.2f} ± {gap.stderr:.2f} points)"
 
 
 small = {name: marks(model, test) for name, model in models.items()}
