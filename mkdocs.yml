@@ -60,6 +60,7 @@ plugins:
       handlers:
         python:
           options:
+            extensions: ["scripts/reference.py:DefaultValues"]
             show_root_heading: true
             show_root_full_path: false
             show_source: false
