@@ -147,7 +147,10 @@ study.figure(
 
 # %%
 pairs = segmenters[chosen].pair_table_
-study.answer(f"A cow costs {pairs['cow']['grass']:.2f} beside grass and {pairs['cow']['water']:.2f} beside water.")
+study.answer(
+    f"A boundary between cow and grass costs {pairs['cow']['grass']:.2f}, and one between cow and water "
+    f"{pairs['cow']['water']:.2f}, where the average pair of classes costs 1."
+)
 study.figure(plot_class_table(pairs), "pair_table", f"The cost of being neighbours, with {chosen}.")
 study.table(pairs, "pair_table", "The class-pair table", folded=True)
 for stem, (name, segmenter) in zip(["nearby", "image", "dinov2"], segmenters.items(), strict=False):
