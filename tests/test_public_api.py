@@ -36,7 +36,7 @@ def public_objects():
 
 def arguments(path, function):
     for position, parameter in enumerate(inspect.signature(function).parameters.values()):
-        if parameter.name not in ("self", "cls"):
+        if parameter.name not in ("self", "cls") and not parameter.name.startswith("_"):
             place = "" if parameter.kind is parameter.KEYWORD_ONLY else f"@{position}"
             yield path, parameter.name + place + ("" if parameter.default is parameter.empty else "=")
 
