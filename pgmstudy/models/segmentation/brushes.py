@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 from scipy import ndimage
 
-_FEWEST_BLENDS, _FEWEST_GREY_BLENDS = 8, 32  # any small class number lies between two others
+_FEWEST_BLENDS, _FEWEST_GREY_BLENDS = 8, 32  # thin layers, numbered in order, are steps too
 _MOST_COLOURS, _MOST_PAINTS = 50_000, 40
 _SOLID_SHARE, _SMALLEST_STROKE = 0.3, 12
 _ROUNDING, _NEARLY = 8, 32  # distances in RGB
@@ -29,6 +29,8 @@ def without_blends(
 
     `places` holds each pixel's place in `colours`, or -1.
     """
+    if not _FEWEST_BLENDS < len(colours) <= _MOST_COLOURS or not _is_soft(colours, places, alpha):
+        return None
     if (owners := _paints_of(colours, places, alpha)) is None:
         return None
     paints = np.unique(owners[owners >= 0])
@@ -44,15 +46,29 @@ def without_blends(
     return paints, painted
 
 
-def _paints_of(colours: np.ndarray, places: np.ndarray, alpha: np.ndarray | None) -> np.ndarray | None:
-    """For each colour, the place of the paint that it nearly is, or -1 for a blend. None if the picture is exact.
+def _is_soft(colours: np.ndarray, places: np.ndarray, alpha: np.ndarray | None) -> bool:
+    """Whether many colours occur mostly as a step on the way from one neighbouring pixel to the opposite one.
 
-    A blend fills no area, and is faint or lies between two paints. A picture with few such colours is exact.
+    Colours alone cannot tell: in Cityscapes' palette, or among class numbers, many classes lie between two others.
+    """
+    rgb, steps = _channels(np.append(colours, 0)), np.zeros(places.shape, dtype=bool)
+    opacity = np.broadcast_to(255, places.shape) if alpha is None else alpha
+    for own, opaque, found in ((places, opacity, steps), (places.T, opacity.T, steps.T)):
+        rows, columns = np.nonzero((own[1:-1] != own[:-2]) & (own[1:-1] != own[2:]))
+        three = rows + np.arange(3)[:, None], columns
+        up, on = np.diff(np.dstack([rgb[own[three]], opaque[three]]), axis=0)
+        found[rows + 1, columns] |= (up * on).sum(axis=1) > 0
+    sizes, stepping = (np.bincount(own[own >= 0], minlength=len(colours)) for own in (places, places[steps]))
+    fewest = _FEWEST_GREY_BLENDS if (rgb == rgb[:, :1]).all() else _FEWEST_BLENDS
+    return bool(np.count_nonzero(2 * stepping > sizes) >= max(fewest, len(colours) / 8))
+
+
+def _paints_of(colours: np.ndarray, places: np.ndarray, alpha: np.ndarray | None) -> np.ndarray | None:
+    """For each colour, the place of the paint that it nearly is, or -1 for a blend. None if paints do not explain it.
+
+    A blend fills no area, and is faint or lies between two paints.
     """
     rgb, n = _channels(colours), len(colours)
-    fewest = _FEWEST_GREY_BLENDS if (rgb == rgb[:, :1]).all() else _FEWEST_BLENDS
-    if not fewest < n <= _MOST_COLOURS:
-        return None
     sizes, corner = np.bincount(places[places >= 0], minlength=n), places[1:, 1:]
     filled = (corner >= 0) & (corner == places[:-1, 1:]) & (corner == places[1:, :-1]) & (corner == places[:-1, :-1])
     solid = np.bincount(corner[filled], minlength=n) >= np.maximum(_SOLID_SHARE * sizes, _SMALLEST_STROKE)
@@ -74,10 +90,9 @@ def _paints_of(colours: np.ndarray, places: np.ndarray, alpha: np.ndarray | None
             return None
         for other in paints:
             explained |= _distances(rgb, rgb[colour], rgb[other]) <= _ROUNDING
-    changed = owners != np.arange(n)
     # What is left unexplained should be no more than the specks at which three colours meet.
-    specks, edges = sizes[(owners < 0) & ~explained].sum(), sizes[changed].sum()
-    return owners if (changed & explained).sum() >= fewest and 4 * specks < edges < places.size / 2 else None
+    specks, edges = sizes[(owners < 0) & ~explained].sum(), sizes[owners != np.arange(n)].sum()
+    return owners if 4 * specks < edges < places.size / 2 else None
 
 
 def nearest_paint(colour: int, paints: Collection[int]) -> int:

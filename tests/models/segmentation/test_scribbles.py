@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -119,11 +121,25 @@ def test_antialiased_and_soft_strokes_read_as_their_paints(tmp_path, canvas):
             assert np.unique(third).tolist() == [-1, number] and 400 < np.sum(third == number) < 3200
 
 
-def test_thin_classes_of_an_exact_mask_are_not_taken_for_blends(tmp_path):
-    mask = np.zeros((60, 60), np.uint8)
-    mask[:, 1:41:2], mask[:, 50:] = np.arange(1, 21), 21
-    Image.fromarray(mask).save(tmp_path / "mask.png")
-    np.testing.assert_array_equal(survey_masks([tmp_path / "mask.png"]).read(tmp_path / "mask.png"), mask)
+@pytest.mark.filterwarnings("ignore:In the masks, black")
+@pytest.mark.parametrize("width", [1, 6])
+@pytest.mark.parametrize(
+    "values",
+    [np.arange(60), np.arange(20)[:, None] * [1, 0, 0], np.array(list(product([0, 64, 128, 192], repeat=3)))],
+    ids=["grey numbers", "numbers in the red channel", "Pascal VOC's colours"],
+)
+def test_the_classes_of_an_exact_mask_are_not_taken_for_blends(tmp_path, values, width):
+    mask, path = np.zeros((30, 16 * len(values)), int), tmp_path / "mask.png"
+    for number in range(len(values)):
+        mask[5:25, 16 * number : 16 * number + width] = number
+    Image.fromarray(values[mask].astype(np.uint8)).save(path)
+    np.testing.assert_array_equal(survey_masks([path]).read(path), mask)
+
+
+def test_thin_layers_numbered_in_order_are_not_taken_for_blends(tmp_path):
+    mask, path = np.tile(np.clip(np.arange(80) - 30, 0, 20), (30, 1)), tmp_path / "mask.png"
+    Image.fromarray(mask.astype(np.uint8)).save(path)
+    np.testing.assert_array_equal(survey_masks([path]).read(path), mask)
 
 
 def test_only_a_black_or_white_canvas_is_unlabelled_unasked(tmp_path):
