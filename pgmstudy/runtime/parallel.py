@@ -1,5 +1,6 @@
 """Independent tasks, with results that do not depend on where they ran."""
 
+import math
 import os
 import threading
 import time
@@ -12,7 +13,7 @@ from pickle import PicklingError
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed
-from joblib.externals.loky.process_executor import TerminatedWorkerError
+from joblib.externals.loky import process_executor
 from joblib.parallel import MultiprocessingBackend, get_active_backend
 from threadpoolctl import ThreadpoolController
 
@@ -107,19 +108,21 @@ def _finished(
     # That backend hands back no result before the last, so the default one stands in.
     backend = "loky" if isinstance(get_active_backend()[0], MultiprocessingBackend) else None
     try:
-        pool = Parallel(n_jobs, backend, "generator_unordered", initializer=_end_with, initargs=(os.getpid(),))
+        pool = Parallel(n_jobs, backend, "generator_unordered", initializer=_start_worker, initargs=(os.getpid(),))
         yield from pool(delayed(run)(shared, number, task) for number, task in tasks.items())
-    except TerminatedWorkerError as error:
+    except process_executor.TerminatedWorkerError as error:
         raise PgmStudyError("A worker process was ended, perhaps for lack of memory. Use fewer jobs.") from error
     except PicklingError as error:  # also for a full disk, since large arrays go through files
         cause = str(error.__cause__ or error).strip('"\n').splitlines()[-1]
         raise PgmStudyError(f"The tasks could not be sent to the workers: {cause}") from error
 
 
-def _end_with(parent: int) -> None:
-    """Run in each new worker. A parent that is killed cannot stop them, but they are then given another."""
+def _start_worker(parent: int) -> None:
+    # Loky takes a worker that grows by 300 MB, as on loading PyTorch, for a leak: it warns, and starts another.
+    process_executor._MAX_MEMORY_LEAK_SIZE = math.inf
 
     def watch() -> None:
+        """A parent that is killed cannot stop its workers, but they are then given another."""
         while os.getppid() == parent:
             time.sleep(0.5)
         os._exit(1)

@@ -1,10 +1,13 @@
 import json
+import os
 import shutil
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
+from joblib.externals.loky import get_reusable_executor
 from PIL import Image
 from scipy import ndimage
 
@@ -12,6 +15,7 @@ from pgmstudy import DataError, ModelError, PgmStudyError
 from pgmstudy.models import Segmenter
 from pgmstudy.models.segmentation import pretrained, segmentation_scores
 from pgmstudy.models.segmentation.superpixels import pooled, split_image
+from pgmstudy.runtime.parallel import run_tasks
 
 STORED = Path(__file__).parents[2] / "stored"
 SMALL = {"superpixels": 60, "context": "none", "folds": 2}
@@ -88,6 +92,19 @@ def test_the_stored_example_needs_its_function_again():
 def test_bad_features_are_named(train, features, message):
     with pytest.raises(PgmStudyError, match=message):
         Segmenter(features=features).fit([train.images[0], train.images[1][:9]], [train.masks[0], train.masks[1][:9]])
+
+
+def test_a_worker_that_loads_a_large_model_is_not_replaced():
+    def task(megabytes, _):
+        if megabytes and "model" not in vars(sys):
+            sys.model = np.ones(megabytes * 2**20, np.uint8)
+        time.sleep(0.6)  # loky looks at a worker's memory once a second
+        return os.getpid()
+
+    try:
+        assert len({pid for megabytes in (0, 350) for pid in run_tasks(task, megabytes, range(8), n_jobs=2)}) == 2
+    finally:
+        get_reusable_executor().shutdown()
 
 
 def test_a_missing_extra_is_named(train, monkeypatch):
