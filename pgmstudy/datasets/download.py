@@ -49,20 +49,20 @@ def fetch(source: Source) -> Path:
     if source.url is None:
         raise _absent(source, target, f"{target.name} cannot be downloaded automatically.")
     warnings.warn(f"Downloading {source.url} into {target.parent}.", PgmStudyWarning, stacklevel=3)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".download-") as scratch:
-        try:
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".download-") as scratch:
             download = _download(source, scratch)
             if source.member:
                 write_file(target, _member(download, source.member))
             else:
                 download.replace(target)
-        except OSError as error:  # which the errors of `requests` are
-            status = getattr(getattr(error, "response", None), "status_code", None)
-            cause = f"the server answered {status}" if status else error.strerror or "no connection, or it broke off"
-            raise _absent(source, target, f"Could not download {target.name}: {cause}.") from error
-        except (ValueError, zipfile.BadZipFile) as error:
-            raise _absent(source, target, f"The download of {target.name} is not the published file.") from error
+    except OSError as error:  # which the errors of `requests` are
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        cause = f"the server answered {status}" if status else error.strerror or "no connection, or it broke off"
+        raise _absent(source, target, f"Could not download {target.name}: {cause}.") from error
+    except (ValueError, zipfile.BadZipFile) as error:
+        raise _absent(source, target, f"The download of {target.name} is not the published file.") from error
     return target
 
 

@@ -93,6 +93,12 @@ def test_a_failed_download_leaves_nothing_and_says_which_file_goes_where(cache, 
     assert files_in(cache) == []
 
 
+def test_a_cache_that_cannot_be_written_counts_as_a_failed_download(cache, server):
+    (cache / "set").write_text("a file in the folder's place")
+    with pytest.raises(DataError, match=r"Could not download t\.csv"):
+        fetch(Source("set/t.csv", server.url + "/t.csv"))
+
+
 def test_a_member_goes_where_the_source_says_whatever_its_path_in_the_archive(cache, server):
     server.files["/t.zip"] = zipped("../../t.csv", CONTENT)
     assert fetch(Source("set/t.csv", server.url + "/t.zip", member="t.csv")).read_bytes() == CONTENT
