@@ -119,12 +119,13 @@ for name in penalties:
     pseudo = fit_markov_network(models[name], train, method="pseudo_likelihood")
     gap = paired_difference(log_likelihood(pseudo, test), scores[name])
     exact, annealed = log_partition(models[name]), log_partition(models[name], memory_budget=0)
-    rows.append((name, gap.value, gap.stderr, exact.value, annealed.value, annealed.stderr))
-checks = pd.DataFrame(rows, columns=["model", "pseudo less exact", "paired ±", "ln Z", "annealed", "annealed ±"])
-study.table(checks, "approximations", "The change in the test score, and ln Z. ± is one standard error.")
+    rows.append((name, gap.value, gap.stderr, exact.value, annealed.value - exact.value, annealed.stderr))
+columns = ["model", "pseudo less exact", "paired ±", "ln Z", "annealed less exact", "annealed ±"]
+checks = pd.DataFrame(rows, columns=columns)
+study.table(checks, "approximations", "The changes in the test score and in ln Z. ± is one standard error.")
 study.answer(
     f"Fitting by pseudo-likelihood changes a test score by at most {checks['pseudo less exact'].abs().max():.3f} nats "
-    f"a row. Estimating Z changes one by at most {(checks['annealed'] - checks['ln Z']).abs().max():.3f}."
+    f"a row. Estimating Z changes one by at most {checks['annealed less exact'].abs().max():.3f}."
 )
 
 # %%

@@ -4,4 +4,4 @@ def test_the_published_total_and_a_ranking_that_pairing_sharpens(run_study):
     ranking, checks = found["ranking"], found["checks"]
     assert ranking.index[[0, -1]].tolist() == ["Bayesian network", "Sparse Markov network"]
     assert (ranking["paired ±"] < ranking["test ±"]).all()
-    assert ((checks["annealed"] - checks["ln Z"]).abs() < 4 * checks["annealed ±"]).all()
+    assert (checks["annealed less exact"].abs() < 4 * checks["annealed ±"]).all()
