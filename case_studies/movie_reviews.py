@@ -17,7 +17,8 @@ from pgmstudy.plot import plot_calibration, plot_words
 from pgmstudy.report import CaseStudy
 
 study = CaseStudy("Movie reviews")
-imdb = study.load(load_imdb, instead="Generated reviews stand in for the real ones.")
+stand_in = "Reviews made of ten stock remarks stand in for real ones. In them, 'funny' or 'dull' alone says nothing."
+imdb = study.load(load_imdb, instead=stand_in)
 rng = np.random.default_rng(0)
 
 

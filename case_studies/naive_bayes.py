@@ -190,7 +190,8 @@ leads = pd.DataFrame(runs, columns=["case", "rows", "lead", "stderr", "verdict"]
 study.table(leads, "generative_lead", "The lead is the discriminative error less naive Bayes's. A tie is within noise.")
 for case, own in leads.groupby("case"):
     spans = own.rows.astype(str).groupby(own.verdict, sort=False).agg(", ".join)
-    study.answer(f"With {case}, " + "; ".join(f"{verdict} on {span} rows" for verdict, span in spans.items()) + ".")
+    outcome = "; ".join(f"{verdict} on {span} rows" for verdict, span in spans.items())
+    study.answer(f"Naive Bayes against discriminative training, with {case}: {outcome}.")
 
 # %%
 study.finish()

@@ -2,8 +2,8 @@
 # # Risk factors
 # What goes with an outcome, what leads to it, and by how much?
 #
-# Two tables are each taken from chi-square tests, through a learned network, to the size of an effect. An effect holds
-# only if no common cause went unmeasured, which no test here can show.
+# For each of two tables, we run chi-square tests, learn a network and measure an effect. An effect holds only if
+# no common cause went unmeasured, which no test here can show.
 
 # %%
 import numpy as np
@@ -83,7 +83,7 @@ study.answer(
 
 # %%
 birth, baseline = ["sex", "age", "race"], ["education", "smokeintensity", "smokeyrs", "exercise", "active", "wt71"]
-nhefs = study.load(load_nhefs, instead="The part on smoking and weight was left out.")
+nhefs = study.load(load_nhefs, instead="The part on smoking and weight was left out, so its questions have no answers.")
 if nhefs is not None:
     smokers = nhefs[[*birth, *baseline, "qsmk", "wt82_71"]].dropna()
     tests = associations([], smokers, bins=4).query("second == 'wt82_71'")[shown]
