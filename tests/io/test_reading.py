@@ -127,7 +127,7 @@ def test_what_is_not_data_is_skipped_with_a_note(read, content, note):
         ("a,b\n1,2,\n3,4,5\n6,7,\n", "Line 3 .* has 3 cells"),
         ("a;b\n1,234;x\n5;y\n", "'1,234'.*--decimal"),
         ("a;b\n1.234;x\n5;y\n", "'1.234'.*--decimal"),
-        (gzip.compress(CLEAN.encode())[:-9], "truncated gzip"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "truncated gzip"),
         (b"PK\x03\x04 and no more", "truncated workbook"),
         (b"PAR1\x15 and no more", "truncated Parquet"),
         (b"\xd0\xcf\x11\xe0 and no more", "old or password-protected"),
