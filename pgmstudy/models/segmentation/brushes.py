@@ -29,9 +29,10 @@ def without_blends(
 
     `places` holds each pixel's place in `colours`, or -1.
     """
-    if not _FEWEST_BLENDS < len(colours) <= _MOST_COLOURS or not _is_soft(colours, places, alpha):
+    if not _FEWEST_BLENDS < len(colours) <= _MOST_COLOURS:
         return None
-    if (owners := _paints_of(colours, places, alpha)) is None:
+    # In this order, since `_is_soft` is costly on a photograph that was given as a mask, which no paints explain.
+    if (owners := _paints_of(colours, places, alpha)) is None or not _is_soft(colours, places, alpha):
         return None
     paints = np.unique(owners[owners >= 0])
     painted = np.append(np.where(owners < 0, -1, np.searchsorted(paints, owners)), -1).astype(np.int32)[places]
