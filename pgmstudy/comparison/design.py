@@ -10,7 +10,7 @@ import pandas as pd
 from pgmstudy.comparison.learners.learner import Learner, Options
 from pgmstudy.comparison.rows import Rows
 from pgmstudy.tables.bins import Bins
-from pgmstudy.tables.schema import (
+from pgmstudy.tables.prepared import (
     Prepared,
 )
 

@@ -29,17 +29,10 @@ from pgmstudy.networks.graphs import has_tables, states_of
 from pgmstudy.networks.patterns import as_mixed
 from pgmstudy.networks.regressions import as_any_network
 from pgmstudy.tables.bins import Bins, is_numeric, named_bins, upper_edges
-from pgmstudy.tables.cells import is_wild
+from pgmstudy.tables.cells import as_numbers, is_wild, require_columns
 from pgmstudy.tables.coding import Name, require_table
+from pgmstudy.tables.prepared import Prepared, as_categorical, prepare_table, repeating_identifiers
 from pgmstudy.tables.repeats import copied_texts, copies_note, copy_groups
-from pgmstudy.tables.schema import (
-    Prepared,
-    as_categorical,
-    as_numbers,
-    prepare_table,
-    repeating_identifiers,
-    require_columns,
-)
 from pgmstudy.tables.states import State
 
 

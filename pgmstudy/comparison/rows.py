@@ -11,8 +11,8 @@ import pandas as pd
 from pgmstudy.learn.regressions.training import some_rows
 from pgmstudy.tables.cells import is_wild
 from pgmstudy.tables.coding import Name
+from pgmstudy.tables.prepared import as_categorical, with_states
 from pgmstudy.tables.scales import Grid, Scale, learn_grid, learn_scale
-from pgmstudy.tables.schema import as_categorical, with_states
 from pgmstudy.tables.states import State
 from pgmstudy.tables.values import ValueTable, value_table
 from pgmstudy.tables.within_bins import log_within_bins

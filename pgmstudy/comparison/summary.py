@@ -9,7 +9,7 @@ from pgmstudy.comparison.metrics import AHEAD, GOAL_NAMES, UNDECIDED, WORSE
 from pgmstudy.comparison.names import Namer, joined
 from pgmstudy.comparison.results import Results
 from pgmstudy.errors import first_few
-from pgmstudy.tables.coding import as_names
+from pgmstudy.tables.states import as_names
 
 _MOST_NAMED = 3
 

@@ -10,8 +10,8 @@ from pgmstudy.errors import DataError, require_at_least
 from pgmstudy.evaluate.prediction import in_name_order, most_probable_column
 from pgmstudy.infer.queries import predict_proba
 from pgmstudy.networks.arrays import Model
+from pgmstudy.tables.cells import require_columns
 from pgmstudy.tables.coding import Name, encode_column
-from pgmstudy.tables.schema import require_columns
 from pgmstudy.tables.states import State
 
 

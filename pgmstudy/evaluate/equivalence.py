@@ -14,8 +14,9 @@ from scipy.sparse.csgraph import connected_components
 from pgmstudy.engine.cpdag import cpdag
 from pgmstudy.engine.orientations import count_orientations
 from pgmstudy.errors import ModelError
-from pgmstudy.networks.graphs import Edge, Structure, to_dag
+from pgmstudy.networks.graphs import Structure, to_dag
 from pgmstudy.networks.patterns import Interventions, MixedGraph, as_mixed
+from pgmstudy.tables.knowledge import Edge
 
 if TYPE_CHECKING:
     from pgmpy.base import DAG, PDAG

@@ -10,7 +10,7 @@ from pgmstudy.evaluate.partial import Partial, PartialTests
 from pgmstudy.networks.patterns import MixedGraph
 from pgmstudy.tables.cells import plain_column
 from pgmstudy.tables.coding import CodedTable
-from pgmstudy.tables.schema import is_measurement
+from pgmstudy.tables.prepared import is_measurement
 
 MOST_TESTS, MOST_ROWS = 2_000, 20_000
 

@@ -28,7 +28,8 @@ from pgmstudy.infer.queries import encode_rows, target_positions
 from pgmstudy.limits import MEMORY_BUDGET
 from pgmstudy.networks.arrays import Model
 from pgmstudy.networks.regressions import Regressions, as_any_network, for_predicting, require_states
-from pgmstudy.tables.coding import Name, as_names
+from pgmstudy.tables.coding import Name
+from pgmstudy.tables.states import as_names
 
 _FOR_STATES = "conditional_log_likelihood scores the prediction of a measurement."
 

@@ -20,9 +20,9 @@ from pgmstudy.evaluate.density import Information
 from pgmstudy.limits import require_within
 from pgmstudy.networks.graphs import Structure, as_digraph
 from pgmstudy.tables.bins import Bins
+from pgmstudy.tables.cells import require_columns
 from pgmstudy.tables.coding import Name, code_table, require_table, state_index
 from pgmstudy.tables.repeats import expanded
-from pgmstudy.tables.schema import require_columns
 from pgmstudy.tables.values import value_table
 
 

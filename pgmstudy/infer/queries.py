@@ -16,8 +16,8 @@ from pgmstudy.infer.unbinning import with_numbers
 from pgmstudy.limits import MAX_TABLE_CELLS, MEMORY_BUDGET, require_within
 from pgmstudy.networks.arrays import Model
 from pgmstudy.networks.regressions import AnyNetwork, as_any_network, for_predicting
-from pgmstudy.tables.coding import Name, as_names, require_table, state_index
-from pgmstudy.tables.states import State
+from pgmstudy.tables.coding import Name, require_table, state_index
+from pgmstudy.tables.states import State, as_names
 from pgmstudy.tables.unseen import without_unseen
 
 ANY_NUMBER = ("(-inf, inf)",)

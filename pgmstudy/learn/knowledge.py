@@ -17,10 +17,11 @@ from pgmstudy.engine.search.constraints import Constraints
 from pgmstudy.errors import DataError, ModelError, PgmStudyError, listing, require_whole, suggestion
 from pgmstudy.learn.straightening import straightened
 from pgmstudy.limits import require_within
-from pgmstudy.networks.graphs import Edge, Structure, arrows_of, require_acyclic
+from pgmstudy.networks.graphs import Structure
 from pgmstudy.tables.bins import Bins
-from pgmstudy.tables.coding import Name, Variables, as_names, code_table, require_table, state_index
-from pgmstudy.tables.states import as_number, plain, sort_key
+from pgmstudy.tables.coding import Name, Variables, code_table, require_table, state_index
+from pgmstudy.tables.knowledge import Edge, arrows_of, require_acyclic
+from pgmstudy.tables.states import as_names, as_number, plain, sort_key
 from pgmstudy.tables.values import ValueTable
 
 MAX_SEARCH_COLUMNS = 5_000

@@ -26,9 +26,10 @@ from pgmstudy.networks.graphs import Structure, as_digraph, has_regressions, sta
 from pgmstudy.networks.mixed import plainest
 from pgmstudy.networks.spreads import trained_on
 from pgmstudy.tables.bins import Bins, named_bins
+from pgmstudy.tables.cells import require_columns
 from pgmstudy.tables.coding import CodedTable, Name, Variables, code_table, require_table
+from pgmstudy.tables.prepared import is_measurement
 from pgmstudy.tables.repeats import expanded
-from pgmstudy.tables.schema import is_measurement, require_columns
 from pgmstudy.tables.states import State
 from pgmstudy.tables.values import value_table
 

@@ -25,9 +25,10 @@ from pgmstudy.learn.parameters import COUNTS, coded_families
 from pgmstudy.networks.arrays import bayesian_network
 from pgmstudy.networks.graphs import Structure, to_dag
 from pgmstudy.tables.bins import DEFAULT_BINS, learn_bins
+from pgmstudy.tables.cells import require_columns
 from pgmstudy.tables.coding import Name, require_table
+from pgmstudy.tables.prepared import with_states
 from pgmstudy.tables.scales import learn_grid, learn_scale
-from pgmstudy.tables.schema import require_columns, with_states
 from pgmstudy.tables.states import State
 from pgmstudy.tables.within_bins import log_within_bins
 

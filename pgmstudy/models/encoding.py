@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
+from pgmstudy.tables.cells import as_numbers, require_columns
 from pgmstudy.tables.coding import Variables
-from pgmstudy.tables.schema import as_numbers, require_columns
 from pgmstudy.tables.unseen import without_unseen
 
 

@@ -27,9 +27,9 @@ from pgmstudy.models.classifier import ScoringClassifier, code_labels
 from pgmstudy.networks.arrays import bayesian_network
 from pgmstudy.tables.bins import is_numeric
 from pgmstudy.tables.cells import finite_numbers
-from pgmstudy.tables.coding import Name, Variables, as_names, column_states, encode_column, require_table
-from pgmstudy.tables.schema import is_gaussian_feature
-from pgmstudy.tables.states import State, plain
+from pgmstudy.tables.coding import Name, Variables, column_states, encode_column, require_table
+from pgmstudy.tables.prepared import is_gaussian_feature
+from pgmstudy.tables.states import State, as_names, plain
 from pgmstudy.tables.unseen import without_unseen
 
 if TYPE_CHECKING:

@@ -12,8 +12,9 @@ import numpy as np
 from pgmstudy.engine.discrete.factor_graph import MISSING, FactorGraph, Scope, factor_graph, log_of
 from pgmstudy.errors import ModelError, listing, suggestion
 from pgmstudy.limits import MAX_MODEL_CELLS, MAX_STATES, require_within
-from pgmstudy.networks.graphs import has_regressions, require_acyclic
+from pgmstudy.networks.graphs import has_regressions
 from pgmstudy.tables.coding import Name, Variables
+from pgmstudy.tables.knowledge import require_acyclic
 from pgmstudy.tables.states import State, match_states, sort_key
 
 if TYPE_CHECKING:

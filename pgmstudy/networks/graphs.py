@@ -3,35 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import networkx as nx
 
 from pgmstudy.errors import ModelError
+from pgmstudy.tables.knowledge import Edge, edge_list, require_acyclic
+from pgmstudy.tables.knowledge import Structure as Structure
 
 if TYPE_CHECKING:
     from pgmpy.base import DAG
-
-Edge: TypeAlias = tuple[Hashable, Hashable]
-Structure: TypeAlias = "nx.Graph | Iterable[Edge]"
-
-
-def edge_list(edges: Iterable[Edge]) -> list[Edge]:
-    """Pairs as tuples; anything else is refused."""
-    if isinstance(edges, str) or not isinstance(edges, Iterable):
-        raise ModelError(f"A structure is a pgmpy or networkx graph, or a list of edges, not {type(edges).__name__}.")
-    pairs = []
-    for edge in edges:
-        if isinstance(edge, str) or not hasattr(edge, "__len__") or len(edge) != 2:
-            raise ModelError(f"An edge is a pair such as ('Flu', 'Sinus'), not {edge!r}.")
-        source, target = edge
-        pairs.append((source, target))
-    return pairs
-
-
-def arrows_of(structure: Structure) -> list[Edge]:
-    """The edges, with an undirected one in both directions."""
-    return list(structure.to_directed().edges()) if isinstance(structure, nx.Graph) else edge_list(structure)
 
 
 def has_tables(structure: object) -> bool:
@@ -64,12 +45,6 @@ def as_digraph(structure: Structure) -> nx.DiGraph:
         graph.add_edges_from(edge_list(structure))
     require_acyclic(graph)
     return graph
-
-
-def require_acyclic(graph: nx.DiGraph) -> None:
-    if not nx.is_directed_acyclic_graph(graph):
-        cycle = [edge[0] for edge in nx.find_cycle(graph)]
-        raise ModelError(f"The graph has a cycle: {' -> '.join(map(str, [*cycle, cycle[0]]))}.")
 
 
 def to_dag(names: Iterable[Hashable], edges: Iterable[Edge]) -> DAG:

@@ -10,9 +10,9 @@ import numpy as np
 from pgmpy.base import DAG
 
 from pgmstudy.errors import ModelError, listing
-from pgmstudy.networks.graphs import require_acyclic
 from pgmstudy.networks.local import Gaussian, LocalModel, Term
 from pgmstudy.tables.coding import Name
+from pgmstudy.tables.knowledge import require_acyclic
 
 
 class MixedNetwork(DAG):

@@ -12,8 +12,7 @@ import numpy as np
 from pgmstudy.engine.cpdag import consistent_extension, cpdag
 from pgmstudy.errors import ModelError, listing, suggestion
 from pgmstudy.networks.graphs import Structure, as_digraph
-from pgmstudy.tables.coding import as_names
-from pgmstudy.tables.states import sort_key
+from pgmstudy.tables.states import as_names, sort_key
 
 if TYPE_CHECKING:
     from pgmpy.base import PDAG

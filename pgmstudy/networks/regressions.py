@@ -20,7 +20,8 @@ from pgmstudy.networks.local import Gaussian, LocalModel, Table
 from pgmstudy.networks.rearranging import Change, rearranged
 from pgmstudy.networks.soundness import require_sound
 from pgmstudy.tables.coding import Name, Variables, require_table
-from pgmstudy.tables.states import State, as_number
+from pgmstudy.tables.dates import as_measurement
+from pgmstudy.tables.states import State
 from pgmstudy.tables.values import decode_values, encode_values
 
 AnyNetwork: TypeAlias = "Network | Regressions"
@@ -157,6 +158,6 @@ def require_states(network: Variables, variables: Sequence[int], advice: str) ->
 def _evidence_number(name: Name, value: object) -> float:
     if isinstance(value, Hashable) and pd.isna(value) is True:
         return math.nan
-    if (number := as_number(value)) is None or not abs(number) < MAX_NUMBER:
+    if (number := as_measurement(value)) is None or not abs(number) < MAX_NUMBER:
         raise DataError(f"The evidence on {str(name)!r} must be a finite number, not {value!r}.")
     return number

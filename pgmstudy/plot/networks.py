@@ -14,8 +14,8 @@ from pgmstudy.networks.patterns import MixedGraph, as_mixed
 from pgmstudy.plot.bars import draw_with_bars
 from pgmstudy.plot.drawing import Stroke, draw_graph
 from pgmstudy.plot.style import BLUE, GREY, INK, ORANGE, SKY, VERMILION
-from pgmstudy.tables.coding import Variables, as_names
-from pgmstudy.tables.states import sort_key
+from pgmstudy.tables.coding import Variables
+from pgmstudy.tables.states import as_names, sort_key
 
 _DASHED, _DOTTED, _DASH_DOT = (0, (3.5, 1.8)), (0, (1, 1.3)), (0, (4.5, 1.1, 1, 1.1))
 _STATUS_STYLES = {

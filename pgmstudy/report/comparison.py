@@ -17,7 +17,7 @@ from pgmstudy.report import explanations
 from pgmstudy.report.overview import brief_notes, describe_design, main_metrics, main_table, predicts_a_number
 from pgmstudy.report.page import Report
 from pgmstudy.report.typeset import latex_table, markdown_table
-from pgmstudy.tables.coding import as_names
+from pgmstudy.tables.states import as_names
 
 _MOST_NODES_DRAWN = 250
 _MOST_LINES = 3  # more learners would hide each other in one figure

@@ -11,6 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from pgmstudy.errors import PgmStudyError, require_whole
 from pgmstudy.limits import MAX_STATES
@@ -40,9 +41,9 @@ def named_bins(bins: Bins | None) -> dict[Name, ColumnBins]:
     return {}
 
 
-def learn_bins(column: pd.Series, bins: ColumnBins = DEFAULT_BINS) -> tuple[str, ...]:
+def learn_bins(numbers: ArrayLike | None, bins: ColumnBins, counts: np.ndarray | None = None) -> tuple[str, ...]:
     """Names of intervals that cover all numbers: between cut points, or up to `bins` of about equal counts."""
-    edges = bins if isinstance(bins, Iterable) else _equal_count_edges(column, bins)
+    edges = bins if isinstance(bins, Iterable) else _equal_count_edges(np.asarray(numbers, np.float64), bins, counts)
     bounds = ["-inf", *(repr(float(edge)).removesuffix(".0") for edge in edges if math.isfinite(edge)), "inf"]
     return tuple(f"({low}, {high}{')' if high == 'inf' else ']'}" for low, high in pairwise(bounds))
 
@@ -99,8 +100,17 @@ def _checked(bins: ColumnBins, where: str) -> ColumnBins:
     return checked
 
 
-def _equal_count_edges(column: pd.Series, n_bins: int) -> list[float]:
-    values, repeats = np.unique(column.dropna().to_numpy(dtype=np.float64), return_counts=True)
+def tally(numbers: np.ndarray, counts: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """The different numbers in rising order, without NaN, and the cases that have each."""
+    present = ~np.isnan(numbers)
+    if counts is None:
+        return np.unique(numbers[present], return_counts=True)
+    values, value_of_row = np.unique(numbers[present], return_inverse=True)
+    return values, np.bincount(value_of_row, counts[present])
+
+
+def _equal_count_edges(numbers: np.ndarray, n_bins: int, counts: np.ndarray | None) -> list[float]:
+    values, repeats = tally(numbers, counts)
     share_below = np.cumsum(repeats)[:-1] / max(repeats.sum(), 1)
     gaps = {int(np.abs(share_below - k / n_bins).argmin()) for k in range(1, n_bins)} if len(values) > 1 else set()
     return [_roundest(float(values[gap]), float(values[gap + 1])) for gap in sorted(gaps)]

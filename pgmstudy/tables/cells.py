@@ -1,6 +1,6 @@
 """A DataFrame's columns in ordinary types, and their cells as positions among states."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from decimal import Decimal
 from numbers import Real
 
@@ -12,6 +12,7 @@ from pgmstudy.engine.discrete.factor_graph import CODE, MISSING
 from pgmstudy.errors import DataError, listing, suggestion
 from pgmstudy.limits import MAX_COLUMNS, MAX_NUMBER, require_within
 from pgmstudy.tables.bins import bin_positions, interval_positions, is_numeric, upper_edges
+from pgmstudy.tables.dates import as_measurement, days_if_dates
 from pgmstudy.tables.states import Name, State, as_float, as_number, match_states, plain
 
 
@@ -22,6 +23,12 @@ def require_table(data: pd.DataFrame) -> None:
     if data.columns.has_duplicates:
         repeated = data.columns[data.columns.duplicated()].unique()
         raise DataError(f"The table has more than one column named {listing(repeated)}. Rename or remove the copies.")
+
+
+def require_columns(data: pd.DataFrame, names: Collection[Name], kind: str = "column") -> None:
+    for name in names:
+        if name not in data.columns:
+            raise DataError(f"Unknown {kind} {str(name)!r}. {suggestion(name, data.columns)}")
 
 
 def plain_column(column: pd.Series) -> pd.Series:
@@ -66,8 +73,8 @@ def encode_column(column: pd.Series, states: Sequence[State]) -> np.ndarray:
     if isinstance(cells := column.array, pd.Categorical) and cells.categories.tolist() == list(states):
         return cells.codes.astype(CODE)
     column = plain_column(column)
-    if is_numeric(column) and (edges := upper_edges(states)) is not None:
-        numbers = column.to_numpy(dtype=np.float64, na_value=np.nan)
+    if (edges := upper_edges(states)) is not None and is_numeric(measured := days_if_dates(column)):
+        numbers = measured.to_numpy(dtype=np.float64, na_value=np.nan)
         return np.where(np.isnan(numbers), MISSING, bin_positions(np.nan_to_num(numbers), edges)).astype(CODE)
     require_single_values(column)
     cells, values = pd.factorize(column)
@@ -83,7 +90,7 @@ def state_codes(values: list[State], states: Sequence[State], what: str) -> list
     """The position of the state that each value names, or whose interval holds it."""
     codes = [-1 if position is None else position for position in match_states(values, states)]
     if unmatched := [at for at, code in enumerate(codes) if code < 0]:
-        numbers = np.array([as_number(values[at]) for at in unmatched], dtype=np.float64)
+        numbers = np.array([as_measurement(values[at]) for at in unmatched], dtype=np.float64)
         for at, position in zip(unmatched, interval_positions(numbers, states).tolist(), strict=True):
             if position < 0:
                 value = plain(values[at])
@@ -100,8 +107,23 @@ def is_wild(numbers: "np.ndarray | pd.Series") -> np.ndarray:
     return np.abs(np.asarray(numbers)) >= MAX_NUMBER
 
 
+def as_numbers(column: pd.Series) -> pd.Series:
+    """A column that is to be a measurement, whatever its type."""
+    column = days_if_dates(plain_column(column))
+    if is_numeric(column):
+        return column
+    require_single_values(column)
+    cells, values = pd.factorize(column)
+    numbers = [as_number(value) for value in values]
+    if None in numbers:
+        word = str(values[numbers.index(None)])
+        raise DataError(f"Column {str(column.name)!r} cannot be a measurement, because {word[:60]!r} is not a number.")
+    return pd.Series(np.array([*numbers, np.nan])[cells], column.index, name=column.name)
+
+
 def finite_numbers(column: pd.Series) -> np.ndarray:
     """A measurement as floats, with NaN for a missing cell."""
+    column = days_if_dates(column)
     parsed = column if is_numeric(column) else pd.to_numeric(column.astype(object).map(_within_floats), errors="coerce")
     numbers = parsed.to_numpy(dtype=np.float64, na_value=np.nan)
     if (faulty := ~(np.abs(numbers) < MAX_NUMBER) & column.notna().to_numpy()).any():

@@ -11,7 +11,7 @@ from pgmstudy.engine.discrete.factor_graph import CODE, MISSING
 from pgmstudy.errors import DataError, PgmStudyWarning, first_few, suggestion
 from pgmstudy.tables.bins import Bins
 from pgmstudy.tables.cells import encode_column, require_table, state_codes, state_index
-from pgmstudy.tables.schema import learner_states
+from pgmstudy.tables.prepared import learner_states
 from pgmstudy.tables.states import Name, State
 
 
@@ -124,10 +124,3 @@ def schema_variables(
 def column_states(column: pd.Series) -> tuple[State, ...]:
     """The states that a learner gives a training column. Measurements are binned, with a warning."""
     return schema_variables(column.to_frame(column.name), {}, None, None).states[0]
-
-
-def as_names(names: Name | Sequence[Name]) -> list[Name]:
-    """One name or several, as a list without repeats."""
-    several = not isinstance(names, str) and hasattr(names, "__iter__")
-    found = sorted(names, key=str) if isinstance(names, set | frozenset) else names if several else [names]
-    return list(dict.fromkeys(found))  # type: ignore[arg-type]

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.errors import DataError, suggestion
-from pgmstudy.limits import MAX_EXPANDED_CELLS, require_within
+from pgmstudy.limits import MAX_CASES, MAX_EXPANDED_CELLS, require_within
+from pgmstudy.notes import Note, note
 from pgmstudy.tables.bins import is_numeric
-from pgmstudy.tables.cells import finite_numbers, plain_column, require_table
+from pgmstudy.tables.cells import finite_numbers, plain_column, require_columns, require_table
 from pgmstudy.tables.states import Name
 
 _COUNT_NAME = re.compile(r"(?i)_?(freq|frequency|frequencies|counts?|cnt|n|num|number|n_?(cases|obs|rows|people))_?")
@@ -39,25 +40,45 @@ def expanded(data: pd.DataFrame, counts: Name | None) -> pd.DataFrame:
     return data.drop(columns=[counts]).take(np.repeat(range(len(data)), times.astype(int))).reset_index(drop=True)
 
 
-def weight_notes(data: pd.DataFrame, names: Collection[Name]) -> list[str]:
+def case_counts(data: pd.DataFrame, column: Name) -> np.ndarray:
+    """How many cases each row stands for, as floats."""
+    require_columns(data, [column], "column of counts")
+    counts = finite_numbers(plain_column(data[column]))
+    for at in np.flatnonzero(~(counts >= 0) | (counts != np.round(counts)))[:1]:
+        raise DataError(
+            f"The counts in {str(column)!r} must be whole numbers of at least 0, but row {data.index[at]} has "
+            f"{'none' if np.isnan(counts[at]) else f'{counts[at]:g}'}. Survey weights are not supported."
+        )
+    require_within("The table that the counts stand for", counts.sum(), MAX_CASES, "cases")
+    return counts
+
+
+def some_cases(n_rows: int, counts: np.ndarray | None, most: int) -> np.ndarray | slice:
+    """The row of each case, or of a fixed random choice of them: every k-th could follow a pattern in the table."""
+    n_cases = n_rows if counts is None else int(counts.sum())
+    if n_cases <= most:
+        return slice(None) if counts is None else np.repeat(np.arange(n_rows), counts.astype(np.intp))
+    cases = np.sort(np.random.default_rng(0).choice(n_cases, most, replace=False))
+    return cases if counts is None else np.searchsorted(counts.cumsum(), cases, side="right")
+
+
+def weight_notes(data: pd.DataFrame, names: Collection[Name]) -> list[Note]:
     """For those of the named columns that seem to say how many cases a row stands for."""
     notes = []
-    for name, column in ((name, data[name]) for name in names):
-        is_count, is_weight = _COUNT_NAME.fullmatch(str(name)), _WEIGHT_NAME.fullmatch(str(name))
+    for name in names:
+        is_count = _COUNT_NAME.fullmatch(str(name))
+        is_weight = _WEIGHT_NAME.fullmatch(str(name))
         is_bare = str(name).lower() in ("weight", "weights", "wt")
-        if not (is_count or is_weight or is_bare) or not is_numeric(column) or not column.count() or column.min() < 0:
+        if not (is_count or is_weight or is_bare):
+            continue
+        column = data[name]
+        if not is_numeric(column) or not column.count() or column.min() < 0:
             continue
         if is_count and (column.dropna() % 1 == 0).all() and (len(str(name)) > 1 or column.max() > 4):
-            notes.append(
-                f"Column {str(name)!r} is modelled like any other. If it says how many cases each row stands for, "
-                "name it in --counts (counts= in Python)."
-            )
+            notes.append(note("like_counts", [name]))
         # A body's or a car's weight is neither about one nor widely spread.
         elif is_weight or (is_bare and (0.5 < column.mean() < 2 or column.max() > 30 * column.min())):
-            notes.append(
-                f"Column {str(name)!r} is modelled like any other. Survey weights are not supported: if it holds "
-                "them, ignore it, and the results describe the sample and not the population."
-            )
+            notes.append(note("like_weights", [name]))
     return notes
 
 

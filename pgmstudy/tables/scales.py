@@ -8,6 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_ndtr, ndtri
 
+from pgmstudy.tables.bins import tally
+
 _FINEST = 1e-3  # of the spread: finer digits would only let exact ties and copied columns earn without bound
 _TAIL_ROWS, _TAIL_SHARE = 4, 1e-4  # beyond the outer knots, so that an outlier cannot stretch the scale over itself
 _TIE_ROWS, _TIE_EXCESS, _MOST_TIES = 8, 3, 150
@@ -59,9 +61,9 @@ class Scale:
         return np.interp(scores, self.scores, self.knots) + tails
 
 
-def learn_grid(values: np.ndarray) -> Grid:
+def learn_grid(values: np.ndarray, counts: np.ndarray | None = None) -> Grid:
     """From the smallest gap between the numbers, through the commonest one. NaN is left out."""
-    distinct, repeats = np.unique(values[~np.isnan(values)], return_counts=True)
+    distinct, repeats = tally(values, counts)
     if len(distinct) < 2:
         origin = float(distinct[0]) if len(distinct) else 0.0
         return Grid(origin, abs(origin) or 1.0)

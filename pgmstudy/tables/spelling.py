@@ -7,12 +7,13 @@ import pandas as pd
 
 from pgmstudy.errors import listing
 from pgmstudy.limits import MAX_STATES
+from pgmstudy.notes import Note, note
 from pgmstudy.tables.states import as_number, plain, spelling_key
 
 MOST_SPELLINGS = 10 * MAX_STATES  # a column with more holds free text or identifiers, not states
 
 
-def one_spelling(column: pd.Series, notes: list[str]) -> pd.Series:
+def one_spelling(column: pd.Series, notes: list[Note]) -> pd.Series:
     """A column of text or objects with one spelling of each state. As in a file, the number 1 and "1" are one."""
     counts = column.value_counts(sort=False).to_dict()
     texts = {text: count for text, count in counts.items() if isinstance(text, str)}
@@ -20,7 +21,7 @@ def one_spelling(column: pd.Series, notes: list[str]) -> pd.Series:
     spelled = {as_number(text) for text in texts} if numbers else set()
     all_numbers = bool(spelled) and None not in spelled and len(texts) + len(numbers) == len(counts)
     if all_numbers or any(as_number(number) in spelled for number in numbers):
-        notes.append(f"Column {str(column.name)!r} holds numbers both as numbers and as text. They were read alike.")
+        notes.append(note("numbers_and_text", [column.name]))
         if all_numbers:
             return column.map(as_number, na_action="ignore").astype("Float64").astype("float64")
         return one_spelling(column.map(lambda cell: numbers.get(cell, cell)), notes)
@@ -49,10 +50,10 @@ def respellings(counts: Mapping[str, int], keep: Collection[Hashable] = ()) -> d
     return changes
 
 
-def spelling_note(column: Hashable, changes: Mapping[str, str], most: int = 4) -> str:
+def spelling_note(column: Hashable, changes: Mapping[str, str], most: int = 4) -> Note:
     by_chosen = defaultdict(list)
     for text, chosen in changes.items():
         by_chosen[chosen].append(text)
     parts = [f"{listing(texts)} as {chosen!r}" for chosen, texts in by_chosen.items()]
     rest = f"; and {len(parts) - most:,} more" if len(parts) > most else ""
-    return f"Column {str(column)!r} spells a state in more than one way. Read {'; '.join(parts[:most])}{rest}."
+    return note("respelled", [column], changes="; ".join(parts[:most]) + rest)

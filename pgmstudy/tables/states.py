@@ -11,6 +11,7 @@ import numpy as np
 
 Name = Hashable
 State = Hashable
+Names = Name | Sequence[Name]  # one or several
 
 GROUPING_SPACES = " \u00a0\u202f\u2009'’"
 OTHER_MARK = {".": ",", ",": "."}
@@ -79,3 +80,10 @@ def _loose_key(value: State) -> Hashable:
     number = as_number(value)
     # A timestamp at midnight is the date that a file holds.
     return spelling_key(str(value).removesuffix(" 00:00:00")) if number is None else number
+
+
+def as_names(names: Names) -> list[Name]:
+    """One name or several, as a list without repeats."""
+    several = not isinstance(names, str) and hasattr(names, "__iter__")
+    found = sorted(names, key=str) if isinstance(names, set | frozenset) else names if several else [names]
+    return list(dict.fromkeys(found))  # type: ignore[arg-type]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pgmstudy.tables.cells import encode_column, finite_numbers, require_table, state_index
 from pgmstudy.tables.coding import Name, Variables, schema_variables
-from pgmstudy.tables.schema import evident_measurements
+from pgmstudy.tables.prepared import evident_measurements
 from pgmstudy.tables.states import State
 
 

@@ -3,8 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pgmstudy.networks.graphs import Structure, arrows_of, edge_list
-from pgmstudy.tables.coding import Name, as_names
+from pgmstudy.networks.graphs import Structure
+from pgmstudy.tables.coding import Name
+from pgmstudy.tables.knowledge import arrows_of, edge_list
+from pgmstudy.tables.states import as_names
 
 
 def stated_knowledge(

@@ -24,9 +24,9 @@ from pgmstudy.networks.graphs import Structure
 from pgmstudy.runtime.parallel import Progress, run_tasks
 from pgmstudy.runtime.storage import PathLike, write_folder
 from pgmstudy.tables.bins import DEFAULT_BINS, Bins
-from pgmstudy.tables.coding import Name, as_names
+from pgmstudy.tables.coding import Name
 from pgmstudy.tables.repeats import expanded
-from pgmstudy.tables.states import State
+from pgmstudy.tables.states import State, as_names
 from pgmstudy.workflows.arguments import as_text, stated_knowledge
 
 

@@ -26,11 +26,11 @@ from pgmstudy.networks.spreads import trained_on
 from pgmstudy.runtime.parallel import Progress
 from pgmstudy.runtime.storage import PathLike, write_folder
 from pgmstudy.tables.bins import DEFAULT_BINS, Bins
-from pgmstudy.tables.cells import is_wild
-from pgmstudy.tables.coding import Name, as_names
+from pgmstudy.tables.cells import is_wild, require_columns
+from pgmstudy.tables.coding import Name
+from pgmstudy.tables.prepared import Prepared, prepare_table, repeating_identifiers
 from pgmstudy.tables.repeats import copies_note, copy_groups, expanded
-from pgmstudy.tables.schema import Prepared, prepare_table, repeating_identifiers, require_columns
-from pgmstudy.tables.states import as_number, plain
+from pgmstudy.tables.states import as_names, as_number, plain
 from pgmstudy.workflows.arguments import stated_knowledge
 from pgmstudy.workflows.drivers import driver_table
 from pgmstudy.workflows.edge_advice import PC_LEVEL, edge_table, edge_verdicts, model_from_experiments

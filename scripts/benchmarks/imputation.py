@@ -16,7 +16,7 @@ from pgmstudy.infer import impute, sample
 from pgmstudy.learn import fit_parameters, learn_structure
 from pgmstudy.learn.regressions.learners import dense_network
 from pgmstudy.networks.spreads import trained_on
-from pgmstudy.tables.schema import prepare_table
+from pgmstudy.tables.prepared import prepare_table
 from pgmstudy.tables.values import value_table
 
 HIDDEN, SEEDS = 0.2, 3

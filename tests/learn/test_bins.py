@@ -11,7 +11,7 @@ from pgmstudy import PgmStudyError, PgmStudyWarning, learn, read_table
 from pgmstudy.evaluate import associations
 from pgmstudy.infer import posterior
 from pgmstudy.tables.coding import code_table
-from pgmstudy.tables.schema import prepare_table
+from pgmstudy.tables.prepared import prepare_table
 
 EDGE = [("age", "ill")]
 

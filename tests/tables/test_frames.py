@@ -11,7 +11,7 @@ from pgmstudy import DataError, PgmStudyWarning, TooLargeError, load_network, re
 from pgmstudy.evaluate import log_likelihood
 from pgmstudy.infer import posterior, predict_proba
 from pgmstudy.learn import fit_parameters, learn_structure
-from pgmstudy.tables.schema import prepare_table
+from pgmstudy.tables.prepared import prepare_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::pgmstudy.PgmStudyWarning")
 

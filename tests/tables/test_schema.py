@@ -5,7 +5,7 @@ import pytest
 from pgmstudy import DataError, TooLargeError
 from pgmstudy.tables.bins import learn_bins, upper_edges
 from pgmstudy.tables.coding import code_table, encode_column
-from pgmstudy.tables.schema import prepare_table
+from pgmstudy.tables.prepared import prepare_table
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -1,6 +1,6 @@
 import pandas as pd
 
-from pgmstudy.tables.schema import prepare_table
+from pgmstudy.tables.prepared import prepare_table
 
 
 def test_the_commonest_spelling_wins_whatever_the_row_order():

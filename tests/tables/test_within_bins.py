@@ -58,7 +58,7 @@ def test_a_change_of_unit_only_adds_a_constant(name, factor, shift):
 
 def test_a_far_outlier_is_very_unlikely_but_possible():
     column = COLUMNS["tenths"]
-    found = within(np.array([8, 400, 1e12, 1e100]), column, learn_bins(pd.Series(column)))
+    found = within(np.array([8, 400, 1e12, 1e100]), column, learn_bins(column, 4))
     assert np.isfinite(found).all() and (np.diff(found) < -100).all()
 
 

@@ -13,7 +13,8 @@ import networkx as nx
 from pgmstudy.errors import ModelError, first_few, listing
 from pgmstudy.io.tables.columns import tidy
 from pgmstudy.limits import MAX_COLUMNS, require_within
-from pgmstudy.networks.graphs import require_acyclic, to_dag
+from pgmstudy.networks.graphs import to_dag
+from pgmstudy.tables.knowledge import require_acyclic
 
 if TYPE_CHECKING:
     from pgmpy.base import DAG, PDAG

@@ -11,9 +11,9 @@ import numpy as np
 
 from pgmstudy.errors import ModelError, PgmStudyWarning, first_few, listing
 from pgmstudy.io.models.contents import Contents, Table
+from pgmstudy.io.models.memory import stored_memory, with_stored_memory
 from pgmstudy.io.models.names import annotate, exact_names, shown_names
 from pgmstudy.io.models.spellings import Spelling
-from pgmstudy.io.models.spreads import stored_spreads, with_stored_spreads
 from pgmstudy.networks.arrays import Model, as_network, bayesian_network, markov_network
 from pgmstudy.tables.coding import Variables
 from pgmstudy.tables.states import match_states
@@ -39,9 +39,7 @@ def to_contents(model: Model, numbered: bool = False, spelling: Spelling | None 
     edges = [(text_of[a], text_of[b]) for a, b in model.edges() if frozenset((text_of[a], text_of[b])) not in implied]
     scopes = _highest_first(contents) if numbered and not network.directed else []
     if not numbered or edges or scopes or (network.names, network.states) != _numbered_names(contents):
-        contents.annotation = annotate(
-            network, shown, edges=edges, spreads=stored_spreads(model, text_of), scopes=scopes
-        )
+        contents.annotation = annotate(network, shown, edges=edges, **stored_memory(model, text_of), scopes=scopes)
     if spelling and network.directed:
         _note_stand_ins(shown_names(network), shown, spelling)
     return contents
@@ -94,9 +92,7 @@ def to_model(contents: Contents, numbered: bool = False) -> Model:
         model = markov_network(variables, scopes, tables)
         model.add_edges_from(edge for edge in edges if edge[0] != edge[1])
     as_network(model)
-    return with_stored_spreads(
-        model, stored.get("spreads", {}), dict(zip(contents.states, variables.names, strict=True))
-    )
+    return with_stored_memory(model, stored, dict(zip(contents.states, variables.names, strict=True)))
 
 
 def _numbered_names(contents: Contents) -> tuple[tuple[str, ...], tuple[tuple[int, ...], ...]]:

@@ -10,8 +10,8 @@ import numpy as np
 
 from pgmstudy.errors import ModelError, PgmStudyError, listing
 from pgmstudy.io.models.contents import MAX_VARIABLES
+from pgmstudy.io.models.memory import stored_memory, with_stored_memory
 from pgmstudy.io.models.names import decode_name, encode_name
-from pgmstudy.io.models.spreads import stored_spreads, with_stored_spreads
 from pgmstudy.limits import MAX_MODEL_CELLS, require_within
 from pgmstudy.networks.arrays import Model
 from pgmstudy.networks.local import Gaussian, LocalModel, Logistic, Table, Term
@@ -19,7 +19,7 @@ from pgmstudy.networks.regressions import as_regressions
 from pgmstudy.tables.coding import Name
 from pgmstudy.tables.scales import Grid, Scale
 
-FORMAT, VERSION = "pgmstudy network", 1
+FORMAT, VERSION = "pgmstudy network", 2
 
 _KINDS = {"table": Table, "logistic": Logistic, "gaussian": Gaussian}
 _FIELDS = {
@@ -66,8 +66,7 @@ def write(model: Model) -> str:
         for name, local in zip(network.names, network.models, strict=True)
     ]
     head = {"format": FORMAT, "version": VERSION, "class": _CLASSES[hasattr(model, "local_models")]}
-    if spreads := stored_spreads(model, {name: str(place) for name, place in network.position.items()}):
-        head["spreads"] = spreads
+    head |= stored_memory(model, {name: str(place) for name, place in network.position.items()})
     scale_lines, variable_lines = ",\n".join(scales), ",\n".join(variables)
     text = f'{json.dumps(head)[:-1]},\n"scales": [\n{scale_lines}\n],\n"variables": [\n{variable_lines}\n]}}\n'
     _require_size(text)
@@ -93,7 +92,7 @@ def read(text: str) -> Model:
     is_mixed = is_ours and content["class"] == "MixedNetwork"
     if (model := mixed if is_mixed else plainest(mixed)) is mixed and not is_mixed:
         raise ModelError("The file is damaged: it calls its network linear-Gaussian, which it is not.")
-    return with_stored_spreads(model, content.get("spreads", {}), {str(at): name for at, name in enumerate(mixed)})
+    return with_stored_memory(model, content, {str(at): name for at, name in enumerate(mixed)})
 
 
 def _our_models(content: dict[str, Any]) -> dict[Name, LocalModel]:

@@ -126,9 +126,7 @@ def _as_states(name: str, cells: Cells, conventions: Conventions, notes: list[st
     stray = stray_text(encoded.dictionary, conventions.decimal)
     if stray is not None and stray not in states:
         row = int(flags(pc.equal(cells.texts, stray))[cells.codes].argmax()) + 1
-        notes.append(
-            f"{stray_note(name, stray, row)} Correct it, or mark it as missing with --missing (missing= in Python)."
-        )
+        notes.append(stray_note(name, stray, row))
     if len(encoded.dictionary) > MOST_SPELLINGS:
         return cells
     texts = [text if text in states else tidy(text) for text in encoded.dictionary.to_pylist()]

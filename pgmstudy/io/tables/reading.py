@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from pgmstudy.errors import DataError, ModelError, PgmStudyWarning, listing, require_choice, suggestion
+from pgmstudy.errors import DataError, ModelError, listing, require_choice, suggestion
 from pgmstudy.io.sources import as_utf8, read_bytes
 from pgmstudy.io.tables.columns import Conventions, interpret
 from pgmstudy.io.tables.delimited import read_delimited
@@ -21,8 +20,9 @@ from pgmstudy.io.tables.statistical import read_statistical, statistical_format
 from pgmstudy.io.tables.workbook import read_workbook
 from pgmstudy.limits import MAX_TABLE_BYTES, MAX_TABLE_CELLS, require_within
 from pgmstudy.networks.graphs import states_of
+from pgmstudy.notes import led_by, warn
 from pgmstudy.runtime.storage import PathLike
-from pgmstudy.tables.coding import as_names
+from pgmstudy.tables.states import as_names
 
 if TYPE_CHECKING:
     from pgmstudy.networks.arrays import Model
@@ -90,8 +90,7 @@ def read_table(
         if name not in columns:
             raise DataError(f"{path} has no column {name!r}. {suggestion(name, columns)}")
     data = interpret(columns, Conventions(marks, decimal, grid.separator, set(verbatim), states), grid.notes)
-    for note in grid.notes:
-        warnings.warn(f"{path.name}: {note}", PgmStudyWarning, stacklevel=2)
+    warn(*(led_by(path.name, note) for note in grid.notes))
     return data
 
 

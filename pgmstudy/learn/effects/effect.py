@@ -17,10 +17,11 @@ from pgmstudy.learn.effects.relearning import LEARNED, READ, Search, relearned
 from pgmstudy.networks.graphs import Structure
 from pgmstudy.networks.patterns import MixedGraph, as_mixed
 from pgmstudy.runtime.parallel import Progress
-from pgmstudy.tables.coding import Name, as_names, require_table
+from pgmstudy.tables.cells import require_columns
+from pgmstudy.tables.coding import Name, require_table
+from pgmstudy.tables.prepared import prepare_table
 from pgmstudy.tables.repeats import expanded, weight_notes
-from pgmstudy.tables.schema import prepare_table, require_columns
-from pgmstudy.tables.states import State, plain, sort_key
+from pgmstudy.tables.states import State, as_names, plain, sort_key
 from pgmstudy.tables.values import ValueTable, encode_values
 
 

@@ -15,15 +15,18 @@ from pgmstudy.tables.scales import Grid, Scale
 from pgmstudy.tables.spreads import MOST_DECIMALS, Spread
 
 
-def stored_spreads(model: Model, keys: Mapping[Name, str]) -> dict[str, Any]:
+def stored_memory(model: Model, keys: Mapping[Name, str]) -> dict[str, Any]:
     """`keys` has what the file calls each variable."""
-    return {keys[name]: _record(spread) for name, spread in spreads_of(model).items()}
+    ranges = {keys[name]: _record(spread) for name, spread in spreads_of(model).items()}
+    return {"spreads": ranges} if ranges else {}
 
 
-def with_stored_spreads(model: Model, stored: Any, names: Mapping[str, Name]) -> Model:
+def with_stored_memory(model: Model, stored: Any, names: Mapping[str, Name]) -> Model:
     """A variable that was since renamed in the file loses its range."""
     try:
-        return with_spreads(model, {names[key]: _spread(record) for key, record in stored.items() if key in names})
+        return with_spreads(
+            model, {names[key]: _spread(record) for key, record in stored.get("spreads", {}).items() if key in names}
+        )
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
         fault = f"one lacks {error}" if isinstance(error, KeyError) else str(error)[:200]
         raise ModelError(f"The training ranges, under 'spreads', are damaged: {fault}.") from error

@@ -1,0 +1,28 @@
+"""How a graph was learned, and from which table."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pgmstudy.tables.knowledge import Knowledge
+from pgmstudy.tables.schema import Schema
+from pgmstudy.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """`settings` has the learner's own keywords, whose values are numbers, words, None or a column's name."""
+
+    learner: str
+    settings: Mapping[str, Any]
+    knowledge: Knowledge
+    schema: Schema
+    n_cases: int
+    digest: str  # `Table.digest`
+
+    @classmethod
+    def of(cls, table: Table, knowledge: Knowledge, learner: str, **settings: Any) -> Provenance:
+        schema = replace(table.schema, ignore=())  # the graph's own nodes say which columns were read
+        return cls(learner, settings, knowledge.with_experiments_of(table), schema, table.n_cases, table.digest)

@@ -1,0 +1,123 @@
+"""What was done to a table or by a learner, as records. Each kind is put into words here, and no one parses those."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, Self
+
+from pgmstudy.errors import PgmStudyWarning, listing
+
+OTHER = "other"  # the kind of a sentence that came without a record, as from a user's learner
+
+_MOST_NAMED = 30
+
+WORDING = {
+    # Columns
+    "left_out": "Column {columns} is left out: {reason}.",
+    "identifiers": "Probably identifiers or free text, and better left out: {columns}.",
+    "respelled": "Column {columns} spells a state in more than one way. Read {changes}.",
+    "numbers_and_text": "Column {columns} holds numbers both as numbers and as text. They were read alike.",
+    "numbers_as_text": (
+        "Column {columns} holds numbers as text. If they are measurements, name it in --numeric (numeric= in Python)."
+    ),
+    "stray_word": (
+        "Column {columns} was read as text, because {word!r} in data row {row:,} is not a number. "
+        "Correct it, or mark it as missing with --missing (missing= in read_table)."
+    ),
+    "dates": "Taken as measurements, in days: {columns}.",
+    "measurements": "Taken as continuous, and cut into bins where a learner needs states: {columns}.",
+    "regressions": "Taken as measurements, and modelled by regressions: {columns}.",
+    "binned": (
+        "Taken as continuous and cut into {n_bins} bins: {columns}. "
+        "To choose otherwise, give bins= or make a column categorical."
+    ),
+    "infinities": "Infinite or huge numbers in {columns} fall into the outer bins, and are missing where unbinned.",
+    "like_counts": (
+        "Column {columns} is modelled like any other. If it says how many cases each row stands for, "
+        "name it in --counts (counts= in Python)."
+    ),
+    "like_weights": (
+        "Column {columns} is modelled like any other. Survey weights are not supported: if it holds "
+        "them, ignore it, and the results describe the sample and not the population."
+    ),
+    "unseen": "Column {columns} has {values} in {rows}. The model has no such state, so it counts as missing.",
+    "unseen_counts": (
+        "Column {columns} has {values}, which training never saw. Each stands in for the nearest count that it saw, "
+        "with the share of one more row."
+    ),
+    # Rows
+    "copies_in_one_fold": (
+        "{n_copies:,} of {n_rows:,} rows repeat another row, far more than chance explains. "
+        "Copies are kept in one fold, and count as one piece of evidence."
+    ),
+    "copies": (
+        "{n_copies:,} of {n_rows:,} rows repeat another row, far more than chance explains. "
+        "If they are copies, remove them: they make edges look surer than they are."
+    ),
+    # Inference
+    "sampled": "No closed form or small sum, so estimated by {method}.",
+    "sampled_with_error": (
+        "No closed form or small sum, so estimated by {method}, with standard errors of up to {stderr:.2g}."
+    ),
+    "approximated": "Past the memory budget, so approximated by {method}.",
+}
+
+
+class Note(str):
+    """A sentence that is also a record, so that a program need not read the words.
+
+    Attributes:
+        kind: What the note is about, such as "left_out" or "measurements".
+        columns: The columns that it concerns.
+        learners: The learners that it concerns.
+        figures: The numbers and words that its sentence is filled with.
+        sentence: The note without what leads it, such as the name of a learner or a file.
+    """
+
+    kind: str
+    columns: tuple[Hashable, ...]
+    learners: tuple[str, ...]
+    figures: Mapping[str, Any]
+    sentence: str
+
+    def __new__(
+        cls,
+        sentence: str,
+        kind: str = OTHER,
+        columns: Iterable[Hashable] = (),
+        learners: Iterable[str] = (),
+        figures: Mapping[str, Any] | None = None,
+        lead: str = "",
+    ) -> Self:
+        self = super().__new__(cls, f"{lead}: {sentence}" if lead else sentence)
+        self.sentence = str(sentence)
+        self.kind = kind
+        self.columns = tuple(columns)
+        self.learners = tuple(learners)
+        self.figures = dict(figures or {})
+        return self
+
+
+def note(kind: str, columns: Iterable[Hashable] = (), learners: Iterable[str] = (), **figures: Any) -> Note:
+    columns, learners = tuple(columns), tuple(learners)
+    names = {"columns": listing(columns, _MOST_NAMED), "learners": listing(learners, _MOST_NAMED)}
+    return Note(WORDING[kind].format(**names, **figures), kind, columns, learners, figures)
+
+
+def as_note(message: str | Warning) -> Note:
+    """The record behind a warning or a sentence, if it has one."""
+    text = message.args[0] if isinstance(message, Warning) and message.args else message
+    return text if isinstance(text, Note) else Note(str(text))
+
+
+def led_by(lead: str, message: str, learners: Iterable[str] = ()) -> Note:
+    """The note after the name of the file or the learners that it came from."""
+    own = as_note(message)
+    return Note(own.sentence, own.kind, own.columns, learners or own.learners, own.figures, lead)
+
+
+def warn(*notes: str, stacklevel: int = 3) -> None:
+    """By default the warning points at whoever called the function that calls this."""
+    for each in notes:
+        warnings.warn(each, PgmStudyWarning, stacklevel=stacklevel)

@@ -1,0 +1,86 @@
+"""One column of a `Table`: its kind, its possible values and its cells."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import Enum
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pgmstudy.tables.bins import upper_edges
+from pgmstudy.tables.cells import encode_column, is_wild, state_index
+from pgmstudy.tables.ordering import state_ranks
+from pgmstudy.tables.states import State
+
+
+class Kind(Enum):
+    STATES = "states"
+    ORDERED = "ordered states"  # ratings, grades, small counts, bins and ordered categoricals
+    MEASUREMENT = "measurement"
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """States have `codes`, and a measurement has `numbers`. One that was cut into bins has both."""
+
+    states: tuple[State, ...] = ()
+    codes: np.ndarray | None = None  # positions among the states, and negative for a gap
+    numbers: np.ndarray | None = None  # NaN for a gap
+    is_listed_in_order: bool = False  # by its owner, whatever the states are called
+    is_count: bool = False  # its states are only the numbers that occurred, so other rows may hold others
+    dates: Any = None  # the dtype of the dates or durations, of which `numbers` counts the days
+
+    @cached_property
+    def ranks(self) -> np.ndarray | None:
+        """Each state's place from the lowest, if the states have an order."""
+        if self.is_listed_in_order:
+            return np.arange(len(self.states))
+        return state_ranks(self.states) if self.states else None
+
+    @property
+    def kind(self) -> Kind:
+        if not self.states:
+            return Kind.MEASUREMENT
+        return Kind.STATES if self.ranks is None else Kind.ORDERED
+
+    @property
+    def levels(self) -> np.ndarray | None:
+        """Where ordered states lie on a line: at their own numbers, or else at their ranks."""
+        if self.states and all(isinstance(state, int | float) and abs(state) < 1e100 for state in self.states):
+            return np.array(self.states, dtype=np.float64)
+        return None if self.ranks is None else self.ranks.astype(np.float64)
+
+    @cached_property
+    def has_infinities(self) -> bool:
+        return self.codes is None and self.numbers is not None and bool(is_wild(self.numbers).any())
+
+    @property
+    def values(self) -> np.ndarray:
+        """Floats: a state's position, or the number. A gap is NaN, and so is an infinity, which only a bin can take."""
+        if self.codes is not None:
+            return np.where(self.codes < 0, np.nan, self.codes.astype(np.float64))
+        assert self.numbers is not None
+        return np.where(is_wild(self.numbers), np.nan, self.numbers) if self.has_infinities else self.numbers
+
+    @property
+    def typed(self) -> np.ndarray | pd.Categorical:
+        if self.codes is None:
+            return self.values
+        is_rising = self.ranks is not None and bool((np.diff(self.ranks) > 0).all())
+        return pd.Categorical.from_codes(self.codes, state_index(self.states), ordered=is_rising)
+
+    @property
+    def n_distinct(self) -> int:
+        return int(pd.Series(self.values).nunique())
+
+    def take(self, rows: np.ndarray | slice) -> Column:
+        codes, numbers = (None if cells is None else cells[rows] for cells in (self.codes, self.numbers))
+        return replace(self, codes=codes, numbers=numbers)
+
+    def binned(self, bins: Sequence[State]) -> Column:
+        assert upper_edges(bins) is not None
+        return replace(self, states=tuple(bins), codes=encode_column(pd.Series(self.numbers, copy=False), bins))

@@ -1,0 +1,229 @@
+"""The one form in which the package holds a user's rows. Codes, bins and numbers are views of it."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from pgmstudy.engine.discrete.factor_graph import CODE, MISSING
+from pgmstudy.errors import DataError
+from pgmstudy.limits import MAX_EXPANDED_CELLS, require_within
+from pgmstudy.notes import Note, note, warn
+from pgmstudy.tables.bins import DEFAULT_BINS, is_numeric, learn_bins, upper_edges
+from pgmstudy.tables.cells import as_numbers, encode_column, plain_column, require_single_values, require_table
+from pgmstudy.tables.coding import Variables
+from pgmstudy.tables.column import Column
+from pgmstudy.tables.dates import as_dates
+from pgmstudy.tables.experiments import Experiments, read_experiments
+from pgmstudy.tables.repeats import case_counts, some_cases, weight_notes
+from pgmstudy.tables.schema import Schema, evident_measurements, is_measurement, reason_to_leave_out, states_in, tidied
+from pgmstudy.tables.states import Name, State, sort_key
+
+_DIGEST_CASES = 1_000
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Typed columns, and how their rows were collected. `as_table` makes one from a DataFrame."""
+
+    columns: Mapping[Name, Column]
+    index: pd.Index
+    schema: Schema = field(default_factory=Schema)
+    counts: np.ndarray | None = None  # the cases that each row stands for, all above 0
+    experiments: Experiments | None = None
+    notes: tuple[Note, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    @property
+    def n_cases(self) -> int:
+        return len(self) if self.counts is None else int(self.counts.sum())
+
+    @property
+    def names(self) -> tuple[Name, ...]:
+        return tuple(self.columns)
+
+    @cached_property
+    def variables(self) -> Variables:
+        return Variables(self.names, tuple(column.states for column in self.columns.values()))
+
+    @property
+    def measurements(self) -> tuple[Name, ...]:
+        return tuple(name for name, column in self.columns.items() if not column.states)
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        """States as categoricals, and measurements as floats."""
+        return pd.DataFrame({name: column.typed for name, column in self.columns.items()}, self.index, copy=False)
+
+    @cached_property
+    def codes(self) -> np.ndarray:
+        """Rows x columns, of a table without measurements."""
+        return np.ascontiguousarray(np.array([column.codes for column in self.columns.values()], CODE).T)
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """Rows x columns of `Column.values`."""
+        return np.array([column.values for column in self.columns.values()]).T
+
+    @property
+    def digest(self) -> str:
+        """Tells this table from most others, whatever the order of its columns and whether they are binned."""
+        checksum = zlib.crc32(str(self.n_cases).encode())
+        rows = some_cases(len(self), self.counts, _DIGEST_CASES)
+        for name in sorted(self.columns, key=sort_key):
+            column = self.columns[name].take(rows)
+            cells = column.values if column.numbers is None else column.numbers
+            checksum = zlib.crc32(np.nan_to_num(cells, nan=MISSING).tobytes(), checksum)
+        return f"{checksum:08x}"
+
+    def select(self, names: Iterable[Name]) -> Table:
+        return replace(self, columns={name: self.columns[name] for name in names})
+
+    def with_columns(self, columns: Mapping[Name, Column]) -> Table:
+        return replace(self, columns={**self.columns, **columns}) if columns else self
+
+    def take(self, rows: np.ndarray | slice) -> Table:
+        return replace(
+            self,
+            columns={name: column.take(rows) for name, column in self.columns.items()},
+            index=self.index[rows],
+            counts=None if self.counts is None else self.counts[rows],
+            experiments=self.experiments and self.experiments.take(rows),
+        )
+
+    def cases(self, most: float | None = None) -> Table:
+        """A row for each case, or for a fixed random choice of the `most`."""
+        if most is None and self.counts is not None:
+            n_cells = self.n_cases * len(self.columns)
+            require_within("The table that the counts stand for", n_cells, MAX_EXPANDED_CELLS, "cells")
+        rows = some_cases(len(self), self.counts, int(most or self.n_cases))
+        if self.counts is None:
+            return self if isinstance(rows, slice) else self.take(rows)
+        cases = self.take(rows)
+        return replace(cases, counts=None, index=pd.RangeIndex(len(cases)))
+
+    def observed(self) -> Table:
+        """The rows in which no experiment set anything."""
+        return self if self.experiments is None else self.take(self.experiments.observed)
+
+    def learn_bins(self, n_bins: int | None = None) -> dict[Name, tuple[State, ...]]:
+        """For each measurement: those that the schema asks for, or else `n_bins`."""
+        return {
+            name: learn_bins(self.columns[name].numbers, n_bins or self.schema.bins_of(name), self.counts)
+            for name in self.measurements
+        }
+
+    def binned(self, bins: Mapping[Name, Sequence[State]] | None = None) -> Table:
+        """With these measurements cut into these bins, or else all of them into bins that these rows give."""
+        bins = self.learn_bins() if bins is None else bins
+        return self.with_columns({name: self.columns[name].binned(own) for name, own in bins.items()})
+
+
+def as_table(
+    data: pd.DataFrame, schema: Schema, variables: Sequence[Name] | None = None, keep: Collection[Name] | None = None
+) -> Table:
+    """Type the columns of `data`, or only the `variables`, of which one without a column is missing in every row.
+
+    Given `keep`, any other column is left out if it is empty or looks like an identifier or free text.
+    """
+    require_table(data)
+    schema.check(data, variables or ())
+    counts = None
+    if schema.counts is not None:
+        counts = case_counts(data, schema.counts)
+        data = data[counts > 0]
+        counts = counts[counts > 0]
+    readable = [name for name in data.columns if name not in {schema.counts, schema.interventions} - {None}]
+    names = [name for name in readable if name not in schema.ignore] if variables is None else list(variables)
+    if len(data) == 0 or not names:
+        raise DataError("The table has no rows or no columns, so there is nothing to learn from.")
+
+    columns, notes = _typed_columns(data, names, schema, counts, keep)
+    if not columns:
+        raise DataError("No column is left to model. " + " ".join(notes))
+    unclaimed = set(columns) - {*schema.states, *(keep or ())}
+    notes += weight_notes(data, [name for name in columns if name in unclaimed])
+    if dates := [name for name, column in columns.items() if column.dates is not None]:
+        notes.append(note("dates", dates))
+    experiments = None
+    if schema.interventions is not None:
+        experiments = read_experiments(data, schema.interventions, readable, list(columns))
+    return Table(columns, data.index, schema, counts, experiments, tuple(notes))
+
+
+def training_table(data: pd.DataFrame, schema: Schema, variables: Sequence[Name] | None = None) -> Table:
+    """The table of a function that returns no notes, and so gives them as warnings. No column is left out."""
+    table = as_table(data, schema, variables)
+    warn(*table.notes, stacklevel=4)
+    return table
+
+
+def with_bins(table: Table) -> Table:
+    """`Table.binned`, with a warning that names the measurements whose bins the user did not choose."""
+    by_default = [name for name in table.measurements if name not in table.schema.named_bins]
+    if by_default and not isinstance(table.schema.bins, int):
+        warn(note("binned", by_default, n_bins=DEFAULT_BINS), stacklevel=4)
+    return table.binned()
+
+
+def declared_column(cells: pd.Series, states: Sequence[State]) -> Column:
+    """With given states, which may be bins for its numbers. No states make it a measurement."""
+    if states and upper_edges(states) is None:
+        return Column(tuple(states), encode_column(cells, states), is_listed_in_order=_is_ordered(cells))
+    dates = as_dates(cells)
+    if states and dates is None and not is_numeric(plain_column(cells)):
+        return Column(tuple(states), encode_column(cells, states))
+    numbers = as_numbers(cells if dates is None else dates).to_numpy(np.float64, na_value=np.nan)
+    measurement = Column(numbers=numbers, dates=None if dates is None else dates.dtype)
+    return measurement.binned(states) if states else measurement
+
+
+def _typed_columns(
+    data: pd.DataFrame, names: Sequence[Name], schema: Schema, counts: np.ndarray | None, keep: Collection[Name] | None
+) -> tuple[dict[Name, Column], list[Note]]:
+    evident = evident_measurements(data) - schema.declared
+    measurements = schema.measurements
+    columns, identifiers = {}, []
+    notes: list[Note] = []
+    for name in names:
+        if name not in data.columns:
+            columns[name] = Column(schema.states[name], np.full(len(data), MISSING, CODE))
+        elif name in evident and keep is None:
+            columns[name] = Column(numbers=data[name].to_numpy())
+        elif name in schema.states or name in measurements:
+            columns[name] = declared_column(data[name], schema.states.get(name, ()))
+        elif name not in schema.categorical and (dates := as_dates(data[name])) is not None and dates.count():
+            columns[name] = declared_column(dates, ())
+        else:
+            cells = tidied(data[name], notes)
+            if name in schema.categorical:
+                require_single_values(cells)
+                cells = cells.astype("category")
+            reason = reason_to_leave_out(cells, counts)
+            if reason and keep is not None and name not in keep:
+                notes.append(note("left_out", [name], reason=reason))
+                continue
+            columns[name] = _judged_column(cells)
+            if reason and keep is None:
+                identifiers.append(name)
+    if identifiers:
+        notes.append(note("identifiers", identifiers))
+    return columns, notes
+
+
+def _judged_column(cells: pd.Series) -> Column:
+    if is_measurement(cells):
+        return Column(numbers=cells.to_numpy(np.float64, na_value=np.nan))
+    states = states_in(cells)
+    return Column(states, encode_column(cells, states), None, _is_ordered(cells), is_count=is_numeric(cells))
+
+
+def _is_ordered(cells: pd.Series) -> bool:
+    return bool(getattr(cells.dtype, "ordered", False))
