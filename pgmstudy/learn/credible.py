@@ -246,5 +246,5 @@ class _Belief:
             weights = np.where(shapes > 0, np.exp(np.maximum(log_weights, -700)), 0)
             if not self.complete:
                 reweighted.prior, reweighted.repeats = weights, rng.gamma(known.repeats)
-                weights = reweighted.climb(self.counts, _CONVERGED / known.n_rows, _MAX_ITERATIONS).counts
+                weights = reweighted.climb(self.counts, _CONVERGED / known.n_cases, _MAX_ITERATIONS).counts
             yield conditional_probabilities(graph, weights)

@@ -25,8 +25,8 @@ _WORK_PER_TEST = 15_000  # what Python adds
 class IndependenceTest(Protocol):
     work: int  # of one test, in rows counted
 
-    def statistic(self, x: int, y: int, given: tuple[int, ...]) -> tuple[float, int, int] | None:
-        """A chi-square statistic, its degrees of freedom and the rows behind it. None if the test is too large."""
+    def statistic(self, x: int, y: int, given: tuple[int, ...]) -> tuple[float, int, float] | None:
+        """A chi-square statistic, its degrees of freedom and the cases behind it. None if the test is too large."""
 
     def fits(self, family: Sequence[int]) -> bool:
         """Whether these parents, and then their child, are few enough to be fitted."""

@@ -22,10 +22,13 @@ def count(codes: np.ndarray, cards: np.ndarray, scope: Scope, weights: np.ndarra
     return np.bincount(cells, weights, math.prod(shape)).astype(np.float64).reshape(shape)
 
 
-def distinct_rows(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The different rows, in an order that does not depend on the given one, and how often each occurs."""
+def distinct_rows(codes: np.ndarray, weights: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """The different rows, in an order that does not depend on the given one, and the cases that each holds."""
     codes = np.ascontiguousarray(codes)
     as_bytes = codes.view(np.dtype((np.void, codes.itemsize * codes.shape[1]))).ravel()
+    if weights is not None:
+        _, first, kinds = np.unique(as_bytes, return_index=True, return_inverse=True)
+        return codes[first], np.bincount(kinds, weights).astype(np.float64)
     _, first, repeats = np.unique(as_bytes, return_index=True, return_counts=True)
     return codes[first], repeats.astype(np.float64)
 

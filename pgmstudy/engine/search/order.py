@@ -46,10 +46,10 @@ def search_orders(
     scores, spent = families.records[:, SCORE], families.scorer.work
     deadline, n_forced, fruitless = int(spent[0]) + work, 0, 0
     kept = state.copy()
-    kept_score = best_score = scores[current].sum()
+    kept_score = best_score = sum(scores[current].tolist())  # in Python's integers, which cannot overflow
     while fruitless <= patience and spent[0] < deadline and has_room(families):
         _kick_and_settle(families, search, n_forced, deadline)
-        score = scores[state[FAMILY]].sum()
+        score = sum(scores[state[FAMILY]].tolist())
         fruitless += 1
         if score > best_score:
             fruitless, best_score, current = 0, score, state[FAMILY].copy()

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from pgmstudy.engine.cases import cases_per_piece, rows_of_cases, weights_at
 from pgmstudy.engine.discrete.counts import count, normalise
 from pgmstudy.engine.discrete.factor_graph import factor_graph
 from pgmstudy.engine.discrete.gibbs import redraw
@@ -15,12 +16,31 @@ from pgmstudy.engine.discrete.structure.problem import Problem
 _CELLS_AT_ONCE = 2**20
 
 
+def in_pieces(problem: Problem) -> Problem:
+    """With each incomplete row split into pieces of at most one case, whose missing cells can be drawn one by one.
+
+    If that would take too many, all weights are first scaled down. Otherwise a score would take the luck of one draw
+    for the evidence of many cases, and join every pair of variables.
+    """
+    if problem.weights is None:
+        return problem
+    incomplete = problem.columns.min(axis=0) < 0
+    weights = problem.weights / cases_per_piece(problem.n_cases_where(incomplete), problem.n_rows)
+    n_pieces = np.where(incomplete, np.ceil(weights), 1).astype(np.int64)
+    picks = np.repeat(np.arange(problem.n_rows), n_pieces)
+    return replace(problem.rows(picks), weights=(weights / n_pieces)[picks])
+
+
 def filled_at_random(problem: Problem, rng: np.random.Generator) -> Problem:
-    """Each missing cell takes the value of an observed cell in its column."""
+    """Each missing cell takes the value of an observed case in its column. Weighted rows should be `in_pieces`."""
     columns = problem.columns.copy()
     for column in columns:
-        seen = column[column >= 0]
-        column[column < 0] = rng.choice(seen, len(column) - len(seen)) if len(seen) else 0
+        seen = column >= 0
+        if not seen.any():
+            column[:] = 0
+            continue
+        donors = rng.choice(max(round(problem.n_cases_where(seen)), 1), np.count_nonzero(~seen))
+        column[~seen] = column[seen][rows_of_cases(weights_at(problem.weights, seen), donors)]
     return replace(problem, columns=columns)
 
 
@@ -40,7 +60,7 @@ def refill(
     for *parents, child in families:
         # Rows in which an intervention set the child say nothing about its table.
         members = np.vstack([source.columns[parents], outcomes[child]]).T
-        table = count(members, source.cards[[*parents, child]], range(len(parents) + 1))
+        table = count(members, source.cards[[*parents, child]], range(len(parents) + 1), source.weights)
         tables.append(np.log(normalise(table + 1 / table.shape[-1])))
     for rows, is_set in _regimes(filled):
         own = [np.zeros_like(table) if free else table for table, free in zip(tables, is_set, strict=True)]
@@ -55,6 +75,6 @@ def refill(
 def _regimes(problem: Problem) -> list[tuple[np.ndarray, np.ndarray]]:
     """The rows of each experiment, and whether it sets each variable."""
     if problem.intervened is None:
-        return [(np.arange(problem.columns.shape[1]), np.zeros(len(problem.cards), np.bool_))]
+        return [(np.arange(problem.n_rows), np.zeros(len(problem.cards), np.bool_))]
     kinds, kind_of_row = np.unique(problem.intervened, axis=1, return_inverse=True)
     return [(np.flatnonzero(kind_of_row == kind), is_set) for kind, is_set in enumerate(kinds.T)]

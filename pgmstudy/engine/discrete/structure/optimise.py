@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pgmstudy.engine.discrete.structure.missing import filled_at_random, refill
+from pgmstudy.engine.discrete.structure.missing import filled_at_random, in_pieces, refill
 from pgmstudy.engine.discrete.structure.problem import Problem
 from pgmstudy.engine.discrete.structure.scores import Score
 from pgmstudy.engine.search.maximise import Budget, maximise
@@ -19,24 +19,27 @@ def optimise(
     problem: Problem, score: Score, effort: float, rng: np.random.Generator, start: np.ndarray | None = None
 ) -> np.ndarray:
     """Climb from `start`, or from the required edges; then, given any `effort`, search over orderings."""
-    n, n_rows = problem.columns.shape
+    problem = problem.quickest_to_count()
     if not problem.is_complete:
         problem, start = completed(problem, score, effort, rng)
         effort /= 2
-    elif effort and n_rows > 2 * PILOT_ROWS and start is None:
+    elif effort and _needs_pilot(problem) and start is None:
         effort /= 2
-        start = optimise(problem.rows(_pilot_rows(problem, rng)), score, effort, rng)
+        start = optimise(problem.at_most(PILOT_ROWS, rng), score, effort, rng)
+    scorer = problem.scorer(score, problem.largest_searched_table)
+    n, n_rows = scorer.columns.shape
     work = float(np.clip(_WORK_PER_PAIR_AND_ROW * n * n * max(n_rows, 5_000), _LEAST_WORK, _MOST_WORK))
     varying = replace(problem, allowed=problem.allowed & problem.varies & problem.varies[:, None])
-    scorer = problem.scorer(score, problem.largest_searched_table)
     return maximise(scorer, varying, Budget(effort, work, n_rows + 5_000), rng, start)
 
 
 def completed(problem: Problem, score: Score, effort: float, rng: np.random.Generator) -> tuple[Problem, np.ndarray]:
     """Structural EM: the table with its missing cells drawn from a graph that was learned by turns, and that graph."""
-    filled, hidden = filled_at_random(problem, rng), problem.columns < 0
-    if problem.columns.shape[1] > 2 * PILOT_ROWS:
-        pilot, graph = completed(problem.rows(_pilot_rows(problem, rng)), score, effort, rng)
+    problem = in_pieces(problem)
+    filled = filled_at_random(problem, rng)
+    hidden = problem.columns < 0
+    if _needs_pilot(problem):
+        pilot, graph = completed(problem.at_most(PILOT_ROWS, rng), score, effort, rng)
         refill(filled, hidden, graph, 4, rng, pilot)
         return filled, graph
     graph, n_rounds = problem.required, min(max(_EM_CELLS // hidden.size, 4), 9)
@@ -50,5 +53,5 @@ def completed(problem: Problem, score: Score, effort: float, rng: np.random.Gene
     return filled, graph
 
 
-def _pilot_rows(problem: Problem, rng: np.random.Generator) -> np.ndarray:
-    return np.sort(rng.choice(problem.columns.shape[1], PILOT_ROWS, replace=False))
+def _needs_pilot(problem: Problem) -> bool:
+    return min(problem.n_rows, problem.n_cases) > 2 * PILOT_ROWS

@@ -55,6 +55,7 @@ class Component:
 def component(
     problem: Problem, model: Model, seed: list[int], n_jobs: int = 1, progress: Progress | None = None
 ) -> Component:
+    problem = problem.quickest_to_count()
     n, n_rows = problem.columns.shape
     if model.exact:
         n_sets = n * count_sets(n - 1, problem.max_parents)
@@ -92,8 +93,10 @@ def _sum_exactly(sets: ParentSets, _: None) -> ExactPosterior:
 
 def _start(problem: Problem, seed: list[int]) -> np.ndarray:
     """A good graph for a resample. Chains that began at the same optimum would agree without having explored."""
-    rng, n_rows = np.random.default_rng(seed), problem.columns.shape[1]
-    return optimise(problem.rows(rng.integers(n_rows, size=min(n_rows, 50_000))), Score(), 0.1, rng)
+    rng = np.random.default_rng(seed)
+    n_cases = round(problem.n_cases)
+    resample = problem.cases(rng.integers(n_cases, size=min(n_cases, 50_000)))
+    return optimise(resample, Score(), 0.1, rng)
 
 
 def _chain(shared: tuple[ParentSets, int], task: tuple[np.ndarray, list[int]]) -> np.ndarray:

@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from pgmstudy.engine.cases import FEW_CASES_PER_ROW, Cases
 from pgmstudy.engine.discrete.structure.scores import Score, TableScorer, make_scorer
-from pgmstudy.engine.search.constraints import Constraints
 from pgmstudy.limits import MAX_MODEL_CELLS
 
 LARGEST_TABLE = 2**20
 
 
 @dataclass(frozen=True, eq=False)
-class Problem(Constraints):
-    columns: np.ndarray  # variables x rows of codes, negative where missing
-    cards: np.ndarray
-    intervened: np.ndarray | None = None  # variables x rows
+class Problem(Cases):
+    """The columns hold codes, which are negative where missing."""
 
     @property
     def outcomes(self) -> np.ndarray:
@@ -37,15 +35,11 @@ class Problem(Constraints):
     def is_complete(self) -> bool:
         return bool(self.columns.min() >= 0)
 
-    def rows(self, picks: np.ndarray) -> Problem:
-        intervened = None if self.intervened is None else self.intervened.take(picks, axis=1)
-        return replace(self, columns=self.columns.take(picks, axis=1), intervened=intervened)
-
-    def variables(self, picks: np.ndarray) -> Problem:
-        pairs = np.ix_(picks, picks)
-        intervened = None if self.intervened is None else self.intervened[picks]
-        allowed, required = self.allowed[pairs], self.required[pairs]
-        return Problem(allowed, required, self.max_parents, self.columns[picks], self.cards[picks], intervened)
+    def quickest_to_count(self) -> Problem:
+        """The same cases. Where rows stand for only a few, a row for each is quicker, since bitsets can count those."""
+        if self.weights is None or self.n_cases > FEW_CASES_PER_ROW * self.n_rows or (self.weights % 1).any():
+            return self
+        return self.cases(np.arange(round(self.n_cases)))
 
     def table_size(self, graph: np.ndarray, child: int) -> int:
         return math.prod(self.cards[graph[:, child]].tolist()) * int(self.cards[child])
@@ -58,9 +52,10 @@ class Problem(Constraints):
     @property
     def largest_searched_table(self) -> int:
         """BDeu, K2 and tests charge nothing for cells that no row falls in, and would let tables grow without end."""
-        return min(self.largest_table, max(4096, 4 * self.columns.shape[1]))
+        return min(self.largest_table, max(4096, 4 * round(self.n_cases)))
 
     def scorer(self, score: Score, most_cells: int) -> TableScorer:
         """A scorer for tables of up to `most_cells`, and for the required families whatever their size."""
         required = [self.table_size(self.required, int(child)) for child in np.flatnonzero(self.required.any(axis=0))]
-        return make_scorer(self.columns, self.outcomes, self.cards, score, max([most_cells, *required]))
+        rows = self.quickest_to_count()
+        return make_scorer(rows.columns, rows.outcomes, self.cards, score, max([most_cells, *required]), rows.weights)

@@ -2,7 +2,7 @@
 
 Every state of every variable has a lane: a bitset of the rows that hold it. The rows of one word are grouped by their
 cell in the family's table, and each group is counted against all lanes at once with AND and popcount. Variables with
-many states, and families with very many cells, are counted row by row instead.
+many states, families with very many cells, and weighted rows are counted row by row instead.
 """
 
 import math
@@ -15,7 +15,7 @@ import numpy as np
 from scipy.special import gammaln, xlogy
 
 from pgmstudy.engine.search.bits import BLOCK, WORD, add_overlaps, flat_inner, flat_kernel
-from pgmstudy.engine.search.scorer import SCALE, UNSCORED
+from pgmstudy.engine.search.scorer import SCALE, UNSCORED, require_scorable
 
 MOST_LANE_STATES = 32
 MOST_COUNTS = 2**21  # cells x lanes held at once
@@ -34,6 +34,7 @@ class TableScorer(NamedTuple):
 
     columns: np.ndarray  # variables x rows
     outcomes: np.ndarray  # the same, but negative where an intervention set the value
+    weights: np.ndarray  # empty, not None, if every row is one case: the searches are then compiled only once
     cards: np.ndarray
     first_lane: np.ndarray  # 0 for a variable without lanes; lane 0 holds every row
     bits: np.ndarray  # words x lanes
@@ -45,6 +46,7 @@ class TableScorer(NamedTuple):
     cells: np.ndarray  # each row's cell
     masks: np.ndarray  # for each cell, its rows in the current word
     counts: np.ndarray
+    weighted_counts: np.ndarray
     lanes: np.ndarray  # scratch: scores and counts by lane, and the cells met in a word
     work: np.ndarray
 
@@ -57,11 +59,18 @@ class TableScorer(NamedTuple):
 
 
 def make_scorer(
-    columns: np.ndarray, outcomes: np.ndarray, cards: np.ndarray, score: Score, most_cells: int
+    columns: np.ndarray,
+    outcomes: np.ndarray,
+    cards: np.ndarray,
+    score: Score,
+    most_cells: int,
+    weights: np.ndarray | None,
 ) -> TableScorer:
     n_rows, most_states = columns.shape[1], int(cards.max())
+    n_cases = n_rows if weights is None else weights.sum()
+    require_scorable(n_cases)
     most_cells = max(most_cells, most_states)
-    widths = np.where(cards <= MOST_LANE_STATES, cards, 0)
+    widths = np.where((cards <= MOST_LANE_STATES) & (weights is None), cards, 0)
     first_lane = np.where(widths > 0, np.cumsum(widths) - widths + 1, 0)
     n_lanes = (int(widths.sum()) // BLOCK + 1) * BLOCK
     bits = _aligned(-(-n_rows // WORD) * n_lanes).reshape(-1, n_lanes)
@@ -70,17 +79,19 @@ def make_scorer(
     return TableScorer(
         columns,
         outcomes,
+        np.empty(0) if weights is None else np.array(weights, np.float64),
         cards,
         first_lane,
         bits,
         _terms(score.name == "k2", n_rows + most_states),
         score.name == "k2",
         float(score.equivalent_sample_size) if score.name == "bdeu" else 0.0,
-        round(SCALE * {"bic": math.log(n_rows) / 2, "aic": 1.0, "lenient": 2.0}.get(score.name, 0.0)),
+        round(SCALE * {"bic": math.log(n_cases) / 2, "aic": 1.0, "lenient": 2.0}.get(score.name, 0.0)),
         most_cells,
         np.empty(n_rows, np.uint32),
         np.zeros(most_cells + 1, np.uint32),
         _aligned(max(min(MOST_COUNTS, (most_cells + 1) * n_lanes), most_cells + most_states)),
+        np.empty(0 if weights is None else most_cells + most_states),
         np.zeros((3, max(n_lanes, most_states, WORD + 1)), np.int64),
         np.zeros(1, np.int64),
     )
@@ -131,7 +142,8 @@ def _sweep(scorer: TableScorer, child: int, parents: np.ndarray, wanted: np.ndar
         fits = wanted[other] and other != child and size * cards[other] <= scorer.most_cells
         scores[other] = 0 if fits or other == child else UNSCORED
         n_wanted += fits
-    by_lanes = n_wanted > 0 and (size + 1) * n_lanes <= len(counts)
+    is_weighted = len(scorer.weights) > 0
+    by_lanes = not is_weighted and n_wanted > 0 and (size + 1) * n_lanes <= len(counts)
     if by_lanes:
         _count_lanes(scorer, size)
         if scorer.prior_rows == 0:
@@ -144,22 +156,37 @@ def _sweep(scorer: TableScorer, child: int, parents: np.ndarray, wanted: np.ndar
             continue
         width = 1 if other == child else cards[other]
         first = scorer.first_lane[other] if has_lanes and other != child else 0
-        if not has_lanes:
-            for cell in range((size + 1) * width):
-                counts[cell] = 0
-            column, is_parent = scorer.columns[other], other != child
-            for row in range(len(cells)):
-                counts[np.uint64(cells[row] * width + column[row] * is_parent)] += 1
-            scorer.work[0] += len(cells) + size * width
         stride = n_lanes if has_lanes else width
+        penalty = scorer.penalty * (size - size // n_states) * width
+        if is_weighted:
+            _count_rows(scorer, scorer.weighted_counts, scorer.weights, size, other, width)
+            scores[other] = _score_weighted(scorer, size, n_states, width) - penalty
+            continue
+        if not has_lanes:
+            _count_rows(scorer, counts, None, size, other, width)
         if scorer.prior_rows > 0:
-            scores[other] = _bdeu(scorer, size, n_states, stride, first, width)
+            scores[other] = _bdeu(scorer, counts, size, n_states, stride, first, width)
             continue
         if not has_lanes:
             _score_lanes(scorer, size, n_states, stride)
-        scores[other] = -scorer.penalty * (size - size // n_states) * width
+        scores[other] = -penalty
         for lane in range(first, first + width):
             scores[other] += scorer.lanes[0, lane]
+
+
+@flat_inner
+def _count_rows(
+    scorer: TableScorer, counts: np.ndarray, weights: np.ndarray | None, size: int, other: int, width: int
+) -> None:
+    """Fill `counts` with cells x the states of `other`. A `width` of 1 leaves that variable out."""
+    cells = scorer.cells
+    column = scorer.columns[other]
+    is_parent = width > 1
+    for cell in range((size + 1) * width):
+        counts[cell] = 0
+    for row in range(len(cells)):
+        counts[np.uint64(cells[row] * width + column[row] * is_parent)] += 1 if weights is None else weights[row]
+    scorer.work[0] += len(cells) + size * width
 
 
 @flat_inner
@@ -205,7 +232,38 @@ def _score_lanes(scorer: TableScorer, size: int, n_states: int, n_lanes: int) ->
 
 
 @flat_inner
-def _bdeu(scorer: TableScorer, size: int, n_states: int, stride: int, first: int, width: int) -> int:
+def _score_weighted(scorer: TableScorer, size: int, n_states: int, width: int) -> int:
+    """The score of `weighted_counts` before any penalty. They may be too large, or not whole, to look up in `terms`."""
+    counts = scorer.weighted_counts
+    if scorer.prior_rows > 0:
+        return _bdeu(scorer, counts, size, n_states, width, 0, width)
+    shift = n_states - 1.0 if scorer.is_k2 else 0.0
+    score = 0
+    for row in range(size // n_states):
+        for lane in range(width):
+            total = 0.0
+            for state in range(n_states):
+                count = counts[np.uint64((row * n_states + state) * width + lane)]
+                score += _term(scorer, count)
+                total += count
+            if total:
+                score += _term(scorer, shift) - _term(scorer, total + shift)
+    scorer.work[0] += size * width
+    return score
+
+
+@flat_inner
+def _term(scorer: TableScorer, count: float) -> int:
+    if count == 0:
+        return 0
+    scorer.work[0] += 10
+    return round(SCALE * (math.lgamma(count + 1) if scorer.is_k2 else count * math.log(count)))
+
+
+@flat_inner
+def _bdeu(
+    scorer: TableScorer, counts: np.ndarray, size: int, n_states: int, stride: int, first: int, width: int
+) -> int:
     in_cell, in_row = scorer.prior_rows / (size * width), scorer.prior_rows / (size * width // n_states)
     empty_cell, empty_row = math.lgamma(in_cell), math.lgamma(in_row)
     score = n_seen = 0
@@ -213,7 +271,7 @@ def _bdeu(scorer: TableScorer, size: int, n_states: int, stride: int, first: int
         for lane in range(first, first + width):
             total = 0
             for state in range(n_states):
-                count = scorer.counts[np.uint64((row * n_states + state) * stride + lane)]
+                count = counts[np.uint64((row * n_states + state) * stride + lane)]
                 if count:
                     score += math.floor(SCALE * (math.lgamma(in_cell + count) - empty_cell) + 0.5)
                     total += count

@@ -1,5 +1,6 @@
 """Graphs of a fixed shape: naive Bayes, the Chow-Liu tree, and the two together (TAN)."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -11,6 +12,7 @@ from pgmstudy.engine.search.constraints import Constraints
 from pgmstudy.engine.search.scorer import SCALE, UNSCORED, sweep
 
 _NO_PARENT = -(2.0**50)  # worse than any edge, and small enough for sums of whole numbers to stay exact
+_LARGEST_GAIN = -_NO_PARENT / 4
 
 
 def naive_bayes(problem: Constraints, target: int) -> np.ndarray:
@@ -31,6 +33,8 @@ def augmented_tree(
     if target is not None:
         is_open &= features & ~_ancestors(graph, target)
     weights = gains(graph, problem.allowed & np.outer(features & varies, is_open & varies))
+    if weights.max() > _LARGEST_GAIN:  # with very many cases
+        weights = np.rint(weights / math.ceil(weights.max() / _LARGEST_GAIN))
     # Edges that are there already take part, so that the tree closes no cycle with them.
     weights[graph & np.outer(features, features)] = -_NO_PARENT
     parents = best_branching(weights)
@@ -99,9 +103,9 @@ def _available_case_gains(problem: Problem, graph: np.ndarray, wanted: np.ndarra
         for parent in np.flatnonzero(wanted[:, child] & fits).tolist():
             test = (min(parent, child), max(parent, child), given)
             if test not in known:
-                statistic, freedom, n_rows = g_statistic(problem.columns, problem.cards, *test)
-                scaled = (statistic - freedom) * problem.columns.shape[1] / max(n_rows, 1) + freedom
-                known[test] = round(SCALE * scaled / 2) if n_rows else -np.inf
+                statistic, freedom, n_seen = g_statistic(problem.columns, problem.cards, *test, problem.weights)
+                scaled = (statistic - freedom) * problem.n_cases / max(n_seen, 1) + freedom
+                known[test] = round(SCALE * scaled / 2) if n_seen else -np.inf
             gains[parent, child] = known[test]
 
 

@@ -11,15 +11,16 @@ import numpy as np
 
 from pgmstudy.engine.gaussian.structure.moments import RIDGE, Moments
 from pgmstudy.engine.search.bits import flat_inner, flat_kernel
-from pgmstudy.engine.search.scorer import SCALE, UNSCORED
+from pgmstudy.engine.search.scorer import MOST_CASES, SCALE, UNSCORED, require_scorable
 
 _STEPS_IN_A_NAT = 1024  # coarse enough that the order of a sum seldom shows
 _MOST_SCRATCH = 2**23
+_WIDEST_AT_MOST_CASES = 8  # features of one variable, each of which can gain 9.2 nats a case before RIDGE stops it
 
 
 class Covariances(NamedTuple):
     matrices: np.ndarray  # groups x features x features
-    n_rows: np.ndarray
+    n_cases: np.ndarray
     group_of: np.ndarray
     starts: np.ndarray
     most_features: np.ndarray  # in each variable's family
@@ -28,13 +29,15 @@ class Covariances(NamedTuple):
 
 
 def covariances_of(moments: Moments, required: np.ndarray) -> Covariances:
-    """A family may have half as many features as rows, beyond which a regression would fit noise."""
+    """A family may have half as many features as cases, beyond which a regression would fit noise."""
     widths, size = moments.features.widths, max(len(moments.features.states), 1)
-    most = np.clip(moments.n_rows[moments.group_of] // 2, 2, min(size, _MOST_SCRATCH // size)).astype(np.int64)
+    widest = max(int(widths.max()), _WIDEST_AT_MOST_CASES)
+    require_scorable(moments.n_cases.max(), MOST_CASES * _WIDEST_AT_MOST_CASES // widest)
+    most = np.clip(moments.n_cases[moments.group_of] // 2, 2, min(size, _MOST_SCRATCH // size)).astype(np.int64)
     most = np.maximum(most, widths @ required + widths)
     return Covariances(
         moments.covariances,
-        moments.n_rows.astype(np.float64),
+        moments.n_cases.astype(np.float64),
         moments.group_of.astype(np.int64),
         moments.features.starts.astype(np.int64),
         most,
@@ -46,7 +49,7 @@ def covariances_of(moments: Moments, required: np.ndarray) -> Covariances:
 @flat_kernel
 def likelihoods(data: Covariances, child: int, parents: np.ndarray, wanted: np.ndarray, scores: np.ndarray) -> int:
     """A scorer's sweep, without any penalty or constant. Returns its work."""
-    matrix, n_rows = data.matrices[data.group_of[child]], data.n_rows[data.group_of[child]]
+    matrix, n_cases = data.matrices[data.group_of[child]], data.n_cases[data.group_of[child]]
     starts, factor, size = data.starts, data.factor, data.matrices.shape[1]
     given_parents, given_family = factor[-2], factor[-1]
     for feature in range(size):
@@ -71,14 +74,14 @@ def likelihoods(data: Covariances, child: int, parents: np.ndarray, wanted: np.n
             before = _log_determinant(data, matrix, n_given, first, width)
             after = _log_determinant(data, matrix, n_members, first, width)
             work += width**2 * (n_members + width)
-        scores[other] = _rounded(n_rows, of_parents + before) - _rounded(n_rows, of_family + after)
-    scores[child] = _rounded(n_rows, of_parents) - _rounded(n_rows, of_family)
+        scores[other] = _rounded(n_cases, of_parents + before) - _rounded(n_cases, of_family + after)
+    scores[child] = _rounded(n_cases, of_parents) - _rounded(n_cases, of_family)
     return work
 
 
 @flat_inner
-def _rounded(n_rows: float, log_determinant: float) -> int:
-    return math.floor(n_rows * log_determinant * (_STEPS_IN_A_NAT / 2) + 0.5) * (SCALE // _STEPS_IN_A_NAT)
+def _rounded(n_cases: float, log_determinant: float) -> int:
+    return math.floor(n_cases * log_determinant * (_STEPS_IN_A_NAT / 2) + 0.5) * (SCALE // _STEPS_IN_A_NAT)
 
 
 @flat_inner

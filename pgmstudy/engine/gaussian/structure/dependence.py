@@ -23,27 +23,34 @@ class WilksTest:
         self.covariance, starts = moments.covariances[0], moments.features.starts.tolist()
         self.features = [range(start, stop) for start, stop in pairwise(starts)]
         self.most_features = covariances_of(moments, problem.required).most_features
-        self.n_rows = problem.columns.shape[1]
+        self.problem = problem
         self.gaps = [int.from_bytes(np.packbits(own).tobytes(), "little") for own in problem.hidden]
 
-    def statistic(self, x: int, y: int, given: tuple[int, ...]) -> tuple[float, int, int] | None:
-        """It counts only the rows that observe every variable involved."""
-        gaps = 0
-        for member in (x, y, *given):
-            gaps |= self.gaps[member]
-        n_rows, n_x, n_y = self.n_rows - gaps.bit_count(), len(self.features[x]), len(self.features[y])
+    def statistic(self, x: int, y: int, given: tuple[int, ...]) -> tuple[float, int, float] | None:
+        """It counts only the cases that observe every variable involved."""
+        n_cases = self._n_observing([x, y, *given])
+        n_x = len(self.features[x])
+        n_y = len(self.features[y])
         known = [feature for member in given for feature in self.features[member]]
-        if n_rows < 2 * (len(known) + n_x + n_y):
+        if n_cases < 2 * (len(known) + n_x + n_y):
             return None
         alone, beside_x = (
             self._pivots([*known, *self.features[y]]),
             self._pivots([*known, *self.features[x], *self.features[y]]),
         )
         log_ratio = 2 * np.log(alone[len(known) :] / beside_x[len(known) + n_x :]).sum()
-        return max(float((n_rows - len(known) - (n_x + n_y + 3) / 2) * log_ratio), 0.0), n_x * n_y, n_rows
+        return max(float((n_cases - len(known) - (n_x + n_y + 3) / 2) * log_ratio), 0.0), n_x * n_y, n_cases
 
     def fits(self, family: Sequence[int]) -> bool:
         return bool(sum(len(self.features[member]) for member in family) <= self.most_features[family[-1]])
+
+    def _n_observing(self, members: list[int]) -> float:
+        gaps = 0
+        for member in members:
+            gaps |= self.gaps[member]
+        if gaps and self.problem.weights is not None:
+            return self.problem.n_cases_where(self.problem.hidden[members].sum(axis=0) == 0)
+        return self.problem.n_cases - gaps.bit_count()
 
     def _pivots(self, features: list[int]) -> np.ndarray:
         return np.linalg.cholesky(self.covariance.take(features, 0).take(features, 1)).diagonal()
@@ -62,7 +69,7 @@ def covariance_gains(moments: Moments, graph: np.ndarray, wanted: np.ndarray) ->
 def edge_strengths(
     problem: ValueProblem, graph: np.ndarray, rng: np.random.Generator
 ) -> Iterator[tuple[tuple[int, int], float, int, int]]:
-    """Each edge, the nats a row that it gains beside the child's other parents, its parameters, and its rows."""
+    """Each edge, the nats a case that it gains beside the child's other parents, its parameters, and its cases."""
     problem = replace(problem, required=graph)
     moments = expected_moments(problem, rng)
     scorer, widths = make_scorer(problem, moments, Penalty(), strata_sample(problem, rng)), moments.features.widths
@@ -73,10 +80,11 @@ def edge_strengths(
         return int(scores[child] + scorer.penalties[child, parents].sum())
 
     for child in np.flatnonzero(graph.any(axis=0)).tolist():
-        parents, n_rows = np.flatnonzero(graph[:, child]), max(moments.n_rows[moments.group_of[child]], 1)
+        parents = np.flatnonzero(graph[:, child])
+        n_cases = max(moments.n_cases[moments.group_of[child]], 1)
         unusable = problem.hidden[child] | (False if problem.intervened is None else problem.intervened[child])
         whole = score(child, parents)
         for parent in parents.tolist():
-            strength = (whole - score(child, parents[parents != parent])) / SCALE / n_rows
-            n_seen = int((~(unusable | problem.hidden[parent])).sum())
+            strength = (whole - score(child, parents[parents != parent])) / SCALE / n_cases
+            n_seen = round(problem.n_cases_where(~(unusable | problem.hidden[parent])))
             yield (parent, child), strength, int(widths[parent] * widths[child]), n_seen

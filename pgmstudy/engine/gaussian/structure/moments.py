@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pgmstudy.engine.cases import weights_at
 from pgmstudy.engine.compiled import kernel
 from pgmstudy.engine.gaussian.structure.problem import ValueProblem
 from pgmstudy.limits import require_within
@@ -42,7 +43,7 @@ class Moments:
 
     features: Features
     group_of: np.ndarray
-    n_rows: np.ndarray  # by group, as are the next two
+    n_cases: np.ndarray  # by group, as are the next two
     means: np.ndarray
     covariances: np.ndarray
 
@@ -51,7 +52,8 @@ def features_of(problem: ValueProblem) -> Features:
     states: list[np.ndarray] = []
     for column, card, varies in zip(problem.columns, problem.cards, problem.varies, strict=True):
         if card and varies:
-            counts = np.bincount(column[~np.isnan(column)].astype(np.intp))
+            seen = ~np.isnan(column)
+            counts = np.bincount(column[seen].astype(np.intp), weights_at(problem.weights, seen))
             counts[counts.argmax()] = 0
             states.append(np.flatnonzero(counts))
         else:
@@ -67,44 +69,52 @@ def moments_of(problem: ValueProblem, features: Features, model: tuple[Moments, 
     size, n_groups = len(features.states), left_out.shape[1]
     advice = "Select fewer columns, or group the states of those with many."
     require_within("The search", n_groups * size**2, MOST_COVARIANCES, "covariances of numbers and states", advice)
-    n_rows, sums, products = np.zeros(n_groups), np.zeros((n_groups, size)), np.zeros((n_groups, size, size))
+    n_cases, sums, products = np.zeros(n_groups), np.zeros((n_groups, size)), np.zeros((n_groups, size, size))
     residuals = None if model is None else _standard_residuals(*model)
     for (rows, is_set), skips in zip(experiments, left_out, strict=True):
         if residuals is not None:
             # What set a variable is unknown, so it follows no regression there.
             own = np.where(is_set[features.owners, None], np.eye(size, size + 1), residuals)
             precision = own.T @ own
-        for values in _blocks(problem, features, rows):
+        for values, weights in _blocks(problem, features, rows):
             product = np.zeros((size, size))
             if residuals is not None:
-                _fill(values, precision, product)
-            product += values @ values.T
+                _fill(values, weights, precision, product)
+            scaled = values if weights is None else values * np.sqrt(weights)
+            product += scaled @ scaled.T
             for group in np.flatnonzero(~skips):
-                n_rows[group] += values.shape[1]
-                sums[group] += values.sum(axis=1)
+                n_cases[group] += values.shape[1] if weights is None else weights.sum()
+                sums[group] += _sums(values, weights)
                 products[group] += product
-    for n, mean, covariance in zip(np.maximum(n_rows, 1), sums, products, strict=True):
+    for n, mean, covariance in zip(np.maximum(n_cases, 1), sums, products, strict=True):
         mean /= n
         covariance /= n
         covariance -= np.outer(mean, mean)
         np.fill_diagonal(covariance, np.maximum(covariance.diagonal(), _least_variances(features, n)) + RIDGE)
-    return Moments(features, group_of.ravel(), n_rows, sums, products)
+    return Moments(features, group_of.ravel(), n_cases, sums, products)
 
 
 def independent_model(problem: ValueProblem, features: Features) -> tuple[Moments, np.ndarray]:
     """The graph without edges, fitted to the observed cells."""
     values = features.values(problem.columns)
     seen = ~np.isnan(values)
-    n_seen, values = np.maximum(seen.sum(axis=1), 1), np.where(seen, values, 0)
-    means = values.sum(axis=1) / n_seen
-    covariance = np.diag(np.maximum((values**2).sum(axis=1) / n_seen - means**2, RIDGE))
-    n_rows, group_of = np.array([values.shape[1]]), np.zeros(len(problem.cards), np.intp)
-    return Moments(features, group_of, n_rows, means[None], covariance[None]), np.zeros_like(problem.allowed)
+    n_seen = np.maximum(_sums(seen, problem.weights), 1)
+    values = np.where(seen, values, 0)
+    means = _sums(values, problem.weights) / n_seen
+    covariance = np.diag(np.maximum(_sums(values**2, problem.weights) / n_seen - means**2, RIDGE))
+    n_cases = np.array([problem.n_cases])
+    group_of = np.zeros(len(problem.cards), np.intp)
+    return Moments(features, group_of, n_cases, means[None], covariance[None]), np.zeros_like(problem.allowed)
 
 
-def _least_variances(features: Features, n_rows: float) -> np.ndarray:
+def _sums(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """Each feature's sum over the cases."""
+    return np.asarray(values.sum(axis=1) if weights is None else values @ weights)
+
+
+def _least_variances(features: Features, n_cases: float) -> np.ndarray:
     """Two rare states that meet in one row would be highly correlated. With this floor that row gains 2 nats."""
-    return np.where(features.states < 0, 0, min(0.5 / np.sqrt(n_rows), 0.1))
+    return np.where(features.states < 0, 0, min(0.5 / np.sqrt(n_cases), 0.1))
 
 
 def _experiments(problem: ValueProblem) -> list[tuple[np.ndarray | None, np.ndarray]]:
@@ -116,11 +126,15 @@ def _experiments(problem: ValueProblem) -> list[tuple[np.ndarray | None, np.ndar
     return [(np.flatnonzero(kinds == kind), problem.intervened[:, first]) for kind, first in enumerate(firsts)]
 
 
-def _blocks(problem: ValueProblem, features: Features, rows: np.ndarray | None) -> Iterator[np.ndarray]:
+def _blocks(
+    problem: ValueProblem, features: Features, rows: np.ndarray | None
+) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
+    """Features x some of the rows, and their weights."""
     step = max(_CELLS_AT_ONCE // max(len(features.states), len(problem.cards)), 1024)
-    for start in range(0, problem.columns.shape[1] if rows is None else len(rows), step):
+    for start in range(0, problem.n_rows if rows is None else len(rows), step):
         part = slice(start, start + step)
-        yield features.values(problem.columns[:, part if rows is None else rows[part]])
+        picks = part if rows is None else rows[part]
+        yield features.values(problem.columns[:, picks]), weights_at(problem.weights, picks)
 
 
 def _standard_residuals(moments: Moments, graph: np.ndarray) -> np.ndarray:
@@ -146,7 +160,7 @@ def _indicate(values: np.ndarray, states: np.ndarray) -> None:
 
 
 @kernel
-def _fill(values: np.ndarray, precision: np.ndarray, spread: np.ndarray) -> None:
+def _fill(values: np.ndarray, weights: np.ndarray | None, precision: np.ndarray, spread: np.ndarray) -> None:
     """Put each missing feature's expectation in its place, and add their covariances to `spread`."""
     size = len(values)
     gaps, row = np.empty(size, np.int64), np.ones(size + 1)
@@ -167,7 +181,8 @@ def _fill(values: np.ndarray, precision: np.ndarray, spread: np.ndarray) -> None
             for feature in range(size + 1):
                 pull[a] -= precision[gaps[a], feature] * row[feature]
         covariance = np.linalg.inv(block)
+        weight = 1.0 if weights is None else weights[place]
         for a in range(n_gaps):
             for b in range(n_gaps):
                 values[gaps[a], place] += covariance[a, b] * pull[b]
-                spread[gaps[a], gaps[b]] += covariance[a, b]
+                spread[gaps[a], gaps[b]] += weight * covariance[a, b]

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from pgmstudy.engine.cases import rows_of_cases, weights_at
 from pgmstudy.engine.gaussian.structure.moments import Moments, features_of, independent_model, moments_of
 from pgmstudy.engine.gaussian.structure.problem import ValueProblem
 from pgmstudy.engine.gaussian.structure.scores import Penalty, RegressionScorer, make_scorer
@@ -32,12 +33,12 @@ def expected_moments(problem: ValueProblem, rng: np.random.Generator) -> Moments
     features = features_of(problem)
     if not problem.hidden.any():
         return moments_of(problem, features)
-    pilot = problem.at_most(_EM_ROWS, rng)
+    pilot = problem if problem.n_rows <= _EM_ROWS else problem.at_most(_EM_ROWS, rng)
     model = independent_model(pilot, features)
     for _ in range(_EM_ROUNDS):
         moments = moments_of(pilot, features, model)
         change = np.abs(moments.covariances - model[0].covariances).max(initial=0)
-        if change * math.sqrt(pilot.columns.shape[1]) < _EM_TOLERANCE:
+        if change * math.sqrt(pilot.n_cases) < _EM_TOLERANCE:
             return moments if pilot is problem else moments_of(problem, features, model)
         # Expected cells bear out the graph that they came from, and one with edges to spare commits to less.
         model = moments, _maximise(pilot, make_scorer(pilot, moments, Penalty("aic")), 0, rng)
@@ -57,12 +58,16 @@ def _maximise(
 
 
 def strata_sample(problem: ValueProblem, rng: np.random.Generator) -> ValueProblem | None:
+    """Some of the complete cases, a row for each. None if strata cannot be judged."""
     n_measurements = int((problem.cards == 0).sum())
     if n_measurements in (0, len(problem.cards)):
         return None
-    complete = np.flatnonzero(~problem.hidden[problem.varies].any(axis=0))
-    size = min(len(complete), _STRATA_ROWS, int(_STRATA_PAIR_ROWS / n_measurements / len(problem.cards)))
+    complete = ~problem.hidden[problem.varies].any(axis=0)
+    n_complete = round(problem.n_cases_where(complete))
+    size = min(n_complete, _STRATA_ROWS, int(_STRATA_PAIR_ROWS / n_measurements / len(problem.cards)))
     if size < _FEWEST_STRATA_ROWS:
         return None
-    sample = problem.rows(np.sort(rng.choice(complete, size, replace=False)))
-    return replace(sample, columns=np.nan_to_num(sample.columns))  # A constant may still have gaps.
+    drawn = np.sort(rng.choice(n_complete, size, replace=False))
+    picks = rows_of_cases(weights_at(problem.weights, complete), drawn)
+    sample = problem.rows(np.flatnonzero(complete)[picks])
+    return replace(sample, columns=np.nan_to_num(sample.columns), weights=None)  # A constant may still have gaps.

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import entr
 
+from pgmstudy.engine.cases import weights_at
 from pgmstudy.engine.gaussian.structure.covariance import Covariances, covariances_of, likelihoods
 from pgmstudy.engine.gaussian.structure.moments import Moments, moments_of
 from pgmstudy.engine.gaussian.structure.problem import ValueProblem
@@ -30,8 +31,8 @@ class Penalty:
     name: str = "bic"
     sparse: bool = True
 
-    def per_parameter(self, n_rows: int) -> float:
-        return math.log(max(n_rows, 2)) / 2 if self.name == "bic" else 1.0
+    def per_parameter(self, n_cases: float) -> float:
+        return math.log(max(n_cases, 2)) / 2 if self.name == "bic" else 1.0
 
     def per_edge(self, n_variables: int) -> float:
         """The more pairs there are, the more of them look joined by chance."""
@@ -59,14 +60,15 @@ class RegressionScorer(NamedTuple):
 def make_scorer(
     problem: ValueProblem, moments: Moments, penalty: Penalty, sample: ValueProblem | None = None
 ) -> RegressionScorer:
-    """`sample` holds complete rows."""
-    n, n_rows = problem.columns.shape
+    """`sample` holds complete rows of one case each, as `strata_sample` gives them."""
     widths = moments.features.widths
-    nats = penalty.per_parameter(n_rows) * np.outer(widths, widths) + penalty.per_edge(int(problem.varies.sum()))
+    nats = penalty.per_parameter(problem.n_cases) * np.outer(widths, widths)
+    nats += penalty.per_edge(int(problem.varies.sum()))
     if problem.hidden.any():
         # Expected cells repeat what the observed ones say, so chance gains more by just this factor.
         seen = (~problem.hidden).astype(np.float32)
-        nats *= n_rows / np.maximum(seen @ seen.T, 1)
+        weighted = seen if problem.weights is None else seen * problem.weights
+        nats *= problem.n_cases / np.maximum(weighted @ seen.T, 1)
     of_sample = whole = covariances_of(moments, problem.required)
     if sample is None:
         sample = problem.rows(np.arange(0))
@@ -79,8 +81,8 @@ def make_scorer(
         _ceilings(problem, whole),
         of_sample,
         strata_of(sample, work),
-        penalty.per_parameter(sample.columns.shape[1]),
-        np.empty(n, np.int64),
+        penalty.per_parameter(sample.n_cases),
+        np.empty(len(problem.cards), np.int64),
         work,
     )
 
@@ -94,9 +96,10 @@ def _ceilings(problem: ValueProblem, data: Covariances) -> np.ndarray:
     for child in np.flatnonzero((problem.cards > 0) & problem.varies).tolist():
         likelihoods(data, child, np.arange(0), np.zeros(len(scores), np.bool_), scores)
         counted = ~problem.hidden[child] & (True if problem.intervened is None else ~problem.intervened[child])
-        counts = np.bincount(problem.columns[child, counted].astype(np.intp))
+        counts = np.bincount(problem.columns[child, counted].astype(np.intp), weights_at(problem.weights, counted))
         entropy = entr(counts / max(counts.sum(), 1)).sum()
-        ceilings[child] = scores[child] + round(_SHARE_OF_ENTROPY * SCALE * data.n_rows[data.group_of[child]] * entropy)
+        n_cases = data.n_cases[data.group_of[child]]
+        ceilings[child] = scores[child] + round(_SHARE_OF_ENTROPY * SCALE * n_cases * entropy)
     return ceilings
 
 
@@ -112,7 +115,7 @@ def _sweep(scorer: RegressionScorer, child: int, parents: np.ndarray, wanted: np
             if has_measurement or cards[other] == 0:
                 scores[other] = min(scores[other], scorer.ceilings[child])
             scores[other] -= paid + penalties[other] * (other != child)
-    n_sampled = scorer.sample.n_rows[scorer.sample.group_of[child]]
+    n_sampled = scorer.sample.n_cases[scorer.sample.group_of[child]]
     if len(scorer.strata.stratum) == 0 or scorer.strata.cards[child] or n_sampled == 0:
         return
     n_features, starts = 1, scorer.sample.starts
@@ -120,7 +123,7 @@ def _sweep(scorer: RegressionScorer, child: int, parents: np.ndarray, wanted: np
         n_features += starts[parent + 1] - starts[parent]
     if n_features > scorer.sample.most_features[child]:
         return
-    pooled, weight = scorer.sample_scores, scorer.whole.n_rows[scorer.whole.group_of[child]] / n_sampled
+    pooled, weight = scorer.sample_scores, scorer.whole.n_cases[scorer.whole.group_of[child]] / n_sampled
     scorer.work[0] += likelihoods(scorer.sample, child, parents, wanted, pooled)
     for other in range(len(scores)):
         if scores[other] != UNSCORED and pooled[other] != UNSCORED:

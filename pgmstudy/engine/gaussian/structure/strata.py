@@ -14,7 +14,7 @@ _LEAST_VARIANCE = 1e-6  # below this a stratum holds ties, which would gain with
 
 
 class Strata(NamedTuple):
-    """Complete rows."""
+    """Complete rows, of one case each."""
 
     columns: np.ndarray
     cards: np.ndarray
