@@ -50,15 +50,15 @@ class _Walk:
     def __init__(self, table: Columns, v: int, penalty: float | None) -> None:
         self.table, self.v, self.fixed = table, v, penalty
         counts = table.counts[v]
-        n_rows, shares = counts.sum(), counts / counts.sum()
-        self.unit = n_rows * math.sqrt(shares @ (1 - shares))  # the gradient's norm at a correlation of 1
-        self.prices = table.widths * table.widths[v] * math.log(n_rows) / 2 + math.log(len(table.varying)) / 2
+        n_cases, shares = counts.sum(), counts / counts.sum()
+        self.unit = n_cases * math.sqrt(shares @ (1 - shares))  # the gradient's norm at a correlation of 1
+        self.prices = table.widths * table.widths[v] * math.log(n_cases) / 2 + math.log(len(table.varying)) / 2
         if table.real is not None:
             # Filled cells repeat the errors of the model that drew them, and add their own.
             both = np.maximum(table.real[:, v] @ table.real / len(table.real), 1e-9)
             self.prices *= 1 / both + 1 - both
-        # A predictor cannot repay more than either column's entropy, nor have more weights than there are rows.
-        affordable = table.widths * table.widths[v] <= n_rows
+        # A predictor cannot repay more than either column's entropy, nor have more weights than there are cases.
+        affordable = table.widths * table.widths[v] <= n_cases
         self.eligible = (table.widths > 0) & affordable & (np.arange(len(affordable)) != v)
         if penalty is None:
             self.eligible &= self.prices < np.minimum(table.entropies, table.entropies[v])

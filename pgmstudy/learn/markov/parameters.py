@@ -11,6 +11,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from pgmstudy.engine.cases import cases_per_piece
 from pgmstudy.engine.discrete.contraction import Contraction
 from pgmstudy.engine.discrete.counts import count, distinct_rows
 from pgmstudy.engine.discrete.gibbs import redraw
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
 METHODS = ("auto", "likelihood", "pseudo_likelihood")
 
 _TRACTABLE_CELLS = 2**20  # a fit contracts the model some hundred times, so this is well under the memory budget
-_ENOUGH_PER_ROW = 1e-6  # nats
+_ENOUGH_PER_CASE = 1e-6  # nats
 _MOST_ROUNDS, _ROUNDS_AVERAGED, _SWEEPS = 100, 10, 3
 _FILLED_ROWS, _MOST_COPIES = 5_000, 20
 
@@ -99,16 +100,18 @@ def fit_markov_network(
         raise PgmStudyError(f"penalty must be a finite number, 0 or more, not {penalty}.")
     scopes, groups = factor_names(structure), tied_names(tied)
     coded = _coded(structure, data, states or {}, bins, bool(tied))
+    weights = None
     tables = shared_tables(coded, scopes, groups, tied is True)
     variables = with_tied_states(coded, tables)
     cards = variables.cards.tolist()
     n_cells = sum(math.prod(cards[variable] for variable in scope) for table in tables for scope in table.scopes)
     require_within("The model", n_cells, MAX_MODEL_CELLS, "table entries", "Use fewer edges or fewer states.")
-    codes, repeats = distinct_rows(coded.codes if variables.states == coded.states else variables.encode(data))
+    codes, repeats = distinct_rows(coded.codes if variables.states == coded.states else variables.encode(data), weights)
+    n_cases = repeats.sum()
     state_counts = [count(codes, variables.cards, [variable], repeats) for variable in range(len(cards))]
-    weights = FactorWeights(tables, state_counts, len(data), penalty)
+    parameters = FactorWeights(tables, state_counts, n_cases, penalty)
 
-    whole = Contraction(weights.graph, memory_budget=memory_budget)
+    whole = Contraction(parameters.graph, memory_budget=memory_budget)
     if method == "auto":
         method = "likelihood" if _is_tractable(whole, codes, n_cells) else "pseudo_likelihood"
         if method != "likelihood":
@@ -123,13 +126,13 @@ def fit_markov_network(
                 "This Markov network is too dense for maximum likelihood within memory_budget. "
                 'Use method="pseudo_likelihood", or fewer edges.'
             )
-        point = _climb(weights, _likelihood(whole, codes, repeats), weights.start, len(data))
+        point = _climb(parameters, _likelihood(whole, codes, repeats), parameters.start, n_cases)
     elif (codes >= 0).all():
-        point = _climb(weights, PseudoLikelihood(weights.graph, codes, repeats), weights.start, len(data))
+        point = _climb(parameters, PseudoLikelihood(parameters.graph, codes, repeats), parameters.start, n_cases)
     else:
-        point = _climb_with_gaps_filled(weights, codes, repeats, np.random.default_rng(seed))
+        point = _climb_with_gaps_filled(parameters, codes, repeats, len(coded.codes), np.random.default_rng(seed))
 
-    graph = weights.graph.with_values(weights.log_values(point))
+    graph = parameters.graph.with_values(parameters.log_values(point))
     log_tables = [graph.table(factor) for factor in range(graph.n_factors)]
     model = markov_network(variables, graph.scopes(), [np.exp(table - table.mean()) for table in log_tables])
     model.graph["method"] = method
@@ -160,43 +163,50 @@ def _is_tractable(whole: Contraction, codes: np.ndarray, n_cells: int) -> bool:
     return not costs or bool(np.mean(costs) <= max(8 * _TRACTABLE_CELLS / len(incomplete), 4 * n_cells))
 
 
-def _climb(weights: FactorWeights, fit: Objective, start: np.ndarray, n_rows: float, slack: float = 1.0) -> np.ndarray:
+def _climb(
+    parameters: FactorWeights, fit: Objective, start: np.ndarray, n_cases: float, slack: float = 1.0
+) -> np.ndarray:
     def penalised(point: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient = fit(weights.log_values(point))
-        return value - weights.ridge @ point**2 / 2, weights.slope(gradient) - weights.ridge * point
+        value, gradient = fit(parameters.log_values(point))
+        return value - parameters.ridge @ point**2 / 2, parameters.slope(gradient) - parameters.ridge * point
 
-    return maximise(penalised, start, slack * _ENOUGH_PER_ROW * n_rows)
+    return maximise(penalised, start, slack * _ENOUGH_PER_CASE * n_cases)
 
 
 def _likelihood(whole: Contraction, codes: np.ndarray, repeats: np.ndarray) -> Objective:
-    graph, complete, n_rows = whole.graph, (codes >= 0).all(axis=1), repeats.sum()
+    graph, complete, n_cases = whole.graph, (codes >= 0).all(axis=1), repeats.sum()
     _, seen = expected_counts(graph, codes[complete], repeats[complete])
     codes, repeats = codes[~complete], repeats[~complete]
 
     def fit(log_values: np.ndarray) -> tuple[float, np.ndarray]:
         log_shares, expected = whole.expected_counts(log_values)
         log_totals, filled = expected_counts(graph.with_values(log_values), codes, repeats, whole.memory_budget)
-        return seen @ log_values + repeats @ log_totals - n_rows * log_shares.sum(), seen + filled - n_rows * expected
+        return seen @ log_values + repeats @ log_totals - n_cases * log_shares.sum(), seen + filled - n_cases * expected
 
     return fit
 
 
 def _climb_with_gaps_filled(
-    weights: FactorWeights, codes: np.ndarray, repeats: np.ndarray, rng: np.random.Generator
+    parameters: FactorWeights, codes: np.ndarray, repeats: np.ndarray, n_rows: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Stochastic EM: draw the missing cells from the model, refit until drift is down to noise, and average."""
+    """Stochastic EM: draw the missing cells from the model, refit until drift is down to noise, and average.
+
+    `n_rows`, the length of the table before equal rows were joined, bounds the number of draws.
+    """
     complete = (codes >= 0).all(axis=1)
+    incomplete = repeats[~complete]
     # Several fillings of each row of a small table keep the noise of the draws well below that of the data.
-    copies = int(np.clip(_FILLED_ROWS // repeats[~complete].sum(), 1, _MOST_COPIES))
-    gappy = np.repeat(codes[~complete], copies * repeats[~complete].astype(np.int64), axis=0)
+    copies = int(np.clip(_FILLED_ROWS // incomplete.sum(), 1, _MOST_COPIES))
+    n_pieces = copies * np.ceil(incomplete / cases_per_piece(incomplete.sum(), n_rows)).astype(np.int64)
+    gappy = np.repeat(codes[~complete], n_pieces, axis=0)
     states, hidden = np.ascontiguousarray(np.maximum(gappy, 0).T), np.ascontiguousarray(gappy.T < 0)
-    row_weights = np.concatenate([repeats[complete], np.full(len(gappy), 1 / copies)])
-    points = [weights.start]
+    row_weights = np.concatenate([repeats[complete], np.repeat(incomplete / n_pieces, n_pieces)])
+    points = [parameters.start]
     for done in range(1, _MOST_ROUNDS + 1):
-        graph = weights.graph.with_values(weights.log_values(points[-1]))
+        graph = parameters.graph.with_values(parameters.log_values(points[-1]))
         redraw(graph, states, hidden, _SWEEPS, rng)
         fit = PseudoLikelihood(graph, np.concatenate([codes[complete], states.T]), row_weights)
-        points.append(_climb(weights, fit, points[-1], repeats.sum(), slack=1_000))
+        points.append(_climb(parameters, fit, points[-1], repeats.sum(), slack=1_000))
         if done > _ROUNDS_AVERAGED and done % _ROUNDS_AVERAGED == 0:
             earlier, latest = np.split(np.array(points[-2 * _ROUNDS_AVERAGED :]), 2)
             if np.square(latest.mean(axis=0) - earlier.mean(axis=0)).sum() <= 2 * latest.var(axis=0).sum():

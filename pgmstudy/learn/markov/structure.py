@@ -4,6 +4,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from pgmstudy.engine.cases import rows_of_cases, sampled_rows
 from pgmstudy.engine.discrete.counts import distinct_rows
 from pgmstudy.engine.discrete.gibbs import redraw
 from pgmstudy.errors import PgmStudyError, require_at_least, require_choice
@@ -45,7 +46,8 @@ def learn_markov_structure(
             most 1: 1 gives no edges, and 0.01 many. None gives each column the neighbours with the best extended BIC.
         rule: `"or"` joins two columns if either chooses the other. `"and"` needs both, which gives fewer false edges
             and misses more true ones.
-        max_rows: A longer table is cut to a random sample of this many rows.
+        max_rows: A longer table is cut to a random sample of this many cases. So is a table of more cases than
+            this, if its gaps have to be filled.
         bins: How measurements are cut: a number of bins for all, or by column a number or the cut points, as in
             `{"age": [18, 65], "weight": 3}`. None gives four bins of about equal counts.
         seed: Fixes that sample and the filling of missing cells.
@@ -70,20 +72,36 @@ def learn_markov_structure(
     if penalty is not None and not 0 < penalty <= 1:
         raise PgmStudyError(f"penalty is a correlation, above 0 and at most 1, not {penalty}. None chooses it.")
     coded = code_table(data, bins=bins)
-    codes = coded.codes
-    if len(codes) > max_rows:
-        codes = codes[np.random.default_rng(seed).choice(len(codes), int(max_rows), replace=False)]
-    codes, repeats = distinct_rows(codes)
+    weights = None
+    codes, repeats = _distinct_sample(coded.codes, weights, int(max_rows), seed)
     edges = _edges(Columns(codes, repeats, coded.cards), penalty, rule, n_jobs, progress)
     if (codes[:, sorted({v for edge in edges for v in edge})] < 0).any():
         # Where a column is missing, its neighbours stand in for it and look linked. Filling the gaps undoes that.
-        codes = np.repeat(codes, repeats.astype(np.int64), axis=0)
+        codes = codes[_row_for_each_case(repeats, int(max_rows), seed)]
         filled = _filled(coded, codes, edges, seed)
         edges = _edges(Columns(*distinct_rows(filled), coded.cards, codes >= 0), penalty, rule, n_jobs, progress)
     graph = nx.Graph()
     graph.add_nodes_from(coded.names)
     graph.add_edges_from((coded.names[a], coded.names[b]) for a, b in edges)
     return graph
+
+
+def _distinct_sample(
+    codes: np.ndarray, weights: np.ndarray | None, max_rows: int, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct rows and their cases: of the whole table, or of a sample if it is too long."""
+    if len(codes) <= max_rows:
+        return distinct_rows(codes, weights)
+    weights = np.ones(len(codes)) if weights is None else weights
+    return distinct_rows(codes[_row_for_each_case(weights, max_rows, seed)])
+
+
+def _row_for_each_case(weights: np.ndarray, most: int, seed: int) -> np.ndarray:
+    """Of all cases, or of a sample if there are more than `most`."""
+    n_cases = round(weights.sum())
+    if n_cases <= most:
+        return rows_of_cases(weights, np.arange(n_cases))
+    return sampled_rows(weights, most, np.random.default_rng(seed))
 
 
 def _edges(table: Columns, penalty: float | None, rule: str, n_jobs: int, progress: Progress | None) -> list[Pair]:

@@ -30,7 +30,7 @@ def contrasts(shares: np.ndarray) -> np.ndarray:
 class FactorWeights:
     """A linear map from parameters to `graph.log_values`. The penalty at a point is `ridge @ point**2 / 2`."""
 
-    def __init__(self, tables: list[Shared], state_counts: list[np.ndarray], n_rows: float, penalty: float) -> None:
+    def __init__(self, tables: list[Shared], state_counts: list[np.ndarray], n_cases: float, penalty: float) -> None:
         cards = [len(counts) for counts in state_counts]
         shapes = [tuple(cards[variable] for variable in table.scopes[0]) for table in tables]
         self.graph = factor_graph(
@@ -63,7 +63,7 @@ class FactorWeights:
         ]
         self._cells = np.flatnonzero(owner >= 0)
         self._parameter = np.unique(owner[self._cells], return_inverse=True)[1]
-        self._scale = 1 / np.sqrt(self._gather(n_rows * uses + penalty * squares))
+        self._scale = 1 / np.sqrt(self._gather(n_cases * uses + penalty * squares))
         self.ridge = penalty * self._gather(squares) * self._scale**2
         self.start = self._gather(start) / self._scale
 
