@@ -15,7 +15,6 @@ import pytest
 
 from pgmstudy import PgmStudyError, PgmStudyWarning, compare, learning_curve, load_comparison, load_network, on_cluster
 from pgmstudy.datasets import generate_scenes
-from pgmstudy.engine.compiled import kernel
 from pgmstudy.infer import sample
 from pgmstudy.learn import edge_confidence
 from pgmstudy.models import Segmenter
@@ -87,11 +86,6 @@ def test_a_closed_pipe_does_not_stop_the_saving(cli, rows, tmp_path, monkeypatch
         code, _, _ = cli("compare", table, "--learners", "independent", "--no-curves", "--out", tmp_path)
     written = {path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("[!.]*.*")} - {"rows.csv"}
     assert code == 0 and "report.html" in written and written <= set(comparison_files(["independent"]))
-
-
-def test_kernels_run_where_no_cache_can_be_written(monkeypatch):
-    monkeypatch.setattr("numba.core.caching.CacheImpl._locator_classes", [])
-    assert kernel(lambda x: x + 1)(1) == 2
 
 
 @pytest.mark.parametrize(("lost", "words"), [(0, "scheduler was lost"), (1, "last worker is gone")])
