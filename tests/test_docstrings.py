@@ -5,22 +5,33 @@ import doctest
 import inspect
 import re
 from functools import cached_property
+from importlib import import_module
 
 import griffe
 import pytest
 
-from tests.test_public_api import members, public_objects
+from scripts.reference import PACKAGES
+
+
+def public_members(kind):
+    owners = [base for base in kind.__mro__ if base.__module__.startswith("pgmstudy")]
+    for name in sorted({name for owner in owners for name in vars(owner)}):
+        if name.startswith("_") or re.fullmatch(r"set_\w+_request", name):  # scikit-learn adds those
+            continue
+        member = getattr(kind, name, None)
+        if inspect.isroutine(member) or isinstance(member, property):
+            yield name, member
 
 
 def documented():
-    for path, thing in public_objects():
-        yield path, thing
-        if inspect.isclass(thing):
-            names = {item[1:] for owner, item in members(path, thing) if owner == path and item.startswith(".")}
-            for name in sorted(names):
-                member = getattr(thing, name, None)
-                if inspect.isroutine(member) or isinstance(member, property):
-                    yield f"{path}.{name}", member
+    for package in PACKAGES:
+        module = import_module(package)
+        for name in module.__all__:
+            thing = getattr(module, name)
+            if not inspect.ismodule(thing):
+                yield f"{package}.{name}", thing
+            if inspect.isclass(thing):
+                yield from ((f"{package}.{name}.{key}", member) for key, member in public_members(thing))
 
 
 THINGS = dict(documented())
