@@ -1,4 +1,4 @@
-"""The whole `pgmstudy compare` command on the credit table, beside the first release."""
+"""The whole `pgmstudy compare` command on the credit table."""
 
 import os
 import subprocess
@@ -11,9 +11,6 @@ import pandas as pd
 
 from benchmarks.measure import show, timed
 
-FIRST_RELEASE = "8228a3d"
-ROOT = Path(__file__).parents[2]
-
 
 def run(quick: bool) -> None:
     table = Path(os.environ.get("PGMSTUDY_DATA", "")).resolve() / "tables" / "credit.csv.gz"
@@ -21,25 +18,8 @@ def run(quick: bool) -> None:
         print("Skipped: set PGMSTUDY_DATA to a folder that has tables/credit.csv.gz.")
         return
     with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=ROOT, check=True, capture_output=True).stdout
-        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-        seconds = {}
-        for name, source in (("first release", folder), ("now", ROOT)):
-            command = [
-                sys.executable,
-                "-m",
-                "pgmstudy",
-                "compare",
-                table,
-                "--target",
-                "Status",
-                "--out",
-                f"{folder}/{name}",
-            ]
-            once = partial(subprocess.run, command, cwd=source, check=True, capture_output=True)
-            once()  # compiles
-            seconds[name] = timed(once, 1 if quick else 3)[1]
-    show(
-        "pgmstudy compare on credit, in seconds",
-        pd.DataFrame([seconds | {"ratio": seconds["now"] / seconds["first release"]}]),
-    )
+        command = [sys.executable, "-m", "pgmstudy", "compare", table, "--target", "Status", "--out", folder]
+        once = partial(subprocess.run, command, check=True, capture_output=True)
+        once()  # compiles
+        _, seconds = timed(once, 1 if quick else 3)
+    show("pgmstudy compare on credit", pd.DataFrame([{"seconds": seconds}]))

@@ -9,40 +9,25 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from benchmarks._verdict_scenarios import SCENARIOS, Arguments
 from benchmarks.measure import show
 from pgmstudy import compare
 from pgmstudy.comparison.metrics import METRICS
-from pgmstudy.comparison.uncertainty import held_out_spread
 
 JUDGED = ["log_likelihood", "conditional_log_likelihood", "classification_error", "kl_divergence", "shd"]
-RULES = ["now", "released"]
 CLEARLY_BEHIND = (3, 10)  # the mean gap to the best, in standard deviations of that gap between data sets
 
 
-def released_rule(gaps: np.ndarray, fold_of: np.ndarray, group_of: np.ndarray | None, n_learners: int) -> bool:
-    """The larger of the rows' and the folds' variance, Nadeau and Bengio's factor, and Bonferroni over all pairs."""
-    spread, n_folds = held_out_spread(gaps, fold_of, group_of), fold_of.max() + 1
-    critical = stats.t.isf(0.025 / math.comb(n_learners, 2), spread.degrees_of_freedom)
-    margin = critical * spread.stderr * math.sqrt(1 + n_folds / (n_folds - 1))
-    return bool(abs(np.nanmean(gaps)) > max(margin, 1e-10))
-
-
 def verdicts(arguments: Arguments, seed: int) -> list[dict[str, Any]]:
-    result, rows = compare(**arguments, seed=seed), []
-    group_of = arguments["data"][arguments["groups"]].to_numpy() if "groups" in arguments else None
+    result = compare(**arguments, seed=seed)
+    rows = []
     for metric in JUDGED:
         ranking = result.ranking(metric)
         for name, score in ranking.iterrows() if len(ranking) > 1 else ():
-            released = math.nan
-            if METRICS[metric].per_row:
-                gaps = (result.pointwise[metric, name] - result.pointwise[metric, ranking.index[0]]).to_numpy()
-                released = released_rule(gaps, result.folds["fold"].to_numpy() - 1, group_of, len(ranking))
             loss = -score["value"] if METRICS[metric].higher_is_better else score["value"]
-            called = {"now": float(score["verdict"] == "worse"), "released": float(released)}
-            rows.append({"seed": seed, "metric": metric, "learner": name, "loss": loss, **called})
+            called_worse = float(score["verdict"] == "worse")
+            rows.append({"seed": seed, "metric": metric, "learner": name, "loss": loss, "called_worse": called_worse})
     return rows
 
 
@@ -56,32 +41,33 @@ def with_roles(found: pd.DataFrame) -> pd.DataFrame:
     return found.assign(role=found["learner"].map(roles))
 
 
-def share(found: pd.DataFrame, rule: str) -> str:
+def share(found: pd.DataFrame) -> str:
     """The mean over scenarios and metrics (for those behind, over learners too), ± its Monte Carlo error."""
-    found = found.dropna(subset=rule)
     if found.empty:
         return ""
     cases = ["scenario", "metric", *["learner"] * (found["role"].iloc[0] == "behind")]
-    by_case = found.groupby([*cases, "seed"])[rule].mean()
+    by_case = found.groupby([*cases, "seed"])["called_worse"].mean()
     by_data_set = by_case.groupby(["scenario", "seed"]).sum() / len(by_case.groupby(cases))
     error = math.sqrt((by_data_set.groupby("scenario").sem() ** 2).sum())
     return f"{100 * by_data_set.groupby('scenario').mean().sum():.1f} ± {100 * error:.1f}"
 
 
 def summary(found: pd.DataFrame) -> dict[str, Any]:
-    best, behind = found[found["role"] == "best"], found[found["role"] == "behind"]
-    row: dict[str, Any] = {}
-    for rule in RULES:
-        rates = best.groupby(["scenario", "metric"])[rule].mean().dropna()
-        worst = best[best["scenario"] + best["metric"] == ("".join(rates.idxmax()) if len(rates) else "")]
-        row |= {f"Best, mean: {rule}": share(best, rule), f"Best, worst: {rule}": share(worst, rule)}
-    row["Learners behind"] = behind.groupby(["scenario", "metric", "learner"]).ngroups
-    return row | {f"Behind: {rule}": share(behind, rule) for rule in RULES}
+    best = found[found["role"] == "best"]
+    behind = found[found["role"] == "behind"]
+    cases = [case for _, case in best.groupby(["scenario", "metric"])]
+    worst = max(cases, key=lambda case: case["called_worse"].mean(), default=best)
+    return {
+        "Best, mean": share(best),
+        "Best, worst": share(worst),
+        "Learners behind": behind.groupby(["scenario", "metric", "learner"]).ngroups,
+        "Behind": share(behind),
+    }
 
 
 def report(found: pd.DataFrame) -> None:
     found = pd.concat([with_roles(part) for _, part in found.groupby(["scenario", "metric"], sort=False)])
-    on_rows = found.dropna(subset="released")
+    on_rows = found[[METRICS[metric].per_row for metric in found["metric"]]]
     title = f"% of {found['seed'].nunique()} data sets in which a learner was called worse, ± one standard error"
     by_metric = {**dict(list(found.groupby("metric", sort=False))), "All on rows": on_rows}
     for kind, parts in (("metric", by_metric), ("scenario", dict(list(on_rows.groupby("scenario", sort=False))))):
