@@ -20,14 +20,13 @@ from pgmstudy.evaluate import (
     bic,
     cross_entropy,
     entropy,
-    free_parameters,
     identifiability,
     kl_divergence,
     log_likelihood,
     log_loss,
     paired_difference,
 )
-from pgmstudy.infer import sample
+from pgmstudy.infer import parameter_count, sample
 from pgmstudy.learn import fit_parameters, learn_structure
 from pgmstudy.plot import plot_curves
 from pgmstudy.report import CaseStudy
@@ -104,7 +103,7 @@ for seed in seeds[:5] if study.quick else seeds:
             "BIC": bic(model, rows) / (2 * len(rows)) - floor,
             "held-out": kl_divergence(asia, model).value,
         }
-        runs.append({"edges": count, "parameters": free_parameters(model), **losses})
+        runs.append({"edges": count, "parameters": parameter_count(model).free, **losses})
 path = pd.DataFrame(runs).groupby("edges").mean()
 
 # %%
@@ -179,7 +178,7 @@ for name, (train, validation, test) in splits.items():
         models = {score: fit_parameters(learn_structure(train, method, score), train) for score in scores}
         chosen = max(scores, key=lambda score: log_likelihood(models[score], validation).value)
         tested[method] = log_likelihood(models[chosen], test)
-        about[method] = chosen if len(scores) > 1 else "", free_parameters(models[chosen])
+        about[method] = chosen if len(scores) > 1 else "", parameter_count(models[chosen]).free
 
     best, second, *_ = sorted(tested, key=lambda method: -tested[method].value)
     for method, own in tested.items():

@@ -11,8 +11,8 @@ from matplotlib import pyplot
 
 from pgmstudy import load_network
 from pgmstudy.datasets import load_density
-from pgmstudy.evaluate import free_parameters, log_likelihood, log_partition, paired_difference
-from pgmstudy.infer import factorisation, independence, posterior, sample
+from pgmstudy.evaluate import log_likelihood, log_partition, paired_difference
+from pgmstudy.infer import factorisation, independence, parameter_count, posterior, sample
 from pgmstudy.learn import fit_markov_network, fit_parameters, learn_markov_structure, learn_structure
 from pgmstudy.models import markov_network_from_tables
 from pgmstudy.plot import plot_network
@@ -85,7 +85,7 @@ for name in ranked:
     behind = paired_difference(scores[name], scores[ranked[0]])
     rows[name] = {
         "edges": len(models[name].edges()),
-        "parameters": free_parameters(models[name]),
+        "parameters": parameter_count(models[name]).free,
         "training": log_likelihood(models[name], train).value,
         "test": scores[name].value,
         "test ±": scores[name].stderr,

@@ -17,7 +17,7 @@ from pgmstudy import PgmStudyError, PgmStudyWarning, compare, learning_curve, lo
 from pgmstudy.datasets import generate_scenes
 from pgmstudy.infer import sample
 from pgmstudy.learn import edge_confidence
-from pgmstudy.models import Segmenter
+from pgmstudy.models.segmentation import Segmenter
 from pgmstudy.report.file_names import comparison_files
 from pgmstudy.runtime import cluster, parallel
 from pgmstudy.runtime.parallel import run_tasks

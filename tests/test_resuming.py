@@ -144,7 +144,7 @@ def test_pedigree_fits_are_kept(tmp_path, monkeypatch):
 def test_the_tasks_of_segmentation_are_all_kept(tmp_path, monkeypatch):
     pytest.importorskip("maxflow")
     from pgmstudy.datasets import generate_scenes
-    from pgmstudy.models import Segmenter
+    from pgmstudy.models.segmentation import Segmenter
 
     scenes = generate_scenes(3)
 

@@ -4,7 +4,6 @@ from .labelled_tables import network_from_tables as network_from_tables
 from .labelled_tables import probability_table as probability_table
 from .markov_tables import markov_network_from_tables as markov_network_from_tables
 from .naive_bayes import NaiveBayes as NaiveBayes
-from .segmentation import Segmenter as Segmenter
 from .sentiment import lagged_correlation as lagged_correlation
 from .sentiment import sentiment_index as sentiment_index
 from .teaching import sinus_network as sinus_network

@@ -50,7 +50,6 @@ _NETWORKS: dict[str, dict[str, Any]] = {
         "X6 | X4": {"no": 0.2, "yes": 0.75},
         "X7 | X4, X5": {("no", "no"): 0.05, ("no", "yes"): 0.5, ("yes", "no"): 0.65, ("yes", "yes"): 0.85},
     },
-    "sinus": _SINUS,
 }
 
 
@@ -86,7 +85,7 @@ def teaching_network(name: str) -> DiscreteBayesianNetwork:
 
     Args:
         name: `"chain"` (X -> Z -> Y), `"fork"` (X <- Z -> Y), `"collider"` (X -> Z <- Y), `"rain"` (Coats <- Rain ->
-            Accidents), `"lightning"` (Rain <- Lightning -> Thunder), `"sinus"` (as `sinus_network`), or
+            Accidents), `"lightning"` (Rain <- Lightning -> Thunder), or
             `"seven_nodes"`, which is P(X1) P(X2) P(X3) P(X4 | X1, X2, X3) P(X5 | X1, X3) P(X6 | X4) P(X7 | X4, X5).
 
     Returns:

@@ -45,11 +45,14 @@ class CaseStudy(Report):
         self._prose = markdown_paragraphs(Path(path)) if path else []
         self._answers: list[str] = []
         name = Path(path).stem if path else file_stems([title])[0]
-        parser = _with_common_flags(parser or argparse.ArgumentParser(description=title), name)
+        out = Path("results") / name
+        parser = parser or argparse.ArgumentParser(description=title)
+        parser.add_argument("--out", type=Path, default=out, metavar="DIR", help=f"output folder (default: {out})")
+        parser.add_argument("--quick", action="store_true", help="a small run that needs no download")
         self.options = parser.parse_args(None if path else [])
         self.quick: bool = self.options.quick
         if path:
-            sys.excepthook = _plain_error
+            sys.excepthook = _error_without_traceback
 
     def load(self, loader: Callable[..., Data], *arguments: Any, instead: str) -> Data | None:
         """Load public data, or say in the report what the study does without it.
@@ -135,32 +138,7 @@ def markdown_paragraphs(script: Path) -> list[tuple[int, str]]:
     return found
 
 
-def run_case_study(
-    study: Callable[[argparse.Namespace], Report], parser: argparse.ArgumentParser | None = None
-) -> None:
-    """Give a function that builds a report a command line with `--out` and `--quick`, and save the report.
-
-    Args:
-        study: Takes the parsed flags, and returns the report.
-        parser: The script's own flags, if it has any.
-    """
-    parser = parser or argparse.ArgumentParser(description=sys.modules[study.__module__].__doc__)
-    options = _with_common_flags(parser, Path(sys.argv[0]).stem).parse_args()
-    try:
-        page = study(options).save(options.out)
-    except (PgmStudyError, OSError) as error:
-        parser.exit(1, f"Error: {error}\n")
-    sys.stdout.write(f"Report: {page}\n")
-
-
-def _with_common_flags(parser: argparse.ArgumentParser, name: str) -> argparse.ArgumentParser:
-    default = Path("results") / name
-    parser.add_argument("--out", type=Path, default=default, metavar="DIR", help=f"output folder (default: {default})")
-    parser.add_argument("--quick", action="store_true", help="a small run that needs no download")
-    return parser
-
-
-def _plain_error(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
+def _error_without_traceback(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
     if isinstance(error, PgmStudyError | OSError):
         sys.stderr.write(f"Error: {error}\n")
     else:

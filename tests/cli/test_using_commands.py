@@ -43,7 +43,7 @@ def test_query_takes_interventions_and_likelihoods(cli, model):
 
 
 def test_sample_writes_numbers_and_warns_about_privacy(cli, model):
-    code, printed, notes = cli("sample", model, "-n", "200", "--do", "old=y")
+    code, printed, notes = cli("sample", model, "--rows", "200", "--do", "old=y")
     rows = pd.read_csv(io.StringIO(printed))
     assert code == 0 and "no guarantee of privacy" in notes and set(rows["old"]) == {"y"}
     assert len(rows) == 200 and rows["age"].dtype == np.int64 and rows["age"].between(18, 80).all()

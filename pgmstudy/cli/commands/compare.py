@@ -36,8 +36,6 @@ def compare(
     learners: Annotated[
         list[str] | None,
         typer.Option(
-            "--learners",
-            "--learner",
             metavar="NAMES",
             help="Learners to run in place of the default ones, with commas: independent, chow_liu, hill_climb, order, "
             "pc, tuned, latent_classes, regression_network, dense_network, averaged, markov. With a target also "
@@ -73,8 +71,7 @@ def compare(
     folds: Annotated[int, typer.Option(min=2, help="Number of folds of cross-validation.")] = 5,
     test: Annotated[Path | None, typer.Option(metavar="FILE", help="Score on this table in place of folds.")] = None,
     groups: Annotated[
-        str | None,
-        typer.Option("--groups", "--group", metavar="COLUMN", help="Keep rows that share this value in one fold."),
+        str | None, typer.Option(metavar="COLUMN", help="Keep rows that share this value in one fold.")
     ] = None,
     text: Annotated[str | None, typer.Option(metavar="COLUMN", help="Compare text classifiers on this column.")] = None,
     counts: options.Counts = None,

@@ -55,6 +55,7 @@ def evaluate(
     """Score a model on a table. Raw numbers fall into the model's own bins, if it has any."""
     from pgmstudy import evaluate as scores
     from pgmstudy.estimate import Estimate
+    from pgmstudy.infer.size import parameter_count
     from pgmstudy.io.graphs import load_structure
     from pgmstudy.io.models.files import load_network
     from pgmstudy.io.sources import unless_unicode
@@ -92,7 +93,7 @@ def evaluate(
     with warnings.catch_warnings(action="ignore"):  # they would repeat the log-likelihood's note
         for measure in (scores.aic, scores.bic):
             found[measure.__name__] = Estimate(measure(network, table), unit="")
-    found["parameters"] = Estimate(scores.free_parameters(network), unit="")
+    found["parameters"] = Estimate(parameter_count(network).free, unit="")
     _show(found, len(table))
     if oddest:
         _show_oddest(network, table, oddest, base, seed)

@@ -15,7 +15,7 @@ def register(app: typer.Typer) -> None:
 
 def sample(
     model: asking.Network,
-    rows: Annotated[int, typer.Option("--rows", "-n", min=1, help="The number of rows.")] = 1000,
+    rows: Annotated[int, typer.Option(min=1, help="The number of rows.")] = 1000,
     given: asking.Given = None,
     do: asking.Do = None,
     likelihoods: asking.Likelihoods = None,

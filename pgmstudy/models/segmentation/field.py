@@ -76,7 +76,7 @@ class ImageField:
 
     Examples:
         >>> from pgmstudy.datasets import generate_scenes
-        >>> from pgmstudy.models import Segmenter
+        >>> from pgmstudy.models.segmentation import Segmenter
         >>> scenes = generate_scenes(3)
         >>> segmenter = Segmenter(superpixels=40, context="none", folds=2).fit(scenes.images, scenes.masks)
         >>> [field] = segmenter.fields(scenes.images[:1])

@@ -167,7 +167,7 @@ class Segmenter:
 
         Examples:
             >>> import numpy as np
-            >>> from pgmstudy.models import Segmenter
+            >>> from pgmstudy.models.segmentation import Segmenter
             >>> image, scribbles = np.zeros((40, 60, 3), np.uint8), np.full((40, 60), -1)
             >>> image[:, 30:] = 200, 120, 0
             >>> scribbles[10:30, 10], scribbles[10:30, 50] = 0, 1

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from pgmstudy.datasets import generate_scenes
-from pgmstudy.models import Segmenter
+from pgmstudy.models.segmentation import Segmenter
 
 
 @pytest.fixture(scope="session")

@@ -12,8 +12,7 @@ from PIL import Image
 from scipy import ndimage
 
 from pgmstudy import DataError, ModelError, PgmStudyError
-from pgmstudy.models import Segmenter
-from pgmstudy.models.segmentation import pretrained, segmentation_scores
+from pgmstudy.models.segmentation import Segmenter, pretrained, segmentation_scores
 from pgmstudy.models.segmentation.superpixels import pooled, split_image
 from pgmstudy.runtime.parallel import run_tasks
 

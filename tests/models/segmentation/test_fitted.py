@@ -6,8 +6,7 @@ import pandas as pd
 import pytest
 
 from pgmstudy import ModelError, PgmStudyError, TooLargeError
-from pgmstudy.models import Segmenter
-from pgmstudy.models.segmentation import fitted
+from pgmstudy.models.segmentation import Segmenter, fitted
 
 STORED = Path(__file__).parents[2] / "stored" / "segmenter_v1"
 

@@ -9,7 +9,7 @@ from PIL import Image, ImageFilter
 from sklearn.dummy import DummyClassifier
 
 from pgmstudy import DataError, PgmStudyWarning
-from pgmstudy.models import Segmenter
+from pgmstudy.models.segmentation import Segmenter
 from pgmstudy.models.segmentation.field import EdgeModel, Held, ImageField
 from pgmstudy.models.segmentation.mask_files import survey_masks
 from pgmstudy.models.segmentation.superpixels import split_image

@@ -10,8 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from pgmstudy import DataError, ModelError, PgmStudyError, PgmStudyWarning, TooLargeError
-from pgmstudy.models import Segmenter
-from pgmstudy.models.segmentation import segmentation_scores
+from pgmstudy.models.segmentation import Segmenter, segmentation_scores
 
 SMALL = {"superpixels": 60, "context": "none", "folds": 2}
 
