@@ -122,16 +122,25 @@ def _read(path: PathLike) -> Fitted:
                         f"{path} is a segmenter of format version {header['version']}, but this pgmstudy reads "
                         f"versions up to {_VERSION}. Upgrade pgmstudy."
                     )
-                return _checked(_unpacked(header, archive))
+                return _checked(_unpacked(_migrated(header), archive))
         except (ModelError, TooLargeError):
             raise
         except Exception as error:  # zip, zlib, NumPy and JSON each have their own errors
             raise ModelError(f"{path} is not a saved segmenter, or is damaged: {error}") from error
 
 
+def _migrated(header: dict[str, Any]) -> dict[str, Any]:
+    """The header of any version, as the current one would have it."""
+    if header["version"] == 1:
+        settings = header["settings"] | {"features": None}
+        return header | {"settings": settings, "class_scores": None, "signature": None}
+    return header
+
+
 def _unpacked(header: dict[str, Any], archive: Any) -> Fitted:
-    has_classifier, legend = any(name in archive for name in Perceptron._fields), header["legend"]
-    scores, known = header.get("class_scores"), header.get("signature")
+    has_classifier = any(name in archive for name in Perceptron._fields)
+    legend = header["legend"]
+    scores = header["class_scores"]
     return Fitted(
         Settings(**header["settings"]),
         pd.Series(list(map(str, header["class_names"])), np.array(header["classes"], dtype=np.int32)),
@@ -140,7 +149,7 @@ def _unpacked(header: dict[str, Any], archive: Any) -> Fitted:
         pd.DataFrame(header["search"]),
         Legend(legend["kind"], tuple((a, b) for a, b in legend["colours"]), tuple(legend["unlabelled"])),
         None if scores is None else pd.DataFrame(**scores).rename_axis("class"),
-        None if known is None else np.array(known, dtype=float),
+        None if header["signature"] is None else np.array(header["signature"], dtype=float),
     )
 
 

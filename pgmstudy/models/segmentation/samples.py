@@ -37,7 +37,7 @@ class Settings:
     pair_table: str
     folds: int
     seed: int
-    features: Any = None  # a function from an image to a feature map, or a pretrained model's source
+    features: Any  # a function from an image to a feature map, a pretrained model's source, or None
 
     def __post_init__(self) -> None:
         for name, least in (("superpixels", 1), ("resolution", 16), ("folds", 2), ("seed", 0)):
