@@ -16,7 +16,7 @@ import pytest
 from filelock import FileLock
 
 from pgmstudy import PgmStudyWarning, compare, load_network, save_network
-from pgmstudy.cli.kept import CODEC, fingerprint
+from pgmstudy.cli.checkpoints import CODEC, fingerprint
 from pgmstudy.comparison import running, trials
 from pgmstudy.comparison.saving import result_files
 from pgmstudy.infer import sample
@@ -25,8 +25,8 @@ from pgmstudy.report.file_names import comparison_files
 from pgmstudy.report.page import Report
 from pgmstudy.runtime import parallel
 from pgmstudy.runtime.checkpoints import Checkpoints
-from pgmstudy.runtime.parallel import keeping, run_tasks
-from pgmstudy.runtime.plain import NotPlainError
+from pgmstudy.runtime.codec import UnserialisableError
+from pgmstudy.runtime.parallel import checkpointing, run_tasks
 from pgmstudy.runtime.storage import write_folder
 
 ROWS = sample(load_network("cancer"), 60)[["Smoker", "Xray", "Dyspnoea"]]
@@ -60,11 +60,11 @@ def fits(monkeypatch):
 
 def twice(work, folder, monkeypatch):
     """The result, the result from what was kept, and the tasks that had to be run again."""
-    with keeping(Checkpoints(folder, {}, False, CODEC)):
+    with checkpointing(Checkpoints(folder, {}, False, CODEC)):
         first = work()
     again, run = [], parallel._run
     monkeypatch.setattr(parallel, "_run", lambda *task: again.append(task[-1]) or run(*task))
-    with keeping(Checkpoints(folder, {}, True, CODEC)):
+    with checkpointing(Checkpoints(folder, {}, True, CODEC)):
         return first, work(), again
 
 
@@ -88,7 +88,7 @@ def test_only_listed_classes_are_stored_or_built():
     for name in (*CODEC.records, *CODEC.converters):
         assert f"{resolve_name(name).__module__}:{resolve_name(name).__qualname__}" == name
     for value in (print, Path("x"), np.array([print])):
-        with pytest.raises(NotPlainError):
+        with pytest.raises(UnserialisableError):
             CODEC.dumps([value])
     with pytest.raises(KeyError):
         CODEC.loads(b'["types:SimpleNamespace", ["dict"]]\n')
@@ -158,7 +158,7 @@ def test_the_tasks_of_segmentation_are_all_kept(tmp_path, monkeypatch):
 
 def test_any_damaged_byte_means_computing_again(tmp_path):
     def ramps(resume):
-        with keeping(Checkpoints(tmp_path, {"data": "abc"}, resume, CODEC)):
+        with checkpointing(Checkpoints(tmp_path, {"data": "abc"}, resume, CODEC)):
             return [ramp.tolist() for ramp in run_tasks(np.arange, 0, [2, 3])]
 
     ramps(False)

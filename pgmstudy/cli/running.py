@@ -43,9 +43,9 @@ def long_run(
 
     `read` holds all that the command took from files, by what a message calls it.
     """
-    from pgmstudy.cli.kept import CODEC, fingerprint
+    from pgmstudy.cli.checkpoints import CODEC, fingerprint
     from pgmstudy.runtime.checkpoints import Checkpoints
-    from pgmstudy.runtime.parallel import keeping, on_cluster
+    from pgmstudy.runtime.parallel import checkpointing, on_cluster
 
     identity = {"the command": str(context.info_name), "pgmstudy's version": version("pgmstudy")}
     identity |= {each.opts[0]: repr(context.params[each.name]) for each in _parameters(context, naming_files=False)}
@@ -58,7 +58,7 @@ def long_run(
             note("Nothing to resume, so starting anew.")
         if scheduler:
             stack.enter_context(on_cluster(scheduler))
-        stack.enter_context(keeping(checkpoints))
+        stack.enter_context(checkpointing(checkpoints))
         try:
             yield
         except BaseException:

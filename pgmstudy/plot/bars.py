@@ -58,12 +58,16 @@ class Bars:
 
 
 def draw_with_bars(
-    frame: MixedGraph, lines: Sequence[drawing.Line], marginals: pd.Series, ax: Axes | None, highlight: Sequence[int]
+    frame: MixedGraph,
+    edges: Sequence[drawing.StyledEdge],
+    marginals: pd.Series,
+    ax: Axes | None,
+    highlight: Sequence[int],
 ) -> Axes:
     """As `draw_graph`, with each node's distribution below its name."""
     require_within("A graph with bars", len(frame.names), drawing.MOST_LABELS, "nodes", "Draw a part of it.")
-    require_within("A graph with bars", len(lines), drawing.MOST_ROUTED_EDGES, "edges", "Draw a part of it.")
-    ax = drawing.draw_graph(frame, lines, ax, labels=True, highlight=highlight, panels=_bars_of(marginals, frame.names))
+    require_within("A graph with bars", len(edges), drawing.MOST_ROUTED_EDGES, "edges", "Draw a part of it.")
+    ax = drawing.draw_graph(frame, edges, ax, labels=True, highlight=highlight, panels=_bars_of(marginals, frame.names))
     if not marginals.attrs.get("exact", True):
         remark = f"Approximate, by {marginals.attrs['method']}"
         ax.text(1, 0, remark, transform=ax.transAxes, ha="right", va="bottom", color=GREY, size=8)

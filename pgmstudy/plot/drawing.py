@@ -43,7 +43,7 @@ class Stroke:
     label: str = ""
 
 
-Line = tuple[int, int, bool, Stroke]
+StyledEdge = tuple[int, int, bool, Stroke]
 """The positions of an edge's source and target, whether it has an arrowhead, and its stroke."""
 
 
@@ -58,7 +58,7 @@ class Panel(Protocol):
 
 def draw_graph(
     frame: MixedGraph,
-    lines: Sequence[Line],
+    edges: Sequence[StyledEdge],
     ax: Axes | None,
     *,
     labels: bool | None,
@@ -66,11 +66,11 @@ def draw_graph(
     highlight: Sequence[int] = (),
     panels: Sequence[Panel] = (),
 ) -> Axes:
-    """Draw `lines` among nodes whose places depend only on `frame` and any `panels`."""
+    """Draw `edges` among nodes whose places depend only on `frame` and any `panels`."""
     n = len(frame.names)
     require_within("The graph to draw", n, MOST_NODES, "nodes", "Draw a part of it.")
-    ends = np.array([line[:2] for line in lines], dtype=np.int64).reshape(-1, 2)
-    labelled = n <= MOST_LABELS and len(lines) <= MOST_ROUTED_EDGES if labels is None else labels
+    ends = np.array([edge[:2] for edge in edges], dtype=np.int64).reshape(-1, 2)
+    labelled = n <= MOST_LABELS and len(edges) <= MOST_ROUTED_EDGES if labels is None else labels
     texts = [_wrapped(name) for name in frame.names] if labelled else []
     bodies = np.array([panel.size for panel in panels]) if panels else np.zeros((n, 2))
     if not n:
@@ -88,8 +88,8 @@ def draw_graph(
     ax = _canvas(ax, low, high, len(legend))
     scaler = _Scaler(ax)
     ax.add_artist(scaler)
-    for stroke in dict.fromkeys(line[3] for line in lines):
-        chosen = [(path, line[2]) for path, line in zip(paths, lines, strict=True) if line[3] == stroke]
+    for stroke in dict.fromkeys(edge[3] for edge in edges):
+        chosen = [(path, edge[2]) for path, edge in zip(paths, edges, strict=True) if edge[3] == stroke]
         scaler.lines.append(_draw_edges(ax, chosen, stroke, 1 if labelled else 0.55))
     boxes = [
         FancyBboxPatch(corner, width, height, f"round,pad=0,rounding_size={min(0.05, height / 2)}")

@@ -65,11 +65,11 @@ def plot_network(
     graph = as_mixed(structure)
     frame = _frame(graph, like)
     position = {str(name): index for index, name in enumerate(frame.names)}
-    lines = [(position[str(a)], position[str(b)], directed, Stroke()) for a, b, directed in graph.edges()]
+    styled = [(position[str(a)], position[str(b)], directed, Stroke()) for a, b, directed in graph.edges()]
     marked = Variables(tuple(position), ()).positions([str(name) for name in as_names(highlight)])
     if marginals is not None:
-        return draw_with_bars(frame, lines, marginals, ax, marked)
-    return draw_graph(frame, lines, ax, labels=labels, highlight=marked)
+        return draw_with_bars(frame, styled, marginals, ax, marked)
+    return draw_graph(frame, styled, ax, labels=labels, highlight=marked)
 
 
 def plot_structure_comparison(
@@ -93,12 +93,12 @@ def plot_structure_comparison(
     frame, counts = result._truth_as_given, result.counts
     strokes = {status: Stroke(*style, f"{status} ({counts[status]})") for status, style in _STATUS_STYLES.items()}
     position = {str(name): index for index, name in enumerate(frame.names)}
-    lines = []
+    styled = []
     for source, target, status, truth, learned in result.edges.itertuples(index=False):
         a, b, mark = position[str(source)], position[str(target)], learned or truth
-        lines.append((*((b, a) if mark == "<-" else (a, b)), mark != "--", strokes[status]))
+        styled.append((*((b, a) if mark == "<-" else (a, b)), mark != "--", strokes[status]))
     legend = [stroke for status, stroke in strokes.items() if counts[status]]
-    return draw_graph(frame, lines, ax, labels=labels, legend=legend)
+    return draw_graph(frame, styled, ax, labels=labels, legend=legend)
 
 
 def plot_edge_confidence(
@@ -133,8 +133,9 @@ def plot_edge_confidence(
     frame = _frame(_graph_of(names, edges), like)
     position = {str(name): index for index, name in enumerate(frame.names)}
     strokes = [next(s for least, s in _CONFIDENCE_STROKES.items() if share >= least) for share in shown["adjacency"]]
-    lines = [(position[str(a)], position[str(b)], head, s) for (a, b, head), s in zip(edges, strokes, strict=True)]
-    return draw_graph(frame, lines, ax, labels=labels, legend=[s for s in _CONFIDENCE_STROKES.values() if s in strokes])
+    styled = [(position[str(a)], position[str(b)], head, s) for (a, b, head), s in zip(edges, strokes, strict=True)]
+    legend = [stroke for stroke in _CONFIDENCE_STROKES.values() if stroke in strokes]
+    return draw_graph(frame, styled, ax, labels=labels, legend=legend)
 
 
 def _graph_of(names: Sequence[Hashable], edges: Iterable[tuple[Hashable, Hashable, bool]]) -> MixedGraph:

@@ -12,7 +12,7 @@ from pgmstudy.errors import PgmStudyError, PgmStudyWarning, listing
 from pgmstudy.runtime.storage import UNFINISHED, write_file
 
 _IDENTITY = "run.json"
-_VERSION = 2  # the first had pickles, and no number
+_VERSION = 2
 _SEAL_BYTES = 32
 
 
@@ -43,24 +43,25 @@ class Checkpoints:
     def begin_stage(self, n_tasks: int) -> dict[int, Any]:
         """Move on to the run's next set of tasks, and return those of them that had finished and are undamaged."""
         self._stage += 1
-        kept = [number for number in range(n_tasks) if self.continued and self._path(number).is_file()]
+        saved = [number for number in range(n_tasks) if self.continued and self._path(number).is_file()]
         results = {}
-        for number in kept:
+        for number in saved:
             content = self._path(number).read_bytes()
-            seal, plain = content[:_SEAL_BYTES], content[_SEAL_BYTES:]
-            if seal == _seal(self.identity, self._path(number).name, plain):
+            seal = content[:_SEAL_BYTES]
+            payload = content[_SEAL_BYTES:]
+            if seal == _seal(self.identity, self._path(number).name, payload):
                 try:
-                    results[number] = self._codec.loads(plain)
+                    results[number] = self._codec.loads(payload)
                 except Exception:  # JSON, NumPy, pandas and the model readers each have their own errors
                     continue
-        if len(results) < len(kept):
-            _warn(f"Kept tasks that are damaged, and are computed again: {len(kept) - len(results):,}.")
+        if len(results) < len(saved):
+            _warn(f"Kept tasks that are damaged, and are computed again: {len(saved) - len(results):,}.")
         return results
 
-    def keep(self, number: int, result: Any) -> None:
+    def save(self, number: int, result: Any) -> None:
         """A result that is not plain data is not kept, so a resumed run computes it again."""
         try:
-            plain = self._codec.dumps(result)
+            payload = self._codec.dumps(result)
         except PgmStudyError:
             return
         if not self._started:
@@ -68,7 +69,7 @@ class Checkpoints:
             record = {"version": _VERSION, "identity": self.identity, "seal": _seal(self.identity).hex()}
             write_file(self.folder / _IDENTITY, json.dumps(record).encode())
             self._started = True
-        write_file(self._path(number), _seal(self.identity, self._path(number).name, plain) + plain)
+        write_file(self._path(number), _seal(self.identity, self._path(number).name, payload) + payload)
 
     def discard(self) -> None:
         (self.folder / _IDENTITY).unlink(missing_ok=True)  # first, so that half a removal is never resumed

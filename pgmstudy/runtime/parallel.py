@@ -52,7 +52,7 @@ def run_tasks(
     for number, result in _finished(place, partial(_run, function), shared, waiting, n_jobs):
         results[number] = result
         if place.checkpoints:
-            place.checkpoints.keep(number, result)
+            place.checkpoints.save(number, result)
         if progress:
             progress(len(results), len(tasks))
     return [results[number] for number in range(len(tasks))]
@@ -82,7 +82,7 @@ def on_cluster(address: str) -> Iterator[None]:
 
 
 @contextmanager
-def keeping(checkpoints: Checkpoints) -> Iterator[None]:
+def checkpointing(checkpoints: Checkpoints) -> Iterator[None]:
     """Within this block, each finished task is stored, and one that is already stored is not run again."""
     with _placed(_Place((_place.get() or _Place()).client, checkpoints)):
         yield

@@ -103,7 +103,7 @@ def _show_oddest(network: Any, table: "pd.DataFrame", n: int, base: float | None
     import pandas as pd
 
     from pgmstudy.estimate import log_unit
-    from pgmstudy.evaluate.oddities import oddest_rows
+    from pgmstudy.evaluate.outliers import oddest_rows
     from pgmstudy.tables.states import plain
 
     divisor, unit = log_unit(base)

@@ -66,8 +66,8 @@ def named_columns(table: pd.DataFrame, chosen: Mapping[str, Hashable]) -> tuple[
         _question_status(table, found, others)
     _question_lookalikes(found, others)
     standard = {role: table[found[role]] for role in ROLES if role in found}
-    kept = {f"{name} (unused)" if name in ROLES else name: table[name] for name in others}
-    return pd.DataFrame(standard | kept), found
+    extra = {f"{name} (unused)" if name in ROLES else name: table[name] for name in others}
+    return pd.DataFrame(standard | extra), found
 
 
 def positional_columns(table: pd.DataFrame, marker: int | None) -> pd.DataFrame:

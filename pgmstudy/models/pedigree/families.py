@@ -126,8 +126,8 @@ class Pedigree:
         child = {"family": homes.pop(), "id": name, "sex": sex, "liability": liability}
         child["proband"] = False if "proband" in self.table else None
         child |= {role: parent["id"] for role, parent in parents.items()}
-        kept = {key: [value] for key, value in child.items() if value is not None}
-        return Pedigree(pd.concat([self.table, pd.DataFrame(kept)]), self.status_codes)
+        row = {key: [value] for key, value in child.items() if value is not None}
+        return Pedigree(pd.concat([self.table, pd.DataFrame(row)]), self.status_codes)
 
     def with_liability(self, *columns: str, bands: Mapping[str, Sequence[float]] | None = None) -> Pedigree:
         """Put people into liability classes, each of which has a penetrance of its own.

@@ -11,7 +11,7 @@ from pgmstudy.errors import DataError, ModelError
 from pgmstudy.models.pedigree.families import Pedigree
 from pgmstudy.models.pedigree.inconsistencies import require_possible
 from pgmstudy.models.pedigree.intervals import profile_intervals
-from pgmstudy.models.pedigree.likelihood import Likelihood, Summit
+from pgmstudy.models.pedigree.likelihood import Likelihood, LocalMaximum
 from pgmstudy.models.pedigree.locus import Inheritance
 from pgmstudy.models.pedigree.queries import peel, peel_probands
 from pgmstudy.models.pedigree.records import classes_with_data, read_records
@@ -40,7 +40,7 @@ class Fit:
     log_likelihood: float
     n_parameters: int
     converged: bool
-    summits: tuple[float, ...]
+    restart_log_likelihoods: tuple[float, ...]
     has_allele: bool = True
 
 
@@ -66,19 +66,19 @@ def fit_model(model: Inheritance, mode: str | None, pedigree: Pedigree, settings
     peeling, opened = peel(model, pedigree, records), space.model(starts[0])
     require_possible(opened, pedigree, records, peeling.log_likelihoods(opened))
     likelihood = Likelihood(space, peeling, peel_probands(model, pedigree, records) if settings.given_proband else None)
-    summits = run_tasks(Likelihood.climb, likelihood, starts, settings.n_jobs)
+    maxima = run_tasks(Likelihood.maximise, likelihood, starts, settings.n_jobs)
     if mode == "free" and untyped and learn == {"frequencies", "penetrance"} and not settings.keep_zeros:
-        summits = [_risky_allele_second(space, summit) for summit in summits]
-    top = max(summit.log_likelihood for summit in summits)
-    best = next(summit for summit in summits if summit.log_likelihood >= top - _BETTER)
+        maxima = [_risky_allele_second(space, maximum) for maximum in maxima]
+    top = max(maximum.log_likelihood for maximum in maxima)
+    best = next(maximum for maximum in maxima if maximum.log_likelihood >= top - _BETTER)
     values = space.vector(best.weights)[list(space.reported.values())]
     estimates = pd.DataFrame({"estimate": values.round(8)})
     if settings.level is not None:
-        estimates = estimates.join(profile_intervals(likelihood, [best, *summits], settings.level))
+        estimates = estimates.join(profile_intervals(likelihood, [best, *maxima], settings.level))
     estimates.index = pd.Index(list(space.reported), name="parameter")
-    heights = tuple(summit.log_likelihood for summit in summits)
+    log_likelihoods = tuple(maximum.log_likelihood for maximum in maxima)
     fitted = space.model(best.weights)
-    return Fit(fitted, estimates, best.log_likelihood, space.n_free, best.converged, heights, has_allele)
+    return Fit(fitted, estimates, best.log_likelihood, space.n_free, best.converged, log_likelihoods, has_allele)
 
 
 def _starts(space: Weights, restarts: int, seed: int) -> list[np.ndarray]:
@@ -90,9 +90,9 @@ def _starts(space: Weights, restarts: int, seed: int) -> list[np.ndarray]:
     return [near, *(space.normalised(np.sqrt(near * (draw + 1e-4))) for draw in draws)]
 
 
-def _risky_allele_second(space: Weights, summit: Summit) -> Summit:
+def _risky_allele_second(space: Weights, maximum: LocalMaximum) -> LocalMaximum:
     """Phenotypes alone cannot tell which allele is which, so the second is by convention the one of higher risk."""
-    model = space.model(summit.weights)
+    model = space.model(maximum.weights)
     if model.penetrance[:, -1, 1].sum() >= model.penetrance[:, 0, 1].sum():
-        return summit
-    return summit._replace(weights=np.vstack([model.frequencies[::-1], model.penetrance[:, ::-1].reshape(-1, 2)]))
+        return maximum
+    return maximum._replace(weights=np.vstack([model.frequencies[::-1], model.penetrance[:, ::-1].reshape(-1, 2)]))

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.optimize import minimize
 from scipy.stats import chi2
 
-from pgmstudy.models.pedigree.likelihood import Likelihood, Summit
+from pgmstudy.models.pedigree.likelihood import Likelihood, LocalMaximum
 from pgmstudy.models.pedigree.weights import Angles
 
 _STEP = 1e-5  # radians, for the curvature
@@ -19,15 +19,15 @@ _HALVINGS = 12
 _WIDE = 0.5
 
 
-def profile_intervals(likelihood: Likelihood, summits: Sequence[Summit], level: float) -> pd.DataFrame:
-    """Each parameter's range over the models that a likelihood-ratio test would not reject; the best summit is first.
+def profile_intervals(likelihood: Likelihood, maxima: Sequence[LocalMaximum], level: float) -> pd.DataFrame:
+    """Each parameter's range over the models that a likelihood-ratio test would not reject; the best maximum is first.
 
     A parameter is `pinned` unless the likelihood is flat along it or its range is wider than a half.
     """
-    space, best = likelihood.space, summits[0]
+    space, best = likelihood.space, maxima[0]
     region = _Region(likelihood, best, chi2.ppf(level, 1) / 2)
-    for summit in summits:
-        region.visit(summit.weights, summit.log_likelihood)
+    for maximum in maxima:
+        region.visit(maximum.weights, maximum.log_likelihood)
     entries = list(space.reported.values())
     ends = [(entry, sign) for entry in entries for sign in (-1, 1)]
     reached = [region.push(entry, sign) for entry, sign in ends]
@@ -40,17 +40,17 @@ def profile_intervals(likelihood: Likelihood, summits: Sequence[Summit], level: 
 
 
 class _Region:
-    """The models within `drop` nats of the summit. Every one that is met on the way widens every interval."""
+    """The models within `drop` nats of the maximum. Every one that is met on the way widens every interval."""
 
-    def __init__(self, likelihood: Likelihood, summit: Summit, drop: float) -> None:
+    def __init__(self, likelihood: Likelihood, maximum: LocalMaximum, drop: float) -> None:
         self.likelihood, self.space, self.drop = likelihood, likelihood.space, drop
-        self.floor = summit.log_likelihood - drop
-        self.chart = Angles(self.space.used, summit.weights)
-        self.estimate = self.space.vector(summit.weights)
+        self.floor = maximum.log_likelihood - drop
+        self.chart = Angles(self.space.used, maximum.weights)
+        self.estimate = self.space.vector(maximum.weights)
         self.lower, self.upper = self.estimate.copy(), self.estimate.copy()
         information, axes = np.linalg.eigh(self._curvature())
         self.ridges = axes[:, information < _FLAT]
-        # Given the probands, a vanishing allele may fit best. The summit is then a spike, sharper than seeing every
+        # Given the probands, a vanishing allele may fit best. The maximum is then a spike, sharper than seeing every
         # allele could make it, which says nothing of the region's shape.
         sharpest = 4.0 * 2 * len(likelihood.records.kind)
         self.is_spike = information.max() > 10 * sharpest
@@ -66,7 +66,7 @@ class _Region:
         return bool(np.linalg.norm(self._direction(entry) @ self.ridges) > 0.05)
 
     def push(self, entry: int, sign: int, origin: np.ndarray | None = None) -> np.ndarray:
-        """Move one entry as far up or down as the region allows, from the summit or `origin`. Return where it ended."""
+        """Move one entry as far up or down as the region allows, from the maximum or `origin`. Return where it ends."""
         if self._left(entry, sign) < 1e-9:
             return np.zeros(len(self.units))
         radius = np.sqrt(2 * self.drop)
@@ -139,7 +139,7 @@ class _Region:
         return parts.sum(), self.chart.gradient(angles, parts)
 
     def _direction(self, entry: int) -> np.ndarray:
-        """The unit change of angles that raises an entry most, taken a little off the summit, where 0 has no slope."""
+        """The unit change of angles that raises an entry most, taken a little off the maximum, where 0 has no slope."""
         gradient = self._entry(entry, self.chart.centre + _STEP)[1]
         return gradient / np.linalg.norm(gradient)
 

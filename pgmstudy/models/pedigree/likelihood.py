@@ -1,4 +1,4 @@
-"""The likelihood that a fit maximises, and the climb to its top."""
+"""The likelihood that a fit maximises, and its maximisation."""
 
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ _MOST_STEPS = 300
 _SETTLED = 1e-6  # nats gained in a whole round
 
 
-class Summit(NamedTuple):
+class LocalMaximum(NamedTuple):
     weights: np.ndarray
     log_likelihood: float
     converged: bool
@@ -39,7 +39,7 @@ class Likelihood:
         total, counts = self.expectation(chart.weights(angles))
         return total, chart.gradient(angles, counts)
 
-    def climb(self, weights: np.ndarray) -> Summit:
+    def maximise(self, weights: np.ndarray) -> LocalMaximum:
         """EM while it is fast, then quasi-Newton steps on the exact gradient that EM's counts give.
 
         Conditioning takes counts away and may leave them negative, so that EM's second step does not apply.
@@ -50,8 +50,8 @@ class Likelihood:
         for _ in range(_ROUNDS):
             before, (weights, reached) = reached, self._quasi_newton(weights)
             if reached - before < _SETTLED:
-                return Summit(weights, reached, True)
-        return Summit(weights, reached, False)
+                return LocalMaximum(weights, reached, True)
+        return LocalMaximum(weights, reached, False)
 
     def _quasi_newton(self, weights: np.ndarray) -> tuple[np.ndarray, float]:
         chart = Angles(self.space.used, weights)

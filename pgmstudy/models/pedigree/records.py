@@ -45,9 +45,9 @@ class Records(NamedTuple):
     def among(self, members: np.ndarray) -> "Records":
         return Records(*(array[members] for array in self))
 
-    def only(self, kept: np.ndarray) -> "Records":
+    def only(self, mask: np.ndarray) -> "Records":
         """Forget what was observed about everyone outside a mask."""
-        phenotype, typed, test = (np.where(kept, codes, MISSING) for codes in (self.phenotype, self.typed, self.test))
+        phenotype, typed, test = (np.where(mask, codes, MISSING) for codes in (self.phenotype, self.typed, self.test))
         return self._replace(phenotype=phenotype, typed=typed, test=test)
 
 

@@ -375,7 +375,7 @@ class FittedTrait(Trait):
         super().__init__(fit.model, start.name, start.mode, start._learned)
         self.estimates, self.given_proband = fit.estimates, given_proband
         self.max_log_likelihood, self.n_parameters = fit.log_likelihood, fit.n_parameters
-        self.converged, self.restart_log_likelihoods = fit.converged, fit.summits
+        self.converged, self.restart_log_likelihoods = fit.converged, fit.restart_log_likelihoods
         self._has_allele = fit.has_allele
 
     @property

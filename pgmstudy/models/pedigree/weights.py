@@ -124,24 +124,24 @@ def _from_here_on(rows: np.ndarray) -> np.ndarray:
 
 
 def _without_zeros(block: Block) -> Block:
-    kept = block.start > 0
-    return block._replace(effects=block.effects[:, kept], start=block.start[kept])
+    positive = block.start > 0
+    return block._replace(effects=block.effects[:, positive], start=block.start[positive])
 
 
 def _blocks(model: Inheritance, mode: str | None, learn: Collection[str]) -> Iterator[Block]:
     vector, locus = model.vector(), model.locus
     entries = model.with_vector(np.arange(len(vector)))
 
-    def plain(row: np.ndarray, names: list[str]) -> Block:
+    def unconstrained(row: np.ndarray, names: list[str]) -> Block:
         # Of two outcomes, the second says it all.
         reported = list(zip(names, row.tolist(), strict=True))
         return Block(row, np.eye(len(row)), vector[row], dict(reported[1:] if len(row) == 2 else reported))
 
     if "frequencies" in learn:
-        yield plain(entries.frequencies, [f"frequency of {allele}" for allele in locus.alleles])
+        yield unconstrained(entries.frequencies, [f"frequency of {allele}" for allele in locus.alleles])
     if "transmission" in learn:
         for pair, row in zip(locus.pair_names, entries.gametes, strict=True):
-            yield plain(row, [f"P({pair} passes on {allele})" for allele in locus.alleles])
+            yield unconstrained(row, [f"P({pair} passes on {allele})" for allele in locus.alleles])
     if "penetrance" in learn:
         for number, table in enumerate(entries.penetrance):
             within = [str(c) if len(str(c)) > 2 else f"class {c}" for c in model.classes[number : number + 1]]
@@ -149,7 +149,7 @@ def _blocks(model: Inheritance, mode: str | None, learn: Collection[str]) -> Ite
                 yield _ordered_risks(table, vector, np.array(RAISED_RISK[mode], dtype=bool), locus.pair_names, within)
                 continue
             for pair, row in zip(locus.pair_names, table, strict=True):
-                yield plain(row, [_chance(phenotype, [pair, *within]) for phenotype in model.phenotypes])
+                yield unconstrained(row, [_chance(phenotype, [pair, *within]) for phenotype in model.phenotypes])
 
 
 def _ordered_risks(

@@ -200,8 +200,8 @@ def _open_mask(path: Path) -> _Mask:
     if len(distinct) > MAX_CLASSES:
         raise TooLargeError(f"{path} holds {len(distinct):,} values; the limit is {MAX_CLASSES} classes. {_NOT_A_MASK}")
     distinct, colours = distinct.tolist(), colours.tolist()
-    plain = [colour for colour in (0, _WHITE) if colour in colours and visible.all()]
-    canvas = next((colour for colour in plain if np.mean(places == colours.index(colour)) > 0.5), None)
+    backgrounds = [colour for colour in (0, _WHITE) if colour in colours and visible.all()]
+    canvas = next((colour for colour in backgrounds if np.mean(places == colours.index(colour)) > 0.5), None)
     return _Mask(kind, distinct, colours, places, painted is not None, canvas)
 
 

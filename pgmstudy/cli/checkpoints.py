@@ -1,4 +1,4 @@
-"""What a run keeps in order to resume: its tasks' results as plain data, and a fingerprint of what it read."""
+"""What a run's checkpoints hold: its tasks' results as plain data, and a fingerprint of what it read."""
 
 import hashlib
 from collections.abc import Iterator, Mapping
@@ -11,7 +11,7 @@ import pandas as pd
 from pgmstudy.io.models.files import network_bytes, network_from_bytes, network_suffix
 from pgmstudy.networks.graphs import has_tables
 from pgmstudy.networks.patterns import as_mixed
-from pgmstudy.runtime.plain import Codec, Converter
+from pgmstudy.runtime.codec import Codec, Converter
 
 
 def _model_file(model: Any) -> bytes:
@@ -27,14 +27,14 @@ def _classifier_file(classifier: Any) -> bytes:
 def _classifier(content: bytes) -> Any:
     from pgmstudy.models.text_file import classifier_from_bytes
 
-    return classifier_from_bytes(content, "A kept task")
+    return classifier_from_bytes(content, "A checkpoint")
 
 
 # By name, so that no command imports the others' libraries.
 _RECORDS = (
     "pgmstudy.estimate:Estimate",
     "pgmstudy.comparison.trials:Outcome",
-    "pgmstudy.models.pedigree.likelihood:Summit",
+    "pgmstudy.models.pedigree.likelihood:LocalMaximum",
     "pgmstudy.models.pedigree.locus:Inheritance",
     "pgmstudy.models.pedigree.locus:Locus",
     "pgmstudy.models.pedigree.trait:FittedTrait",

@@ -16,13 +16,13 @@ _SCALARS = (type(None), bool, int, float, str)
 _COLLECTIONS = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
 
 
-class NotPlainError(PgmStudyError):
+class UnserialisableError(PgmStudyError):
     """A value holds something that the codec does not list."""
 
 
 class Converter(NamedTuple):
-    to_plain: Callable[[Any], Any]
-    from_plain: Callable[[Any], Any]
+    encode: Callable[[Any], Any]
+    decode: Callable[[Any], Any]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Codec:
         if kind in _COLLECTIONS:
             return _COLLECTIONS[kind](parts)
         if kind in self.converters:
-            return self.converters[kind].from_plain(*parts)
+            return self.converters[kind].decode(*parts)
         if kind in self.records:
             return _record(resolve_name(kind), *parts)
         return _BUILDERS[kind](*parts)
@@ -72,7 +72,7 @@ class Codec:
         if type(value) in _COLLECTIONS.values():
             return type(value).__name__, value
         if name in self.converters:
-            return name, [self.converters[name].to_plain(value)]
+            return name, [self.converters[name].encode(value)]
         if name in self.records:
             return name, [value._asdict() if hasattr(value, "_asdict") else vars(value)]
         match value:
@@ -94,7 +94,7 @@ class Codec:
                 return "index", [_cells(value), value.name]
             case pd.Categorical():
                 return "categorical", [value.codes, value.categories, value.ordered]
-        raise NotPlainError(f"{name} cannot be stored as plain data.")
+        raise UnserialisableError(f"{name} cannot be stored as plain data.")
 
 
 def _cells(column: pd.Series | pd.Index) -> tuple[Any, str | None]:

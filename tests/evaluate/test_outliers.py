@@ -4,7 +4,7 @@ import pytest
 
 from pgmstudy import load_network, read_table
 from pgmstudy.errors import PgmStudyWarning
-from pgmstudy.evaluate.oddities import oddest_rows
+from pgmstudy.evaluate.outliers import oddest_rows
 from pgmstudy.infer import sample
 from pgmstudy.learn import fit_parameters, learn_structure
 from tests import mixed, oracles
