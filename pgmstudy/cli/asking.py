@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from pgmstudy.cli.console import note, say
-from pgmstudy.cli.pairs import named_values
+from pgmstudy.cli.constraints import named_values
 from pgmstudy.errors import PgmStudyError
 
 if TYPE_CHECKING:

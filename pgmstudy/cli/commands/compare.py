@@ -9,8 +9,16 @@ import typer
 
 from pgmstudy.cli import options
 from pgmstudy.cli.console import note, progress_bar, say, show_table
-from pgmstudy.cli.constraints import Forbid, MaxParents, Require, Tier, column_named, columns_named, constraints
-from pgmstudy.cli.pairs import named_values
+from pgmstudy.cli.constraints import (
+    Forbid,
+    MaxParents,
+    Require,
+    Tier,
+    column_named,
+    columns_named,
+    constraints,
+    named_values,
+)
 from pgmstudy.cli.running import Resume, Scheduler, claim, long_run
 from pgmstudy.runtime.locking import locked
 

@@ -8,8 +8,7 @@ import typer
 
 from pgmstudy.cli import asking, options
 from pgmstudy.cli.console import say, show_table
-from pgmstudy.cli.constraints import columns_named
-from pgmstudy.cli.pairs import named_values
+from pgmstudy.cli.constraints import columns_named, named_values
 from pgmstudy.errors import PgmStudyError
 
 if TYPE_CHECKING:

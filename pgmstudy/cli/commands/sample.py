@@ -6,7 +6,7 @@ import typer
 
 from pgmstudy.cli import asking, options
 from pgmstudy.cli.console import note
-from pgmstudy.cli.pairs import named_values
+from pgmstudy.cli.constraints import named_values
 
 
 def register(app: typer.Typer) -> None:

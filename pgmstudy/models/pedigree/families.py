@@ -11,8 +11,7 @@ import pandas as pd
 
 from pgmstudy.errors import DataError, listing, require_choice, suggestion
 from pgmstudy.limits import require_within
-from pgmstudy.models.pedigree.lineage import SEXES, trace_lineage
-from pgmstudy.models.pedigree.relatedness import inbreeding_coefficients, kinship_matrix
+from pgmstudy.models.pedigree.lineage import SEXES, inbreeding_coefficients, kinship_matrix, trace_lineage
 from pgmstudy.tables.states import as_number, plain, sort_key
 
 MAX_PEOPLE = 2_000_000

@@ -1,4 +1,4 @@
-"""Who descends from whom, as arrays, with the checks that make it a pedigree."""
+"""Who descends from whom, as arrays: the checks that make it a pedigree, and kinship at an autosomal locus."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.errors import DataError, listing
+from pgmstudy.limits import require_within
 
 NOBODY = -1
 UNKNOWN, MALE, FEMALE = 0, 1, 2
 SEXES = {"male": MALE, "female": FEMALE}
+MAX_KINSHIP_PEOPLE = 10_000  # their matrix takes 0.8 GB
 
 
 class Lineage(NamedTuple):
@@ -177,3 +179,39 @@ def _generations(father: np.ndarray, mother: np.ndarray, name: Callable[[int], s
         line = ", child of ".join(name(person) for person in [*loop, loop[0]][:12])
         raise DataError(f"{name(loop[0])} is their own ancestor: {line}{', ...' if len(loop) > 11 else ''}.")
     return np.array(generation, dtype=np.int64)
+
+
+def kinship_matrix(lineage: Lineage) -> np.ndarray:
+    """The chance, for each pair, that an allele drawn from one is a copy by descent of one drawn from the other.
+
+    Founders are taken to be unrelated.
+    """
+    n = len(lineage.father)
+    require_within("The kinship matrix", n, MAX_KINSHIP_PEOPLE, "people", "Select one family, or a smaller one.")
+    kinship = np.zeros((n + 1, n + 1))  # the last row and column are nobody's, and stay zero
+    lineage = lineage.through_first_twins()
+    for people in lineage.generations():
+        father, mother = lineage.father[people], lineage.mother[people]
+        for person, his, hers in zip(people, father, mother, strict=True):
+            kinship[person] = kinship[:, person] = (kinship[his] + kinship[hers]) / 2
+        kinship[people, people] = (1 + kinship[father, mother]) / 2
+    later = np.flatnonzero(lineage.is_later_twin)
+    kinship[later] = kinship[lineage.first_twin[later]]
+    kinship[:, later] = kinship[:, lineage.first_twin[later]]
+    return kinship[:n, :n]
+
+
+def inbreeding_coefficients(lineage: Lineage) -> np.ndarray:
+    """The kinship of each person's parents."""
+    lineage = lineage.through_first_twins()
+    couples = lineage.couples()
+    graph = nx.Graph((couple, person) for couple, children in couples.items() for person in (*couple, *children))
+    coefficients = np.zeros(len(lineage.father))
+    # Every path that relates two parents closes a loop, so only the loops need a matrix, however large the family.
+    for part in nx.connected_components(nx.k_core(graph, 2)):
+        looped = [node for node in part if isinstance(node, tuple)]
+        members = sorted({parent for couple in looped for parent in couple})
+        kinship = kinship_matrix(lineage.among(np.array(members)))
+        for couple in looped:
+            coefficients[couples[couple]] = kinship[tuple(np.searchsorted(members, couple))]
+    return coefficients
