@@ -14,7 +14,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function, *, cache: bool = True, **options: Any) -> Function:
     """Compile a function that Python calls. It may use functions and constants of its own file and of the engine."""
-    compiled: Any = njit(nogil=True, no_cfunc_wrapper=True, **options)(function)
+    options |= {"nogil": True, "no_cfunc_wrapper": True}
+    compiled: Any = njit(**options)(function)
     if cache:
         with suppress(RuntimeError):  # Numba found no folder that it may write its cache in
             compiled._cache = _Cache(function)  # what cache=True does, with Numba's own class

@@ -85,8 +85,8 @@ def teaching_network(name: str) -> DiscreteBayesianNetwork:
 
     Args:
         name: `"chain"` (X -> Z -> Y), `"fork"` (X <- Z -> Y), `"collider"` (X -> Z <- Y), `"rain"` (Coats <- Rain ->
-            Accidents), `"lightning"` (Rain <- Lightning -> Thunder), or
-            `"seven_nodes"`, which is P(X1) P(X2) P(X3) P(X4 | X1, X2, X3) P(X5 | X1, X3) P(X6 | X4) P(X7 | X4, X5).
+            Accidents), `"lightning"` (Rain <- Lightning -> Thunder), or `"seven_nodes"`, which is
+            P(X1) P(X2) P(X3) P(X4 | X1, X2, X3) P(X5 | X1, X3) P(X6 | X4) P(X7 | X4, X5).
 
     Returns:
         A pgmpy `DiscreteBayesianNetwork`.
