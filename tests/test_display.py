@@ -12,7 +12,7 @@ import pytest
 import pgmstudy
 from pgmstudy import evaluate, infer, learn, models
 from pgmstudy.models import pedigree
-from tests.test_public_api import public_objects
+from tests.test_docstrings import public_objects
 
 MARKUP = "<img src=x>"
 NOT_RESULTS = {"Report", "CaseStudy"}  # pages, which are saved and opened

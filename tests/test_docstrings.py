@@ -23,15 +23,19 @@ def public_members(kind):
             yield name, member
 
 
-def documented():
+def public_objects():
     for package in PACKAGES:
         module = import_module(package)
         for name in module.__all__:
-            thing = getattr(module, name)
-            if not inspect.ismodule(thing):
+            if not inspect.ismodule(thing := getattr(module, name)):
                 yield f"{package}.{name}", thing
-            if inspect.isclass(thing):
-                yield from ((f"{package}.{name}.{key}", member) for key, member in public_members(thing))
+
+
+def documented():
+    for path, thing in public_objects():
+        yield path, thing
+        if inspect.isclass(thing):
+            yield from ((f"{path}.{name}", member) for name, member in public_members(thing))
 
 
 THINGS = dict(documented())
