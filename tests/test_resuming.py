@@ -19,13 +19,13 @@ from pgmstudy import PgmStudyWarning, compare, load_network, save_network
 from pgmstudy.cli.checkpoints import CODEC, fingerprint
 from pgmstudy.comparison import running, trials
 from pgmstudy.comparison.saving import result_files
+from pgmstudy.errors import PgmStudyError
 from pgmstudy.infer import sample
 from pgmstudy.report import comparison as comparison_page
 from pgmstudy.report.file_names import comparison_files
 from pgmstudy.report.page import Report
 from pgmstudy.runtime import parallel
 from pgmstudy.runtime.checkpoints import Checkpoints
-from pgmstudy.runtime.codec import UnserialisableError
 from pgmstudy.runtime.parallel import checkpointing, run_tasks
 from pgmstudy.runtime.storage import write_folder
 
@@ -88,7 +88,7 @@ def test_only_listed_classes_are_stored_or_built():
     for name in (*CODEC.records, *CODEC.converters):
         assert f"{resolve_name(name).__module__}:{resolve_name(name).__qualname__}" == name
     for value in (print, Path("x"), np.array([print])):
-        with pytest.raises(UnserialisableError):
+        with pytest.raises(PgmStudyError, match="cannot be stored"):
             CODEC.dumps([value])
     with pytest.raises(KeyError):
         CODEC.loads(b'["types:SimpleNamespace", ["dict"]]\n')

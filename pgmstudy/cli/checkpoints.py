@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import networkx as nx
 import pandas as pd
 
 from pgmstudy.io.models.files import network_bytes, network_from_bytes, network_suffix
+from pgmstudy.models.text_file import classifier_bytes, classifier_from_bytes
 from pgmstudy.networks.graphs import has_tables
 from pgmstudy.networks.patterns import as_mixed
 from pgmstudy.runtime.codec import Codec, Converter
@@ -16,18 +18,6 @@ from pgmstudy.runtime.codec import Codec, Converter
 
 def _model_file(model: Any) -> bytes:
     return network_bytes(model, network_suffix(model))
-
-
-def _classifier_file(classifier: Any) -> bytes:
-    from pgmstudy.models.text_file import classifier_bytes
-
-    return classifier_bytes(classifier)
-
-
-def _classifier(content: bytes) -> Any:
-    from pgmstudy.models.text_file import classifier_from_bytes
-
-    return classifier_from_bytes(content, "A checkpoint")
 
 
 # By name, so that no command imports the others' libraries.
@@ -50,10 +40,11 @@ _NETWORKS = (
     "pgmpy.models.LinearGaussianBayesianNetwork:LinearGaussianBayesianNetwork",
     "pgmstudy.networks.mixed:MixedNetwork",
 )
+_CLASSIFIER = Converter(classifier_bytes, partial(classifier_from_bytes, name="A checkpoint"))
 CODEC = Codec(
     _RECORDS,
     dict.fromkeys(_NETWORKS, Converter(_model_file, network_from_bytes))
-    | {"pgmstudy.models.text:TextNaiveBayes": Converter(_classifier_file, _classifier)},
+    | {"pgmstudy.models.text:TextNaiveBayes": _CLASSIFIER},
 )
 
 

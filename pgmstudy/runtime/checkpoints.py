@@ -12,7 +12,7 @@ from pgmstudy.errors import PgmStudyError, PgmStudyWarning, listing
 from pgmstudy.runtime.storage import UNFINISHED, write_file
 
 _IDENTITY = "run.json"
-_VERSION = 2
+_VERSION = 3
 _SEAL_BYTES = 32
 
 

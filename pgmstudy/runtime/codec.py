@@ -16,10 +16,6 @@ _SCALARS = (type(None), bool, int, float, str)
 _COLLECTIONS = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
 
 
-class UnserialisableError(PgmStudyError):
-    """A value holds something that the codec does not list."""
-
-
 class Converter(NamedTuple):
     encode: Callable[[Any], Any]
     decode: Callable[[Any], Any]
@@ -94,7 +90,7 @@ class Codec:
                 return "index", [_cells(value), value.name]
             case pd.Categorical():
                 return "categorical", [value.codes, value.categories, value.ordered]
-        raise UnserialisableError(f"{name} cannot be stored as plain data.")
+        raise PgmStudyError(f"{name} cannot be stored as plain data.")
 
 
 def _cells(column: pd.Series | pd.Index) -> tuple[Any, str | None]:

@@ -8,17 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from pgmstudy.cli import options
+from pgmstudy.cli.asking import named_values
 from pgmstudy.cli.console import note, progress_bar, say, show_table
-from pgmstudy.cli.constraints import (
-    Forbid,
-    MaxParents,
-    Require,
-    Tier,
-    column_named,
-    columns_named,
-    constraints,
-    named_values,
-)
+from pgmstudy.cli.constraints import Forbid, MaxParents, Require, Tier, column_named, columns_named, constraints
 from pgmstudy.cli.running import Resume, Scheduler, claim, long_run
 from pgmstudy.runtime.locking import locked
 

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from pgmstudy.networks.regressions import AnyNetwork
 
 Reader: TypeAlias = "Callable[..., pd.DataFrame]"
-Predictions: TypeAlias = "list[pd.DataFrame]"  # for each target, the columns to write
 TextColumn = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="For a text classifier: the texts, if not named as in training.")
 ]
@@ -113,8 +112,8 @@ def text_column(classifier: "TextNaiveBayes", table: "pd.DataFrame", text: str |
 
 def _by_network(
     model: str, read: Reader, target: list[str] | None, missing: list[str] | None, encoding: str | None
-) -> "tuple[pd.DataFrame, Predictions]":
-    """The table as it is written, and its targets' predictions."""
+) -> "tuple[pd.DataFrame, list[pd.DataFrame]]":
+    """The table as it is written, and for each target the columns to write."""
     import numpy as np
     import pandas as pd
 

@@ -8,7 +8,7 @@ import typer
 
 from pgmstudy.cli import asking, options
 from pgmstudy.cli.console import say, show_table
-from pgmstudy.cli.constraints import columns_named, named_values
+from pgmstudy.cli.constraints import columns_named
 from pgmstudy.errors import PgmStudyError
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ def query(
     targets = columns_named(target, network.nodes)
     # Independence is about which variables are observed, so there a bare name will do.
     bare = [text for text in given or () if independent and "=" not in text]
-    evidence = named_values("--given", [text for text in given or () if text not in bare], network.nodes)
+    evidence = asking.named_values("--given", [text for text in given or () if text not in bare], network.nodes)
     supposed = asking.suppositions(network, do, likelihoods)
     if is_plain or explain or next_observation:
         _show_bins(network, evidence, supposed["do"], warn=not is_plain)
@@ -155,7 +155,7 @@ def _costs(texts: list[str] | None, network: Any) -> dict[Hashable, float] | Non
     from pgmstudy.tables.states import as_number
 
     costs = {}
-    for name, text in named_values("--cost", texts, network.nodes).items():
+    for name, text in asking.named_values("--cost", texts, network.nodes).items():
         if (number := as_number(text)) is None:
             raise PgmStudyError(f"The cost of {str(name)!r} must be a number, not {text!r}.")
         costs[name] = number

@@ -6,7 +6,6 @@ import typer
 
 from pgmstudy.cli import asking, options
 from pgmstudy.cli.console import note
-from pgmstudy.cli.constraints import named_values
 
 
 def register(app: typer.Typer) -> None:
@@ -33,7 +32,8 @@ def sample(
     from pgmstudy import infer
 
     network = asking.network_named(model, encoding)
-    evidence, supposed = named_values("--given", given, network.nodes), asking.suppositions(network, do, likelihoods)
+    evidence = asking.named_values("--given", given, network.nodes)
+    supposed = asking.suppositions(network, do, likelihoods)
     table = infer.sample(network, rows, seed, evidence=evidence, numbers=not keep_bins, **supposed)
     note("Synthetic rows are no guarantee of privacy: a model can give back rare rows and values that it learned from.")
     asking.write_rows(table, out, f"{rows:,} rows drawn")
