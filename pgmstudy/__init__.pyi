@@ -10,6 +10,7 @@ from .io.models.files import load_network as load_network
 from .io.models.files import save_network as save_network
 from .io.tables.reading import read_table as read_table
 from .networks.mixed import MixedNetwork as MixedNetwork
+from .notes import Note as Note
 from .runtime.parallel import on_cluster as on_cluster
 from .tables.dates import parse_dates as parse_dates
 from .workflows.compare import Comparison as Comparison

@@ -1,5 +1,6 @@
 """The errors and the warning that pgmstudy raises on purpose."""
 
+import math
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from numbers import Integral
@@ -73,3 +74,8 @@ def require_whole(name: str, value: object, least: int) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise PgmStudyError(f"{name} must be a whole number, not {value!r}.")
     require_at_least(name, int(value), least)
+
+
+def require_positive(name: str, value: float) -> None:
+    if not 0 < value < math.inf:
+        raise PgmStudyError(f"{name} must be a positive number, not {value}.")

@@ -5,7 +5,7 @@ from pgmstudy.errors import TooLargeError
 MEMORY_BUDGET = 2**30  # bytes of working tables for one exact computation, unless the caller gives another
 MAX_TABLE_BYTES = 2 * 2**30  # a table file, after decompression
 MAX_TABLE_CELLS = 500_000_000
-MAX_CASES = 10**12  # that a column of counts stands for
+MAX_CASES = 10**11  # that a column of counts stands for. At up to 11 nats each, a search's scores still fit
 MAX_EXPANDED_CELLS = 100_000_000  # of those cases, where each needs a row of its own
 MAX_COLUMNS = 20_000
 MAX_NUMBER = 1e150  # the size of a measurement, which must be squared

@@ -42,10 +42,7 @@ WORDING = {
         "them, ignore it, and the results describe the sample and not the population."
     ),
     "unseen": "Column {columns} has {values} in {rows}. The model has no such state, so it counts as missing.",
-    "unseen_counts": (
-        "Column {columns} has {values}, which training never saw. Each stands in for the nearest count that it saw, "
-        "with the share of one more row."
-    ),
+    "unseen_counts": "Training never saw {values} in {columns}. The nearest count that it saw stands in: {nearest}.",
     # Rows
     "copies_in_one_fold": (
         "{n_copies:,} of {n_rows:,} rows repeat another row, far more than chance explains. "
@@ -54,6 +51,48 @@ WORDING = {
     "copies": (
         "{n_copies:,} of {n_rows:,} rows repeat another row, far more than chance explains. "
         "If they are copies, remove them: they make edges look surer than they are."
+    ),
+    "subjects_in_many_folds": (
+        "Values of {columns} repeat. If rows that share one belong together, add {flag} "
+        "(groups= in Python): without it, scores may be flattered and verdicts too sure."
+    ),
+    "subjects_as_independent": "Rows that share a value of {columns} count as independent, so edges may look too sure.",
+    "uncounted": "Rows count equally. If {columns} says how many cases each stands for, name it in counts=.",
+    # Comparisons
+    "text_only": "Only the text in {text!r} is used to predict {columns}.",
+    "text_pseudo_count": (
+        "The pseudo-count does not apply to texts, where the built-in learners add one. In Python, add the "
+        "learner TextNaiveBayes(pseudo_count={pseudo_count:g})."
+    ),
+    "not_in_truth": "Left out because the truth does not have them: {columns}.",
+    "bins_of_model": "All learners use the finished model's bins for {columns}.",
+    "counts_only_in_test": (
+        "Column {columns} has {values} only in the test table. Learners smooth it as a count that no row has."
+    ),
+    "pipelines_get_more": "Pipelines still get {columns}, which may give the target away. To stop that, ignore it.",
+    "slow_learners": (
+        "Left out for being slow on {n_rows:,} rows by {n_columns:,} columns: {learners}. "
+        "Name them among the learners to run them all the same."
+    ),
+    "named_as_built_in": "Pages give your {learners} the readable name of the built-in learner. Rename it to differ.",
+    "not_refitted": "Scored as given, not refitted: {learners}. One learned from these rows is flattered.",
+    "learned_from_these_rows": (
+        "Learned from these very rows, and so flattered: {learners}. Give a function that learns it in each fold."
+    ),
+    "no_curves": "Learning curves are left out because of the table's size. learning_curve draws them on request.",
+    "no_score": "No {metric}: {reason}",
+    "about_score": "{remark}",
+    # Discoveries
+    "pairs_on_observed": "Pairs are tested on the {n_rows:,} rows without an intervention.",
+    "pairs_untested": "Pairs were not tested. {reason}",
+    "sizes_on_sample": "Sizes come from {n_rows:,} rows drawn at random. pgmstudy.learn.effect uses all rows.",
+    "closest_drivers": "Of {n_related:,} variables related to the target, the {n_sized} closest were sized.",
+    "commonest_events": "Effects are given for the target's {n_states} commonest states.",
+    # Learners
+    "complete_rows_only": "pgmpy takes no missing cells, so its graph is from {n_complete:,} of {n_rows:,} rows.",
+    "em_unsettled": "EM was still improving after {n_iterations} iterations. fit_em can run more.",
+    "discriminative_unsettled": (
+        "Discriminative training had not settled after {n_steps} steps. Raise max_iterations or penalty."
     ),
     # Inference
     "sampled": "No closed form or small sum, so estimated by {method}.",
@@ -72,13 +111,15 @@ class Note(str):
         columns: The columns that it concerns.
         learners: The learners that it concerns.
         figures: The numbers and words that its sentence is filled with.
-        sentence: The note without what leads it, such as the name of a learner or a file.
+        lead: The learner or the file that it came from, if it opens with that name and a colon.
+        sentence: The rest of it.
     """
 
     kind: str
     columns: tuple[Hashable, ...]
     learners: tuple[str, ...]
     figures: Mapping[str, Any]
+    lead: str
     sentence: str
 
     def __new__(
@@ -96,6 +137,7 @@ class Note(str):
         self.columns = tuple(columns)
         self.learners = tuple(learners)
         self.figures = dict(figures or {})
+        self.lead = lead
         return self
 
 

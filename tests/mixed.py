@@ -7,9 +7,13 @@ import pandas as pd
 from scipy import stats
 from scipy.special import logsumexp
 
+from pgmstudy.local.gaussian import Gaussian
+from pgmstudy.local.logistic import Logistic
+from pgmstudy.local.protocol import grid_of
+from pgmstudy.local.table import ProbabilityTable
+from pgmstudy.local.terms import Term
 from pgmstudy.networks.arrays import as_network
-from pgmstudy.networks.local import Gaussian, Logistic, Table, Term
-from pgmstudy.networks.mixed import MixedNetwork, plainest
+from pgmstudy.networks.mixed import MixedNetwork, to_pgmpy_if_linear
 from pgmstudy.tables.scales import Grid, Scale
 
 A = np.array
@@ -21,7 +25,7 @@ def linear_gaussian(seed, n=6, density=0.5):
     for child in range(n):
         terms = tuple(Term(f"x{parent}") for parent in range(child) if rng.random() < density)
         models[f"x{child}"] = Gaussian(terms, rng.normal(size=1 + len(terms)), A(rng.uniform(0.3, 2)))
-    return plainest(MixedNetwork({name: models[name] for name in map(str, rng.permutation(list(models)))}))
+    return to_pgmpy_if_linear(MixedNetwork({name: models[name] for name in map(str, rng.permutation(list(models)))}))
 
 
 def joint_normal(model):
@@ -46,7 +50,7 @@ def conditional_normal(model, target, evidence):
 def conditional_gaussian(shift=0.0):
     return MixedNetwork(
         {
-            "a": Table(("no", "yes"), (), A([0.7, 0.3])),
+            "a": ProbabilityTable(("no", "yes"), (), A([0.7, 0.3])),
             "b": Logistic((1, 2, 3), (Term("a", 2),), A([[0, 0.5, -0.2 + shift], [0, 0, 0], [1, -1, 0.4]])),
             "x": Gaussian((Term("b", 3),), A([[0, 1], [0, 0.5], [1, -1], [2, shift]]), A([1.0, 0.6]), ("a",)),
             "y": Gaussian((Term("x"),), A([[0, 1, -1], [0.8, -0.5 + shift, 1.5]]), A([0.5, 1.0, 0.7]), ("b",)),
@@ -59,7 +63,7 @@ def curved():
     splines = Term("x", knots=A([-2.0, 0, 2]))
     return MixedNetwork(
         {
-            "a": Table(("no", "yes"), (), A([0.6, 0.4])),
+            "a": ProbabilityTable(("no", "yes"), (), A([0.6, 0.4])),
             "x": Gaussian((Term("a", 2),), A([0, -0.5, 0.7]), A(1.0)),
             "y": Gaussian((splines,), A([0, 2, 1, -1, 1, 2.5]), A(0.5)),
             "b": Logistic(("u", "v"), (Term("x"), Term("y")), A([[0, -0.5], [0, 1.5], [0, 0.8]])),
@@ -72,7 +76,7 @@ def recorded():
     scale = Scale(A([-0.5, 0.5, 3.5, 9.5]), A([-3.0, -0.2, 0.8, 2.0]), A([5.0, 0.6]))
     return MixedNetwork(
         {
-            "a": Table(("no", "yes"), (), A([0.5, 0.5])),
+            "a": ProbabilityTable(("no", "yes"), (), A([0.5, 0.5])),
             "x": Gaussian((Term("a", 2),), A([0, -0.3, 0.3]), A(0.9), scale=scale, grid=Grid(0.0, 1.0)),
             "y": Gaussian((Term("x", scale=scale),), A([10, 2.0]), A(0.8), grid=Grid(0.0, 1.0)),
             "b": Logistic(("u", "v"), (Term("y"),), A([[0, -5], [0, 0.5]])),
@@ -91,7 +95,7 @@ def brute_force(model, evidence):
         else:
             axes[name] = (
                 np.arange(-40, 120.0)
-                if local.grid
+                if grid_of(local)
                 else np.arange(-16, 16, 0.0002 if {"x", "y"} & set(evidence) else 0.08)
             )
             log_cell += np.log(axes[name][1] - axes[name][0])
@@ -114,7 +118,7 @@ def as_tables(model):
     network = as_network(model)
     return MixedNetwork(
         {
-            network.names[v]: Table(
+            network.names[v]: ProbabilityTable(
                 network.states[v], tuple(network.names[p] for p in scope[:-1]), np.exp(network.graph.table(v))
             )
             for v, scope in enumerate(network.graph.scopes())

@@ -55,7 +55,7 @@ def test_compare_against_a_dot_file(cli, patients, tmp_path):
     out, truth = tmp_path / "out", tmp_path / "truth.dot"
     truth.write_text("digraph { ill -> {cough heat} }")
     assert set(load_structure(truth).edges()) == {("ill", "cough"), ("ill", "heat")}
-    quick = ["--learners", "naive_bayes,chow_liu", "--folds", 2, "--no-curves"]
+    quick = ["--learners", "naive_bayes,chow_liu", "--folds", 2]
     code, _, message = cli("compare", patients, "--target", "ill", "--truth", truth, "--out", out, *quick)
     assert code == 0 and "failed" not in message, message
     assert "chow_liu" in (out / "report.html").read_text(encoding="utf-8")

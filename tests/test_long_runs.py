@@ -83,7 +83,7 @@ def test_a_closed_pipe_does_not_stop_the_saving(cli, rows, tmp_path, monkeypatch
     os.close(reading)
     with os.fdopen(writing, "w") as pipe, monkeypatch.context() as patch:
         patch.setattr(sys, "stdout", pipe)
-        code, _, _ = cli("compare", table, "--learners", "independent", "--no-curves", "--out", tmp_path)
+        code, _, _ = cli("compare", table, "--learners", "independent", "--out", tmp_path)
     written = {path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("[!.]*.*")} - {"rows.csv"}
     assert code == 0 and "report.html" in written and written <= set(comparison_files(["independent"]))
 
@@ -159,7 +159,7 @@ def test_an_interrupted_run_loses_nothing_and_resumes(rows, alone, cli, tmp_path
     compare(rows[["PKA"]], learners=["independent"]).save(out)
     (out / "notes.txt").write_text("mine")
     before = {path: path.read_bytes() for path in out.rglob("*") if path.is_file()}
-    arguments = ["compare", table, "--target", "PKA", "--learners", ",".join(LEARNERS), "--no-curves", "--out", out]
+    arguments = ["compare", table, "--target", "PKA", "--learners", ",".join(LEARNERS), "--out", out]
 
     process = subprocess.Popen(
         [sys.executable, "-m", "pgmstudy", *map(str, arguments)],

@@ -37,6 +37,13 @@ Likelihoods = Annotated[
         "as in Test=pos:0.8,neg:0.2. Repeatable.",
     ),
 ]
+Unseen = Annotated[
+    str,
+    typer.Option(
+        metavar="error|ignore",
+        help="Refuse a value that is none of the model's states, or count it as missing.",
+    ),
+]
 OutFile = Annotated[Path | None, typer.Option(metavar="FILE", help="A new CSV file, in place of standard output.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output file if there is one.")]
 
@@ -93,6 +100,10 @@ def write_rows(table: "pd.DataFrame", out: Path | None, done: str) -> None:
     from pgmstudy.io.tables.writing import csv_bytes
     from pgmstudy.runtime.storage import write_file
 
+    table = table.copy(deep=False)
+    for position, dtype in enumerate(table.dtypes):
+        if dtype.kind == "m":  # in full, since "3 days" would be read back as a state
+            table.isetitem(position, table.iloc[:, position].map(str))
     if out is None:
         sys.stdout.buffer.write(csv_bytes(table))
     else:

@@ -13,6 +13,7 @@ from pgmstudy.io.models.files import network_bytes, network_from_bytes, network_
 from pgmstudy.models.text_file import classifier_bytes, classifier_from_bytes
 from pgmstudy.networks.graphs import has_tables
 from pgmstudy.networks.patterns import as_mixed
+from pgmstudy.notes import Note
 from pgmstudy.runtime.codec import Codec, Converter
 
 
@@ -44,7 +45,8 @@ _CLASSIFIER = Converter(classifier_bytes, partial(classifier_from_bytes, name="A
 CODEC = Codec(
     _RECORDS,
     dict.fromkeys(_NETWORKS, Converter(_model_file, network_from_bytes))
-    | {"pgmstudy.models.text:TextNaiveBayes": _CLASSIFIER},
+    | {"pgmstudy.models.text:TextNaiveBayes": _CLASSIFIER}
+    | {"pgmstudy.notes:Note": Converter(vars, lambda fields: Note(**fields))},
 )
 
 

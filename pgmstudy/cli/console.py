@@ -13,10 +13,12 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 from rich.table import Table
 
+from pgmstudy.notes import as_note
+
 if TYPE_CHECKING:
     import pandas as pd
 
-shown_notes: list[str] = []
+shown_notes: set[str] = set()
 
 
 class _Console(Console):
@@ -31,10 +33,10 @@ def say(text: str = "") -> None:
 
 
 def note(text: str) -> None:
-    """Print a note, unless its first sentence was shown already: reading a file and typing it find the same things."""
-    if any(text.partition(". ")[0] in earlier for earlier in shown_notes):
+    """Print a note, unless it was shown already: reading a file and typing it find the same things."""
+    if (sentence := as_note(text).sentence) in shown_notes:
         return
-    shown_notes.append(text)
+    shown_notes.add(sentence)
     _console(stderr=True).print(_printable(f"Note: {text}"), soft_wrap=True)
 
 

@@ -11,6 +11,7 @@ import typer
 from pgmstudy.cli.commands import compare, discover, evaluate, impute, pedigree, predict, query, sample, segment
 from pgmstudy.cli.console import fail, note, shown_notes
 from pgmstudy.errors import PgmStudyError, PgmStudyWarning
+from pgmstudy.notes import as_note
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -42,7 +43,7 @@ def main(arguments: list[str] | None = None) -> None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         warnings.simplefilter("default", PgmStudyWarning)
-        warnings.showwarning = lambda message, *_, **__: note(str(message))
+        warnings.showwarning = lambda message, *_, **__: note(as_note(message))
         try:
             app(sys.argv[1:] if arguments is None else arguments, prog_name="pgmstudy")
         except PgmStudyError as error:

@@ -40,6 +40,10 @@ Categorical = Annotated[
         metavar="COLUMN", help="A column whose values are states, even if they look like measurements. Repeatable."
     ),
 ]
+Numeric = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLUMN", help="A column that is a measurement, however few values it has. Repeatable."),
+]
 Counts = Annotated[
     str | None,
     typer.Option(

@@ -7,7 +7,7 @@ import pandas as pd
 
 from pgmstudy.comparison.metrics import DECIDING
 from pgmstudy.comparison.results import Results
-from pgmstudy.networks.graphs import has_regressions
+from pgmstudy.learn.registry import LEARNERS
 
 # In nats a row: 5% in the probability of a whole row, and 1% in that of the target.
 _NEGLIGIBLE = {"density": 0.05, "prediction": 0.01, "discovery": 0.5}
@@ -18,23 +18,7 @@ def contenders(results: Results, metric: str) -> pd.DataFrame:
     """The ranking without yardsticks, and with the `margin` that a verdict of worse needs."""
     margins = results.margins[results.scores["metric"] == metric].to_numpy()
     ranking = results.ranking(metric).assign(margin=margins)
-    return ranking.drop(results.settings.get("yardsticks", []), errors="ignore")
-
-
-def winners(results: Results) -> dict[str, str]:
-    """For each goal, the best discrete network; where none was scored, the best of the other learners."""
-    found = {}
-    for goal, metric in DECIDING.items():
-        if ranked := _finite(results, metric):
-            found[goal] = min(ranked, key=lambda name: _distance_from_plain(results, name))
-    return found
-
-
-def _distance_from_plain(results: Results, name: str) -> int:
-    """Programs that hand a winner to pgmpy expect tables, and no variable but their columns."""
-    if name not in results.models:
-        return 3
-    return 2 if has_regressions(results.models[name]) else len(results.models[name]) > len(results.settings["columns"])
+    return ranking.drop(results.settings["yardsticks"], errors="ignore")
 
 
 def recommended(results: Results) -> dict[str, str]:
@@ -51,14 +35,14 @@ def recommended(results: Results) -> dict[str, str]:
 
 def searches(results: Results) -> set[str]:
     """The learners that looked for edges and finished, whether or not they found any."""
-    return set(results.settings.get("searches", results.edge_stability["learner"])) - set(results.failures)
+    return set(results.settings["searches"]) - set(results.failures)
 
 
 def graph_to_read(results: Results) -> str | None:
     """Of the learners that search for edges, the one that fits held-out rows best."""
     searching = searches(results)
-    # Half of tan's edges are fixed beforehand, and tuned keeps doubtful edges if they help its density.
-    searching = searching - {"tan", "tuned"} or searching
+    sparing = {name for name in searching if name not in LEARNERS or not LEARNERS[name].keeps_doubtful_edges}
+    searching = sparing or searching
     return next((name for name in results.ranking(results.deciding("density")).index if name in searching), None)
 
 

@@ -1,16 +1,17 @@
 """What the folds found about the held-out rows, gathered in the table's order."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from pgmstudy.comparison.design import Design
 from pgmstudy.comparison.metrics import METRICS
+from pgmstudy.comparison.rows import Rows
 from pgmstudy.comparison.splits import table_order
 from pgmstudy.comparison.trials import Record
 from pgmstudy.evaluate.calibration import calibration_table, pooled_calibration
+from pgmstudy.tables.states import Name
 
 
 def pointwise_scores(design: Design, records: Mapping[str, Record]) -> pd.DataFrame:
@@ -23,7 +24,7 @@ def pointwise_scores(design: Design, records: Mapping[str, Record]) -> pd.DataFr
         if METRICS[metric].per_row and record.has(metric)
     }
     labels = pd.MultiIndex.from_tuples(columns, names=["metric", "learner"])
-    return pd.DataFrame(columns, design.table.data.index[design.held_out], labels, copy=False)
+    return pd.DataFrame(columns, design.table.index[design.held_out], labels, copy=False)
 
 
 def predictions(design: Design, records: Mapping[str, Record]) -> dict[str, pd.DataFrame]:
@@ -31,22 +32,22 @@ def predictions(design: Design, records: Mapping[str, Record]) -> dict[str, pd.D
 
     A numeric target has mean, lower and upper in place of states.
     """
-    found, targets = {}, design.options.targets
+    found, targets = {}, design.task.targets
     for name, record in records.items():
         by_fold = (fold.numbers or fold.predictions for fold in record.folds)
         by_target = [pd.concat(tables) for tables in zip(*by_fold, strict=False)]
         if by_target:
             table = by_target[0] if len(targets) == 1 else pd.concat(by_target, axis=1, keys=targets)
             table.columns.names = ["target", "state"][len(targets) == 1 :]
-            found[name] = table.sort_index().set_axis(design.table.data.index[design.held_out])
+            found[name] = table.sort_index().set_axis(design.table.index[design.held_out])
     return found
 
 
 def calibration(design: Design, records: Mapping[str, Record]) -> pd.DataFrame:
     curves = {}
     for name, record in records.items():
-        if len(design.options.targets) == 1 and all(outcome.predictions for outcome in record.folds):
-            outcomes = design.table.data[design.options.targets[0]]
+        if len(design.task.targets) == 1 and all(outcome.predictions for outcome in record.folds):
+            outcomes = design.table.select(design.task.targets).frame[design.task.target]
             tables = [calibration_table(p, outcomes.iloc[p.index]) for fold in record.folds for p in fold.predictions]
             curves[name] = pooled_calibration(tables, 10 if outcomes[design.held_out].count() >= 1000 else 5)
     if not curves:
@@ -56,10 +57,14 @@ def calibration(design: Design, records: Mapping[str, Record]) -> pd.DataFrame:
 
 def base_error(design: Design) -> float | None:
     """The classification error of always giving the labels that are commonest in the training rows."""
-    targets, wrong = list(design.options.targets), []
+    targets, wrong = list(design.task.targets), []
     for fold in range(design.n_folds if targets else 0):
-        of_targets = (replace(rows, whole=rows.whole[targets]) for rows in design.split(fold))
-        train, test = (rows.binned.apply(lambda column: column.cat.codes) for rows in of_targets)
+        train, test = (_target_codes(rows, targets) for rows in design.split(fold))
         commonest = train[(train >= 0).all(axis=1)].value_counts().index[:1].tolist() or [(0,) * len(targets)]
         wrong.append(((test != list(commonest[0])) & (test >= 0)).any(axis=1)[(test >= 0).any(axis=1)])
     return float(np.concatenate(wrong).mean()) if wrong else None
+
+
+def _target_codes(rows: Rows, targets: list[Name]) -> pd.DataFrame:
+    bins = {name: own for name, own in rows.bins.items() if name in targets}
+    return pd.DataFrame(rows.whole.select(targets).take(rows.positions).binned(bins).codes)

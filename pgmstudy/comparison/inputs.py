@@ -1,151 +1,120 @@
 """A comparison's inputs, checked and laid out before any learner runs."""
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 
-from pgmstudy.comparison.design import TRAINING_ONLY, Design
-from pgmstudy.comparison.learners.catalogue import BUILT_IN, REPLACEABLE, default_learners
+from pgmstudy.comparison.design import Design
+from pgmstudy.comparison.learners.catalogue import default_learners
+from pgmstudy.comparison.learners.contender import Contender
 from pgmstudy.comparison.learners.given import Learners, named_learners, on_folds
-from pgmstudy.comparison.learners.learner import Learner, Options
-from pgmstudy.comparison.splits import assign_folds, assign_group_folds, group_codes
-from pgmstudy.errors import (
-    DataError,
-    PgmStudyError,
-    listing,
-    require_at_least,
-    require_choice,
-    require_whole,
-    suggestion,
-)
-from pgmstudy.learn.knowledge import MAX_SEARCH_COLUMNS
-from pgmstudy.learn.structure import SCORES, learn_structure
-from pgmstudy.limits import require_within
+from pgmstudy.comparison.splits import split_by_folds, split_by_test
+from pgmstudy.errors import DataError, PgmStudyError, listing, suggestion
+from pgmstudy.learn.learner import Task
+from pgmstudy.learn.posing import require_searchable
 from pgmstudy.networks.graphs import has_tables, states_of
+from pgmstudy.networks.memory import provenance_of
 from pgmstudy.networks.patterns import as_mixed
 from pgmstudy.networks.regressions import as_any_network
-from pgmstudy.tables.bins import Bins, is_numeric, named_bins, upper_edges
-from pgmstudy.tables.cells import as_numbers, is_wild, require_columns
-from pgmstudy.tables.coding import Name, require_table
-from pgmstudy.tables.prepared import Prepared, as_categorical, prepare_table, repeating_identifiers
-from pgmstudy.tables.repeats import copied_texts, copies_note, copy_groups
-from pgmstudy.tables.states import State
+from pgmstudy.notes import Note, note
+from pgmstudy.tables.bins import upper_edges
+from pgmstudy.tables.cells import holds_numbers, require_columns, require_table
+from pgmstudy.tables.repeats import copied_texts, copies_note, copy_groups, one_row_a_case, repeating_identifiers
+from pgmstudy.tables.schema import Schema
+from pgmstudy.tables.states import Name, State
+from pgmstudy.tables.table import Table, as_table
 
 
-def design_comparison(
-    data: pd.DataFrame,
-    options: Options,
-    learners: Learners,
-    extra_learners: Learners,
-    truth: Any,
-    *,
-    folds: int,
-    seed: int,
-    test: pd.DataFrame | None,
-    groups: Name | None,
-    ignore: Collection[Name],
-    categorical: Collection[Name],
-    states: Mapping[Name, Sequence[State]] | None,
-    bins: Bins,
-) -> Design:
+@dataclass(frozen=True, eq=False)
+class Request:
+    """What `compare` is asked. Besides the first two, the fields are its keywords."""
+
+    schema: Schema
+    task: Task
+    learners: Learners = None
+    extra_learners: Learners = None
+    truth: Any = None
+    folds: int = 5
+    test: pd.DataFrame | None = None
+    groups: Name | None = None
+    text: Name | None = None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """As JSON can hold them."""
+        schema, task = self.schema, self.task
+        names = {
+            "target": task.targets if len(task.targets) > 1 else task.target,
+            "groups": self.groups,
+            "counts": schema.counts,
+            "text": self.text,
+            "ignore": schema.ignore,
+            "categorical": schema.categorical,
+            "numeric": schema.numeric,
+            "states": schema.states,
+            "required": task.knowledge.required or None,
+            "forbidden": task.knowledge.forbidden or None,
+            "tiers": task.knowledge.tiers,
+        }
+        return {
+            "seed": int(task.seed),
+            "bins": _as_text(schema.bins) if isinstance(schema.bins, Mapping) else schema.bins_of(None),
+            "score": task.score,
+            "pseudo_count": float(task.pseudo_count),
+            **_as_text(names),
+            "max_parents": task.knowledge.max_parents,
+        }
+
+
+def design_comparison(data: pd.DataFrame, request: Request) -> Design:
     require_table(data)
-    require_whole("seed", seed, 0)
-    require_at_least("pseudo_count", options.pseudo_count, 0)
-    require_choice("score", options.score, SCORES)
-    _require_roles(data, options, groups, ignore)
-    own, extra = named_learners(learners, options), named_learners(extra_learners, options)
-    given = {name: each for name, each in (*own.items(), *extra.items()) if isinstance(each, Learner)}
-    fixed = {name: learner.fixed for name, learner in given.items() if learner.fixed is not None}
-    truth = _checked_truth(truth, data)
-    notes: list[str] = []
+    # Each case is held out and scored by itself, so the cases of one row may fall into different folds.
+    data = one_row_a_case(data, request.schema.counts)
+    _require_roles(data, request)
+    task, text = request.task, request.text
+    notes: list[Note] = []
+    named = named_learners(request.learners, text, notes)
+    extra = named_learners(request.extra_learners, text, notes)
+    fixed = {name: own.fixed for name, own in (named | extra).items() if isinstance(own, Contender)}
+    fixed = {name: graph for name, graph in fixed.items() if graph is not None}
+    truth = _checked_truth(request.truth, data)
 
-    aside = [*ignore, *([] if groups is None else [groups])]
-    as_given = [name for name in data.columns if name not in aside]
-    if options.text is not None:
-        aside = [name for name in data.columns if name not in options.targets]
-        notes.append(f"Only the text in {str(options.text)!r} is used to predict {listing(options.targets)}.")
-        if options.pseudo_count != 1:
-            notes.append(
-                "The pseudo-count does not apply to texts, where the built-in learners add one. In Python, add the "
-                f"learner TextNaiveBayes(pseudo_count={options.pseudo_count:g})."
-            )
-    elif has_tables(truth) and (spare := [name for name in data.columns if name not in truth and name not in aside]):
-        for target in (target for target in options.targets if target in spare):
-            raise DataError(f"The truth has no variable {str(target)!r}. {suggestion(target, truth)}")
-        notes.append(f"Left out because the truth does not have them: {listing(spare)}.")
-        aside += spare
-    require_within("The table", data.shape[1] - len(aside), MAX_SEARCH_COLUMNS, "columns", "Leave some out.")
-    declared = _states_of_models(data, list(fixed.values()), truth, notes) | dict(states or {})
-    # What a model calls a measurement is one, however few its values.
-    numeric = [name for name, each in declared.items() if not each and name not in aside]
-    declared = {name: each for name, each in declared.items() if each}
-    keep = {*options.targets, *(name for graph in (*fixed.values(), truth or ()) for name in graph)} & set(data.columns)
-    table = prepare_table(
-        data, keep=keep, ignore=aside, categorical=categorical, states=declared, bins=bins, numeric=numeric
-    )
-    options = replace(options, measurements=table.continuous, chosen_bins=tuple(named_bins(bins)))
-    for target in (target for target in options.targets if table.data[target].nunique() < 2):
-        raise DataError(f"The target {str(target)!r} has only one value, so there is nothing to predict.")
-    if truth is not None and (lacking := [name for name in truth if name not in table.data]):
-        raise DataError(f"The truth has {listing(lacking)}, so the comparison cannot leave that out.")
-    if truth is not None and len(truth) < table.data.shape[1]:
-        # A list of edges cannot show a variable that has none, so columns that the truth lacks are unconnected in it.
-        truth = truth.copy()
-        truth.add_nodes_from(table.data.columns)
-    if infinite := [name for name in table.continuous if is_wild(table.data[name]).any()]:
-        notes.append(
-            f"Infinite or huge numbers in {listing(infinite)} fall into the outer bins, and are missing where unbinned."
-        )
-    if options.knowledge:
-        learn_structure(table.binned().head(2), "independent", **options.knowledge)  # refuses bad knowledge once
+    table = _table(data, request, truth, list(fixed.values()), notes)
+    task.check(table)
+    if truth is not None:
+        truth = _over_table(truth, table)
+    _check_fixed(fixed, table, notes)
+    if request.learners is None:
+        named = default_learners(table, task, text, notes)
+    chosen = _joined(named, extra, task, table)
 
-    chosen, left_out = default_learners(options, table.data.shape) if learners is None else (own, [])
-    if clash := [name for name in extra if name in own or (name in chosen and name not in REPLACEABLE)]:
-        raise PgmStudyError(f"Two learners are called {listing(clash)}. Give yours another name.")
-    chosen |= extra
-    if alike := [name for name, learner in given.items() if name in BUILT_IN and learner is not BUILT_IN[name]]:
-        notes.append(
-            f"Pages give your {listing(alike)} the readable name of the built-in learner. Rename it to avoid that."
-        )
-    if not chosen:
-        raise PgmStudyError("Name at least one learner.")
-    for name in (name for name, learner in given.items() if learner.for_numbers and not options.numeric_target):
-        raise DataError(
-            f"{name!r} predicts numbers, but the target has states. If it is a measurement, name it in bins."
-        )
-    for name in (name for name, graph in fixed.items() if not has_tables(graph)):
-        require_columns(table.data, list(fixed[name]), f"column in the graph {name!r}:")
-    if finished := [name for name, model in fixed.items() if has_tables(model)]:
-        notes.append(f"Scored as given, not refitted: {listing(finished)}. One learned from these rows is flattered.")
-
-    if test is None:
-        group_of = (
-            _ungrouped(data[as_given], table, options.text, notes) if groups is None else group_codes(data[groups])
-        )
-        fold_of = _folds(table, options.targets, group_of, folds, seed)
+    as_given = data.drop(columns=[*request.schema.ignore, *{request.groups} - {None}])
+    if request.test is None:
+        groups = _copies(as_given, table, text, notes) if request.groups is None else data[request.groups]
+        split = split_by_folds(table, task, groups, request.folds)
     else:
-        table, fold_of, group_of = _with_test_rows(table, test, groups)
-    chosen = on_folds(chosen, table.data, fold_of, options)
-    as_given = as_given if any(learner.view == "raw" for learner in chosen.values()) else []
-    if options.text is None and (unchecked := [name for name in as_given if name not in table.data]):
-        notes.append(
-            f"Pipelines still get {listing(unchecked)}, which may give the target away. To stop that, ignore it."
-        )
-    if test is not None and options.text is not None:
-        require_columns(test, [options.text], "column of the test table")
-    raw = data[as_given] if test is None else pd.concat([data[as_given], test.reindex(columns=as_given)])
-    return Design(table, raw, fold_of, group_of, chosen, options, truth, bins, seed, (*table.notes, *notes, *left_out))
+        test = _test_rows(request, table)
+        split = split_by_test(table, test, None if request.groups is None else test[request.groups], notes)
+        as_given = pd.concat([as_given, test.reindex(columns=as_given.columns)])
+    contenders = on_folds(chosen, split, task)
+    if not any(contender.view == "raw" for contender in contenders.values()):
+        as_given = as_given[[]]
+    if text is None and (unchecked := [name for name in as_given if name not in table.columns]):
+        notes.append(note("pipelines_get_more", unchecked))
+    return Design(
+        split.table, as_given, split.fold_of, split.group_of, contenders, task, text, truth, (*table.notes, *notes)
+    )
 
 
-def _require_roles(data: pd.DataFrame, options: Options, groups: Name | None, ignore: Collection[Name]) -> None:
-    roles = [*(("target", name) for name in options.targets), ("text column", options.text), ("group column", groups)]
-    taken = dict.fromkeys(ignore, "an ignored column")
-    require_columns(data, ignore)
-    for role, name in roles:
+def _require_roles(data: pd.DataFrame, request: Request) -> None:
+    targets = [("target", name) for name in request.task.targets]
+    taken = dict.fromkeys(request.schema.ignore, "an ignored column")
+    require_columns(data, taken)
+    for role, name in (*targets, ("text column", request.text), ("group column", request.groups)):
         if not isinstance(name, Hashable):
             raise DataError(f"The {role} is one column's name, not {name!r}.")
         if name is not None:
@@ -153,8 +122,44 @@ def _require_roles(data: pd.DataFrame, options: Options, groups: Name | None, ig
             if name in taken:
                 raise DataError(f"{str(name)!r} cannot be both the {role} and {taken[name]}.")
             taken[name] = f"the {role}"
-    if options.text is not None and not options.targets:
+    if request.text is not None and not targets:
         raise PgmStudyError("Comparing text classifiers needs a target.")
+
+
+def _table(data: pd.DataFrame, request: Request, truth: Any, fixed: list[Any], notes: list[Note]) -> Table:
+    """The columns to model, read as the user, the truth and any finished models say."""
+    task = request.task
+    aside = [*request.schema.ignore, *{request.groups} - {None}]
+    if request.text is not None:
+        aside = [name for name in data.columns if name not in task.targets]
+        notes.append(note("text_only", task.targets, text=str(request.text)))
+        if task.pseudo_count != 1:
+            notes.append(note("text_pseudo_count", pseudo_count=float(task.pseudo_count)))
+    elif has_tables(truth) and (spare := [name for name in data.columns if name not in truth and name not in aside]):
+        for target in (target for target in task.targets if target in spare):
+            raise DataError(f"The truth has no variable {str(target)!r}. {suggestion(target, truth)}")
+        notes.append(note("not_in_truth", spare))
+        aside += spare
+    require_searchable(data.shape[1] - len(aside))
+    schema = request.schema.with_states(_bins_of_models(data, fixed, notes) | states_of(truth))
+    keep = {*task.targets, *task.knowledge.names, *(name for graph in (*fixed, truth or ()) for name in graph)}
+    table = as_table(data, replace(schema, ignore=tuple(aside), counts=None), keep=keep)
+    if by_counts := [name for name in table.measurements if isinstance(schema.bins_of(name), int)]:
+        notes.append(note("measurements", by_counts))
+    if table.infinite:
+        notes.append(note("infinities", table.infinite))
+    return replace(table, schema=schema)
+
+
+def _bins_of_models(data: pd.DataFrame, models: list[Any], notes: list[Note]) -> dict[Name, Sequence[State]]:
+    """A finished model declares its bins and its measurements: scores on other bins would not compare."""
+    declared: dict[Name, Sequence[State]] = {}
+    for name, states in (each for model in reversed(models) for each in states_of(model).items()):
+        if name in data.columns and holds_numbers(data[name]) and (not states or upper_edges(states) is not None):
+            declared[name] = states
+    if binned := [name for name, states in declared.items() if states]:
+        notes.append(note("bins_of_model", binned))
+    return declared
 
 
 def _checked_truth(truth: Any, data: pd.DataFrame) -> Any:
@@ -168,55 +173,69 @@ def _checked_truth(truth: Any, data: pd.DataFrame) -> Any:
     return truth
 
 
-def _states_of_models(
-    data: pd.DataFrame, fixed: list[Any], truth: Any, notes: list[str]
-) -> dict[Name, Sequence[State]]:
-    """The truth declares its states. A finished model declares its bins: scores on other bins would not compare."""
-    declared: dict[Name, Sequence[State]] = {}
-    for name, states in (each for model in reversed(fixed) for each in states_of(model).items()):
-        if name in data.columns and is_numeric(data[name]) and (not states or upper_edges(states) is not None):
-            declared[name] = states
-    if binned := [name for name, states in declared.items() if states]:
-        notes.append(f"All learners use the finished model's bins for {listing(binned)}.")
-    return declared | states_of(truth)
+def _over_table(truth: nx.Graph, table: Table) -> nx.Graph:
+    """A list of edges cannot show a variable that has none, so columns that the truth lacks are unconnected in it."""
+    if lacking := [name for name in truth if name not in table.columns]:
+        raise DataError(f"The truth has {listing(lacking)}, so the comparison cannot leave that out.")
+    if len(truth) < len(table.columns):
+        truth = truth.copy()
+        truth.add_nodes_from(table.names)
+    return truth
 
 
-def _ungrouped(data: pd.DataFrame, table: Prepared, text: Name | None, notes: list[str]) -> np.ndarray | None:
+def _check_fixed(fixed: Mapping[str, Any], table: Table, notes: list[Note]) -> None:
+    for name, graph in fixed.items():
+        if not has_tables(graph):
+            table.variables.positions(list(graph), f"column in the graph {name!r}:")
+    if finished := [name for name, model in fixed.items() if has_tables(model)]:
+        notes.append(note("not_refitted", learners=finished))
+    if flattered := [name for name, graph in fixed.items() if _was_learned_from(graph, table)]:
+        notes.append(note("learned_from_these_rows", learners=flattered))
+
+
+def _was_learned_from(graph: nx.Graph, table: Table) -> bool:
+    provenance = provenance_of(graph)
+    shared = [name for name in table.names if name in graph]
+    return provenance is not None and provenance.digest == table.select(shared).digest
+
+
+def _joined(named: Mapping[str, Any], extra: Mapping[str, Any], task: Task, table: Table) -> dict[str, Any]:
+    if clash := [name for name in extra if name in named]:
+        raise PgmStudyError(f"Two learners are called {listing(clash)}. Give yours another name.")
+    if not (chosen := {**named, **extra}):
+        raise PgmStudyError("Name at least one learner.")
+    for name, contender in chosen.items():
+        if isinstance(contender, Contender):
+            contender.require_takes(name, task, table)
+    return chosen
+
+
+def _copies(data: pd.DataFrame, table: Table, text: Name | None, notes: list[Note]) -> np.ndarray | None:
     """The groups of a table for which none were given: its copied rows, if it has any."""
-    for name in repeating_identifiers(data, table):
-        notes.append(
-            f"Values of {str(name)!r} repeat. If rows that share one belong together, add --groups {name} "
-            "(groups= in Python): without it, scores may be flattered and verdicts too sure."
-        )
-    if (copies := copy_groups(table.data) if text is None else copied_texts(data[text])) is not None:
-        notes.append(f"{copies_note(copies)} Copies are kept in one fold, and count as one piece of evidence.")
+    for name in repeating_identifiers(data, table.names):
+        notes.append(note("subjects_in_many_folds", [name], flag=f"--groups {name}"))
+    copies = copy_groups(table.frame) if text is None else copied_texts(data[text])
+    if copies is not None:
+        notes.append(copies_note("copies_in_one_fold", copies))
     return copies
 
 
-def _folds(
-    table: Prepared, targets: Sequence[Name], group_of: np.ndarray | None, n_folds: int, seed: int
-) -> np.ndarray:
-    classes = [table.data[target].cat.codes for target in targets if target not in table.continuous]
-    strata = table.data.groupby([codes.to_numpy() for codes in classes]).ngroup().to_numpy() if classes else None
-    if group_of is None:
-        return assign_folds(len(table.data), n_folds, seed, strata)
-    return assign_group_folds(group_of, n_folds, seed, strata)
-
-
-def _with_test_rows(
-    table: Prepared, test: pd.DataFrame, groups: Name | None
-) -> tuple[Prepared, np.ndarray, np.ndarray | None]:
+def _test_rows(request: Request, table: Table) -> pd.DataFrame:
+    test = request.test
     require_table(test)
-    require_columns(test, [*table.data.columns, *([] if groups is None else [groups])], "column of the test table")
+    assert test is not None
+    if request.schema.counts in test.columns:
+        test = one_row_a_case(test, request.schema.counts)
+    require_columns(test, [*table.names, *{request.groups, request.text} - {None}], "column of the test table")
     if len(test) < 2:
         raise DataError("The test table needs at least two rows.")
-    columns = {}
-    for name, column in table.data.items():
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            columns[name] = as_categorical(test[name], list(column.cat.categories)).astype(column.dtype)
-        else:
-            columns[name] = as_numbers(test[name]).astype(column.dtype)
-    sizes = [len(table.data), len(test)]
-    group_of = None if groups is None else np.append(np.zeros(sizes[0], dtype=np.int64), group_codes(test[groups]))
-    joined = replace(table, data=pd.concat([table.data, pd.DataFrame(columns)]))
-    return joined, np.repeat([TRAINING_ONLY, 0], sizes), group_of
+    return test
+
+
+def _as_text(value: Any) -> Any:
+    """Names of any type, in lists and mappings."""
+    if isinstance(value, Mapping):
+        return {str(key): _as_text(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_text(item) for item in value]
+    return None if value is None else str(value)

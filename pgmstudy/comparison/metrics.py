@@ -8,22 +8,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgmstudy.comparison.learners.learner import Learner, Options
-from pgmstudy.comparison.numbers import numbers_from_bins
-from pgmstudy.comparison.rows import Rows
-from pgmstudy.errors import ModelError
+from pgmstudy.comparison.rows import Rows, View
+from pgmstudy.errors import DataError, ModelError
 from pgmstudy.estimate import Estimate, mean_estimate
 from pgmstudy.evaluate.density import kl_divergence
 from pgmstudy.evaluate.discovery import compare_structures
 from pgmstudy.evaluate.forecasts import Forecast, zero_probability_note
-from pgmstudy.evaluate.likelihood import free_parameters, log_likelihood
+from pgmstudy.evaluate.likelihood import log_likelihood
 from pgmstudy.evaluate.prediction import classification_error
 from pgmstudy.infer.queries import sample
+from pgmstudy.infer.size import count_free
+from pgmstudy.learn.learner import Task
 from pgmstudy.networks.graphs import has_tables
+from pgmstudy.networks.regressions import as_any_network
 from pgmstudy.protocols import GivesDensity, GivesGraph, GivesNumbers, GivesPredictions
-from pgmstudy.tables.coding import Name
+from pgmstudy.tables.ranges import learn_range
+from pgmstudy.tables.states import Name
 
 BEST, WORSE, UNDECIDED, AHEAD = "best", "worse", "cannot be told apart", "ahead"
+
+INTERVAL_LEVEL = 0.95  # of the interval around a predicted number
 
 _KL_ROWS = 10_000
 _SLIPS = 1e-6
@@ -35,22 +39,27 @@ class Case:
 
     fitted: Any
     rows: Rows
-    learner: Learner
-    options: Options
+    view: View
+    own_bins: frozenset[Name]  # cut otherwise than the fold's, so that their probabilities compare with no one's
+    explains: bool
+    task: Task
     truth: Any
-    seed: int
 
     @property
     def data(self) -> pd.DataFrame:
-        return getattr(self.rows, self.learner.view)
+        return getattr(self.rows, self.view)
 
     @property
     def targets(self) -> tuple[Name, ...]:
-        return self.options.targets
+        return self.task.targets
+
+    @property
+    def measurements(self) -> tuple[Name, ...]:
+        return self.rows.whole.measurements
 
     @property
     def takes_numbers(self) -> bool:
-        return bool(self.options.measurements) and self.learner.view != "binned"
+        return bool(self.measurements) and self.view != "binned"
 
     @cached_property
     def log_likelihood(self) -> Estimate:
@@ -61,7 +70,7 @@ class Case:
         """A numeric target's mean and interval."""
         if isinstance(self.fitted, GivesNumbers):
             return self.fitted.forecast_numbers(self.data.drop(columns=list(self.targets)), self.targets[0])
-        return numbers_from_bins(self.forecasts[0].logs, self.rows, self.targets[0])
+        return _numbers_from_bins(self.forecasts[0].logs, self.rows, self.targets[0])
 
     @cached_property
     def forecasts(self) -> list[Forecast]:
@@ -85,6 +94,22 @@ class Metric:
     per_row: bool = False
 
 
+def _numbers_from_bins(logs: pd.DataFrame, rows: Rows, target: Name) -> pd.DataFrame:
+    """The mean, and the ends of an interval, if the numbers in each bin are spread as the training rows' are."""
+    bins = rows.bins[target]
+    training = learn_range(rows.training_values(target), binned=True)
+    if training is None:
+        raise DataError(f"The training rows of a fold have no value of {str(target)!r}.")
+    shares = np.exp(logs[list(bins)].to_numpy())
+    below = np.cumsum(np.pad(shares, ((0, 0), (1, 0))), axis=1)
+    each = np.arange(len(logs))
+    found = {"mean": shares @ training.bin_means(bins)}
+    for end, level in (("lower", (1 - INTERVAL_LEVEL) / 2), ("upper", (1 + INTERVAL_LEVEL) / 2)):
+        at = (below[:, 1:-1] < level).sum(axis=1)
+        found[end] = training.in_bins(bins, at, (level - below[each, at]) / shares[each, at])
+    return pd.DataFrame(found, logs.index)
+
+
 def _log_density(case: Case) -> Estimate:
     rows = case.rows
     as_scored = case.takes_numbers or rows.snapped is rows.binned
@@ -101,8 +126,8 @@ def _with_slips(logs: np.ndarray, fallback: np.ndarray) -> pd.Series:
 
 def _kl(case: Case) -> Estimate:
     if len(case.fitted.graph) <= len(case.truth):
-        return kl_divergence(case.truth, case.fitted.graph, seed=case.seed)
-    rows = sample(case.truth, _KL_ROWS, seed=case.seed)  # summing out a hidden variable leaves no closed form
+        return kl_divergence(case.truth, case.fitted.graph, seed=case.task.seed)
+    rows = sample(case.truth, _KL_ROWS, seed=case.task.seed, numbers=False)  # a hidden variable leaves no closed form
     gaps = log_likelihood(case.truth, rows).pointwise - case.fitted.log_likelihood(rows).pointwise
     return replace(mean_estimate(gaps, "nats", f"Its KL is estimated from {_KL_ROWS:,} draws.", False), pointwise=None)
 
@@ -155,30 +180,30 @@ def _prediction(
     higher_is_better: bool, label: str, short: str, compute: Callable[[Case], Estimate], fewest_targets: int = 1
 ) -> Metric:
     def applies(case: Case) -> bool:
-        unbinned = isinstance(case.fitted, GivesNumbers) and set(case.targets) & set(case.options.measurements)
-        return len(case.targets) >= fewest_targets and not unbinned
+        unbinned = isinstance(case.fitted, GivesNumbers) and set(case.targets) & set(case.measurements)
+        return len(case.targets) >= fewest_targets and not unbinned and case.own_bins.isdisjoint(case.targets)
 
     return Metric("prediction", higher_is_better, label, short, GivesPredictions, compute, applies, per_row=True)
 
 
 def _of_a_number(higher_is_better: bool, label: str, short: str, compute: Callable[[Case], Estimate]) -> Metric:
-    needs, applies = GivesNumbers | GivesPredictions, lambda case: case.options.numeric_target
+    needs, applies = GivesNumbers | GivesPredictions, lambda case: case.task.predicts_a_number(case.rows.whole)
     return Metric("prediction", higher_is_better, label, short, needs, compute, applies, per_row=True)
 
 
 METRICS = {
     "log_density": Metric(
         "density", True, "log density of the recorded numbers (nats per row)", "log density",
-        GivesDensity, _log_density, lambda case: case.options.measurements, per_row=True,
+        GivesDensity, _log_density, lambda case: case.measurements, per_row=True,
     ),
     "log_likelihood": Metric(
         "density", True, "log-likelihood (nats per row)", "log-lik",
         GivesDensity, lambda case: case.log_likelihood,
-        lambda case: not (case.takes_numbers or (case.learner.own_bins and case.options.measurements)), per_row=True,
+        lambda case: not (case.takes_numbers or case.own_bins), per_row=True,
     ),
     "kl_divergence": Metric(
         "density", False, "KL divergence from the truth (nats)", "KL",
-        GivesGraph, _kl, lambda case: has_tables(case.truth) and (case.takes_numbers or not case.options.measurements),
+        GivesGraph, _kl, lambda case: has_tables(case.truth) and (case.takes_numbers or not case.measurements),
     ),
     "conditional_log_density": _of_a_number(
         True, "conditional log density (nats per row)", "cond. log density", _conditional_log_density
@@ -193,11 +218,11 @@ METRICS = {
     "auc": _prediction(True, "area under the ROC curve", "AUC", partial(_mean_over_targets, Forecast.auc_shares)),
     "shd": Metric(
         "discovery", False, "structural Hamming distance from the truth", "SHD",
-        GivesGraph, _shd, lambda case: case.truth is not None and case.learner.explains,
+        GivesGraph, _shd, lambda case: case.truth is not None and case.explains,
     ),
     "parameters": Metric(
         "cost", False, "free parameters", "parameters",
-        GivesGraph, lambda case: Estimate(free_parameters(case.fitted.graph)),
+        GivesGraph, lambda case: Estimate(count_free(as_any_network(case.fitted.graph))),
     ),
     "seconds": Metric("cost", False, "seconds to fit", "seconds"),
 }  # fmt: skip

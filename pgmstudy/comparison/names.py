@@ -2,37 +2,23 @@
 
 from collections.abc import Sequence
 
-LABELS = {
-    "independent": "independent columns",
-    "naive_bayes": "naive Bayes",
-    "tan": "tree-augmented naive Bayes",
-    "chow_liu": "Chow-Liu tree",
-    "hill_climb": "hill climbing",
-    "order": "order search",
-    "pc": "PC algorithm",
-    "discriminative": "discriminative naive Bayes",
-    "logistic_regression": "logistic regression",
-    "tuned": "tuned order search",
-    "latent_classes": "latent-class model",
-    "regression_network": "sparse regression network",
-    "dense_network": "dense regression network",
-    "spline_network": "spline regression network",
-    "least_squares": "least squares",
-    "boosted_trees": "boosted trees",
-    "discriminative_tan": "discriminative tree",
-    "averaged": "model average",
-    "markov": "Markov network",
-    "multinomial": "multinomial naive Bayes",
-    "bernoulli": "Bernoulli naive Bayes",
-    "bigrams": "naive Bayes on word pairs",
-    "nb_weighted": "NB-weighted regression",
-}
+from pgmstudy.comparison.learners.catalogue import FOR_TEXT
+from pgmstudy.learn.registry import LEARNERS
+
 _WITHOUT_ARTICLE = ("Bayes", "pairs", "search", "climbing", "regression", "squares", "trees")
+
+
+def plain_label(name: str) -> str | None:
+    """As in running text. None for a user's learner."""
+    if name in FOR_TEXT:
+        return FOR_TEXT[name][0]
+    return LEARNERS[name].label if name in LEARNERS else None
 
 
 def label(name: str) -> str:
     """For a figure or a table. A user's learner keeps the name that it was given."""
-    return LABELS[name][0].upper() + LABELS[name][1:] if name in LABELS else name
+    text = plain_label(name)
+    return name if text is None else text[0].upper() + text[1:]
 
 
 class Namer:
@@ -42,10 +28,12 @@ class Namer:
         self._mentioned: set[str] = set()
 
     def __call__(self, name: str, opening: bool = False) -> str:
-        if name not in LABELS:
+        if (text := plain_label(name)) is None:
             return name
-        text = "the model of " * (name == "independent") + LABELS[name]
-        text = text if text.endswith(_WITHOUT_ARTICLE) or name == "independent" else f"the {text}"
+        if name == "independent":
+            text = f"the model of {text}"
+        elif not text.endswith(_WITHOUT_ARTICLE):
+            text = f"the {text}"
         if name not in self._mentioned:
             self._mentioned.add(name)
             text += f" ({name})"

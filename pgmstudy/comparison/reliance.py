@@ -10,7 +10,7 @@ from pgmstudy.comparison.design import Design
 from pgmstudy.comparison.metrics import METRICS
 from pgmstudy.comparison.trials import Outcome, Trial, fitted_case, run_trial
 from pgmstudy.comparison.uncertainty import held_out_spread
-from pgmstudy.tables.coding import Name
+from pgmstudy.tables.states import Name
 
 COLUMNS = ["learner", "column", "loss", "stderr", "rows"]
 
@@ -51,7 +51,7 @@ def reliance_table(design: Design, outcomes: Mapping[Trial, Outcome]) -> pd.Data
 def _shuffled_losses(design: Design, trial: Shuffle) -> Outcome:
     case, compute = fitted_case(design, trial)[0], METRICS[trial.metric].compute
     assert compute is not None
-    rows, rng = case.rows.at_most(_MOST_ROWS), np.random.default_rng(design.seed)
+    rows, rng = case.rows.at_most(_MOST_ROWS), np.random.default_rng(design.task.seed)
     whole, *shuffled = (
         np.asarray(compute(replace(case, rows=replace(rows, shuffled=each))).pointwise)
         for each in (None, *((name, rng.permutation(len(rows))) for name in _features(design)))
@@ -61,4 +61,4 @@ def _shuffled_losses(design: Design, trial: Shuffle) -> Outcome:
 
 
 def _features(design: Design) -> list[Name]:
-    return [name for name in design.table.data if name not in design.options.targets]
+    return [name for name in design.table.names if name not in design.task.targets]

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from pgmstudy.comparison.design import Design
-from pgmstudy.comparison.splits import crossed_folds, table_order
+from pgmstudy.comparison.splits import class_codes, crossed_folds, table_order
 from pgmstudy.comparison.trials import Outcome, Trial, run_trial
 from pgmstudy.errors import PgmStudyError
 from pgmstudy.infer.queries import sample
 from pgmstudy.networks.graphs import has_tables
+from pgmstudy.tables.table import Table, declared_column
 
 _MOST_RESPLIT_ROWS, _MOST_RESPLIT_CELLS = 2_000, 50_000
 _FEWEST_IN_A_FOLD = 4  # rows or groups. With fewer, a second split is much the same as the first
@@ -26,16 +26,15 @@ class Repeat(Trial):
 
 
 def is_split_twice(design: Design) -> bool:
-    data = design.table.data
-    is_small = len(data) <= _MOST_RESPLIT_ROWS and data.size <= _MOST_RESPLIT_CELLS
-    n_units = len(data) if design.group_of is None else design.group_of.max() + 1
+    is_small = len(design.table) <= _MOST_RESPLIT_ROWS and design.n_cells <= _MOST_RESPLIT_CELLS
+    n_units = len(design.table) if design.group_of is None else design.group_of.max() + 1
     return bool(is_small and design.n_folds > 1 and n_units >= _FEWEST_IN_A_FOLD * design.n_folds)
 
 
 def n_fresh_samples(design: Design) -> int:
     """None for a table in groups, which the truth's independent rows would not resemble."""
     is_like_the_table = has_tables(design.truth) and design.group_of is None
-    is_cheap = design.table.data.size <= _MOST_FRESH_CELLS
+    is_cheap = design.n_cells <= _MOST_FRESH_CELLS
     return _FRESH_SAMPLES if is_like_the_table and is_cheap and design.n_folds > 1 else 0
 
 
@@ -57,17 +56,15 @@ def run_trial_or_repeat(design: Design, trial: Trial) -> Outcome:
         design = replace(design, fold_of=second_folds(design), truth=None)
     else:
         try:
-            design = replace(design, table=replace(design.table, data=_fresh_rows(design, seed)))
+            design = replace(design, table=_fresh_rows(design, seed))
         except PgmStudyError as error:
             return Outcome(failure=str(error))
-    outcome = run_trial(replace(design, seed=seed), trial)
+    outcome = run_trial(replace(design, task=replace(design.task, seed=seed)), trial)
     return Outcome(outcome.failure, rows=outcome.rows, values=outcome.values)
 
 
 def second_folds(design: Design) -> np.ndarray:
-    classes = [name for name in design.options.targets if name not in design.table.continuous]
-    strata = [design.table.data[name].cat.codes.to_numpy() for name in classes]
-    return crossed_folds(design.fold_of, _seed(design, 0), strata, design.group_of)
+    return crossed_folds(design.fold_of, _seed(design, 0), class_codes(design.table, design.task), design.group_of)
 
 
 def second_scores(design: Design, outcomes: Mapping[Trial, Outcome], metric: str) -> dict[str, np.ndarray]:
@@ -92,13 +89,18 @@ def fresh_scores(design: Design, outcomes: Mapping[Trial, Outcome], metric: str)
     return found
 
 
-def _fresh_rows(design: Design, seed: int) -> pd.DataFrame:
+def _fresh_rows(design: Design, seed: int) -> Table:
     """As many rows as the table has, and with the same cells missing."""
-    data = design.table.data
-    rows = sample(design.truth, len(data), seed)[list(data.columns)].astype(data.dtypes.to_dict())
-    return rows.mask(data.isna().to_numpy()).set_axis(data.index)
+    table = design.table
+    rows = sample(design.truth, len(table), seed, numbers=False)
+    return table.with_columns(
+        {
+            name: declared_column(rows[name].mask(np.isnan(own.values)), own.states)
+            for name, own in table.columns.items()
+        }
+    )
 
 
 def _seed(design: Design, number: int) -> int:
     """Far from any small seed, with which the user may have drawn the table itself."""
-    return int(np.random.default_rng([design.seed, number, 1]).integers(2**20, 2**30))
+    return int(np.random.default_rng([design.task.seed, number, 1]).integers(2**20, 2**30))

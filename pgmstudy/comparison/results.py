@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from pgmstudy.comparison.metrics import DECIDING, FOR_NUMBERS
+from pgmstudy.notes import Note
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,14 +23,14 @@ class Results:
     truth: Any = field(repr=False)
     bayes_error: float | None
     failures: dict[str, str]
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     settings: dict[str, Any]
     versions: dict[str, str] = field(repr=False)
-    estimators: dict[str, Any] = field(default_factory=dict, repr=False)
-    predictions: dict[str, pd.DataFrame] = field(default_factory=dict, repr=False)
-    folds: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["row", "fold"]), repr=False)
-    base_error: float | None = None
-    reliance: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
+    estimators: dict[str, Any] = field(repr=False)
+    predictions: dict[str, pd.DataFrame] = field(repr=False)
+    folds: pd.DataFrame = field(repr=False)
+    base_error: float | None
+    reliance: pd.DataFrame = field(repr=False)
 
     def deciding(self, goal: str) -> str:
         """The metric that a goal's answer rests on.

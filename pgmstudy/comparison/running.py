@@ -23,6 +23,7 @@ from pgmstudy.comparison.verdicts import COLUMNS, score_table
 from pgmstudy.errors import PgmStudyError
 from pgmstudy.evaluate.prediction import bayes_error
 from pgmstudy.networks.graphs import has_tables
+from pgmstudy.notes import OTHER, Note, led_by, note
 from pgmstudy.runtime.parallel import Progress, run_tasks
 
 _LIBRARIES = ("pgmstudy", "pgmpy", "numpy", "pandas", "scipy", "scikit-learn", "numba", "networkx")
@@ -35,7 +36,7 @@ def run_comparison(
     notes, folds = list(design.notes), range(design.n_folds)
     if curves and _too_large_for_curves(design):
         curves = False
-        notes.append("Learning curves are left out because of the table's size. learning_curve draws them on request.")
+        notes.append(note("no_curves"))
     points = curve_trials(design, None, n_sizes=4, most_folds=3) if curves else []
     points = [trial for trial in points if not design.learners[trial.learner].yardstick]
     ends = {Trial(each.learner, each.fold): each for each in points}  # the largest size comes last
@@ -75,6 +76,7 @@ def run_comparison(
         edge_stability=_edge_stability(design, records),
         calibration=held_out.calibration(design, records),
         curves=pd.DataFrame(),
+        reliance=pd.DataFrame(),
         truth=design.truth,
         bayes_error=_bayes_error(design),
         failures=failures,
@@ -101,17 +103,16 @@ def run_comparison(
 
 
 def _bayes_error(design: Design) -> float | None:
-    targets = design.options.targets
-    if not (has_tables(design.truth) and targets) or set(targets) & set(design.options.measurements):
+    targets = design.task.targets
+    if not (has_tables(design.truth) and targets) or set(targets) & set(design.table.measurements):
         return None
     return bayes_error(design.truth, targets).value
 
 
 def _too_large_for_curves(design: Design) -> bool:
-    data = design.table.data
-    if design.options.text is not None:
-        return len(data) > _MOST_CURVE_TEXTS
-    return data.size > _MOST_CURVE_CELLS or data.shape[1] > _MOST_CURVE_COLUMNS
+    if design.text is not None:
+        return len(design.table) > _MOST_CURVE_TEXTS
+    return design.n_cells > _MOST_CURVE_CELLS or len(design.table.columns) > _MOST_CURVE_COLUMNS
 
 
 def _sizes(design: Design) -> dict[str, Any]:
@@ -123,20 +124,20 @@ def _sizes(design: Design) -> dict[str, Any]:
         "folds": None if has_test else design.n_folds,
         "splits": None if has_test else 1 + is_split_twice(design),
         "fresh_samples": n_fresh_samples(design) or None,
-        "columns": list(map(str, [*design.table.data.columns, *{design.options.text} - {None}])),
+        "columns": list(map(str, [*design.table.names, *{design.text} - {None}])),
         "learners": list(design.learners),
         "yardsticks": [name for name, learner in design.learners.items() if learner.yardstick],
         "searches": [name for name, learner in design.learners.items() if learner.searches],
     }
 
 
-def _learner_notes(name: str, record: Record) -> list[str]:
+def _learner_notes(name: str, record: Record) -> list[Note]:
     """Each kind of note once, though its figures differ between folds."""
-    by_opening: dict[tuple[str, ...], str] = {}
-    for outcome in (record.final, *record.folds):
-        for note in outcome.notes:
-            by_opening.setdefault(tuple(note.split()[:3]), f"{name}: {note}")
-    return list(by_opening.values())
+    by_topic: dict[object, Note] = {}
+    for own in (own for outcome in (record.final, *record.folds) for own in outcome.notes):
+        topic = own.sentence if own.kind == OTHER else (own.kind, own.columns, own.figures.get("metric"))
+        by_topic.setdefault(topic, led_by(name, own, [name]))
+    return list(dict.fromkeys(by_topic.values()))
 
 
 def _edge_stability(design: Design, records: Mapping[str, Record]) -> pd.DataFrame:

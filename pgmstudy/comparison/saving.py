@@ -16,15 +16,16 @@ from pgmstudy.io.tables.writing import csv_bytes
 from pgmstudy.models import text_file
 from pgmstudy.models.text import TextNaiveBayes
 from pgmstudy.networks.patterns import as_mixed
+from pgmstudy.notes import OTHER, Note
 from pgmstudy.runtime.storage import PathLike, file_stems, finish_writing
-from pgmstudy.tables.coding import state_index
+from pgmstudy.tables.cells import state_index
 from pgmstudy.tables.states import plain
 
-FORMAT, FORMAT_VERSION = "pgmstudy-results", 2
+FORMAT, FORMAT_VERSION = "pgmstudy-results", 3
 RESULTS, SCORES, POINTWISE = "results.json", "scores.csv", "pointwise.parquet"
 FOLDS, PREDICTIONS = "folds.csv", "predictions.parquet"
 
-_TABLES = ("scores", "edge_stability", "calibration", "curves")
+_TABLES = ("scores", "edge_stability", "calibration", "curves", "reliance")
 
 
 def result_files(results: Results) -> dict[str, bytes]:
@@ -36,7 +37,7 @@ def result_files(results: Results) -> dict[str, bytes]:
         name: f"models/{stem}{network_suffix(model) if name in results.models else text_file.SUFFIX}"
         for stem, (name, model) in zip(file_stems(kept), kept.items(), strict=True)
     }
-    tables = {name: getattr(results, name) for name in (*_TABLES, "reliance")} | {
+    tables = {name: getattr(results, name) for name in _TABLES} | {
         "scores": results.scores.assign(margin=results.margins)
     }
     document = {
@@ -44,11 +45,12 @@ def result_files(results: Results) -> dict[str, bytes]:
         "version": FORMAT_VERSION,
         "settings": results.settings,
         "versions": results.versions,
-        "notes": results.notes,
+        "notes": list(map(_note_document, results.notes)),
         "failures": results.failures,
         "bayes_error": results.bayes_error,
         "truth": None if results.truth is None else _graph_document(results.truth),
         "base_error": results.base_error,
+        "folds": FOLDS if len(results.folds) else None,
         "models": {name: path for name, path in paths.items() if name in results.models},
         "estimators": {name: path for name, path in paths.items() if name not in results.models},
         "predictions": {name: list(map(_label, table.columns)) for name, table in results.predictions.items()},
@@ -98,40 +100,66 @@ def _from_document(document: dict[str, Any], folder: Path) -> Results:
         raise PgmStudyError(
             f"{folder / RESULTS} has format version {document['version']}. Upgrade pgmstudy to read it."
         )
+    if document["version"] < FORMAT_VERSION:
+        document = _migrated(document, folder)
     tables = {name: _table(document["tables"][name]) for name in _TABLES}
     margins = tables["scores"].pop("margin")
     pointwise = pd.read_parquet(io.BytesIO((folder / POINTWISE).read_bytes()))
+    paths = {
+        name: folder / "models" / Path(path).name
+        for name, path in (document["models"] | document["estimators"]).items()
+    }
+    folds = (
+        pd.read_csv(folder / FOLDS).set_axis(pointwise.index)
+        if document["folds"]
+        else pd.DataFrame(columns=["row", "fold"])
+    )
     return Results(
         **tables,
-        **(_since_version_2(document, folder, pointwise.index) if document["version"] > 1 else {}),
-        **{key: document[key] for key in ("settings", "versions", "failures", "bayes_error")},
+        **{key: document[key] for key in ("settings", "versions", "failures", "bayes_error", "base_error")},
         margins=margins,
-        notes=tuple(document["notes"]),
+        notes=tuple(Note(**record) for record in document["notes"]),
         truth=None if document["truth"] is None else _graph(document["truth"]),
-        models={name: load_network(folder / "models" / Path(path).name) for name, path in document["models"].items()},
+        models={name: load_network(paths[name]) for name in document["models"]},
+        estimators={name: TextNaiveBayes.load(paths[name]) for name in document["estimators"]},
         pointwise=pointwise,
+        predictions=_predictions(document["predictions"], folder, pointwise.index),
+        folds=folds,
     )
 
 
-def _since_version_2(document: dict[str, Any], folder: Path, index: pd.Index) -> dict[str, Any]:
-    stored, predictions = pd.read_parquet(io.BytesIO((folder / PREDICTIONS).read_bytes())), {}
-    for name, labels in document["predictions"].items():
-        several = isinstance(labels[0], list)
-        columns = (
-            pd.MultiIndex.from_tuples(labels, names=["target", "state"]) if several else state_index(labels, "state")
-        )
+def _migrated(document: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """A document of version 1 or 2, as version 3 has it."""
+    tables = {"reliance": _table_document(pd.DataFrame()), **document["tables"]}
+    searches = _table(tables["edge_stability"])["learner"].unique().tolist()
+    settings = {"splits": None, "fresh_samples": None, "yardsticks": [], "searches": searches, **document["settings"]}
+    notes = []
+    for text in document["notes"]:
+        lead = next((name for name in settings["learners"] if text.startswith(f"{name}: ")), "")
+        sentence = text.removeprefix(f"{lead}: ") if lead else text
+        notes.append({"sentence": sentence, "kind": OTHER, "learners": [lead] if lead else [], "lead": lead})
+    has_folds = document["version"] > 1 and len(pd.read_csv(folder / FOLDS, nrows=1)) > 0
+    since_version_2: dict[str, Any] = {"base_error": None, "estimators": {}, "predictions": {}}
+    return since_version_2 | document | {"tables": tables, "settings": settings, "notes": notes, "folds": has_folds}
+
+
+def _predictions(labels_of: dict[str, list[Any]], folder: Path, index: pd.Index) -> dict[str, pd.DataFrame]:
+    if not labels_of:
+        return {}
+    stored = pd.read_parquet(io.BytesIO((folder / PREDICTIONS).read_bytes()))
+    predictions = {}
+    for name, labels in labels_of.items():
+        if isinstance(labels[0], list):
+            columns = pd.MultiIndex.from_tuples(labels, names=["target", "state"])
+        else:
+            columns = state_index(labels, "state")
         predictions[name] = pd.DataFrame(stored[[f"{name}: {at}" for at in range(len(labels))]].values, index, columns)
-    folds = pd.read_csv(folder / FOLDS)
-    return {
-        "base_error": document["base_error"],
-        "reliance": _table(document["tables"]["reliance"]),
-        "estimators": {
-            name: TextNaiveBayes.load(folder / "models" / Path(path).name)
-            for name, path in document["estimators"].items()
-        },
-        "predictions": predictions,
-        "folds": folds.set_axis(index) if len(folds) else folds,
-    }
+    return predictions
+
+
+def _note_document(note: Note) -> dict[str, Any]:
+    """With its sentence, so that it reads the same after a kind has been reworded or dropped."""
+    return {**vars(note), "columns": list(map(_label, note.columns))}
 
 
 def _label(label: Any) -> Any:
@@ -167,13 +195,11 @@ def _graph_document(structure: Any) -> dict[str, Any]:
 def _graph(document: dict[str, Any]) -> Any:
     from pgmpy.base import PDAG
 
-    arrows, lines = ([(a, b) for a, b, directed in document["edges"] if directed is kind] for kind in (True, False))
-    graph = (
-        PDAG(arrows, lines)
-        if document["directed"] and lines
-        else nx.DiGraph(arrows)
-        if document["directed"]
-        else nx.Graph(lines)
-    )
+    directed = [(source, target) for source, target, is_directed in document["edges"] if is_directed]
+    undirected = [(source, target) for source, target, is_directed in document["edges"] if not is_directed]
+    if not document["directed"]:
+        graph = nx.Graph(undirected)
+    else:
+        graph = PDAG(directed, undirected) if undirected else nx.DiGraph(directed)
     graph.add_nodes_from(document["nodes"])
     return graph

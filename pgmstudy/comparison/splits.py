@@ -1,11 +1,62 @@
 """Which rows each fold holds out."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from pgmstudy.errors import DataError, require_whole
+from pgmstudy.errors import DataError, listing, require_whole
+from pgmstudy.learn.learner import Task
+from pgmstudy.notes import Note, note
+from pgmstudy.tables.cells import is_wild
+from pgmstudy.tables.column import Column
+from pgmstudy.tables.schema import states_in
+from pgmstudy.tables.states import as_number, plain
+from pgmstudy.tables.table import Table, declared_column
+from pgmstudy.tables.unseen import unseen_values
+
+TRAINING_ONLY = -1  # the fold of the training table's rows when there is a test table
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """The training rows and then any test rows, with the fold that holds out each, and its group."""
+
+    table: Table
+    fold_of: np.ndarray
+    group_of: np.ndarray | None
+
+
+def split_by_folds(table: Table, task: Task, groups: pd.Series | np.ndarray | None, n_folds: int) -> Split:
+    classes = class_codes(table, task)
+    strata = np.unique(np.column_stack(classes), axis=0, return_inverse=True)[1].ravel() if classes else None
+    if groups is None:
+        return Split(table, assign_folds(len(table), n_folds, task.seed, strata), None)
+    group_of = group_codes(groups) if isinstance(groups, pd.Series) else groups
+    return Split(table, assign_group_folds(group_of, n_folds, task.seed, strata), group_of)
+
+
+def split_by_test(table: Table, test: pd.DataFrame, groups: pd.Series | None, notes: list[Note]) -> Split:
+    columns = {name: _extended(column, test[name], notes) for name, column in table.columns.items()}
+    joined = replace(table, columns=columns, index=table.index.append(test.index))
+    group_of = None if groups is None else np.append(np.zeros(len(table), np.int64), group_codes(groups))
+    return Split(joined, np.repeat([TRAINING_ONLY, 0], [len(table), len(test)]), group_of)
+
+
+def class_codes(table: Table, task: Task) -> list[np.ndarray]:
+    """Of each target that has states."""
+    return [codes for target in task.targets if (codes := table.columns[target].codes) is not None]
+
+
+def _extended(column: Column, cells: pd.Series, notes: list[Note]) -> Column:
+    """With a test table's cells after its own. A count that only those have becomes a state without training rows."""
+    numbers = map(as_number, unseen_values(cells, column.states) if column.is_count else ())
+    if unseen := [plain(number) for number in numbers if number is not None and not is_wild(np.array(number))]:
+        notes.append(note("counts_only_in_test", [cells.name], values=listing(unseen, 5)))
+        states = states_in(pd.Series([*column.states, *unseen], name=cells.name))
+        column = replace(declared_column(pd.Series(column.typed), states), is_count=True)
+    return column.followed_by(declared_column(cells, column.states))
 
 
 def assign_folds(n_rows: int, n_folds: int, seed: int, strata: np.ndarray | None = None) -> np.ndarray:

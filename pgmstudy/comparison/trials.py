@@ -11,17 +11,21 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.comparison.design import Design
-from pgmstudy.comparison.learners.networks import adapted
+from pgmstudy.comparison.learners.networks import FittedNetwork, adapted
 from pgmstudy.comparison.metrics import FROM_LABELS, METRICS, Case
 from pgmstudy.comparison.rows import Rows
 from pgmstudy.errors import PgmStudyError, PgmStudyWarning
 from pgmstudy.estimate import Estimate
-from pgmstudy.networks.graphs import has_tables, states_of
+from pgmstudy.learn.learner import Task
+from pgmstudy.learn.network import as_learned
+from pgmstudy.networks.graphs import has_tables
+from pgmstudy.networks.memory import trained_on
 from pgmstudy.networks.patterns import cpdag_edges
-from pgmstudy.networks.spreads import trained_on
+from pgmstudy.notes import Note, as_note, note, warn
 from pgmstudy.protocols import GivesGraph
 from pgmstudy.runtime.faults import raise_machine_fault
-from pgmstudy.tables.coding import Name
+from pgmstudy.tables.knowledge import Knowledge
+from pgmstudy.tables.states import Name
 
 _MOST_CURVE_ROWS = 20_000  # scored for each point of a learning curve
 _MOST_SLOW_ROWS = 1_000  # of its training rows, for a slow learner
@@ -42,7 +46,7 @@ class Outcome:
     """`rows` holds per-row scores of the held-out rows, and `values` the scores of the model as a whole."""
 
     failure: str = ""
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     model: Any = None
     rows: dict[str, np.ndarray] = field(default_factory=dict)
     training_means: dict[str, float] = field(default_factory=dict)
@@ -77,22 +81,34 @@ def run_trial(design: Design, trial: Trial, work: Callable[[Design, Any], Outcom
             raise_machine_fault(error, f"The run stopped while fitting {trial.learner!r}.")
             own = isinstance(error, PgmStudyError)
             return Outcome(failure=str(error) if own else f"{type(error).__name__}: {error}")
-    outcome.notes = [str(warning.message) for warning in caught if warning.category is PgmStudyWarning]
+    outcome.notes = [as_note(warning.message) for warning in caught if warning.category is PgmStudyWarning]
     return outcome
 
 
 def fitted_case(design: Design, trial: Trial) -> tuple[Case, Rows, float]:
     """The fit with its held-out rows, then its training rows, and the seconds that it took."""
-    learner, (train, test) = design.learners[trial.learner], design.split(trial.fold, trial.n_train)
-    # Each fold has its own seed, so that a learner's luck shows in the spread between folds.
-    seed = design.seed if _is_final(design, trial) else design.seed + 1 + (trial.fold or 0)
+    learner = design.learners[trial.learner]
+    train, test = design.split(trial.fold, trial.n_train)
+    task = _task_of(design, trial)
     start = time.perf_counter()
-    fitted = adapted(learner.fit(train, design.options, seed), learner.view, train, design.options, seed)
+    fitted = adapted(learner.fit(train, task), train, task)
     seconds = time.perf_counter() - start
-    if learner.own_bins:
-        bins = {name: states for name, states in states_of(fitted.graph).items() if name in train.bins}
-        train, test = replace(train, bins=bins), replace(test, bins=bins)
-    return Case(fitted, test, learner, design.options, design.truth, design.seed), train, seconds
+    view = learner.view
+    own_bins = {}
+    if view == "typed" and isinstance(fitted, FittedNetwork) and (bins := fitted.bins_of(train.table.measurements)):
+        view = "binned"
+        own_bins = {name: own for name, own in bins.items() if set(own) != set(train.bins[name])}
+    if own_bins:
+        train, test = (replace(rows, bins={**rows.bins, **own_bins}) for rows in (train, test))
+    return Case(fitted, test, view, frozenset(own_bins), learner.explains, design.task, design.truth), train, seconds
+
+
+def _task_of(design: Design, trial: Trial) -> Task:
+    """Each fold has its own seed, so that a learner's luck shows in the spread between folds."""
+    task = design.task
+    if not design.learners[trial.learner].obeys_knowledge:
+        task = replace(task, knowledge=Knowledge())
+    return task if _is_final(design, trial) else replace(task, seed=task.seed + 1 + (trial.fold or 0))
 
 
 def _is_final(design: Design, trial: Trial) -> bool:
@@ -101,15 +117,18 @@ def _is_final(design: Design, trial: Trial) -> bool:
 
 def _fit_and_score(design: Design, trial: Trial) -> Outcome:
     case, train, seconds = fitted_case(design, trial)
-    fitted, learner, test = case.fitted, case.learner, case.rows
+    fitted, test = case.fitted, case.rows
+    learner = design.learners[trial.learner]
     outcome = Outcome(model=getattr(fitted, "model", fitted) if _is_final(design, trial) else None)
-    if has_tables(outcome.model) and not has_tables(learner.fixed):  # most were shown only the bins
-        outcome.model = trained_on(outcome.model, train.typed)
+    if has_tables(outcome.model) and learner.fixed is None:
+        outcome.model = as_learned(outcome.model, train.table, _task_of(design, trial).knowledge, trial.learner)
+    elif has_tables(outcome.model) and not has_tables(learner.fixed):
+        outcome.model = trained_on(outcome.model, train.table)
     if not learner.outside:
         outcome.values["seconds"] = Estimate(seconds)
     names = FROM_LABELS if getattr(fitted, "labels_only", False) else tuple(METRICS)
     if names is FROM_LABELS:
-        warnings.warn("Scored on labels alone, for lack of predict_proba.", PgmStudyWarning, stacklevel=1)
+        warn("Scored on labels alone, for lack of predict_proba.")
     outcome.values |= _scores(case, names, per_row=False)
     if trial.n_train is not None or trial.ends_curve:
         shown = train.at_most(_MOST_SLOW_ROWS if learner.slow else _MOST_CURVE_ROWS)
@@ -132,20 +151,19 @@ def _fit_and_score(design: Design, trial: Trial) -> Outcome:
 def _scores(case: Case, names: tuple[str, ...], per_row: bool) -> dict[str, Estimate]:
     """A metric that does not suit this model costs it that score only."""
     scores = {}
-    for name, metric in ((name, METRICS[name]) for name in names):
-        if (
-            metric.compute
-            and metric.per_row == per_row
-            and isinstance(case.fitted, metric.needs)
-            and metric.applies(case)
-        ):
-            try:
-                scores[name] = score = metric.compute(case)
-                note = score.note if math.isinf(score.value) or not score.exact else ""
-            except PgmStudyError as error:
-                if metric.goal == "prediction":
-                    raise
-                note = f"No {name}: {error}"
-            if note:
-                warnings.warn(note, PgmStudyWarning, stacklevel=1)
+    for name in names:
+        metric = METRICS[name]
+        if metric.compute is None or metric.per_row != per_row:
+            continue
+        if not isinstance(case.fitted, metric.needs) or not metric.applies(case):
+            continue
+        try:
+            scores[name] = score = metric.compute(case)
+        except PgmStudyError as error:
+            if metric.goal == "prediction":
+                raise
+            warn(note("no_score", metric=name, reason=str(error)))
+            continue
+        if score.note and (math.isinf(score.value) or not score.exact):
+            warn(score.note if isinstance(score.note, Note) else note("about_score", metric=name, remark=score.note))
     return scores

@@ -14,7 +14,6 @@ from .equivalence import EquivalenceClass as EquivalenceClass
 from .equivalence import equivalence_class as equivalence_class
 from .likelihood import aic as aic
 from .likelihood import bic as bic
-from .likelihood import free_parameters as free_parameters
 from .likelihood import log_likelihood as log_likelihood
 from .likelihood import log_loss as log_loss
 from .likelihood import log_partition as log_partition

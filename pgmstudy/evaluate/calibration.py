@@ -7,12 +7,13 @@ import pandas as pd
 from scipy.special import betaincinv
 
 from pgmstudy.errors import DataError, require_at_least
-from pgmstudy.evaluate.prediction import in_name_order, most_probable_column
+from pgmstudy.infer.predictions import in_name_order, most_probable_column
 from pgmstudy.infer.queries import predict_proba
 from pgmstudy.networks.arrays import Model
-from pgmstudy.tables.cells import require_columns
-from pgmstudy.tables.coding import Name, encode_column
-from pgmstudy.tables.states import State
+from pgmstudy.networks.memory import state_counts_of
+from pgmstudy.tables.cells import encode_column, require_columns
+from pgmstudy.tables.states import Name, State
+from pgmstudy.tables.unseen import with_nearest_counts
 
 
 def calibration_curve(
@@ -51,7 +52,11 @@ def calibration_curve(
     """
     probabilities = predict_proba(model, data, target)
     require_columns(data, [target], "target")
-    return calibration_table(probabilities, data[target], state=state, n_bins=n_bins)
+    probabilities = in_name_order(probabilities)
+    outcomes, log_shares = with_nearest_counts(data[target], state_counts_of(model).get(target, {}))
+    truth = encode_column(outcomes, probabilities.columns.tolist())
+    truth[~np.isnan(log_shares)] = probabilities.shape[1]  # an unseen count is none of the states
+    return _calibration(probabilities, truth, state, n_bins)
 
 
 def calibration_table(
@@ -84,22 +89,28 @@ def calibration_table(
            predicted  observed  lower  upper  rows event
         0        0.9       0.5   0.07   0.93     4  rain
     """
-    require_at_least("n_bins", n_bins, 1)
     if len(outcomes) != len(probabilities):
         raise DataError(f"There are {len(probabilities):,} rows of probabilities but {len(outcomes):,} outcomes.")
     probabilities = in_name_order(probabilities)
+    truth = encode_column(pd.Series(outcomes), probabilities.columns.tolist())
+    return _calibration(probabilities, truth, state, n_bins)
+
+
+def _calibration(probabilities: pd.DataFrame, truth: np.ndarray, state: State | None, n_bins: int) -> pd.DataFrame:
+    require_at_least("n_bins", n_bins, 1)
     states = probabilities.columns.tolist()
-    truth = encode_column(pd.Series(outcomes), states)
     table = probabilities.to_numpy(dtype=float, na_value=np.nan)
     if (outside := np.abs(table - 0.5) > 0.5 + 1e-6).any():
         raise DataError(f"Probabilities must be between 0 and 1, but one is {table[outside][0]:g}.")
     known = (truth >= 0) & ~np.isnan(table).any(axis=1)
     table, truth = table[known], truth[known]
     if state is None and len(states) != 2:
-        chosen, event = most_probable_column(table), "the likeliest state"
+        chosen = most_probable_column(table)
+        event = "the likeliest state"
     else:
         position = 1 if state is None else encode_column(pd.Series([state], name=probabilities.columns.name), states)[0]
-        chosen, event = np.full(len(table), position), str(states[position])
+        chosen = np.full(len(table), position)
+        event = str(states[position])
     predicted = table[np.arange(len(table)), chosen]
     return _by_range(predicted, truth == chosen, np.ones(len(table), dtype=int), event, n_bins)
 

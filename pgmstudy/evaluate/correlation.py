@@ -14,9 +14,10 @@ from pgmstudy.limits import require_within
 from pgmstudy.networks.graphs import Structure
 from pgmstudy.networks.patterns import MixedGraph, as_mixed
 from pgmstudy.tables.bins import Bins
-from pgmstudy.tables.coding import CodedTable, code_table, require_table
-from pgmstudy.tables.ordering import state_ranks
+from pgmstudy.tables.cells import require_table
+from pgmstudy.tables.schema import Schema
 from pgmstudy.tables.states import sort_key
+from pgmstudy.tables.table import Table, training_table, with_bins
 
 MOST_STATES_IN_ALL = 8_000
 
@@ -85,31 +86,27 @@ def associations(
         1   bell  coin2       direct        True       0.58     False
         2  coin1  coin2  independent       False       0.00     False
     """
-    return pair_table(structure, data, data, alpha, bins)
-
-
-def pair_table(
-    structure: Structure, data: pd.DataFrame, unbinned: pd.DataFrame, alpha: float = 0.05, bins: Bins | None = None
-) -> pd.DataFrame:
-    """`associations` for rows that may be binned already."""
     if not 0 < alpha < 1:
         raise PgmStudyError(f"alpha must be between 0 and 1, not {alpha}.")
     require_table(data)
-    graph, column_of = as_mixed(structure), {str(column): column for column in data.columns}
-    listed = not isinstance(structure, nx.Graph)
+    graph = as_mixed(structure)
+    column_of = {str(column): column for column in data.columns}
     absent = [str(name) for name in graph.names if str(name) not in column_of]
     # A graph may have hidden variables, but next to a column that it does not know one is more likely a typo.
     if absent and (spare := [name for name in column_of if name not in set(map(str, graph.names))]):
         raise DataError(f"The table has no column {absent[0]!r}. {suggestion(absent[0], spare)}")
-    if listed and not absent:  # a list of edges cannot name the isolated variables
+    if not isinstance(structure, nx.Graph) and not absent:  # a list of edges cannot name the isolated variables
         graph = graph.over(sorted(data.columns, key=sort_key))
+    variables = [column_of[str(name)] for name in graph.names if str(name) in column_of]
+    return pair_table(graph, with_bins(training_table(data, Schema.of(bins=bins), variables)), alpha)
+
+
+def pair_table(graph: MixedGraph, table: Table, alpha: float = 0.05) -> pd.DataFrame:
+    """`associations` on a binned table of the graph's variables that are not hidden."""
+    column_of = {str(name): name for name in table.names}
     observed = [node for node, name in enumerate(graph.names) if str(name) in column_of]
-    table = code_table(data, bins=bins, columns=[column_of[str(graph.names[node])] for node in observed])
-    ranks = [
-        np.arange(len(states)) if getattr(data[name].dtype, "ordered", False) else state_ranks(states)
-        for name, states in zip(table.names, table.states, strict=True)
-    ]
-    result = pd.concat([pd.DataFrame(block) for block in _pair_statistics(table, ranks)], ignore_index=True)
+    table = table.select(column_of[str(graph.names[node])] for node in observed)
+    result = pd.concat([pd.DataFrame(block) for block in _pair_statistics(table)], ignore_index=True)
 
     parents, children = _links(graph)
     paths = [_open_paths(parents, children, node) for node in observed]
@@ -120,28 +117,31 @@ def pair_table(
     trend_p = 2 * ndtr(-result["correlation"].abs() * np.sqrt((result["n_rows"] - 1).clip(lower=0)))
     result["sign"] = np.where(trend_p < alpha, np.where(result["correlation"] > 0, "positive", "negative"), "")
     result = result.sort_values("cramers_v", ascending=False, kind="stable", ignore_index=True)
-    result = result.join(partial_columns(result, graph, observed, table, ranks, unbinned, alpha))
+    result = result.join(partial_columns(result, graph, observed, table, alpha))
     for side in ("first", "second"):
         result[side] = [table.names[position] for position in result[side]]
     return result
 
 
-def _pair_counts(table: CodedTable, starts: np.ndarray) -> np.ndarray:
+def _pair_counts(table: Table, starts: np.ndarray) -> np.ndarray:
     """How often each two states occur together, for the states of all variables side by side."""
-    total = int(table.cards.sum())
+    total = int(table.variables.cards.sum())
     require_within("The table", total, MOST_STATES_IN_ALL, "states in all its columns", "Test fewer columns at once.")
     counts, step = np.zeros((total, total)), max(_CELLS_PER_CHUNK // total, 1)
     for start in range(0, len(table.codes), step):
         codes = table.codes[start : start + step]
         indicators = np.zeros((len(codes), total + 1), dtype=np.float32)
         np.put_along_axis(indicators, np.where(codes < 0, total, codes + starts), 1, axis=1)
-        counts += (indicators.T @ indicators)[:total, :total]
+        weighted = indicators if table.counts is None else indicators * table.counts[start : start + step, None]
+        counts += (indicators.T @ weighted)[:total, :total]
     return counts
 
 
-def _pair_statistics(table: CodedTable, ranks: list[np.ndarray | None]) -> Iterator[dict[str, np.ndarray | int]]:
+def _pair_statistics(table: Table) -> Iterator[dict[str, np.ndarray | int]]:
     """For each variable, its statistics with every later one."""
-    cards, n = table.cards, len(table.names)
+    cards = table.variables.cards
+    n = len(cards)
+    ranks = [column.ranks for column in table.columns.values()]
     starts, owner = np.cumsum(cards) - cards, np.repeat(np.arange(n), cards)
     ordered = np.array([own is not None for own in ranks])
     in_order = np.concatenate(

@@ -19,17 +19,18 @@ from pgmstudy.evaluate.expectations import (
     gaussian_family_entropy,
     sampled_expectation,
 )
-from pgmstudy.evaluate.points import Points, drawn_points, exact_points, is_conditional_gaussian
+from pgmstudy.evaluate.quadrature import Quadrature, is_conditional_gaussian, monte_carlo_points, sigma_points
 from pgmstudy.infer import solving
 from pgmstudy.infer.queries import target_positions
 from pgmstudy.limits import MAX_TABLE_CELLS, MEMORY_BUDGET, require_within
 from pgmstudy.networks.arrays import Model, Network
 from pgmstudy.networks.regressions import AnyNetwork, Regressions, as_any_network
-from pgmstudy.tables.coding import Name, state_index
+from pgmstudy.tables.cells import state_index
+from pgmstudy.tables.states import Name
 
 N_SAMPLES = 20_000
 
-_RARE_ZEROS = " The model has zeros, so a case too rare to be drawn could make the value infinite."
+_RARE_ZEROS = " The model may have zeros, so a case too rare to be drawn could make the value infinite."
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,7 +180,8 @@ def kl_divergence(
     """
     run = _start(p, q, base, memory_budget, n_samples, seed)
     under_p, under_q = run.expectations([run.p, run.q])
-    own, other = run.log_partition(run.p), run.log_partition(run.q)
+    own = run.log_partition(run.p)
+    other = run.log_partition(run.q)
     offset = Estimate(
         other.value - own.value,
         math.hypot(own.stderr, other.stderr),
@@ -244,8 +246,12 @@ class _Run:
 
     def __init__(self, p: Any, q: Any, base: float | None, memory_budget: float, n_samples: int, seed: int) -> None:
         require_at_least("n_samples", n_samples, 2)
-        self.p, self.q, (self.divisor, self.unit) = p, q, log_unit(base)
-        self.memory_budget, self.n_samples, self.seed = memory_budget, n_samples, seed
+        self.p = p
+        self.q = q
+        self.divisor, self.unit = log_unit(base)
+        self.memory_budget = memory_budget
+        self.n_samples = n_samples
+        self.seed = seed
         self.sampling_note = ""
 
     def log_partition(self, network: AnyNetwork) -> Estimate:
@@ -273,9 +279,9 @@ class _Run:
             return exact_expectations(self.p, graphs, self.memory_budget)
         except TooLargeError:
             near = [replace(network, graph=factors_touching(network.graph, targets)) for network in (self.p, self.q)]
-            return self.chained(near, targets, Points(self.draw()))
+            return self.chained(near, targets, Quadrature(self.draw()))
 
-    def chained(self, networks: list[Any], targets: list[int], points: Points) -> list[Expectation]:
+    def chained(self, networks: list[Any], targets: list[int], points: Quadrature) -> list[Expectation]:
         # The budget was about the whole expectation; one row's sum over the targets is a far smaller matter.
         budget = max(self.memory_budget, MEMORY_BUDGET)
         return [chained_conditional(network, targets, points, budget, self.seed) for network in networks]
@@ -285,11 +291,13 @@ class _Run:
     ) -> Information:
         """E[log p] - E[log q] + offset, without the first term if there is none."""
         shares = (0.0 if under_p is None else under_p.by_variable) - under_q.by_variable
-        value, stderr = float(shares.sum()) + offset.value, offset.stderr
+        value = float(shares.sum()) + offset.value
+        stderr = offset.stderr
         exact = offset.exact and under_q.per_sample is None
         notes = [self.sampling_note, offset.note]
         if under_q.zero:
-            stderr, exact = 0.0, True  # one possible case of probability zero settles it, however it was found
+            stderr = 0.0
+            exact = True  # one possible case of probability zero settles it, however it was found
             notes = [f"Infinite: the model gives probability zero to {under_q.zero}, which the truth allows."]
         elif under_q.per_sample is not None:
             own = 0.0 if under_p is None or under_p.per_sample is None else under_p.per_sample
@@ -321,25 +329,24 @@ class _RegressionRun(_Run):
         quadratic = is_conditional_gaussian(self.q) and (self.p.cards.all() or not self.p.cards[targets].any())
         return self.chained([self.p, self.q], targets, self.points(quadratic))
 
-    def points(self, quadratic: bool) -> Points:
-        if quadratic and (exact := exact_points(self.p, self.memory_budget)):
+    def points(self, quadratic: bool) -> Quadrature:
+        if quadratic and (exact := sigma_points(self.p, self.memory_budget)):
             return exact
         self.sampling_note = f"No closed form or small sum, so a Monte Carlo estimate from {self.n_samples:,} draws."
         if self.q is not self.p and self.q.has_zeros:
             self.sampling_note += _RARE_ZEROS
         require_within("The sample", self.n_samples * len(self.p.names), MAX_TABLE_CELLS, "cells", "Lower n_samples.")
         if isinstance(self.p, Regressions):
-            return drawn_points(self.p, self.n_samples, self.seed)
+            return monte_carlo_points(self.p, self.n_samples, self.seed)
         nothing = self.p.encode_evidence(None)
-        return Points(solving.draw_rows(self.p, nothing, self.n_samples, self.memory_budget, self.seed)[0])
+        return Quadrature(solving.draw_rows(self.p, nothing, self.n_samples, self.memory_budget, self.seed)[0])
 
 
 def _start(p: Model, q: Model, *settings: Any) -> _Run:
     truth = as_any_network(p)
     model = truth if q is p else as_any_network(q).arranged(truth)
-    return (_Run if isinstance(truth, Network) and isinstance(model, Network) else _RegressionRun)(
-        truth, model, *settings
-    )
+    are_discrete = isinstance(truth, Network) and isinstance(model, Network)
+    return _Run(truth, model, *settings) if are_discrete else _RegressionRun(truth, model, *settings)
 
 
 def _unrounded(value: float) -> float:

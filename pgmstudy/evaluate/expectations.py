@@ -11,7 +11,7 @@ from scipy.special import entr
 from pgmstudy.engine.discrete.contraction import Contraction
 from pgmstudy.engine.discrete.factor_graph import FactorGraph, Scope, factor_graph, log_of, unobserved
 from pgmstudy.engine.discrete.marginals import scope_marginals
-from pgmstudy.evaluate.points import Points
+from pgmstudy.evaluate.quadrature import Quadrature
 from pgmstudy.infer import solving
 from pgmstudy.infer.mixed.blocks import blocks
 from pgmstudy.networks.arrays import Network
@@ -79,7 +79,7 @@ def _local_logs(network: Regressions, rows: np.ndarray) -> Iterator[tuple[Scope,
 
 
 def chained_conditional(
-    network: AnyNetwork, targets: list[int], points: Points, memory_budget: float, seed: int
+    network: AnyNetwork, targets: list[int], points: Quadrature, memory_budget: float, seed: int
 ) -> Expectation:
     """E[log p(targets | all else)] for any network, hiding one more target at a time."""
     hidden, by_variable = points.rows.astype(network.encode_evidence(None).dtype), np.zeros(len(network.names))
@@ -93,7 +93,7 @@ def chained_conditional(
     return Expectation(by_variable, zero, per_sample if points.weights is None else None)
 
 
-def gaussian_family_entropy(network: Regressions, points: Points) -> float:
+def gaussian_family_entropy(network: Regressions, points: Quadrature) -> float:
     """The least that -E[log density] could be with linear regressions on these parents, from exact points."""
     assert points.weights is not None
     centred, total = (points.rows - points.weights @ points.rows) * np.sqrt(points.weights)[:, None], 0.0

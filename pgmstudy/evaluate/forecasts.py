@@ -9,38 +9,52 @@ from scipy.stats import rankdata
 
 from pgmstudy.errors import DataError
 from pgmstudy.estimate import Estimate, log_unit, mean_estimate
-from pgmstudy.evaluate.prediction import in_name_order, most_probable_column
-from pgmstudy.tables.coding import encode_column
+from pgmstudy.infer.predictions import in_name_order, most_probable_column
+from pgmstudy.tables.cells import encode_column
+from pgmstudy.tables.unseen import StateCounts, with_nearest_counts
 
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
-    """`logs` is rows x states, and `truth` the position of what happened. A row without that scores NaN."""
+    """`logs` is rows x states, and `truth` the position of what happened. A row without that scores NaN.
+
+    Where a count happened that training never saw, `truth` is the nearest one, of which it has its `log_shares`.
+    """
 
     logs: pd.DataFrame
     truth: np.ndarray
+    log_shares: np.ndarray  # NaN in all other rows
 
     @classmethod
-    def of(cls, logs: pd.DataFrame, outcomes: pd.Series) -> Self:
+    def of(cls, logs: pd.DataFrame, outcomes: pd.Series, state_counts: StateCounts | None = None) -> Self:
+        """`state_counts` is for a target that is a count."""
         logs = in_name_order(logs)
-        return cls(logs, encode_column(outcomes, logs.columns.tolist()))
+        outcomes, log_shares = with_nearest_counts(outcomes, state_counts or {})
+        return cls(logs, encode_column(outcomes, logs.columns.tolist()), log_shares)
+
+    @property
+    def outcomes(self) -> np.ndarray:
+        """`truth`, with a position past all states for an unseen count."""
+        return np.where(np.isnan(self.log_shares), self.truth, self.logs.shape[1])
 
     @property
     def probabilities(self) -> np.ndarray:
         return np.exp(self.logs.to_numpy())
 
     def log_scores(self) -> np.ndarray:
-        return self._where_known(self.logs.to_numpy()[np.arange(len(self.truth)), self.truth])
+        logs = self.logs.to_numpy()[np.arange(len(self.truth)), self.truth]
+        return self._where_known(logs + np.nan_to_num(self.log_shares))
 
     def mistakes(self) -> np.ndarray:
         """A row that the model holds impossible has no prediction, which counts as wrong."""
         table = self.probabilities
-        return self._where_known((most_probable_column(table) != self.truth) | ~table.any(axis=1))
+        return self._where_known((most_probable_column(table) != self.outcomes) | ~table.any(axis=1))
 
     def brier_scores(self) -> np.ndarray:
         """Summed over the states, but for two states of one alone, as is the custom."""
         table = self.probabilities
-        squares = ((table - (self.truth[:, None] == np.arange(table.shape[1]))) ** 2).sum(axis=1)
+        happened = self.outcomes[:, None] == np.arange(table.shape[1])
+        squares = ((table - happened) ** 2).sum(axis=1) + ~happened.any(axis=1)
         return self._where_known(squares / 2 if table.shape[1] == 2 else squares)
 
     def auc_shares(self) -> np.ndarray:
@@ -49,8 +63,10 @@ class Forecast:
         With more than two states it is the mean over those that occur, each against the rest.
         """
         known = self.truth >= 0
-        truth, logs = self.truth[known], self.logs.to_numpy()[known].round(11)  # rounding errors must break no tie
-        states, shares = np.unique(truth), np.full(len(known), np.nan)
+        truth = self.outcomes[known]
+        logs = self.logs.to_numpy()[known].round(11)  # rounding errors must break no tie
+        states = np.unique(truth[truth < logs.shape[1]])
+        shares = np.full(len(known), np.nan)
         if len(states) > 1:
             shares[known] = np.mean([_auc_shares(logs[:, state], truth == state) for state in states], axis=0)
         return shares
@@ -61,7 +77,8 @@ class Forecast:
 
 def classifier_scores(logs: pd.DataFrame, labels: pd.Series, base: float | None = None) -> dict[str, Estimate]:
     """`conditional_log_likelihood` and `classification_error` of rows x classes of log-probabilities."""
-    (divisor, unit), forecast = log_unit(base), Forecast.of(logs, labels)
+    divisor, unit = log_unit(base)
+    forecast = Forecast.of(logs, labels)
     if labels.isna().all():
         raise DataError(f"The table has no values for the target {str(labels.name)!r}, so it cannot be scored.")
     note = f"Rows left out for lack of a target: {labels.isna().sum():,}." if labels.hasnans else ""
@@ -79,7 +96,8 @@ def zero_probability_note(log_scores: pd.Series) -> str:
 
 
 def _auc_shares(scores: np.ndarray, is_case: np.ndarray) -> np.ndarray:
-    ranks, n_cases = rankdata(scores), is_case.sum()
+    ranks = rankdata(scores)
+    n_cases = is_case.sum()
     placed = np.empty(len(scores))  # the share of the other side that each row is ordered rightly against
     placed[is_case] = (ranks[is_case] - rankdata(scores[is_case])) / (len(scores) - n_cases)
     placed[~is_case] = 1 - (ranks[~is_case] - rankdata(scores[~is_case])) / n_cases

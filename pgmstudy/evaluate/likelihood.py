@@ -9,11 +9,13 @@ import pandas as pd
 from pgmstudy.errors import DataError, listing
 from pgmstudy.estimate import Estimate, log_unit, mean_estimate
 from pgmstudy.infer import solving
-from pgmstudy.infer.queries import encode_rows
+from pgmstudy.infer.methods import joined_notes
+from pgmstudy.infer.queries import rows_with_shares
 from pgmstudy.infer.size import count_free
 from pgmstudy.limits import MEMORY_BUDGET
 from pgmstudy.networks.arrays import Model
 from pgmstudy.networks.regressions import AnyNetwork, as_any_network
+from pgmstudy.notes import warn
 
 
 def log_likelihood(
@@ -28,7 +30,8 @@ def log_likelihood(
         model: Any Bayesian or Markov network with its tables or regressions.
         data: The rows to score, best held out from fitting. Missing cells, and variables without a column, are summed
             out, which takes them to be missing at random. Other columns are ignored. Values match states by name, and
-            one that matches none is an error.
+            one that matches none is an error. But a count that training never saw gets the share of one more row, with
+            a warning: the probability of the nearest count that it saw, divided by one more than that count's cases.
         base: The base of the logarithm: None for nats, 2 for bits.
         memory_budget: The bytes that exact inference may use. Past that, a Bayesian network of tables is refused, and a
             Markov network is approximated by annealed importance sampling.
@@ -50,9 +53,10 @@ def log_likelihood(
     """
     divisor, unit = log_unit(base)
     network = as_any_network(model)
-    codes = scored_rows(network, data)
+    codes, log_shares = scored_rows(network, data)
     normaliser = solving.log_normaliser(network, memory_budget, seed)
     weights, errors, method = solving.log_weights(network, codes, memory_budget, seed)
+    weights = weights + np.nansum(list(log_shares.values()), axis=0)
     present = network.columns_in(data)
     absent = [name for position, name in enumerate(network.names) if position not in present]
     notes = [
@@ -62,7 +66,7 @@ def log_likelihood(
     ]
     pointwise = pd.Series((weights - normaliser.value) / divisor, data.index, name="log_likelihood")
     exact = normaliser.exact and method == solving.EXACT
-    estimate = mean_estimate(pointwise, unit, " ".join(filter(None, notes)), exact)
+    estimate = mean_estimate(pointwise, unit, joined_notes(*notes), exact)
     if len(data) == 1 and errors[0]:
         estimate = replace(estimate, stderr=errors[0] / divisor)
     if normaliser.exact:
@@ -132,31 +136,10 @@ def log_partition(
     return replace(found, value=found.value / divisor, stderr=found.stderr / divisor, unit=unit)
 
 
-def free_parameters(model: Model) -> int:
-    """The number of a model's parameters that can vary independently.
-
-    A conditional table has one fewer than its variable's states for each combination of its parents' states. A
-    regression has its free weights, standard deviations and the knots of any transform, whatever penalty it was fitted
-    with. A Markov network has the dimension of its log-linear family, with tied tables counted apart.
-
-    Args:
-        model: Any Bayesian or Markov network with its tables or regressions.
-
-    Returns:
-        The count, which is the k of `aic` and `bic`.
-
-    Examples:
-        >>> from pgmstudy.models import network_from_tables
-        >>> free_parameters(network_from_tables({"Rain": 0.5, "Wet | Rain": {"no": 0.2, "yes": 0.8}}))
-        3
-    """
-    return count_free(as_any_network(model))
-
-
 def aic(model: Model, data: pd.DataFrame) -> float:
     """Akaike's information criterion, `2 k - 2 ln L`. Lower is better.
 
-    k is `free_parameters`, and ln L is the log-likelihood of all rows together, in nats. The `"aic"` of
+    k is `parameter_count(model).free`, and ln L is the log-likelihood of all rows together, in nats. The `"aic"` of
     `structure_score` is on another scale: -1/2 times this.
 
     Args:
@@ -175,14 +158,14 @@ def aic(model: Model, data: pd.DataFrame) -> float:
         >>> print(round(aic(network_from_tables({"Heads": 0.5}), pd.DataFrame({"Heads": ["yes", "no"]})), 2))
         4.77
     """
-    return 2 * free_parameters(model) + _deviance(model, data)
+    return 2 * count_free(as_any_network(model)) + _deviance(model, data)
 
 
 def bic(model: Model, data: pd.DataFrame) -> float:
     """The Bayesian information criterion, `k ln M - 2 ln L`. Lower is better.
 
-    k is `free_parameters`, M is the number of rows, and ln L is the log-likelihood of all rows together, in nats. The
-    `"bic"` of `structure_score` is on another scale: -1/2 times this.
+    k is `parameter_count(model).free`, M is the number of rows, and ln L is the log-likelihood of all rows
+    together, in nats. The `"bic"` of `structure_score` is on another scale: -1/2 times this.
 
     Args:
         model: Any Bayesian or Markov network with its tables or regressions.
@@ -200,14 +183,14 @@ def bic(model: Model, data: pd.DataFrame) -> float:
         >>> print(round(bic(network_from_tables({"Heads": 0.5}), pd.DataFrame({"Heads": ["yes", "no"]})), 2))
         3.47
     """
-    return _deviance(model, data) + free_parameters(model) * math.log(len(data))
+    return _deviance(model, data) + count_free(as_any_network(model)) * math.log(len(data))
 
 
-def scored_rows(network: AnyNetwork, data: pd.DataFrame) -> np.ndarray:
-    codes = encode_rows(network, data)
+def scored_rows(network: AnyNetwork, data: pd.DataFrame) -> tuple[np.ndarray, dict[int, np.ndarray]]:
+    codes, log_shares = rows_with_shares(network, data)
     if not network.known(codes).any():
         raise DataError("The table has no rows with a value for any of the model's variables, so none can be scored.")
-    return codes
+    return codes, log_shares
 
 
 def zero_note(network: AnyNetwork, codes: np.ndarray, log_weights: np.ndarray, index: pd.Index) -> str:
@@ -225,5 +208,5 @@ def zero_note(network: AnyNetwork, codes: np.ndarray, log_weights: np.ndarray, i
 def _deviance(model: Model, data: pd.DataFrame) -> float:
     score = log_likelihood(model, data)
     if not score.exact or math.isinf(score.value):
-        solving.warn(score.note)  # a bare float has nowhere else to say so
+        warn(score.note, stacklevel=4)  # a bare float has nowhere else to say so
     return -2 * score.value * len(data)

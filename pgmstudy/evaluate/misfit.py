@@ -8,9 +8,8 @@ import pandas as pd
 
 from pgmstudy.evaluate.partial import Partial, PartialTests
 from pgmstudy.networks.patterns import MixedGraph
-from pgmstudy.tables.cells import plain_column
-from pgmstudy.tables.coding import CodedTable
-from pgmstudy.tables.prepared import is_measurement
+from pgmstudy.tables.column import Column, Kind
+from pgmstudy.tables.table import Table
 
 MOST_TESTS, MOST_ROWS = 2_000, 20_000
 
@@ -18,16 +17,10 @@ _MOST_WORK = 8_000_000  # tests times rows
 
 
 def partial_columns(
-    pairs: pd.DataFrame,
-    graph: MixedGraph,
-    nodes: Sequence[int],
-    table: CodedTable,
-    ranks: Sequence[np.ndarray | None],
-    unbinned: pd.DataFrame,
-    alpha: float,
+    pairs: pd.DataFrame, graph: MixedGraph, nodes: Sequence[int], table: Table, alpha: float
 ) -> pd.DataFrame:
     """For `pairs`, the strongest first, which name variables by their positions in `table` and in `nodes`."""
-    tests = _tests(table, ranks, unbinned)
+    tests = _tests(table)
     is_edge = (pairs["verdict"] == "direct").to_numpy()
     n_tests = min(MOST_TESTS, _MOST_WORK // max(len(tests.gaps), 1))
     separators, ends = _Separators(graph, nodes), pairs[["first", "second"]].to_numpy().tolist()
@@ -44,7 +37,7 @@ def partial_columns(
             alone = tests.test(first, second, ())
             reversal[row] = alone.trend_p_value < alpha and alone.correlation * own.correlation < 0
     size, p_value, correlation, trend_p_value = found.T
-    ordered = np.array([own is not None for own in ranks])
+    ordered = np.array([column.kind is Kind.ORDERED for column in table.columns.values()])
     correlation = np.where(ordered[pairs["first"]] & ordered[pairs["second"]], correlation, np.nan)
     # Pairs that went untested still count, because those tested were picked for looking dependent.
     rejected = ~is_edge
@@ -67,19 +60,24 @@ def holm(p_values: np.ndarray) -> np.ndarray:
     return np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))[order.argsort()]
 
 
-def _tests(table: CodedTable, ranks: Sequence[np.ndarray | None], unbinned: pd.DataFrame) -> PartialTests:
-    rows = np.sort(np.random.default_rng(0).permutation(len(unbinned))[:MOST_ROWS])
-    values, has_states = np.empty((len(rows), len(table.names)), order="F"), []
-    for place, (name, order) in enumerate(zip(table.names, ranks, strict=True)):
-        column, codes = plain_column(unbinned[name]), table.codes[rows, place]
-        has_states.append(not is_measurement(column))
-        if has_states[-1]:
-            values[:, place] = np.where(codes < 0, np.nan, codes if order is None else order[codes])
-        else:
-            values[:, place] = column.to_numpy(np.float64, na_value=np.nan)[rows]
+def _tests(table: Table) -> PartialTests:
+    """On unbinned numbers, and on the ranks of ordered states."""
+    if table.counts is not None:
+        table = table.cases(MOST_ROWS)
+    rows = np.sort(np.random.default_rng(0).permutation(len(table))[:MOST_ROWS])
+    columns = table.take(rows).columns.values()
+    values = np.array([_numbers_or_ranks(column) for column in columns]).T
     # Two states have no sign without an order, but their trend can still reverse.
-    has_trend = [order is not None or card == 2 for order, card in zip(ranks, table.cards, strict=True)]
-    return PartialTests(values, has_states, has_trend)
+    has_trend = [column.kind is Kind.ORDERED or len(column.states) == 2 for column in columns]
+    return PartialTests(values, [column.numbers is None for column in columns], has_trend)
+
+
+def _numbers_or_ranks(column: Column) -> np.ndarray:
+    if column.numbers is not None:
+        return column.numbers
+    if column.ranks is None:
+        return column.values
+    return np.append(column.ranks, np.nan)[column.codes]  # the code of a gap, -1, picks the NaN
 
 
 class _Separators:

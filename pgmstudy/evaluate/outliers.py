@@ -13,9 +13,10 @@ from pgmstudy.infer.methods import roughest
 from pgmstudy.infer.unbinning import is_binned
 from pgmstudy.limits import MAX_NUMBER, MEMORY_BUDGET
 from pgmstudy.networks.arrays import Model
+from pgmstudy.networks.memory import ranges_of
 from pgmstudy.networks.regressions import AnyNetwork, as_any_network
-from pgmstudy.networks.spreads import spreads_of
 from pgmstudy.tables.bins import is_numeric
+from pgmstudy.tables.dates import days_if_dates
 from pgmstudy.tables.within_bins import log_within_bins
 
 _TYPICAL_ROWS = 200
@@ -30,8 +31,11 @@ def oddest_rows(model: Model, data: pd.DataFrame, n: int, seed: int = 0) -> pd.D
     """
     require_whole("The number of rows", n, 1)
     network = as_any_network(model)
-    codes, column_of = scored_rows(network, data), network.columns_in(data)
+    codes, log_shares = scored_rows(network, data)
+    column_of = network.columns_in(data)
     known, within = network.known(codes), _log_within_bins(model, network, data)
+    for variable, shares in log_shares.items():
+        within[:, variable] = np.nan_to_num(shares)
     methods = []
 
     def log_density(rows: np.ndarray, without: int | None = None) -> np.ndarray:
@@ -68,12 +72,12 @@ def oddest_rows(model: Model, data: pd.DataFrame, n: int, seed: int = 0) -> pd.D
 
 def _log_within_bins(model: Model, network: AnyNetwork, data: pd.DataFrame) -> np.ndarray:
     """Rows x variables: how probable each number is within its bin. Without this, 400 years is as usual as 60."""
-    logs, spreads, unknown = np.zeros((len(data), len(network.names))), spreads_of(model), []
+    logs, ranges, unknown = np.zeros((len(data), len(network.names))), ranges_of(model), []
     for v, column in network.columns_in(data).items():
-        if is_binned(network, v) and is_numeric(data[column]):
-            if (spread := spreads.get(network.names[v])) and spread.grid and spread.scale:
-                values = np.clip(data[column].to_numpy(np.float64, na_value=np.nan), -MAX_NUMBER, MAX_NUMBER)
-                logs[:, v] = log_within_bins(values, network.states[v], spread.grid, spread.scale)
+        if is_binned(network, v) and is_numeric(numbers := days_if_dates(data[column])):
+            if (own := ranges.get(network.names[v])) and own.grid and own.scale:
+                values = np.clip(numbers.to_numpy(np.float64, na_value=np.nan), -MAX_NUMBER, MAX_NUMBER)
+                logs[:, v] = log_within_bins(values, network.states[v], own.grid, own.scale)
             else:
                 unknown.append(column)
     if unknown:

@@ -1,11 +1,13 @@
 """Prediction of one target or several from all the other cells of a row.
 
-Missing features are summed out. A row is scored on the targets that it has, and left out if it has none.
+Missing features are summed out. A row is scored on the targets that it has, and left out if it has none. A target
+that is a count which training never saw has the share of one more row, and is never predicted rightly.
 """
 
 import math
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -17,20 +19,20 @@ from pgmstudy.estimate import Estimate, log_unit, mean_estimate
 from pgmstudy.evaluate.density import N_SAMPLES
 from pgmstudy.evaluate.expectations import factors_touching
 from pgmstudy.evaluate.likelihood import zero_note
-from pgmstudy.evaluate.points import drawn_points, exact_points
+from pgmstudy.evaluate.quadrature import monte_carlo_points, sigma_points
 from pgmstudy.infer import solving
-from pgmstudy.infer.methods import roughest
+from pgmstudy.infer.methods import joined_notes, roughest
 from pgmstudy.infer.mixed.answers import log_joint_posteriors
-from pgmstudy.infer.numbers import forecast_numbers
+from pgmstudy.infer.predictions import forecast_numbers
 from pgmstudy.infer.predictions import in_name_order as in_name_order
 from pgmstudy.infer.predictions import most_probable_column as most_probable_column
-from pgmstudy.infer.queries import encode_rows, target_positions
+from pgmstudy.infer.queries import predicting, rows_with_shares, target_positions
 from pgmstudy.limits import MEMORY_BUDGET
 from pgmstudy.networks.arrays import Model
-from pgmstudy.networks.regressions import Regressions, as_any_network, for_predicting, require_states
-from pgmstudy.tables.coding import Name
-from pgmstudy.tables.states import as_names
+from pgmstudy.networks.regressions import Regressions, as_any_network, require_states
+from pgmstudy.tables.states import Name, as_names
 
+_COVERAGE_UNIT = "share within the 95% interval"
 _FOR_STATES = "conditional_log_likelihood scores the prediction of a measurement."
 
 
@@ -76,6 +78,7 @@ def conditional_log_likelihood(
     task = _Task(model, data, targets)
     logs, method = solving.log_conditionals(task.network, task.codes, task.targets, memory_budget, seed)
     note = zero_note(task.network, task.codes, logs, task.index[task.scored])
+    logs = logs + np.nansum(task.log_shares, axis=1)
     return task.estimate(logs / divisor, "conditional_log_likelihood", unit, note, method)
 
 
@@ -84,16 +87,16 @@ def number_scores(model: Model, data: pd.DataFrame, target: Name, seed: int = 0)
     task = _Task(model, data, [target])
     with warnings.catch_warnings(action="ignore", category=PgmStudyWarning):  # the estimates' notes say it
         forecast = forecast_numbers(model, data[task.scored], target, seed=seed)
-    truth, possible, method = task.truth[:, 0], forecast["mean"].notna().to_numpy(), forecast.attrs["method"]
+    truth = task.truth[:, 0]
+    possible = forecast["mean"].notna().to_numpy()
+    method = forecast.attrs["method"]
     note = zero_note(task.network, task.features, np.where(possible, 0, -np.inf), forecast.index)
-    scores = {
-        "squared_error": (np.where(possible, (forecast["mean"] - truth) ** 2, np.inf), ""),
-        "interval_coverage": (
-            (forecast["lower"] <= truth) & (truth <= forecast["upper"]),
-            "share within the 95% interval",
-        ),
+    squares = np.where(possible, (forecast["mean"] - truth) ** 2, np.inf)
+    is_covered = ((forecast["lower"] <= truth) & (truth <= forecast["upper"])).to_numpy()
+    return {
+        "squared_error": task.estimate(squares, "squared_error", "", note, method),
+        "interval_coverage": task.estimate(is_covered, "interval_coverage", _COVERAGE_UNIT, note, method),
     }
-    return {name: task.estimate(np.asarray(own), name, unit, note, method) for name, (own, unit) in scores.items()}
 
 
 def classification_error(
@@ -130,12 +133,15 @@ def classification_error(
     require_states(task.network, task.targets, _FOR_STATES)
     if len(task.targets) == 1:
         return _marginal_errors(task, "classification_error", memory_budget)
-    wrong, possible, methods = np.zeros(len(task.codes)), np.zeros(len(task.codes), dtype=np.bool_), set()
+    wrong = task.is_unseen.any(axis=1)
+    possible = np.zeros(len(task.codes), dtype=np.bool_)
+    methods = set()
     patterns, pattern_of = np.unique(task.network.known(task.truth), axis=0, return_inverse=True)
     for number, pattern in enumerate(patterns):
-        rows, known = pattern_of.ravel() == number, np.array(task.targets)[pattern].tolist()
+        rows = pattern_of.ravel() == number
+        known = np.array(task.targets)[pattern].tolist()
         states, possible[rows], method = solving.best_states(task.network, task.features[rows], known, memory_budget)
-        wrong[rows] = (states[:, known] != task.codes[rows][:, known]).any(axis=1)
+        wrong[rows] |= (states[:, known] != task.codes[rows][:, known]).any(axis=1)
         methods.add(method)
     method = roughest(*sorted(methods, reverse=True))
     return task.error_estimate(wrong, possible, "classification_error", method)
@@ -241,15 +247,16 @@ def _bayes_error_at_points(
     network: Regressions, hidden: list[int], seen: list[int], memory_budget: float, n_samples: int, seed: int
 ) -> Estimate:
     require_states(network, hidden, _FOR_STATES)
-    exact = exact_points(network, memory_budget) if network.cards[seen].all() else None
-    points = exact or drawn_points(network, n_samples, seed)
+    exact = sigma_points(network, memory_budget) if network.cards[seen].all() else None
+    points = exact or monte_carlo_points(network, n_samples, seed)
     shown = np.full_like(points.rows, np.nan)
     shown[:, seen] = points.rows[:, seen]
     logs, method = log_joint_posteriors(network, shown, hidden, max(memory_budget, MEMORY_BUDGET))
     risks = -np.expm1(logs.max(axis=1))
     if points.weights is not None and method == solving.EXACT:
         return Estimate(float(points.weights @ risks), unit="error rate")
-    value, note = float(np.average(risks, weights=points.weights)), f"A Monte Carlo estimate from {len(risks):,} rows."
+    value = float(np.average(risks, weights=points.weights))
+    note = f"A Monte Carlo estimate from {len(risks):,} rows."
     stderr = risks.std(ddof=1) / math.sqrt(n_samples) if exact is None else getattr(method, "stderr", 0.0)
     return Estimate(value, float(stderr), False, "error rate", note=note)
 
@@ -258,16 +265,21 @@ class _Task:
     """The rows that have a target, coded with and without their targets."""
 
     def __init__(self, model: Model, data: pd.DataFrame, targets: Name | Sequence[Name]) -> None:
-        self.network = as_any_network(model).sorted()
-        self.targets = target_positions(self.network, targets)
-        self.network = for_predicting(self.network, data, self.targets)
-        codes, self.index = encode_rows(self.network, data), data.index
+        own = as_any_network(model)
+        network = replace(own.sorted(), state_counts=own.state_counts)
+        self.targets = target_positions(network, targets)
+        self.network = predicting(network, data, self.targets)
+        self.index = data.index
+        codes, log_shares = rows_with_shares(self.network, data)
         known = self.network.known(codes[:, self.targets])
         if lacking := [self.network.names[self.targets[at]] for at in np.flatnonzero(~known.any(axis=0))]:
             raise DataError(f"The table has no values for the target {listing(lacking)}, so it cannot be scored.")
         self.scored = known.any(axis=1)
         self.codes = codes[self.scored]
         self.truth = self.codes[:, self.targets]
+        all_seen = np.full(len(codes), np.nan)
+        self.log_shares = np.column_stack([log_shares.get(target, all_seen) for target in self.targets])[self.scored]
+        self.is_unseen = ~np.isnan(self.log_shares)
         self.features = self.codes.copy()
         self.features[:, self.targets] = self.network.gap
 
@@ -281,7 +293,7 @@ class _Task:
             solving.method_note(method),
         ]
         series = pd.Series(pointwise, self.index, name=name)
-        return mean_estimate(series, unit, " ".join(filter(None, notes)), method == solving.EXACT)
+        return mean_estimate(series, unit, joined_notes(*notes), method == solving.EXACT)
 
     def error_estimate(self, wrong: np.ndarray, possible: np.ndarray, name: str, method: str) -> Estimate:
         """A model that holds a row's features impossible predicts nothing for it, which counts as wrong."""
@@ -295,5 +307,6 @@ def _marginal_errors(task: _Task, name: str, memory_budget: float) -> Estimate:
     tables, method = solving.row_posteriors(task.network, task.features, task.targets, memory_budget)
     predicted = np.column_stack([most_probable_column(table) for table in tables])
     known = task.network.known(task.truth)
-    wrong = ((predicted != task.truth) & known).sum(axis=1) / known.sum(axis=1)
+    is_wrong = (predicted != task.truth) | task.is_unseen
+    wrong = (is_wrong & known).sum(axis=1) / known.sum(axis=1)
     return task.error_estimate(wrong, tables[0].sum(axis=1) > 0, name, method)

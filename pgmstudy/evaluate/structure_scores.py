@@ -1,7 +1,6 @@
 """A graph's score on a table, from the scorers that the searches use."""
 
 import math
-from collections.abc import Sequence
 
 import networkx as nx
 import numpy as np
@@ -15,15 +14,15 @@ from pgmstudy.engine.gaussian.structure.optimise import strata_sample
 from pgmstudy.engine.gaussian.structure.problem import ValueProblem, standardised
 from pgmstudy.engine.gaussian.structure.scores import Penalty, make_scorer
 from pgmstudy.engine.search.scorer import SCALE, Scorer, sweep
-from pgmstudy.errors import DataError, ModelError, PgmStudyError, require_choice
+from pgmstudy.errors import DataError, ModelError, PgmStudyError, require_choice, require_positive
 from pgmstudy.evaluate.density import Information
 from pgmstudy.limits import require_within
 from pgmstudy.networks.graphs import Structure, as_digraph
 from pgmstudy.tables.bins import Bins
-from pgmstudy.tables.cells import require_columns
-from pgmstudy.tables.coding import Name, code_table, require_table, state_index
-from pgmstudy.tables.repeats import expanded
-from pgmstudy.tables.values import value_table
+from pgmstudy.tables.cells import require_columns, require_table, state_index
+from pgmstudy.tables.schema import Schema
+from pgmstudy.tables.states import Name, Names
+from pgmstudy.tables.table import Table, choose_local, training_table, with_bins
 
 
 def structure_score(
@@ -33,7 +32,9 @@ def structure_score(
     *,
     equivalent_sample_size: float = 1.0,
     bins: Bins | None = None,
-    local: str = "tables",
+    local: str | None = None,
+    categorical: Names = (),
+    numeric: Names = (),
     counts: Name | None = None,
 ) -> Information:
     """The score that `learn_structure` maximises, for a graph that need not be fitted, in nats. Higher is better.
@@ -48,12 +49,15 @@ def structure_score(
             parameters and M rows. `"bdeu"` and `"k2"` are log marginal likelihoods, for tables only. The prior of
             `"k2"` is one imagined count in every cell. A categorical column's declared states count, seen or not.
         equivalent_sample_size: The imagined rows that the prior of `"bdeu"` spreads evenly over each table.
-        bins: How measurements are cut: a number of bins for all, or by column a number or the cut points, as in
-            `{"age": [18, 65], "weight": 3}`. None gives four bins of about equal counts.
-        local: `"tables"` bins measurements. `"regressions"` takes no `bins`, and scores each measurement by its linear
+        bins: Cuts measurements into states: a number of bins for all, or by column a number or the cut points, as in
+            `{"age": [18, 65], "weight": 3}`.
+        local: None chooses as `learn_structure` does. `"tables"` bins measurements, by default into four.
+            `"regressions"` takes no `bins`, and scores each measurement by its linear
             regression, or by one in each group of its parents' states if that is clearly better. The search also
             transforms skewed columns and under BIC charges extra for each edge, so a graph with more edges than the
             learned one can score higher here.
+        categorical: Columns whose values are states, whatever they look like.
+        numeric: Columns that are measurements, however few values they have.
         counts: The column that says how many cases each row stands for. With None, each row is one case.
 
     Returns:
@@ -69,68 +73,74 @@ def structure_score(
         >>> print(round(structure_score([], pd.DataFrame({"coin": ["heads", "tails"]}), "k2").value, 3))
         -1.792
     """
-    require_choice("local", local, ("tables", "regressions"))
     require_choice("score", score, ("bic", "aic", "bdeu", "k2"))
-    if not 0 < equivalent_sample_size < math.inf:
-        raise PgmStudyError(f"equivalent_sample_size must be a positive number, not {equivalent_sample_size}.")
+    require_positive("equivalent_sample_size", equivalent_sample_size)
+    needs_states = score not in ("bic", "aic")
+    if local == "regressions" and (needs_states or bins is not None):
+        raise PgmStudyError("Regressions take measurements as numbers: choose 'bic' or 'aic', and leave out bins.")
     require_table(data)
-    data, dag = expanded(data, counts), as_digraph(structure)
+    dag = as_digraph(structure)
     if not isinstance(structure, nx.Graph):
-        dag.add_nodes_from(data.columns)
+        dag.add_nodes_from(name for name in data.columns if name != counts)
     if not len(dag):
         raise ModelError("The graph has no variables.")
     require_columns(data, list(dag), "column for the graph's variable")
-    names = [name for name in data.columns if name in dag]
-    graph = nx.to_numpy_array(dag, names, np.bool_, weight=None)
-    if local == "tables":
-        coded = code_table(data, bins=bins, columns=names)
-        rows = _complete(coded.codes, coded.codes >= 0)
-        shares, note = _of_tables(rows, coded.cards, graph, Score(score, equivalent_sample_size), names), ""
-    elif score not in ("bic", "aic") or bins is not None:
-        raise PgmStudyError("Regressions take measurements as numbers: choose 'bic' or 'aic', and leave out bins.")
+    schema = Schema.of(categorical=categorical, numeric=numeric, bins=bins, counts=counts)
+    table = training_table(data, schema, [name for name in data.columns if name in dag])
+    graph = nx.to_numpy_array(dag, table.names, np.bool_, weight=None)
+    approximation = ""
+    if choose_local(table, local, needs_states) == "tables":
+        complete = _complete(with_bins(table))
+        shares = _of_tables(complete, graph, Score(score, equivalent_sample_size))
     else:
-        table = value_table(data, columns=names)
-        rows = _complete(table.values, ~np.isnan(table.values))
-        shares = _of_regressions(rows, table.cards, graph, Penalty(score, sparse=False))
-        has_indicators = graph[:, table.cards > 0].any()
-        note = "A variable with states is scored by linear regressions of its indicators." if has_indicators else ""
-    n_left_out = len(data) - rows.shape[1]
-    gaps = f"Left out for a missing cell: {n_left_out:,} of {len(data):,} rows." if n_left_out else ""
-    by_variable = pd.Series(shares, state_index(names, "variable"), name=score)
-    return Information(float(shares.sum()), exact=not note, note=f"{gaps} {note}".strip(), by_variable=by_variable)
+        complete = _complete(table)
+        shares = _of_regressions(complete, graph, Penalty(score, sparse=False))
+        if graph[:, table.variables.cards > 0].any():
+            approximation = "A variable with states is scored by linear regressions of its indicators."
+    n_left_out = table.n_cases - complete.n_cases
+    gaps = f"Left out for a missing cell: {n_left_out:,} of {table.n_cases:,} rows." if n_left_out else ""
+    by_variable = pd.Series(shares, state_index(table.names, "variable"), name=score)
+    remarks = f"{gaps} {approximation}".strip()
+    return Information(float(shares.sum()), exact=not approximation, note=remarks, by_variable=by_variable)
 
 
-def _complete(rows: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """As variables x rows. Families that were scored on different rows could not be compared."""
-    if not (whole := known.all(axis=1)).any():
+def _complete(table: Table) -> Table:
+    """Families that were scored on different rows could not be compared."""
+    is_whole = ~np.any([np.isnan(column.values) for column in table.columns.values()], axis=0)
+    if not is_whole.any():
         raise DataError("No row has all of the graph's variables. Fill the gaps with impute, or drop a column.")
-    return np.ascontiguousarray(rows[whole].T)
+    return table.take(is_whole)
 
 
-def _of_tables(
-    columns: np.ndarray, cards: np.ndarray, graph: np.ndarray, score: Score, names: Sequence[Name]
-) -> np.ndarray:
-    problem = Problem(graph, graph, len(graph), columns, cards)
-    for child, name in enumerate(names):
+def _of_tables(table: Table, graph: np.ndarray, score: Score) -> np.ndarray:
+    columns = np.ascontiguousarray(table.codes.T)
+    problem = Problem(graph, graph, len(graph), columns, table.variables.cards, weights=table.counts)
+    for child, name in enumerate(table.names):
         size = min(problem.table_size(graph, child), 10**18)
         require_within(f"The table of {str(name)!r} given its parents", size, 16 * LARGEST_TABLE, "entries")
     return _family_scores(problem.scorer(score, 0), graph)
 
 
-def _of_regressions(columns: np.ndarray, cards: np.ndarray, graph: np.ndarray, penalty: Penalty) -> np.ndarray:
+def _of_regressions(table: Table, graph: np.ndarray, penalty: Penalty) -> np.ndarray:
     """The scorer leaves out all that no edge changes, so it gives only what the parents add."""
-    scaled = np.array([own if card else standardised(own) for own, card in zip(columns, cards, strict=True)])
-    problem = ValueProblem(graph, graph, len(graph), scaled, cards)
+    columns = table.values.T
+    cards = table.variables.cards
+    n_cases = table.n_cases
+    scaled = [own if card else standardised(own, table.counts) for own, card in zip(columns, cards, strict=True)]
+    problem = ValueProblem(graph, graph, len(graph), np.array(scaled), cards, weights=table.counts)
     sample = strata_sample(problem, np.random.default_rng(0))
     scorer = make_scorer(problem, moments_of(problem, features_of(problem)), penalty, sample)
-    n_rows, alone = columns.shape[1], np.zeros(len(cards))
+    alone = np.zeros(len(cards))
     for v in np.flatnonzero(problem.varies):
         if cards[v]:
-            seen = np.bincount(columns[v].astype(np.intp))
-            fit, size = xlogy(seen, seen / n_rows).sum(), int(np.count_nonzero(seen)) - 1
+            seen = np.bincount(columns[v].astype(np.intp), table.counts)
+            fit = xlogy(seen, seen / n_cases).sum()
+            n_parameters = int(np.count_nonzero(seen)) - 1
         else:
-            fit, size = -n_rows / 2 * math.log(2 * math.pi * math.e * columns[v].var()), 2
-        alone[v] = fit - size * penalty.per_parameter(n_rows)
+            variance = np.cov(columns[v], aweights=table.counts, bias=True)
+            fit = -n_cases / 2 * math.log(2 * math.pi * math.e * variance)
+            n_parameters = 2
+        alone[v] = fit - n_parameters * penalty.per_parameter(n_cases)
     # A constant can have no edge, in a search or here.
     edges = graph & problem.varies & problem.varies[:, None]
     return alone + _family_scores(scorer, edges) - _family_scores(scorer, np.zeros_like(graph))

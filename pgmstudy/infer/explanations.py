@@ -13,7 +13,7 @@ from pgmstudy.infer import solving
 from pgmstudy.infer.queries import Evidence, target_positions
 from pgmstudy.limits import MEMORY_BUDGET, require_within
 from pgmstudy.networks.arrays import Model, Network, as_network
-from pgmstudy.tables.coding import Name
+from pgmstudy.tables.states import Name
 
 _MOST_STATES_WEIGHED = 10_000_000  # each explanation weighs every state, and may keep it as a candidate
 

@@ -13,13 +13,14 @@ from pgmstudy.infer.mixed import answers
 from pgmstudy.infer.mixed.summaries import gap_means
 from pgmstudy.infer.predictions import most_probable_state
 from pgmstudy.infer.queries import feature_rows
-from pgmstudy.infer.unbinning import are_whole, drawn_numbers, is_binned, spreads_for
+from pgmstudy.infer.unbinning import drawn_numbers, integers_if_whole, is_binned, required_ranges
 from pgmstudy.limits import MAX_TABLE_CELLS, MEMORY_BUDGET, require_within
 from pgmstudy.networks.arrays import Model
 from pgmstudy.networks.regressions import AnyNetwork, Regressions, as_any_network
 from pgmstudy.tables.cells import plain_column, state_index
-from pgmstudy.tables.spreads import Spread
-from pgmstudy.tables.states import State, match_states
+from pgmstudy.tables.dates import Dates, as_dates, days_if_dates
+from pgmstudy.tables.ranges import TrainingRange
+from pgmstudy.tables.states import State, as_number, match_states
 
 Fills = dict[int, np.ndarray]  # for each variable, draws x the rows that lack it
 
@@ -59,12 +60,14 @@ def impute(
             row's gaps are drawn together from their posterior. Draws take the model's parameters as known.
         seed: The same seed gives the same draws.
         unseen: A value that is none of the model's states is refused (`"error"`), or stays in its cell but tells
-            nothing of the others, with a warning (`"ignore"`).
+            nothing of the others, with a warning (`"ignore"`). With `"error"`, a count that training never saw stays
+            too, and tells what the nearest one that it saw would, with a warning.
         memory_budget: The most bytes of working tables; 1 GiB by default.
 
     Returns:
         A copy of `data`, or a list of `draws` copies, with the same observed cells, index and columns. A binned
         variable gets numbers, unless its column holds the names of bins. Numbers have the training rows' decimals.
+        Dates and durations are rounded as in training, and have the column's own type, be it text such as 2024-12-31.
         `attrs["exact"]` is False, with a warning, if the fills are approximate.
 
     Raises:
@@ -82,7 +85,8 @@ def impute(
     if draws is not None:
         require_whole("draws", draws, 1)
     network = as_any_network(model)
-    codes, column_of = feature_rows(network, data, [], unseen), network.columns_in(data)
+    codes = feature_rows(network, data, [], unseen)
+    column_of = network.columns_in(data)
     n_cells = (draws or 1) * len(data) * max(data.shape[1], len(network.names))
     require_within("The filled table", n_cells, MAX_TABLE_CELLS, "cells", "Use fewer rows or draws.")
     gaps = {v: at for v, column in column_of.items() if len(at := np.flatnonzero(data[column].isna()))}
@@ -90,19 +94,23 @@ def impute(
     for at in open_rows[~_possible(network, codes[open_rows], memory_budget)][:1]:
         raise solving.impossible_evidence(network, codes[at], f"Row {data.index[at]}")
     numeric = [v for v in gaps if _takes_numbers(network, v, data[column_of[v]])]
-    spreads, rng = spreads_for(model, network, numeric), np.random.default_rng([seed, 1])
+    ranges = required_ranges(model, network, numeric)
     if draws is None:
-        fills, method = _best(network, codes, gaps, spreads, memory_budget, seed)
+        fills, method = _best(network, codes, gaps, ranges, memory_budget, seed)
     else:
         fills, method = _drawn(network, codes, gaps, open_rows, draws, memory_budget, seed)
-        for v, spread in spreads.items():
-            fills[v] = drawn_numbers(network, v, spread, fills[v].ravel(), rng).reshape(draws, -1)
+        rng = np.random.default_rng([seed, 1])
+        for v, own in ranges.items():
+            fills[v] = drawn_numbers(network, v, own, fills[v].ravel(), rng).reshape(draws, -1)
     tables = [data.copy() for _ in range(draws or 1)]
     for v, at in gaps.items():
-        column, place = data[column_of[v]], data.columns.get_loc(column_of[v])
-        states = None if v in numeric else _as_spelled(network.states[v], column)
-        for table, own in zip(tables, fills[v], strict=True):
-            table.isetitem(place, _filled(column, at, own if states is None else states[own.astype(np.intp)]))
+        column = data[column_of[v]]
+        if v in numeric:
+            cells = _dated(fills[v], ranges.get(v), column)
+        else:
+            cells = _as_spelled(network.states[v], column)[fills[v].astype(np.intp)]
+        for table, own_cells in zip(tables, cells, strict=True):
+            table.isetitem(data.columns.get_loc(column_of[v]), _filled(column, at, own_cells))
     attrs = solving.marked(pd.Series(), method).attrs
     for table in tables:
         table.attrs.update(attrs)
@@ -113,11 +121,12 @@ def _best(
     network: AnyNetwork,
     codes: np.ndarray,
     gaps: Mapping[int, np.ndarray],
-    spreads: Mapping[int, Spread],
+    ranges: Mapping[int, TrainingRange],
     memory_budget: float,
     seed: int,
 ) -> tuple[Fills, str]:
-    chosen, methods = codes.copy(), []
+    chosen = codes.copy()
+    methods = []
     fills: Fills = {}
     if measurements := {v: at for v, at in gaps.items() if not network.states[v]}:
         assert isinstance(network, Regressions)
@@ -125,8 +134,8 @@ def _best(
         methods.append(method)
     for v in (v for v in gaps if v not in measurements):
         (table,), method = solving.row_posteriors(network, codes[gaps[v]], [v], memory_budget)
-        if v in spreads:
-            fills[v] = table @ spreads[v].bin_means(network.states[v])
+        if v in ranges:
+            fills[v] = table @ ranges[v].bin_means(network.states[v])
         else:
             chosen[gaps[v], v] = most_probable_state(table, network.states[v])
         methods.append(method)
@@ -135,7 +144,7 @@ def _best(
     if discrete and not (possible := _possible(network, chosen, memory_budget)).all():
         chosen[~possible] = codes[~possible]
         methods.append(_in_turn(network, chosen, {v: at[~possible[at]] for v, at in discrete.items()}, memory_budget))
-    fills = {v: spreads[v].rounded(own) if v in spreads else own for v, own in fills.items()}
+    fills = {v: ranges[v].rounded(own) if v in ranges else own for v, own in fills.items()}
     fills |= {v: chosen[at, v] for v, at in discrete.items()}
     return {v: own[None] for v, own in fills.items()}, roughest(*methods)
 
@@ -202,11 +211,24 @@ def _as_spelled(states: Sequence[State], column: pd.Series) -> np.ndarray:
     """The states as the column has them: `Yes` or 1 where the model has `yes` or "1"."""
     if pd.api.types.is_bool_dtype(column) and set(states) <= {0, 1}:
         return np.array(list(map(bool, states)), object)
-    spelled, values = state_index(states).to_numpy(object, copy=True), list(_values_of(column))
+    spelled = state_index(states).to_numpy(object, copy=True)
+    values = list(_values_of(column))
     for value, at in reversed(list(zip(values, match_states(values, states), strict=True))):
         if at is not None:
             spelled[at] = value
     return spelled
+
+
+def _dated(fills: np.ndarray, own: TrainingRange | None, column: pd.Series) -> np.ndarray:
+    """The numbers, or else the dates that they stand for, in the type that the column's other cells have."""
+    present = column.dropna()
+    example = present.iloc[0] if len(present) else None
+    dates = own.dates if own else None
+    if dates is None and (found := as_dates(present)) is not None:
+        dates = Dates.of(found.dtype, days_if_dates(found).to_numpy())
+    if dates is None or as_number(example) is not None:
+        return fills
+    return dates.like(example, fills.ravel()).reshape(fills.shape)
 
 
 def _filled(column: pd.Series, at: np.ndarray, fills: np.ndarray) -> pd.api.extensions.ExtensionArray:
@@ -215,7 +237,7 @@ def _filled(column: pd.Series, at: np.ndarray, fills: np.ndarray) -> pd.api.exte
         column = plain_column(column)
     if fills.dtype != object:
         fills = np.round(fills) if pd.api.types.is_integer_dtype(column) else fills
-        fills = fills.astype(np.int64) if are_whole(fills) else fills
+        fills = integers_if_whole(fills)
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.cat.add_categories([own for own in pd.unique(fills) if own not in column.cat.categories])
     elif isinstance(column.dtype, pd.StringDtype):

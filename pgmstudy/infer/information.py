@@ -12,8 +12,8 @@ from pgmstudy.infer import solving
 from pgmstudy.infer.queries import Evidence, target_positions
 from pgmstudy.limits import MEMORY_BUDGET
 from pgmstudy.networks.arrays import Model, as_network
-from pgmstudy.tables.coding import Name, state_index
-from pgmstudy.tables.states import as_names
+from pgmstudy.tables.cells import state_index
+from pgmstudy.tables.states import Name, as_names
 
 
 def next_observation(

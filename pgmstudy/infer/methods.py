@@ -2,6 +2,8 @@
 
 from typing import Self
 
+from pgmstudy.notes import Note, note
+
 EXACT = "exact"
 SAMPLING = "importance sampling"
 
@@ -25,8 +27,16 @@ def roughest(*methods: str) -> str:
     return max(methods, key=lambda method: (method != EXACT, getattr(method, "stderr", 0.0)), default=EXACT)
 
 
-def method_note(method: str) -> str:
-    if method == SAMPLING:
-        error = f", with standard errors of up to {method.stderr:.2g}" if isinstance(method, Sampled) else ""
-        return f"No closed form or small sum, so estimated by {method}{error}."
-    return "" if method == EXACT else f"Past the memory budget, so approximated by {method}."
+def method_note(method: str) -> Note:
+    """Empty for an exact answer."""
+    if isinstance(method, Sampled):
+        return note("sampled_with_error", method=SAMPLING, stderr=method.stderr)
+    if method == EXACT:
+        return Note("")
+    return note("sampled" if method == SAMPLING else "approximated", method=method)
+
+
+def joined_notes(*notes: str) -> str:
+    """Those that are not empty, as one text. A lone one stays the record that it is."""
+    given = list(filter(None, notes))
+    return given[0] if len(given) == 1 else " ".join(given)

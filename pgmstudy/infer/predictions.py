@@ -1,4 +1,4 @@
-"""One prediction for each row."""
+"""Predictions for each row: the best guess, an interval for a measurement, and log-probabilities to score."""
 
 from collections.abc import Sequence
 
@@ -6,16 +6,19 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.engine.discrete.factor_graph import log_of
-from pgmstudy.errors import DataError
+from pgmstudy.errors import DataError, PgmStudyError
 from pgmstudy.infer import solving
-from pgmstudy.infer.numbers import forecast_numbers
-from pgmstudy.infer.queries import feature_rows, predict_proba, target_positions
-from pgmstudy.infer.unbinning import is_binned, spreads_for
+from pgmstudy.infer.mixed.answers import possible_rows
+from pgmstudy.infer.mixed.summaries import row_summaries
+from pgmstudy.infer.queries import feature_rows, predict_proba, predicting, rows_with_shares, target_positions
+from pgmstudy.infer.unbinning import is_binned, required_ranges
 from pgmstudy.limits import MEMORY_BUDGET
 from pgmstudy.networks.arrays import Model
-from pgmstudy.networks.regressions import as_any_network
-from pgmstudy.tables.coding import Name, state_index
-from pgmstudy.tables.states import State, sort_key
+from pgmstudy.networks.memory import ranges_of
+from pgmstudy.networks.regressions import Regressions, as_any_network
+from pgmstudy.notes import warn
+from pgmstudy.tables.cells import state_index
+from pgmstudy.tables.states import Name, State, sort_key
 
 _TIE = 1e-12
 
@@ -39,12 +42,14 @@ def predict(
         numbers: Whether a binned target gets a mean in place of its most probable bin. That is the bins' own means,
             weighted by their probabilities.
         unseen: A value that is none of the model's states is refused (`"error"`), or counts as missing, with a warning
-            (`"ignore"`).
+            (`"ignore"`). With `"error"`, a count that training never saw is not refused: the nearest one that it saw
+            stands in, with a warning.
         memory_budget: The most bytes of working tables; 1 GiB by default.
 
     Returns:
-        A Series with the index of `data`. It holds floats, or is a categorical in which a tie goes to the first state
-        by name. `attrs["exact"]` is False, with a warning, if the answer is approximate.
+        A Series with the index of `data`. It holds floats, or dates or durations that are rounded as in training, or is
+        a categorical in which a tie goes to the first state by name. `attrs["exact"]` is False, with a warning, if the
+        answer is approximate.
 
     Raises:
         ImpossibleEvidenceError: If a row has probability zero. The message names it.
@@ -63,13 +68,14 @@ def predict(
     if states := network.states[variable]:
         table = predict_proba(model, data, name, unseen=unseen, memory_budget=memory_budget)
         if numbers and is_binned(network, variable):
-            values = table.to_numpy() @ spreads_for(model, network, [variable])[variable].bin_means(states)
+            own = required_ranges(model, network, [variable])[variable]
+            values = own.dated(table.to_numpy() @ own.bin_means(states))
         else:
             values = pd.Categorical.from_codes(most_probable_state(table.to_numpy(), states), state_index(states))
-        predicted = pd.Series(values, data.index, name=name)
     else:
         table = possible_forecasts(model, data, name, unseen=unseen, memory_budget=memory_budget)
-        predicted = pd.Series(table["mean"].to_numpy(), data.index, name=name)
+        values = table["mean"].array
+    predicted = pd.Series(values, data.index, name=name)
     predicted.attrs.update(table.attrs)
     return predicted
 
@@ -77,13 +83,80 @@ def predict(
 def possible_forecasts(
     model: Model, data: pd.DataFrame, target: Name, *, unseen: str, memory_budget: float = MEMORY_BUDGET
 ) -> pd.DataFrame:
-    """`forecast_numbers`, with a row that is impossible refused as `predict_proba` refuses it."""
+    """`forecast_numbers` with dates in place of days, and an impossible row refused as `predict_proba` refuses it."""
     table = forecast_numbers(model, data, target, unseen=unseen, memory_budget=memory_budget)
     for at in np.flatnonzero(table["mean"].isna())[:1]:
         network = as_any_network(model)
         (row,) = feature_rows(network, data.iloc[[at]], network.positions([target]), unseen)
         raise solving.impossible_evidence(network, row, f"Row {data.index[at]}")
+    if own := ranges_of(model).get(target):
+        for column in table:
+            table[column] = own.dated(table[column].to_numpy())
     return table
+
+
+def forecast_numbers(
+    model: Model,
+    features: pd.DataFrame,
+    target: Name,
+    level: float = 0.95,
+    *,
+    unseen: str = "error",
+    memory_budget: float = MEMORY_BUDGET,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """The target's predictive `mean` in each row, and the `lower` and `upper` ends of an equal-tailed interval.
+
+    Gaps are integrated out, and the target's own column is not read. A row that is impossible has NaN. `attrs` says
+    whether it is `exact`, and if not has the largest `stderr` of a mean. `conditional_log_density` scores outcomes.
+    """
+    if not 0 < level < 1:
+        raise PgmStudyError(f"level must be between 0 and 1, not {level}.")
+    network, variable = _measurement(model, target)
+    values = feature_rows(network, features, [variable], unseen)
+    table, method = row_summaries(network, values, variable, level, memory_budget, seed)
+    table[~possible_rows(network, values, memory_budget)] = np.nan
+    return solving.marked(pd.DataFrame(table[:, [0, 2, 3]], features.index, ["mean", "lower", "upper"]), method)
+
+
+def conditional_log_density(model: Model, data: pd.DataFrame, target: Name, *, seed: int = 0) -> np.ndarray:
+    """ln p(target | the row's other cells), or NaN in a row without it.
+
+    On a grid that is the cell's mass over its step. It warns if gaps had to be sampled.
+    """
+    network, variable = _measurement(model, target)
+    values, _ = rows_with_shares(network, data)
+    logs = np.full(len(values), np.nan)
+    known = network.known(values[:, variable])
+    logs[known], method = solving.log_conditionals(network, values[known], [variable], MEMORY_BUDGET, seed)
+    if method != solving.EXACT:
+        warn(solving.method_note(method))
+    return logs
+
+
+def _measurement(model: Model, target: Name) -> tuple[Regressions, int]:
+    network = as_any_network(model)
+    (variable,) = network.positions([target], "target")
+    if network.states[variable]:
+        raise DataError(
+            f"The target {str(target)!r} has states in this model. predict_proba gives their probabilities."
+        )
+    assert isinstance(network, Regressions)
+    return network, variable
+
+
+def log_posteriors(model: Model, features: pd.DataFrame, target: Name) -> pd.DataFrame:
+    """ln P(target | row) as rows x states, all minus infinity in a row that is impossible.
+
+    A probability too small for a float still has its logarithm, so that it does not make a score infinite.
+    """
+    network = as_any_network(model)
+    (variable,) = network.positions([target], "target")
+    network = predicting(network, features, [variable])
+    codes = feature_rows(network, features, [variable], "error")
+    logs, method = solving.row_log_posteriors(network, codes, variable)
+    table = pd.DataFrame(logs, features.index, state_index(network.states[variable], target))
+    return solving.marked(table, str(method))  # without its standard error, so that every fold gives the same warning
 
 
 def in_name_order(probabilities: pd.DataFrame) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from pgmstudy.errors import DataError, listing, require_choice, require_whole
 from pgmstudy.estimate import Estimate
 from pgmstudy.infer import solving
+from pgmstudy.infer.methods import joined_notes
 from pgmstudy.infer.mixed.summaries import STATISTICS
 from pgmstudy.infer.questions import Evidence as Evidence
 from pgmstudy.infer.questions import Likelihoods, conditioned, given_numbers, warn_if_far
@@ -16,9 +18,9 @@ from pgmstudy.infer.unbinning import with_numbers
 from pgmstudy.limits import MAX_TABLE_CELLS, MEMORY_BUDGET, require_within
 from pgmstudy.networks.arrays import Model
 from pgmstudy.networks.regressions import AnyNetwork, as_any_network, for_predicting
-from pgmstudy.tables.coding import Name, require_table, state_index
-from pgmstudy.tables.states import State, as_names
-from pgmstudy.tables.unseen import without_unseen
+from pgmstudy.tables.cells import holds_single_values, require_table, state_index
+from pgmstudy.tables.states import Name, State, as_names, match_states, plain
+from pgmstudy.tables.unseen import log_share, unseen_values, with_nearest_counts, without_unseen
 
 ANY_NUMBER = ("(-inf, inf)",)
 
@@ -41,7 +43,8 @@ def posterior(
         target: A variable, or a list of them.
         evidence: The observed state or number of some variables, as a mapping or a table's row. A missing value counts
             as not observed. A number falls into its bin if the model has bins, and gets a warning if it is outside the
-            training range by more than a tenth of that range.
+            training range by more than a tenth of that range. A date without a time zone is taken to be in UTC. For a
+            count that training never saw, the nearest one that it saw stands in, with a warning.
         do: Variables that are set from outside, and their values. Each is cut off from its parents, and `evidence` is
             taken as seen afterwards. The answer is an effect only if the model's arrows are causes and no common cause
             is left out. Not for a Markov network.
@@ -55,7 +58,8 @@ def posterior(
         A Series of probabilities indexed by state. Several targets give their joint posterior, with a level for each. A
         measurement has its "mean", its "sd", and the ends of an equal-tailed interval, "2.5%" and "97.5%", which takes
         the model's weights as known. Several targets with a measurement among them give each one's own posterior, as
-        `marginals` does.
+        `marginals` does. All four numbers of a date are in days, counted from the start of 1970 in UTC, and so are the
+        names of its bins: `pd.to_datetime(answer["mean"], unit="D")` is the date. A duration's are in days too.
 
         An approximate answer comes with a warning. `attrs["exact"]` is then False and `attrs["method"]` says how it was
         found. If measurements had to be sampled, `attrs["stderr"]` is the largest standard error of a mean or of the
@@ -72,7 +76,8 @@ def posterior(
         {'no': 0.9, 'yes': 0.1}
     """
     own = as_any_network(model)
-    targets, (network, row) = target_positions(own, target), _asked(model, own, evidence, do, likelihoods)
+    targets = target_positions(own, target)
+    network, row = _asked(model, own, evidence, do, likelihoods)
     if len(targets) > 1 and not network.cards[targets].all():
         return _each_posterior(network, row, targets, memory_budget)
     (table,), method = solving.scope_posteriors(network, row, [targets], memory_budget)
@@ -142,12 +147,14 @@ def evidence_probability(
     unit = "probability" if network.cards[network.known(row)].all() else "density"
     (weight,), (error,), method = solving.log_weights(network, row[None], memory_budget, seed)
     normaliser = solving.log_normaliser(network, memory_budget, seed)
-    value, stderr = float(weight - normaliser.value), math.hypot(error, normaliser.stderr)
-    exact, note = normaliser.exact and method == solving.EXACT, normaliser.note or solving.method_note(method)
+    value = float(weight - normaliser.value) + _log_shares(network, evidence, row)
+    stderr = math.hypot(error, normaliser.stderr)
+    exact = normaliser.exact and method == solving.EXACT
+    note = normaliser.note or solving.method_note(method)
     if value == -math.inf:
         note = f"The model gives probability zero to {solving.conflict(network, row)}."
     elif not log and math.exp(value) == 0:
-        note = f"Too small for a float: its natural logarithm is {value:.6g}. {note}".strip()
+        note = joined_notes(f"Too small for a float: its natural logarithm is {value:.6g}.", note)
     if log:
         return Estimate(value, stderr, exact, note=note)
     return Estimate(math.exp(value), math.exp(value) * stderr, exact, unit, note=note)
@@ -169,7 +176,8 @@ def predict_proba(
             target's own column is read.
         target: A variable with states, or a list of them. A tuple that is a variable's name is one target.
         unseen: A value that is none of the model's states, such as a word in a column of numbers, is refused
-            (`"error"`), or counts as missing, with a warning (`"ignore"`).
+            (`"error"`), or counts as missing, with a warning (`"ignore"`). With `"error"`, a count that training never
+            saw is not refused: the nearest one that it saw stands in, with a warning.
         memory_budget: The most bytes of working tables; 1 GiB by default.
 
     Returns:
@@ -188,7 +196,7 @@ def predict_proba(
     """
     network = as_any_network(model)
     targets = target_positions(network, target)
-    network = for_predicting(network, data, targets)
+    network = predicting(network, data, targets)
     codes = feature_rows(network, data, targets, unseen)
     tables, method = solving.row_posteriors(network, codes, targets, memory_budget)
     for index in np.flatnonzero(~tables[0].any(axis=1))[:1]:
@@ -202,13 +210,13 @@ def predict_proba(
 
 def sample(
     model: Model,
-    n: int,
+    n: int = 1000,
     seed: int = 0,
     *,
     evidence: Evidence = None,
     do: Evidence = None,
     likelihoods: Likelihoods = None,
-    numbers: bool = False,
+    numbers: bool = True,
     memory_budget: float = MEMORY_BUDGET,
 ) -> pd.DataFrame:
     """Independent random rows from a model.
@@ -223,14 +231,15 @@ def sample(
         evidence: What every row is to hold, as for `posterior`.
         do: What is set from outside in every row, as for `posterior`.
         likelihoods: Uncertain evidence, as for `posterior`.
-        numbers: Whether to give numbers as the training rows recorded them: one from within each bin, in place of its
-            name, and measurements with the same decimals. A draw follows the training numbers within its bin. If the
-            model does not remember them, it is spread evenly, with a warning.
+        numbers: Whether a column that held numbers or dates in training gets them, recorded as they were: counts as
+            numbers, measurements with the same decimals, and a number from within each bin. That follows the training
+            numbers in its bin; if the model does not remember them, it is spread evenly, with a warning. With False,
+            bins have their names, counts are categoricals, measurements are unrounded, and dates are days since 1970.
         memory_budget: The most bytes of working tables; 1 GiB by default.
 
     Returns:
-        A column for each variable, of numbers or of a categorical that declares all of its states. `attrs["exact"]` is
-        False, with a warning, if the draws are approximate; values can then repeat.
+        A column for each variable, of numbers, of dates, or of a categorical that declares all of its states.
+        `attrs["exact"]` is False, with a warning, if the draws are approximate; values can then repeat.
 
     Examples:
         >>> from pgmstudy.models import sinus_network
@@ -255,6 +264,10 @@ def target_positions(network: AnyNetwork, targets: Name | Sequence[Name]) -> lis
     return network.positions(names, "target")
 
 
+def predicting(network: AnyNetwork, data: pd.DataFrame, targets: Sequence[int]) -> AnyNetwork:
+    return replace(for_predicting(network, data, targets), state_counts=network.state_counts)
+
+
 def encode_rows(network: AnyNetwork, data: pd.DataFrame) -> np.ndarray:
     """Code a table for a model. One that has nothing to do with the model would get a perfect score, so is refused."""
     codes = network.encode(data)
@@ -266,19 +279,60 @@ def encode_rows(network: AnyNetwork, data: pd.DataFrame) -> np.ndarray:
     return codes
 
 
+def rows_with_shares(network: AnyNetwork, data: pd.DataFrame) -> tuple[np.ndarray, dict[int, np.ndarray]]:
+    """`encode_rows`, with the nearest count standing in for one that training never saw.
+
+    Each variable that had one also gets its cells' `log_share`, which is NaN where nothing stood in.
+    """
+    try:
+        return encode_rows(network, data), {}
+    except DataError:  # looking only now costs the usual table nothing
+        if not network.state_counts:
+            raise
+    require_table(data)
+    data = data.copy(deep=False)
+    log_shares = {}
+    for variable, name in network.columns_in(data).items():
+        column, shares = with_nearest_counts(data[name], network.state_counts.get(network.names[variable], {}))
+        if not np.isnan(shares).all():
+            data[name] = column
+            log_shares[variable] = shares
+    return encode_rows(network, data), log_shares
+
+
 def feature_rows(network: AnyNetwork, data: pd.DataFrame, targets: list[int], unseen: str) -> np.ndarray:
     """The rows with the targets missing. Their own columns are not read."""
     require_choice("choice for unseen", unseen, ("error", "ignore"))
     require_table(data)
     column_of = network.columns_in(data)
     features = data.drop(columns=[column_of.pop(variable) for variable in targets if variable in column_of])
+    # To a measurement, as to one bin that holds every number, only a word is unseen.
+    states = {column: network.states[variable] or ANY_NUMBER for variable, column in column_of.items()}
     if unseen == "ignore":
-        for variable, column in column_of.items():
-            # To a measurement, as to one bin that holds every number, only a word is unseen.
-            features[column] = without_unseen(features[column], network.states[variable] or ANY_NUMBER, warn=True)
-    codes = encode_rows(network, features) if features.shape[1] else network.encode(features)
+        for column, own in states.items():
+            features[column] = without_unseen(features[column], own, warn=True)
+    try:
+        codes = rows_with_shares(network, features)[0] if features.shape[1] else network.encode(features)
+    except DataError as error:
+        readable = {column: own for column, own in states.items() if holds_single_values(features[column])}
+        if values := [plain(value) for name, own in readable.items() for value in unseen_values(features[name], own)]:
+            advice = f"predict and impute can count {listing(values, 3)} as missing, with --unseen ignore"
+            raise DataError(f'{error} {advice} (unseen="ignore" in Python).') from None
+        raise
     codes[:, targets] = network.gap
     return codes
+
+
+def _log_shares(network: AnyNetwork, evidence: Evidence, row: np.ndarray) -> float:
+    """The sum of `log_share` over the counts in the evidence that training never saw."""
+    total = 0.0
+    for name, value in ({} if evidence is None else dict(evidence)).items():
+        if (counts := network.state_counts.get(name)) and not pd.isna(value):
+            variable = network.names.index(name)
+            states = network.states[variable]
+            if match_states([value], states) == [None]:
+                total += log_share(states[int(row[variable])], counts)
+    return total
 
 
 def _asked(

@@ -1,24 +1,26 @@
 """Interventions and uncertain evidence, as plain evidence on a changed network."""
 
 import math
-import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from pgmstudy.engine.discrete.factor_graph import factor_graph, log_of
-from pgmstudy.errors import DataError, ModelError, PgmStudyWarning, listing
+from pgmstudy.errors import DataError, ModelError, listing
+from pgmstudy.local.gaussian import Gaussian
+from pgmstudy.local.table import ProbabilityTable
 from pgmstudy.networks.arrays import Model, Network
-from pgmstudy.networks.local import Gaussian, Table
+from pgmstudy.networks.memory import ranges_of
 from pgmstudy.networks.regressions import AnyNetwork, Regressions, require_states
-from pgmstudy.networks.spreads import spreads_of
+from pgmstudy.notes import warn
 from pgmstudy.tables.bins import upper_edges
 from pgmstudy.tables.cells import state_codes
-from pgmstudy.tables.coding import Name
-from pgmstudy.tables.states import State, as_number, plain
+from pgmstudy.tables.coding import evidence_values
+from pgmstudy.tables.dates import as_measurement
+from pgmstudy.tables.states import Name, State, as_number, plain
 
 Evidence: TypeAlias = "Mapping[Name, State] | pd.Series | None"
 Likelihoods: TypeAlias = "Mapping[Name, Mapping[State, float] | pd.Series] | None"
@@ -40,9 +42,10 @@ def conditioned(
     network: AnyNetwork, evidence: Evidence, do: Evidence, likelihoods: Likelihoods
 ) -> tuple[AnyNetwork, np.ndarray]:
     """A network and a row of evidence on it. The model's own variables come first, and keep their positions."""
-    row, weights = network.encode_evidence(evidence), _weights(network, likelihoods)
+    row = network.encode_evidence(evidence)
+    weights = _weights(network, likelihoods)
     settings = _settings(network, do)
-    forced = np.flatnonzero(network.known(settings)).tolist()
+    forced = np.flatnonzero(~np.isnan(settings)).tolist()
     roles = {"evidence": np.flatnonzero(network.known(row)).tolist(), "do": forced, "likelihoods": list(weights)}
     for first, second in (("evidence", "do"), ("evidence", "likelihoods"), ("do", "likelihoods")):
         if both := [network.names[variable] for variable in roles[first] if variable in roles[second]]:
@@ -53,19 +56,22 @@ def conditioned(
     names = (*network.names, *(_Report(network.names[variable]) for variable in weights))
     states = (*network.states, *((_shown(network.states[v], own), "other") for v, own in weights.items()))
     # Only the ratios matter. At most a half leaves the unobserved state no zeros, which cost time.
-    reports = {v: np.column_stack([(own := w / w.max() / 2), 1 - own]) for v, w in weights.items()}
+    chances = {v: own / own.max() / 2 for v, own in weights.items()}
+    reports = {v: np.column_stack([own, 1 - own]) for v, own in chances.items()}
     row = np.append(row, np.zeros(len(reports), row.dtype))
     if isinstance(network, Regressions):
         models = list(network.models)
         for v in forced:
             own = network.states[v]
-            models[v] = Table(own, (), _even(len(own))) if own else Gaussian((), row[[v]], np.ones(()))
+            models[v] = ProbabilityTable(own, (), _even(len(own))) if own else Gaussian((), row[[v]], np.ones(()))
         added = range(len(models), len(names))
-        models += [Table(states[at], (names[v],), reports[v]) for at, v in zip(added, reports, strict=True)]
+        models += [ProbabilityTable(states[at], (names[v],), reports[v]) for at, v in zip(added, reports, strict=True)]
         return Regressions(names, states, tuple(models), (*network.order, *added)), row
-    scopes, tables = network.graph.scopes(), list(map(network.graph.table, range(network.graph.n_factors)))
+    scopes = network.graph.scopes()
+    tables = list(map(network.graph.table, range(network.graph.n_factors)))
     for v in forced:
-        scopes[v], tables[v] = (v,), np.log(_even(len(states[v])))
+        scopes[v] = (v,)
+        tables[v] = np.log(_even(len(states[v])))
     scopes += [(v, at) for at, v in enumerate(reports, len(network.names))]
     tables += map(log_of, reports.values())
     graph = factor_graph(list(map(len, states)), scopes, tables, conditional=network.directed)
@@ -73,43 +79,45 @@ def conditioned(
 
 
 def given_numbers(network: AnyNetwork, *given: Evidence) -> dict[int, float]:
-    """The numbers that were given for measurements and for binned variables."""
+    """The numbers that were given for measurements and for binned variables, with dates as days."""
     values = {name: value for each in given if each is not None for name, value in dict(each).items()}
     found = {}
     for variable, value in zip(network.positions(list(values)), values.values(), strict=True):
-        states, number = network.states[variable], as_number(value)
-        if number is not None and not math.isnan(number) and (not states or upper_edges(states) is not None):
+        states = network.states[variable]
+        if states and upper_edges(states) is None:
+            continue
+        if (number := as_measurement(value)) is not None and not math.isnan(number):
             found[variable] = number
     return found
 
 
 def warn_if_far(model: Model, network: AnyNetwork, numbers: Mapping[int, float]) -> None:
     """A model answers for any number, however unlike all that it has seen."""
-    spreads = spreads_of(model) if numbers else {}
+    ranges = ranges_of(model) if numbers else {}
     for variable, number in numbers.items():
-        name, edges, where = network.names[variable], upper_edges(network.states[variable]), ""
-        if (spread := spreads.get(name)) and spread.is_far(number):
-            where = f"outside the training range, {plain(spread.low)} to {plain(spread.high)}"
-        elif not spread and edges is not None and len(cuts := np.sort(edges)[:-1]) > 1:
+        name = network.names[variable]
+        edges = upper_edges(network.states[variable])
+        effect = "The model extrapolates." if edges is None else "It counts as any other number in its bin."
+        if own := ranges.get(name):
+            if own.is_far(number):
+                where = f"outside the training range, {own.shown(own.low)} to {own.shown(own.high)}"
+                warn(f"{name}={own.shown(number)} is far {where}. {effect}", stacklevel=5)
+        elif edges is not None and len(cuts := np.sort(edges)[:-1]) > 1:
             nearest = np.clip(number, cuts[0], cuts[-1])
             if abs(number - nearest) > _FAR_PAST_CUTS * np.ptp(cuts):
                 where = f"beyond the outer cut point, {plain(nearest)}, of a model that lacks its training range"
-        if where:
-            effect = "The model extrapolates" if edges is None else "It counts as any other number in its bin"
-            warnings.warn(f"{name}={plain(number)} is far {where}. {effect}.", PgmStudyWarning, stacklevel=4)
+                warn(f"{name}={plain(number)} is far {where}. {effect}", stacklevel=5)
 
 
 def _settings(network: AnyNetwork, do: Evidence) -> np.ndarray:
+    """One row of floats. No count stands in for another here: the answer would be the effect of something else."""
     if do is not None and not isinstance(do, Mapping | pd.Series):
         raise DataError(f"do maps each variable to the value that it is set to, as in {{'Sinus': 'yes'}}, not {do!r}.")
-    try:
-        row = network.encode_evidence(do)
-    except DataError as error:
-        raise DataError(str(error).replace("The evidence on", "The intervention on", 1)) from None
+    row = evidence_values(replace(network, state_counts={}), do, "intervention")
     names = [] if do is None else list(dict(do))
     if names and not network.directed:
         raise ModelError("do needs arrows, and a Markov network has none: it does not say what causes what.")
-    if unset := [name for name, at in zip(names, network.positions(names), strict=True) if not network.known(row)[at]]:
+    if unset := [name for name, at in zip(names, network.positions(names), strict=True) if np.isnan(row[at])]:
         raise DataError(f"do gives no value to set {listing(unset)} to.")
     return row
 
@@ -121,10 +129,12 @@ def _weights(network: AnyNetwork, likelihoods: Likelihoods) -> dict[int, np.ndar
         isinstance(x, Mapping | pd.Series) for x in likelihoods.values()
     ):
         raise DataError("likelihoods gives a number for each state, as in {'Test': {'pos': 0.8, 'neg': 0.2}}.")
-    variables, found = network.positions(list(likelihoods)), {}
+    variables = network.positions(list(likelihoods))
+    found = {}
     require_states(network, variables, "Give its number as evidence.")
     for variable, (name, own) in zip(variables, likelihoods.items(), strict=True):
-        states, what = network.states[variable], f"The likelihoods of {str(name)!r}"
+        states = network.states[variable]
+        what = f"The likelihoods of {str(name)!r}"
         codes = state_codes(list(own.keys()), states, f"The list of likelihoods of {str(name)!r}")
         if twice := [states[code] for code in codes if codes.count(code) > 1]:
             raise DataError(f"{what} give the state {listing(twice[:1])} more than once.")

@@ -11,8 +11,8 @@ import pandas as pd
 from pgmstudy.errors import DataError, listing, suggestion
 from pgmstudy.infer.readable import Readable
 from pgmstudy.networks.graphs import Structure, as_digraph
-from pgmstudy.tables.coding import Name, state_index
-from pgmstudy.tables.states import as_names
+from pgmstudy.tables.cells import state_index
+from pgmstudy.tables.states import Name, as_names
 
 
 @dataclass(frozen=True, repr=False)

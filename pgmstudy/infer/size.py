@@ -16,7 +16,7 @@ from pgmstudy.infer.readable import Readable
 from pgmstudy.limits import MEMORY_BUDGET
 from pgmstudy.networks.arrays import Model, as_network
 from pgmstudy.networks.regressions import Regressions, as_any_network
-from pgmstudy.tables.coding import Name
+from pgmstudy.tables.states import Name
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,6 +57,10 @@ class QueryCost(Readable):
 
 def parameter_count(model: Model) -> ParameterCount:
     """How many numbers a model needs, against one table over all of its variables.
+
+    A conditional table has one fewer than its variable's states for each combination of its parents' states. A
+    regression has its free weights, standard deviations and the knots of any transform, whatever penalty it was fitted
+    with. A Markov network has the dimension of its log-linear family.
 
     Args:
         model: A discrete or linear-Gaussian pgmpy network, or a `MixedNetwork`. Tables that a Markov network ties
@@ -103,7 +107,8 @@ def query_cost(
         (['Allergy', 'Sinus'], 8, 16)
     """
     network = as_network(model)
-    row, targets = network.encode_evidence(evidence), target_positions(network, target)
+    row = network.encode_evidence(evidence)
+    targets = target_positions(network, target)
     contraction = Contraction(network.graph.with_scopes([sorted(targets)]), row, memory_budget=memory_budget)
     return QueryCost(
         tuple(network.names[variable] for variable in summing_order(contraction, targets)),
@@ -121,7 +126,8 @@ def summing_order(contraction: Contraction, targets: Sequence[int]) -> list[int]
     The engine sums out the targets as well, whenever that is cheapest, and gets their posterior from a pass back. Going
     down the steps that follow the targets' own, and not up them, keeps the targets and needs no larger table.
     """
-    cliques, path = contraction.cliques(), {}
+    cliques = contraction.cliques()
+    path = {}
     step = int(contraction.plan.home[-1])
     while step >= 0:
         path[step], step = cliques[step], int(contraction.plan.parent[step])
@@ -133,7 +139,8 @@ def summing_order(contraction: Contraction, targets: Sequence[int]) -> list[int]
 @singledispatch
 def count_free(network: Any) -> int:
     """For a Markov network, the dimension of the log-linear family with its scopes, which knows of no tied tables."""
-    cards, scopes = network.cards.tolist(), network.graph.scopes()
+    cards = network.cards.tolist()
+    scopes = network.graph.scopes()
     if network.directed:
         return sum(math.prod(cards[p] for p in scope[:-1]) * (cards[scope[-1]] - 1) for scope in scopes)
     varying = {tuple(sorted(v for v in scope if cards[v] > 1)) for scope in scopes}

@@ -3,7 +3,6 @@
 Each question is written here for a `Network` of tables, and dispatched to `mixed` for `Regressions`.
 """
 
-import warnings
 from collections.abc import Sequence
 from functools import cache, singledispatch
 from typing import Any, TypeVar
@@ -17,7 +16,7 @@ from pgmstudy.engine.discrete.contraction import Contraction
 from pgmstudy.engine.discrete.factor_graph import Scope, log_of
 from pgmstudy.engine.discrete.marginals import scope_marginals
 from pgmstudy.engine.discrete.sampling import sample_rows
-from pgmstudy.errors import ImpossibleEvidenceError, ModelError, PgmStudyWarning, TooLargeError
+from pgmstudy.errors import ImpossibleEvidenceError, ModelError, TooLargeError
 from pgmstudy.estimate import Estimate
 from pgmstudy.infer.methods import EXACT as EXACT
 from pgmstudy.infer.methods import Sampled, roughest
@@ -26,6 +25,7 @@ from pgmstudy.infer.mixed import answers, summaries
 from pgmstudy.limits import MEMORY_BUDGET
 from pgmstudy.networks.arrays import Network
 from pgmstudy.networks.regressions import AnyNetwork, Regressions
+from pgmstudy.notes import warn
 
 ANNEALING = "annealed importance sampling"
 GIBBS = "Gibbs sampling"
@@ -57,7 +57,8 @@ def log_weights(network: Any, codes: np.ndarray, memory_budget: float, seed: int
             raise
     from pgmstudy.engine.discrete.annealing import anneal
 
-    values, errors, rng = np.zeros(len(codes)), np.zeros(len(codes)), np.random.default_rng(seed)
+    values, errors = np.zeros((2, len(codes)))
+    rng = np.random.default_rng(seed)
     for index, row in enumerate(codes):
         contraction = Contraction(network.graph, row, memory_budget=memory_budget)
         if contraction.fits:
@@ -65,7 +66,8 @@ def log_weights(network: Any, codes: np.ndarray, memory_budget: float, seed: int
         else:
             # The error of one total, such as the partition function, is shared by all rows; that of many averages out.
             annealed = anneal(network.graph, row, rng, **({"aim": 0.005} if len(codes) == 1 else _ROUGH))
-            values[index], errors[index] = annealed.log_total, annealed.stderr
+            values[index] = annealed.log_total
+            errors[index] = annealed.stderr
     return values, errors, ANNEALING
 
 
@@ -88,7 +90,8 @@ def scope_posteriors(
 ) -> tuple[list[np.ndarray], str]:
     """The joint posterior of each scope given one row, and the method. Impossible evidence is refused."""
     try:
-        tables, method = scope_marginals(network.graph, scopes, row, memory_budget), EXACT
+        tables = scope_marginals(network.graph, scopes, row, memory_budget)
+        method = EXACT
     except TooLargeError:
         if network.directed or any(np.prod(network.graph.shape(scope), dtype=float) > 1e4 for scope in scopes):
             raise
@@ -118,9 +121,11 @@ def row_posteriors(
 def row_log_posteriors(network: Any, codes: np.ndarray, variable: int) -> tuple[np.ndarray, str]:
     """Rows x states of logarithms, which are finite even where a probability is too small for a float."""
     (table,), method = row_posteriors(network, codes, [variable], MEMORY_BUDGET)
-    logs, (at, states) = log_of(table), np.nonzero(table == 0)
+    logs = log_of(table)
+    at, states = np.nonzero(table == 0)
     if len(at):
-        given, joint = codes[at], codes[at]
+        given = codes[at]
+        joint = codes[at]
         joint[:, variable] = states
         with_state, without = (log_weights(network, each, MEMORY_BUDGET, 0)[0] for each in (joint, given))
         logs[at, states] = with_state - np.where(without > -np.inf, without, 0)
@@ -140,19 +145,23 @@ def best_states(
             raise
     from pgmstudy.engine.discrete.loopy import loopy_beliefs
 
-    states, possible, settled = codes.copy(), np.ones(len(codes), dtype=np.bool_), True
+    states = codes.copy()
+    possible = np.ones(len(codes), dtype=np.bool_)
+    settled = True
     for index, row in enumerate(codes):
         # Max-product would maximise the other missing variables too, and one variable's best state needs their sum.
         found = loopy_beliefs(network.graph, row, maximise=len(variables) > 1)
         states[index, list(variables)] = found.states[list(variables)]
-        possible[index], settled = found.log_total > -np.inf, settled and found.converged
+        possible[index] = found.log_total > -np.inf
+        settled &= found.converged
     return states, possible, LOOPY if settled else UNSETTLED
 
 
 @singledispatch
 def draw_rows(network: Any, row: np.ndarray, n: int, memory_budget: float, seed: int) -> tuple[np.ndarray, str]:
     """n rows drawn given one row of evidence, and the method."""
-    rng, graph = np.random.default_rng(seed), network.graph
+    rng = np.random.default_rng(seed)
+    graph = network.graph
     if network.directed and (row < 0).all():
         return sample_rows(graph, n, rng), EXACT
     # The evidence's ancestors are drawn from their posterior, and what lies below them from its own tables.
@@ -200,12 +209,8 @@ def marked(answer: Answer, method: str) -> Answer:
     if isinstance(method, Sampled):
         answer.attrs["stderr"] = method.stderr
     if method != EXACT:
-        warn(method_note(method))
+        warn(method_note(method), stacklevel=4)
     return answer
-
-
-def warn(message: str) -> None:
-    warnings.warn(message, PgmStudyWarning, stacklevel=4)
 
 
 def _loopy_posteriors(network: Network, row: np.ndarray, scopes: Sequence[Scope]) -> tuple[list[np.ndarray], str]:

@@ -20,8 +20,8 @@ from pgmstudy.infer.readable import Readable
 from pgmstudy.infer.size import summing_order
 from pgmstudy.limits import MAX_SHOWN_CELLS
 from pgmstudy.networks.arrays import Model, Network, as_network
-from pgmstudy.tables.coding import Name, state_index
-from pgmstudy.tables.states import as_names
+from pgmstudy.tables.cells import state_index
+from pgmstudy.tables.states import Name, as_names
 
 _LARGEST_LOG = 700  # a float holds about e^-708 to e^709
 _MOST_ROWS_SHOWN = 32

@@ -1,63 +1,83 @@
-"""Numbers in place of bins, and as many decimals as the training rows had."""
+"""Drawn values as the training rows recorded them: numbers in place of bins, the same decimals, and dates."""
 
-import warnings
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pgmstudy.errors import ModelError, PgmStudyWarning, listing
+from pgmstudy.errors import ModelError, listing
 from pgmstudy.networks.arrays import Model
+from pgmstudy.networks.memory import ranges_of
 from pgmstudy.networks.regressions import AnyNetwork
-from pgmstudy.networks.spreads import spreads_of
+from pgmstudy.notes import warn
 from pgmstudy.tables.bins import upper_edges
-from pgmstudy.tables.spreads import Spread, guessed_spread
+from pgmstudy.tables.ranges import TrainingRange, can_guess_range, guessed_range
 
 
 def is_binned(network: AnyNetwork, variable: int) -> bool:
     return upper_edges(network.states[variable]) is not None
 
 
-def spreads_for(model: Model, network: AnyNetwork, variables: Iterable[int]) -> dict[int, Spread]:
-    """Those that the model has and, with a warning, a guess for any other binned variable."""
-    known, variables = spreads_of(model), list(variables)
-    guessed = [v for v in variables if network.names[v] not in known and is_binned(network, v)]
-    if lone := [network.names[v] for v in guessed if len(network.states[v]) == 1]:
-        raise ModelError(f"The model has one bin for {listing(lone)} and no training range, so it can give no number.")
+def ranges_for(model: Model, network: AnyNetwork, variables: Iterable[int]) -> dict[int, TrainingRange]:
+    """Those that the model has and, with a warning, a guess for any other variable whose bins allow one."""
+    known = ranges_of(model)
+    names = {variable: network.names[variable] for variable in variables}
+    guessed = [v for v, name in names.items() if name not in known and can_guess_range(network.states[v])]
     if guessed:
-        warnings.warn(
-            f"The model does not know how {listing(network.names[v] for v in guessed)} was spread in training, so "
+        warn(
+            f"The model does not know how {listing(names[v] for v in guessed)} was spread in training, so "
             "numbers are spread evenly in each bin, and an outer bin is taken to be as wide as its neighbour. "
             "Fit it again on the raw numbers for better ones.",
-            PgmStudyWarning,
-            stacklevel=4,
+            stacklevel=5,
         )
-    found = {v: known[network.names[v]] for v in variables if network.names[v] in known}
-    return found | {v: guessed_spread(network.states[v]) for v in guessed}
+    found = {v: known[name] for v, name in names.items() if name in known}
+    return found | {v: guessed_range(network.states[v]) for v in guessed}
+
+
+def required_ranges(model: Model, network: AnyNetwork, variables: list[int]) -> dict[int, TrainingRange]:
+    """`ranges_for` variables that must all get numbers."""
+    ranges = ranges_for(model, network, variables)
+    if lacking := [network.names[v] for v in variables if network.states[v] and v not in ranges]:
+        raise ModelError(
+            f"The model has no training range for {listing(lacking)}, and one bin or an empty one, "
+            "so it can give no number."
+        )
+    return ranges
 
 
 def drawn_numbers(
-    network: AnyNetwork, variable: int, spread: Spread, values: np.ndarray, rng: np.random.Generator
+    network: AnyNetwork, variable: int, own: TrainingRange, values: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """A random number in each drawn bin, or each drawn measurement as it would be recorded."""
     if states := network.states[variable]:
-        return spread.in_bins(states, values.astype(np.intp), rng.random(len(values)))
-    return spread.rounded(values)
+        return own.in_bins(states, values.astype(np.intp), rng.random(len(values)))
+    return own.rounded(values)
 
 
 def with_numbers(
     model: Model, network: AnyNetwork, codes: np.ndarray, given: Mapping[int, float], seed: int
 ) -> pd.DataFrame:
     """Drawn rows as a table. The numbers that were `given` stay as they are."""
-    table, rng = network.decode(codes), np.random.default_rng([seed, 1])
-    for variable, spread in spreads_for(model, network, sorted({*range(len(network.names))} - {*given})).items():
-        numbers = drawn_numbers(network, variable, spread, codes[:, variable], rng)
-        table.isetitem(variable, numbers.astype(np.int64) if are_whole(numbers) else numbers)
+    rng = np.random.default_rng([seed, 1])
+    columns: dict[int, Any] = {}
+    for variable, own in ranges_for(model, network, (v for v in range(len(network.names)) if v not in given)).items():
+        numbers = drawn_numbers(network, variable, own, codes[:, variable], rng)
+        columns[variable] = own.dated(integers_if_whole(numbers))
+    ranges = ranges_of(model) if given else {}
     for variable, number in given.items():
-        numbers = np.full(len(table), number)
-        table.isetitem(variable, numbers.astype(np.int64) if are_whole(numbers) else numbers)
-    return table
+        columns[variable] = integers_if_whole(np.full(len(codes), number))
+        if dates := getattr(ranges.get(network.names[variable]), "dates", None):
+            columns[variable] = replace(dates, step="ms").from_days(columns[variable])
+    for variable in network.positions(list(network.state_counts)):
+        columns[variable] = np.array(network.states[variable])[codes[:, variable].astype(np.intp)]
+    table = network.decode(codes)
+    if not columns:
+        return table
+    return pd.DataFrame({name: columns.get(v, own) for v, (name, own) in enumerate(table.items())})
 
 
-def are_whole(numbers: np.ndarray) -> bool:
-    return bool((np.abs(numbers) < 2**53).all() and (numbers == np.round(numbers)).all())
+def integers_if_whole(numbers: np.ndarray) -> np.ndarray:
+    are_whole = (np.abs(numbers) < 2**53).all() and (numbers == np.round(numbers)).all()
+    return numbers.astype(np.int64) if are_whole else numbers

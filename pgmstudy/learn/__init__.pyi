@@ -8,6 +8,7 @@ from .discriminative import fit_discriminative as fit_discriminative
 from .effects.effect import effect as effect
 from .markov.parameters import fit_markov_network as fit_markov_network
 from .markov.structure import learn_markov_structure as learn_markov_structure
+from .network import learn_network as learn_network
 from .parameters import fit_em as fit_em
 from .parameters import fit_parameters as fit_parameters
 from .parameters import update_parameters as update_parameters

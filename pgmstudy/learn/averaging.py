@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -12,16 +11,22 @@ import pandas as pd
 from scipy.special import logsumexp, softmax
 
 from pgmstudy.engine.discrete.rows import log_evidence, posteriors
-from pgmstudy.errors import PgmStudyError, PgmStudyWarning, require_whole
+from pgmstudy.errors import PgmStudyError, require_positive, require_whole
 from pgmstudy.estimate import Estimate, mean_estimate
 from pgmstudy.infer.queries import encode_rows
 from pgmstudy.infer.readable import Readable
-from pgmstudy.learn.parameters import fit_parameters
-from pgmstudy.learn.posterior import graph_posterior
-from pgmstudy.learn.structure import require_positive
+from pgmstudy.learn.families import Prior
+from pgmstudy.learn.parameters import run_em
+from pgmstudy.learn.posterior import PosteriorSettings, posterior_over
+from pgmstudy.learn.search import Search
+from pgmstudy.learn.structure import search_table
 from pgmstudy.networks.arrays import Network, as_network
-from pgmstudy.tables.coding import Name, require_table, state_index
-from pgmstudy.tables.repeats import expanded
+from pgmstudy.networks.memory import trained_on
+from pgmstudy.tables.cells import require_table, state_index
+from pgmstudy.tables.knowledge import Knowledge
+from pgmstudy.tables.schema import Schema
+from pgmstudy.tables.states import Name
+from pgmstudy.tables.table import Table
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
@@ -118,21 +123,29 @@ def average_models(
         B     0     1
         0  0.21  0.79
     """
-    data = expanded(data, options.pop("counts", None))
     require_whole("n_models", n_models, 1)
+    require_whole("max_parents", max_parents, 0)
     require_positive("pseudo_count", pseudo_count)
-    if options.get("interventions") is not None:
+    if options.pop("interventions", None) is not None:
         raise PgmStudyError("average_models fits tables to observations, so it takes no intervention column.")
-    with warnings.catch_warnings():
-        # Chains in different modes spoil the probabilities of edges, but still make a sound mixture. `note` tells.
-        warnings.filterwarnings("ignore", ".*chains disagree", PgmStudyWarning)
-        posterior = graph_posterior(data, max_parents, seed, **options)
+    table = search_table(
+        data, Schema.of(bins=options.pop("bins", None), counts=options.pop("counts", None)), Search(local="tables")
+    )
+    required, forbidden, tiers = (options.pop(keyword, None) for keyword in ("required", "forbidden", "tiers"))
+    knowledge = Knowledge.of(required, forbidden, tiers, max_parents)
+    return model_average(table, knowledge, seed, n_models, pseudo_count, **options)
+
+
+def model_average(
+    table: Table, knowledge: Knowledge, seed: int, n_models: int = 20, pseudo_count: float = 1.0, **settings: Any
+) -> ModelAverage:
+    """`average_models` on a table without measurements. Chains in different modes still make a sound mixture."""
+    posterior = posterior_over(table, knowledge, seed, PosteriorSettings(**settings))
     graphs = posterior.draw(n_models, seed)
     by_edges = {frozenset(graph.edges): graph for graph in graphs}
     drawn = Counter(frozenset(graph.edges) for graph in graphs).most_common()
-    variables = posterior._posed.variables
-    states = dict(zip(variables.names, variables.states, strict=True))
-    models = tuple(fit_parameters(by_edges[edges], data, pseudo_count, states=states, seed=seed) for edges, _ in drawn)
+    fits = (run_em(by_edges[edges], table, Prior(pseudo_count), seed) for edges, _ in drawn)
+    models = tuple(trained_on(fit.model, table) for fit in fits)
     first = as_network(models[0])
     networks = tuple(as_network(model).arranged(first) for model in models)
     return ModelAverage(models, np.array([times for _, times in drawn]) / n_models, posterior.note, networks)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,15 +9,18 @@ import pandas as pd
 
 from pgmstudy.engine.search.orient import nearest_dag
 from pgmstudy.errors import DataError, PgmStudyError, require_whole
-from pgmstudy.learn.resampling import resampled
-from pgmstudy.learn.structure import checked_method, poser
+from pgmstudy.learn.resampling import Bootstrap
+from pgmstudy.learn.search import Search
+from pgmstudy.learn.structure import search_table
 from pgmstudy.networks.graphs import Structure, to_dag
+from pgmstudy.networks.memory import with_provenance
 from pgmstudy.networks.patterns import MixedGraph
+from pgmstudy.networks.provenance import Provenance
 from pgmstudy.runtime.parallel import Progress
 from pgmstudy.tables.bins import Bins
-from pgmstudy.tables.coding import Name
-from pgmstudy.tables.repeats import expanded
-from pgmstudy.tables.states import sort_key
+from pgmstudy.tables.knowledge import Knowledge, Tiers
+from pgmstudy.tables.schema import Schema
+from pgmstudy.tables.states import Name, Names, sort_key
 
 if TYPE_CHECKING:
     from pgmpy.base import DAG, PDAG
@@ -34,14 +36,16 @@ def edge_confidence(
     target: Name | None = None,
     required: Structure | None = None,
     forbidden: Structure | None = None,
-    tiers: Sequence[Name | Sequence[Name]] | None = None,
+    tiers: Tiers | None = None,
     max_parents: int | None = None,
     interventions: Name | None = None,
     equivalent_sample_size: float = 1.0,
     significance_level: float = 0.01,
     effort: float = 1.0,
     bins: Bins | None = None,
-    local: str = "tables",
+    local: str | None = None,
+    categorical: Names = (),
+    numeric: Names = (),
     n_jobs: int = 1,
     progress: Progress | None = None,
     counts: Name | None = None,
@@ -73,10 +77,12 @@ def edge_confidence(
         significance_level: `"pc"` removes an edge if a test's p-value is above this.
         effort: Scales how long `"order"` and `"pc"` may search. On each resample, `"order"` spends less than on a
             single graph: a tenth, from 30 columns on.
-        bins: How measurements are cut: a number of bins for all, or by column a number or the cut points, as in
-            `{"age": [18, 65], "weight": 3}`. None gives four bins of about equal counts.
-        local: `"tables"` bins measurements, and `"regressions"` keeps them as numbers. Bins and transforms are chosen
-            once, before the resampling.
+        bins: Cuts measurements into states: a number of bins for all, or by column a number or the cut points, as in
+            `{"age": [18, 65], "weight": 3}`.
+        local: `"tables"` bins measurements, and `"regressions"` keeps them as numbers. None chooses as
+            `learn_structure` does. Bins and transforms are chosen once, before the resampling.
+        categorical: Columns whose values are states, whatever they look like.
+        numeric: Columns that are measurements, however few values they have.
         n_jobs: The number of worker processes, or -1 for every core. It does not change the result.
         progress: Called with the numbers of finished tasks and of all tasks.
         counts: The column that says how many cases each row stands for. With None, each row is one case.
@@ -103,17 +109,22 @@ def edge_confidence(
         0      A      B        1.0        0.5         1.0
         1      B      A        1.0        0.5         1.0
     """
-    data = expanded(data, counts)
-    require_whole("n_resamples", n_resamples, 1)
     require_whole("seed", seed, 0)
-    posed = poser(local)(data, required, forbidden, tiers, max_parents, interventions, bins)
-    learner = checked_method(posed, method, score, target, equivalent_sample_size, significance_level, effort)
-    directed, reversible = np.zeros((2, *posed.problem.allowed.shape))
-    for arrows, lines in resampled(_edge_positions, posed, learner, n_resamples, seed, n_jobs, progress):
-        directed.flat[arrows] += 1
-        reversible.flat[lines] += 1
+    search = Search(method, score, local, target, equivalent_sample_size, significance_level, effort)
+    schema = Schema.of(categorical=categorical, numeric=numeric, bins=bins, counts=counts, interventions=interventions)
+    table = search_table(data, schema, search)
+    posed = search.pose(table, Knowledge.of(required, forbidden, tiers, max_parents))
+    return edge_shares(Bootstrap.of(posed, table, seed), n_resamples, n_jobs, progress)
+
+
+def edge_shares(bootstrap: Bootstrap, n_resamples: int, n_jobs: int, progress: Progress | None) -> pd.DataFrame:
+    require_whole("n_resamples", n_resamples, 1)
+    directed, reversible = np.zeros((2, *bootstrap.equivalence.allowed.shape))
+    for directed_edges, reversible_edges in bootstrap.run(_edge_positions, n_resamples, n_jobs, progress):
+        directed.flat[directed_edges] += 1
+        reversible.flat[reversible_edges] += 1
     joined = directed + directed.T + reversible
-    return posed.pair_table(
+    return bootstrap.posed.numbering.pair_table(
         adjacency=joined / n_resamples,
         direction=np.where(joined > 0, (directed + reversible / 2) / np.maximum(joined, 1), 0.5),
         reversible=reversible / np.maximum(joined, 1),
@@ -159,11 +170,12 @@ def consensus_graph(
             pattern[b, a] = False
             reaches[reaches[:, a]] |= reaches[b]
     if as_dag:
-        return to_dag(names, [(names[a], names[b]) for a, b in np.argwhere(nearest_dag(pattern)).tolist()])
+        dag = to_dag(names, [(names[a], names[b]) for a, b in np.argwhere(nearest_dag(pattern)).tolist()])
+        return with_provenance(dag, Provenance("consensus_graph", {}, Knowledge(), Schema()))
     return MixedGraph(names, pattern).to_pdag()
 
 
-def _edge_positions(pattern: np.ndarray, _rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _edge_positions(pattern: np.ndarray, *_: object) -> tuple[np.ndarray, np.ndarray]:
     """The flat positions of a class's directed edges, and of its reversible ones."""
     return np.flatnonzero(pattern & ~pattern.T), np.flatnonzero(pattern & pattern.T)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterator
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
@@ -15,13 +16,16 @@ from pgmstudy.engine.discrete.rows import posteriors
 from pgmstudy.errors import DataError, PgmStudyError, listing, require_at_least
 from pgmstudy.infer.queries import Evidence
 from pgmstudy.infer.solving import impossible_evidence
-from pgmstudy.learn.parameters import coded_families, prior_counts
+from pgmstudy.learn.families import Prior, family_graph, graph_and_table
+from pgmstudy.learn.parameters import counted_start
 from pgmstudy.limits import MEMORY_BUDGET, require_within
 from pgmstudy.networks.arrays import Model, Network
 from pgmstudy.networks.graphs import Structure
 from pgmstudy.tables.bins import Bins
-from pgmstudy.tables.coding import Name, state_index
-from pgmstudy.tables.repeats import expanded
+from pgmstudy.tables.cells import state_index
+from pgmstudy.tables.schema import Schema
+from pgmstudy.tables.states import Name
+from pgmstudy.tables.table import Table, with_bins
 
 _DIRICHLET_DRAWS, _REFITTED_DRAWS = 4000, 400
 _CONVERGED = 1e-3  # nats gained by an EM step over all rows, where one standard error is worth a half
@@ -41,7 +45,7 @@ def table_intervals(
     seed: int = 0,
     counts: Name | None = None,
 ) -> pd.DataFrame:
-    """Every entry of the tables that `fit_parameters` learns, with an equal-tailed credible interval.
+    """Every entry of the tables that `fit_em` learns, with an equal-tailed credible interval.
 
     The intervals take the graph as right, so they are too narrow for one that was learned from the same rows.
 
@@ -83,9 +87,9 @@ def table_intervals(
         0  heads          0.8   0.40   0.99       3
         1  tails          0.2   0.01   0.60       3
     """
-    data = expanded(data, counts)
     tails = _tails(level)
-    belief = _Belief(structure, data, pseudo_count, equivalent_sample_size, prior, bins, n_draws)
+    dag, table = graph_and_table(structure, data, Schema.of(bins=bins, counts=counts), prior=prior)
+    belief = _Belief(dag, with_bins(table), Prior(pseudo_count, equivalent_sample_size, prior), n_draws)
     network, graph = belief.network, belief.network.graph
     starts, widths = graph.distributions()
 
@@ -135,7 +139,7 @@ def query_interval(
     seed: int = 0,
     counts: Name | None = None,
 ) -> pd.DataFrame:
-    """`P(target | evidence)` in the network that `fit_parameters` learns, with an equal-tailed credible interval.
+    """`P(target | evidence)` in the network that `fit_em` learns, with an equal-tailed credible interval.
 
     The query is answered in many networks drawn from the posterior over tables, so the ends are approximate. The
     intervals take the graph as right, so they are too narrow for one that was learned from the same rows.
@@ -175,9 +179,9 @@ def query_interval(
         >>> answer.loc[1, ["probability", "lower", "upper"]].round(1).tolist()
         [0.8, 0.7, 0.9]
     """
-    data = expanded(data, counts)
     tails = _tails(level)
-    belief = _Belief(structure, data, pseudo_count, equivalent_sample_size, prior, bins, n_draws)
+    dag, table = graph_and_table(structure, data, Schema.of(bins=bins, counts=counts), prior=prior)
+    belief = _Belief(dag, with_bins(table), Prior(pseudo_count, equivalent_sample_size, prior), n_draws)
     network = belief.network
     (variable,) = network.positions([target], "target")
     row = network.encode_evidence(evidence)
@@ -206,33 +210,24 @@ def _tails(level: float) -> np.ndarray:
 class _Belief:
     """The posterior over a graph's tables. `network` holds the fitted tables, and `counts` what is behind them."""
 
-    def __init__(
-        self,
-        structure: Structure,
-        data: pd.DataFrame,
-        pseudo_count: float,
-        equivalent_sample_size: float | None,
-        prior: Model | None,
-        bins: Bins | None,
-        n_draws: int | None,
-    ) -> None:
-        table, graph = coded_families(structure, data, prior=prior, bins=bins)
+    def __init__(self, dag: nx.DiGraph, table: Table, prior: Prior, n_draws: int | None) -> None:
+        graph = family_graph(dag, table.variables)
         if hidden := [table.names[variable] for variable in np.flatnonzero((table.codes < 0).all(axis=0))]:
             raise DataError(f"No row observes {listing(hidden)}, so the data do not determine the tables around it.")
-        imagined = prior_counts(table, graph, pseudo_count, equivalent_sample_size, prior)
+        imagined = prior.counts(table.variables, graph)
         if not imagined.any():
             raise PgmStudyError("A credible interval needs a prior: give a pseudo-count or sample size above 0.")
-        self.maximiser = Maximiser(graph, table.codes, imagined)
+        self.maximiser = Maximiser(graph, table.codes, imagined, table.counts)
         self.complete = len(self.maximiser.rows) == 0
         self.n_draws = (_DIRICHLET_DRAWS if self.complete else _REFITTED_DRAWS) if n_draws is None else n_draws
         require_at_least("n_draws", self.n_draws, 20)
-        self.seen = family_counts(graph, table.codes)
+        self.seen = family_counts(graph, table.codes, table.counts)
         self.counts = imagined + self.seen
         if not self.complete:
-            start = self.counts + np.where(imagined > 0, 0, 0.1)  # EM never moves a probability away from zero
-            self.counts = self.maximiser.climb(start, 1e-3 * _CONVERGED / len(data), _MAX_ITERATIONS).counts
+            start = counted_start(self.maximiser, table)
+            self.counts = self.maximiser.climb(start, 1e-3 * _CONVERGED / table.n_cases, _MAX_ITERATIONS).counts
         fitted = graph.with_values(log_of(conditional_probabilities(graph, self.counts)))
-        self.network = Network(table.names, table.states, fitted, directed=True)
+        self.network = Network(table.names, table.variables.states, fitted, directed=True)
 
     def draws(self, seed: int) -> Iterator[np.ndarray]:
         """Tables fitted with a Gamma weight on each real and imagined row: on complete rows, a Dirichlet draw."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -16,15 +15,18 @@ from pgmstudy.engine.discrete.conditional import ConditionalLikelihood
 from pgmstudy.engine.discrete.counts import count, distinct_rows, normalise
 from pgmstudy.engine.discrete.factor_graph import FactorGraph, Scope, factor_graph
 from pgmstudy.engine.discrete.normalising import Normaliser
-from pgmstudy.errors import DataError, PgmStudyError, PgmStudyWarning, require_at_least
-from pgmstudy.learn.parameters import coded_families
+from pgmstudy.errors import DataError, PgmStudyError, require_at_least
+from pgmstudy.learn.families import family_graph, graph_and_table
 from pgmstudy.limits import require_within
 from pgmstudy.networks.arrays import Network, bayesian_network
 from pgmstudy.networks.graphs import Structure
-from pgmstudy.networks.spreads import trained_on
+from pgmstudy.networks.memory import provenance_of, trained_on, with_provenance
+from pgmstudy.notes import note, warn
 from pgmstudy.tables.bins import Bins
-from pgmstudy.tables.coding import CodedTable, Name, Variables
-from pgmstudy.tables.repeats import expanded
+from pgmstudy.tables.coding import Variables
+from pgmstudy.tables.schema import Schema
+from pgmstudy.tables.states import Name
+from pgmstudy.tables.table import Table, with_bins
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
@@ -81,49 +83,55 @@ def fit_discriminative(
         >>> print(predict_proba(model, data, "ill").loc[0, 1].round(2))
         0.8
     """
-    data = expanded(data, counts)
+    dag, table = graph_and_table(structure, data, Schema.of(bins=bins, counts=counts))
+    return trained_on(discriminative_tables(dag, with_bins(table), target, penalty, max_iterations), table)
+
+
+def discriminative_tables(
+    dag: nx.DiGraph, table: Table, target: Name, penalty: float = 1.0, max_iterations: int = 1000
+) -> DiscreteBayesianNetwork:
+    """`fit_discriminative` on a table of the graph's variables that has no measurements."""
     if not 0 <= penalty < math.inf:
         raise PgmStudyError(f"penalty must be a finite number of at least 0, not {penalty}.")
     require_at_least("max_iterations", max_iterations, 1)
-    table, network = _parents_first(structure, data, target, bins)
-    codes, cards = table.codes[:, table.positions(network.names)], network.cards
-    position, families = network.names.index(target), network.graph.scopes()
+    network = _parents_first(dag, table.variables)
+    (position,) = network.positions([target], "target")
+    codes = table.select(network.names).codes
+    cards = network.cards
+    families = network.graph.scopes()
     labelled = codes[:, position] >= 0
     if not labelled.any():
         raise DataError(f"The target {str(target)!r} is missing in every row, so there is nothing to predict.")
 
     by_column = np.asfortranarray(codes)
-    counted = [count(by_column, cards, family) for family in families]
+    counted = [count(by_column, cards, family, table.counts) for family in families]
     start = [_ignoring_target(own, family, position) for own, family in zip(counted, families, strict=True)]
     graph = factor_graph(cards, families, start, conditional=True)
     rows = codes[labelled]
-    few_patterns = math.prod(cards.tolist()) < 10 * len(rows)
-    likelihood = ConditionalLikelihood(
-        graph, position, *(distinct_rows(rows) if few_patterns else (rows, np.ones(len(rows))))
-    )
-    weights = _TableTilts(graph, position, counted, np.bincount(rows[:, position], minlength=cards[position]), penalty)
+    cases = table.weights[labelled]
+    if math.prod(cards.tolist()) < 10 * len(rows):
+        rows, cases = distinct_rows(rows, cases)
+    likelihood = ConditionalLikelihood(graph, position, rows, cases)
+    weights = _TableTilts(graph, position, counted, np.bincount(rows[:, position], cases, cards[position]), penalty)
     # In the optimiser's units a gradient of 1 is about one standard error, so even the loosest tolerance is slight.
-    tolerance = float(np.clip(len(rows) * 1e-7, 1e-5, 0.05))
+    tolerance = float(np.clip(cases.sum() * 1e-7, 1e-5, 0.05))
     log_values = _optimise(graph, likelihood, Normaliser(graph, position), weights, tolerance, max_iterations)
     if not np.exp(log_values).all():
         raise PgmStudyError("The weights grew too large to be held as probabilities. Raise penalty.")
-    fitted = replace(network, graph=graph.with_values(log_values)).arranged(table).graph
+    fitted = replace(network, graph=graph.with_values(log_values)).arranged(table.variables).graph
     tables = [np.exp(fitted.table(factor)) for factor in range(fitted.n_factors)]
-    return trained_on(bayesian_network(table, fitted.scopes(), tables), data)
+    return with_provenance(bayesian_network(table.variables, fitted.scopes(), tables), provenance_of(dag))
 
 
-def _parents_first(
-    structure: Structure, data: pd.DataFrame, target: Name, bins: Bins | None
-) -> tuple[CodedTable, Network]:
-    """The coded table, and a network of empty tables that is numbered parents first."""
-    table, graph = coded_families(structure, data, bins=bins)
-    table.positions([target], "target")
+def _parents_first(dag: nx.DiGraph, variables: Variables) -> Network:
+    """A network of empty tables that is numbered parents first."""
+    graph = family_graph(dag, variables)
     advice = "Give variables fewer parents."
     require_within("The structure", len(graph.log_values), _MOST_WEIGHTS, "table entries to train", advice)
     children = nx.DiGraph({family[-1]: family[:-1] for family in graph.scopes()}).reverse()
     order = list(nx.lexicographical_topological_sort(children))
-    variables = Variables(tuple(table.names[at] for at in order), tuple(table.states[at] for at in order))
-    return table, Network(table.names, table.states, graph, True).arranged(variables)
+    ordered = Variables(tuple(variables.names[at] for at in order), tuple(variables.states[at] for at in order))
+    return Network(variables.names, variables.states, graph, True).arranged(ordered)
 
 
 def _ignoring_target(counts: np.ndarray, family: Scope, target: int) -> np.ndarray:
@@ -213,6 +221,5 @@ def _optimise(
     options = {"maxiter": max_iterations, "gtol": tolerance, "ftol": 1e-12, "maxcor": 20}
     result = minimize(loss, np.zeros(len(weights.scale)), jac=True, method="L-BFGS-B", options=options)
     if result.status == 1:
-        message = f"Discriminative training had not settled after {result.nit} steps. Raise max_iterations or penalty."
-        warnings.warn(message, PgmStudyWarning, stacklevel=3)
+        warn(note("discriminative_unsettled", n_steps=int(result.nit)), stacklevel=5)
     return log_tables(result.x)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from html import escape
 from typing import TYPE_CHECKING, Any
@@ -14,15 +12,21 @@ import pandas as pd
 from pgmstudy.engine.discrete.structure.exact import MOST_VARIABLES
 from pgmstudy.engine.discrete.structure.posterior import CONVERGED_R_HAT, Component, Model, completion, component
 from pgmstudy.engine.discrete.structure.scores import Score
-from pgmstudy.errors import PgmStudyWarning, require_choice, require_whole
-from pgmstudy.learn.knowledge import Posed, pose
-from pgmstudy.learn.structure import SCORES, require_positive
+from pgmstudy.errors import require_choice, require_positive, require_whole
+from pgmstudy.learn.posing import Numbering, table_problem
+from pgmstudy.learn.search import SCORES, Search
+from pgmstudy.learn.structure import search_table
 from pgmstudy.limits import require_within
 from pgmstudy.networks.graphs import Structure, to_dag
+from pgmstudy.networks.memory import with_provenance
+from pgmstudy.networks.provenance import Provenance
+from pgmstudy.notes import warn
 from pgmstudy.runtime.parallel import Progress, run_tasks
 from pgmstudy.tables.bins import Bins
-from pgmstudy.tables.coding import Name
-from pgmstudy.tables.repeats import expanded
+from pgmstudy.tables.knowledge import Knowledge, Tiers
+from pgmstudy.tables.schema import Schema
+from pgmstudy.tables.states import Name
+from pgmstudy.tables.table import Table
 
 if TYPE_CHECKING:
     from pgmpy.base import DAG
@@ -34,6 +38,26 @@ _PRIORS = {
     "uniform": "Every DAG {} is equally probable beforehand.",
     "sparse": "A DAG {} has a prior weight of 1 / C(n - 1, k) for each variable with k parents, among n variables.",
 }
+
+
+@dataclass(frozen=True)
+class PosteriorSettings:
+    """The keywords of `graph_posterior` that have these names."""
+
+    method: str = "auto"
+    score: str = "bdeu"
+    equivalent_sample_size: float = 1.0
+    prior: str = "uniform"
+    effort: float = 1.0
+    n_jobs: int = 1
+    progress: Progress | None = None
+
+    def __post_init__(self) -> None:
+        require_choice("method", self.method, ("auto", "exact", "mcmc"))
+        require_choice("score", self.score, SCORES)
+        require_choice("prior", self.prior, _PRIORS)
+        require_positive("equivalent_sample_size", self.equivalent_sample_size)
+        require_positive("effort", self.effort)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +81,8 @@ class GraphPosterior:
     converged: bool
     prior: str
     note: str
-    _posed: Posed = field(repr=False)
+    _numbering: Numbering = field(repr=False)
+    _provenance: Provenance = field(repr=False)
     _components: tuple[Component, ...] = field(repr=False)
 
     def draw(self, n: int, seed: int = 0) -> list[DAG]:
@@ -79,7 +104,8 @@ class GraphPosterior:
         graphs = [
             graph for part, share in zip(self._components, shares, strict=True) for graph in part.draw(share, rng)
         ]
-        return [to_dag(self._posed.columns, self._posed.edges(graphs[index])) for index in rng.permutation(n)]
+        dags = (to_dag(self._numbering.columns, self._numbering.edges(graphs[index])) for index in rng.permutation(n))
+        return [with_provenance(dag, self._provenance) for dag in dags]
 
     def _repr_html_(self) -> str:
         return f"<p>{escape(self.prior)} {escape(self.note)}</p>{self.edges.head(20).to_html(index=False)}"
@@ -96,7 +122,7 @@ def graph_posterior(
     prior: str = "uniform",
     required: Structure | None = None,
     forbidden: Structure | None = None,
-    tiers: Sequence[Name | Sequence[Name]] | None = None,
+    tiers: Tiers | None = None,
     interventions: Name | None = None,
     effort: float = 1.0,
     bins: Bins | None = None,
@@ -146,36 +172,45 @@ def graph_posterior(
         >>> sorted({tuple(graph.edges) for graph in posterior.draw(50)})
         [(('A', 'B'),), (('B', 'A'),)]
     """
-    data = expanded(data, counts)
-    require_choice("method", method, ("auto", "exact", "mcmc"))
-    require_choice("score", score, SCORES)
-    require_choice("prior", prior, _PRIORS)
-    require_positive("equivalent_sample_size", equivalent_sample_size)
-    require_positive("effort", effort)
     require_whole("max_parents", max_parents, 0)
+    table = search_table(data, Schema.of(bins=bins, counts=counts, interventions=interventions), Search(local="tables"))
+    knowledge = Knowledge.of(required, forbidden, tiers, max_parents)
+    settings = PosteriorSettings(method, score, equivalent_sample_size, prior, effort, n_jobs, progress)
+    posterior = posterior_over(table, knowledge, seed, settings)
+    if not posterior.converged:
+        warn(posterior.note)
+    return posterior
+
+
+def posterior_over(table: Table, knowledge: Knowledge, seed: int, settings: PosteriorSettings) -> GraphPosterior:
+    """`graph_posterior` on a table without measurements."""
     require_whole("seed", seed, 0)
-    posed = pose(data, required, forbidden, tiers, max_parents, interventions, bins)
-    problem, n = posed.problem, len(posed.columns)
+    n = len(table.columns)
+    method = settings.method
     if method == "auto":
         method = "exact" if n <= MOST_VARIABLES else "mcmc"
     if method == "exact":
         require_within("The table", n, MOST_VARIABLES, "columns for an exact posterior", "Use method='mcmc'.")
     require_within("The table", n, MAX_POSTERIOR_COLUMNS, "columns for a posterior", "Use edge_confidence.")
-    model = Model(Score(score, equivalent_sample_size), prior == "sparse", method == "exact", effort)
+    problem = table_problem(table, knowledge)
+    score = Score(settings.score, settings.equivalent_sample_size)
+    model = Model(score, settings.prior == "sparse", method == "exact", settings.effort)
     if problem.is_complete:
-        parts = [component(problem, model, [seed], n_jobs, progress)]
+        parts = [component(problem, model, [seed], settings.n_jobs, settings.progress)]
     else:
-        parts = run_tasks(completion, (problem, model), [[seed, k] for k in range(N_COMPLETIONS)], n_jobs, progress)
+        seeds = [[seed, number] for number in range(N_COMPLETIONS)]
+        parts = run_tasks(completion, (problem, model), seeds, settings.n_jobs, settings.progress)
+
+    numbering = Numbering.of(table)
     exact = model.exact and problem.is_complete
-    edges = _edge_table(posed, parts, exact)
+    edges = _edge_table(numbering, parts, exact)
     converged = exact or not (edges["r_hat"] > CONVERGED_R_HAT).any()
-    has_knowledge = any(each is not None for each in (required, forbidden, tiers))
-    scope = f"with at most {max_parents} parents for each variable" + " that obeys the given knowledge" * has_knowledge
-    stated, note = _PRIORS[prior].format(scope), _note(edges, parts, model, converged)
-    edges.attrs.update(method=method, exact=exact, converged=converged, prior=stated, note=note)
-    if not converged:
-        warnings.warn(note, PgmStudyWarning, stacklevel=2)
-    return GraphPosterior(edges, method, exact, converged, stated, note, posed, tuple(parts))
+    scope = f"with at most {knowledge.max_parents} parents for each variable"
+    prior = _PRIORS[settings.prior].format(scope + " that obeys the given knowledge" * bool(knowledge.names))
+    how = _note(edges, parts, model, converged)
+    edges.attrs.update(method=method, exact=exact, converged=converged, prior=prior, note=how)
+    provenance = Provenance.of(table, knowledge, "graph_posterior")
+    return GraphPosterior(edges, method, exact, converged, prior, how, numbering, provenance, tuple(parts))
 
 
 def edge_posterior(data: pd.DataFrame, max_parents: int = 3, seed: int = 0, **options: Any) -> pd.DataFrame:
@@ -212,11 +247,11 @@ def edge_posterior(data: pd.DataFrame, max_parents: int = 3, seed: int = 0, **op
     return graph_posterior(data, max_parents, seed, **options).edges
 
 
-def _edge_table(posed: Posed, parts: list[Component], exact: bool) -> pd.DataFrame:
+def _edge_table(numbering: Numbering, parts: list[Component], exact: bool) -> pd.DataFrame:
     probability, stderr, r_hat, effective = (np.array(each) for each in zip(*(p.edges for p in parts), strict=True))
     if exact:
-        return posed.pair_table(probability=probability[0])
-    return posed.pair_table(
+        return numbering.pair_table(probability=probability[0])
+    return numbering.pair_table(
         probability=probability.mean(axis=0),
         stderr=stderr[0] if len(parts) == 1 else probability.std(axis=0, ddof=1) / np.sqrt(len(parts)),
         r_hat=r_hat.max(axis=0),

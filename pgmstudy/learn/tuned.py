@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+import networkx as nx
 import numpy as np
-import pandas as pd
 
 from pgmstudy.engine.discrete.counts import count
 from pgmstudy.engine.discrete.em import Maximiser, family_counts
@@ -19,17 +20,17 @@ from pgmstudy.engine.discrete.structure.missing import filled_at_random, refill
 from pgmstudy.engine.discrete.structure.optimise import optimise
 from pgmstudy.engine.discrete.structure.problem import Problem
 from pgmstudy.engine.discrete.structure.scores import Score
-from pgmstudy.errors import TooLargeError, require_whole
-from pgmstudy.learn.knowledge import pose
-from pgmstudy.learn.parameters import COUNTS, coded_families
+from pgmstudy.errors import TooLargeError
+from pgmstudy.learn.families import family_graph
+from pgmstudy.learn.learner import Task
+from pgmstudy.learn.parameters import COUNTS
+from pgmstudy.learn.posing import Numbering, table_problem
 from pgmstudy.networks.arrays import bayesian_network
-from pgmstudy.networks.graphs import Structure, to_dag
-from pgmstudy.tables.bins import DEFAULT_BINS, learn_bins
-from pgmstudy.tables.cells import require_columns
-from pgmstudy.tables.coding import Name, require_table
-from pgmstudy.tables.prepared import with_states
+from pgmstudy.networks.graphs import to_dag
+from pgmstudy.tables.bins import DEFAULT_BINS
+from pgmstudy.tables.knowledge import Knowledge
 from pgmstudy.tables.scales import learn_grid, learn_scale
-from pgmstudy.tables.states import State
+from pgmstudy.tables.table import Table
 from pgmstudy.tables.within_bins import log_within_bins
 
 if TYPE_CHECKING:
@@ -47,42 +48,41 @@ _TRIAL_MEMORY = 2**23  # bytes for summing out one row's missing cells: a graph 
 _EM_TOLERANCE, _EM_STEPS, _EM_PSEUDO_COUNT = 1e-5, 100, 0.25
 
 
-def tuned_network(
-    typed: pd.DataFrame, fixed: Mapping[Name, Sequence[State]] | None = None, seed: int = 0, **knowledge: Any
-) -> DiscreteBayesianNetwork:
-    """A network for a table of categoricals and of measurements, which are finite floats. Cells may be missing.
-
-    `fixed` gives the bins of some measurements, and the rest share the number of bins that validates best. `knowledge`
-    is `learn_structure`'s required, forbidden, tiers and max_parents.
-    """
-    require_whole("seed", seed, 0)
-    require_table(typed)
-    require_columns(typed, fixed or {})
-    typed, rng = with_states(typed, fixed or {}), np.random.default_rng(seed)
-    score, n_bins = choose_settings(typed, rng, **knowledge)
-    binned = with_states(typed, _bins(typed, n_bins))
-    posed = pose(binned, **knowledge)
-    dag = to_dag(posed.columns, posed.edges(optimise(posed.problem, score, 1.0, rng)))
-    return _with_tables(dag, binned)
+def tuned_network(table: Table, task: Task) -> DiscreteBayesianNetwork:
+    """Targets and the columns whose bins the user chose keep those. The rest share the number that validates best."""
+    fixed = [name for name in table.measurements if name in task.targets or name in table.schema.named_bins]
+    table = table.binned(table.select(fixed).learn_bins()).without_infinities()
+    rng = np.random.default_rng(task.seed)
+    score, n_bins = choose_settings(table, task.knowledge, rng)
+    table = table.binned(table.learn_bins(n_bins))
+    graph = optimise(table_problem(table, task.knowledge), score, 1.0, rng)
+    return _with_tables(to_dag(table.names, Numbering.of(table).edges(graph)), table)
 
 
-def choose_settings(typed: pd.DataFrame, rng: np.random.Generator, **knowledge: Any) -> tuple[Score, int]:
+def choose_settings(table: Table, knowledge: Knowledge, rng: np.random.Generator) -> tuple[Score, int]:
     """More or fewer bins for as long as that is better under the first score, then the best score for those bins."""
-    n_held = min(len(typed) // _HELD_OUT, _MOST_HELD_OUT)
+    n_held = min(table.n_cases // _HELD_OUT, _MOST_HELD_OUT)
     if not n_held:
         return SCORES[0], DEFAULT_BINS
-    rows, scales = typed.take(rng.permutation(len(typed))[: n_held + _MOST_TRAINING]), {}
-    for name in _measurements(rows):
-        values = rows[name].to_numpy(np.float64, na_value=np.nan)
-        grid = learn_grid(values[n_held:])
-        rows[name], scales[name] = grid.snapped(values), (grid, learn_scale(values[n_held:], grid))
+    if table.counts is not None:
+        table = table.cases(n_held + _MOST_TRAINING)
+    table = table.take(rng.permutation(len(table))[: n_held + _MOST_TRAINING])
+    held, training = slice(n_held), slice(n_held, None)
+    scales = {}
+    for name in table.measurements:
+        column = table.columns[name]
+        grid = learn_grid(column.values[training])
+        scales[name] = grid, learn_scale(column.values[training], grid)
+        table = table.with_columns({name: replace(column, numbers=grid.snapped(column.values))})
 
     @cache
     def trial(n_bins: int) -> Callable[[Score], float]:
-        bins = _bins(rows.iloc[n_held:], n_bins)
+        bins = table.take(training).learn_bins(n_bins)
         # With this, all bins are judged on one event: the recorded numbers.
-        within = sum(log_within_bins(rows[name].to_numpy()[:n_held], bins[name], *scales[name]).sum() for name in bins)
-        of_bins = _held_out_fit(pose(with_states(rows, bins), **knowledge).problem, n_held, rng)
+        within = sum(
+            log_within_bins(table.columns[name].values[held], bins[name], *scales[name]).sum() for name in bins
+        )
+        of_bins = _held_out_fit(table_problem(table.binned(bins), knowledge), n_held, rng)
         return cache(lambda score: of_bins(score) + within)
 
     def fit(n_bins: int) -> float:
@@ -105,7 +105,8 @@ def _held_out_fit(problem: Problem, n_held: int, rng: np.random.Generator) -> Ca
     if (whole := (train.columns >= 0).all(axis=0)).mean() >= _ENOUGH_WHOLE:
         train = train.rows(np.flatnonzero(whole))
     else:
-        train, hidden = filled_at_random(train, rng), train.columns < 0
+        hidden = train.columns < 0
+        train = filled_at_random(train, rng)
         for _ in range(_FILLING_ROUNDS):
             refill(train, hidden, optimise(train, Score("lenient"), 0.0, rng), 2, rng)
 
@@ -125,23 +126,16 @@ def _held_out_fit(problem: Problem, n_held: int, rng: np.random.Generator) -> Ca
     return fit
 
 
-def _with_tables(dag: Structure, binned: pd.DataFrame) -> DiscreteBayesianNetwork:
-    table, graph = coded_families(dag, binned)
-    counts, n = family_counts(graph, table.codes), graph.n_factors
+def _with_tables(dag: nx.DiGraph, table: Table) -> DiscreteBayesianNetwork:
+    graph = family_graph(dag, table.variables)
+    counts = family_counts(graph, table.codes, table.counts)
+    n = graph.n_factors
     if table.codes.min() < 0:
         imagined = np.full(len(counts), _EM_PSEUDO_COUNT)
-        climb = Maximiser(graph, table.codes, imagined).climb(counts + imagined, _EM_TOLERANCE, _EM_STEPS)
-        counts = climb.counts - imagined
+        maximiser = Maximiser(graph, table.codes, imagined, table.counts)
+        counts = maximiser.climb(counts + imagined, _EM_TOLERANCE, _EM_STEPS).counts - imagined
     tables = [smoothed(graph.table(factor, counts), n) for factor in range(n)]
-    model = bayesian_network(table, graph.scopes(), tables)
+    model = bayesian_network(table.variables, graph.scopes(), tables)
     worth = (own * (graph.table(factor, counts).sum(axis=-1, keepdims=True) + 1) for factor, own in enumerate(tables))
     model.graph[COUNTS] = np.concatenate([own.ravel() for own in worth])
     return model
-
-
-def _measurements(typed: pd.DataFrame) -> list[Name]:
-    return [name for name, kind in typed.dtypes.items() if pd.api.types.is_float_dtype(kind)]
-
-
-def _bins(typed: pd.DataFrame, n_bins: int) -> dict[Name, Sequence[State]]:
-    return {name: learn_bins(typed[name], n_bins) for name in _measurements(typed)}

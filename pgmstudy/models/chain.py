@@ -19,7 +19,8 @@ from pgmstudy.models.chain_inference import LabelChains
 from pgmstudy.models.chain_input import as_list, feature_names, stacked_features, stacked_labels
 from pgmstudy.models.chain_training import ChainWeights, climb_weights, count_weights
 from pgmstudy.networks.arrays import markov_network
-from pgmstudy.tables.coding import Variables, state_index
+from pgmstudy.tables.cells import state_index
+from pgmstudy.tables.coding import Variables
 from pgmstudy.tables.states import State, match_states, plain, sort_key
 
 if TYPE_CHECKING:

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.errors import DataError, listing
-from pgmstudy.tables.coding import Name
-from pgmstudy.tables.states import State
+from pgmstudy.tables.states import Name, State
 
 
 def feature_names(sequences: list[Any]) -> list[Name] | None:

@@ -15,8 +15,9 @@ from pgmstudy.errors import ModelError, listing, suggestion
 from pgmstudy.limits import MAX_MODEL_CELLS, MAX_STATES, require_within
 from pgmstudy.networks.arrays import SUM_TOLERANCE, as_network, bayesian_network
 from pgmstudy.networks.graphs import as_digraph
-from pgmstudy.tables.coding import Name, Variables, state_index
-from pgmstudy.tables.states import State, match_states, plain
+from pgmstudy.tables.cells import state_index
+from pgmstudy.tables.coding import Variables
+from pgmstudy.tables.states import Name, State, match_states, plain
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork

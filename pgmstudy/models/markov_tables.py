@@ -13,8 +13,8 @@ from pgmstudy.errors import ModelError, listing
 from pgmstudy.limits import MAX_MODEL_CELLS, MAX_STATES, require_within
 from pgmstudy.models.labelled_tables import laid_out
 from pgmstudy.networks.arrays import markov_network
-from pgmstudy.tables.coding import Name, Variables
-from pgmstudy.tables.states import State, as_float, plain
+from pgmstudy.tables.coding import Variables
+from pgmstudy.tables.states import Name, State, as_float, plain
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteMarkovNetwork

@@ -25,16 +25,19 @@ from pgmstudy.errors import (
 )
 from pgmstudy.models.classifier import ScoringClassifier, code_labels
 from pgmstudy.networks.arrays import bayesian_network
+from pgmstudy.notes import Note, warn
 from pgmstudy.tables.bins import is_numeric
-from pgmstudy.tables.cells import finite_numbers
-from pgmstudy.tables.coding import Name, Variables, column_states, encode_column, require_table
-from pgmstudy.tables.prepared import is_gaussian_feature
-from pgmstudy.tables.states import State, as_names, plain
+from pgmstudy.tables.cells import encode_column, finite_numbers, require_table
+from pgmstudy.tables.coding import Variables
+from pgmstudy.tables.dates import as_dates
+from pgmstudy.tables.schema import states_in, tidied
+from pgmstudy.tables.states import Name, State, as_names, plain
 from pgmstudy.tables.unseen import without_unseen
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
 
+_MOST_CODES = 10  # a Gaussian loses nothing to bins, so it takes over sooner than in a network
 _VARIANCE_FLOOR = 1e-9  # as a share of the column's own variance, so that its unit does not matter
 
 
@@ -42,8 +45,8 @@ class NaiveBayes(ScoringClassifier):
     """A scikit-learn classifier whose features are independent given the class. A missing cell is summed out.
 
     Text, boolean and categorical columns get a table of states. So do integers with at most ten different values, even
-    if gaps have made floats of them, and floats that are only 0 and 1. Other numbers get a Gaussian for each class.
-    Columns are matched by name, and extra ones are ignored.
+    if gaps have made floats of them, and floats that are only 0 and 1. Other numbers, and dates, get a Gaussian for
+    each class. Columns are matched by name, and extra ones are ignored.
 
     Args:
         pseudo_count: What is added to every count, the classes' too. A Gaussian's variance includes that many rows'
@@ -185,8 +188,18 @@ class NaiveBayes(ScoringClassifier):
             require_choice("column", name, table.columns)
         if both := [name for name in categorical if name in numeric]:
             raise PgmStudyError(f"{listing(both)} cannot be both categorical and numeric.")
-        found = {name for name, column in table.items() if is_gaussian_feature(column)}
+        found = {name for name, column in table.items() if _is_gaussian(column)}
         return (found | set(numeric)) - set(categorical)
+
+
+def _is_gaussian(column: pd.Series) -> bool:
+    """Dates, and any numbers but a few integer codes."""
+    if not is_numeric(column):
+        return as_dates(column) is not None
+    values = column.dropna().unique()
+    # A gap turns integers into floats, and indicator columns are often stored as floats.
+    was_integer = pd.api.types.is_integer_dtype(column) or column.hasnans or set(values[:3]) <= {0, 1}
+    return not (was_integer and len(values) <= _MOST_CODES and all(float(value).is_integer() for value in values))
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,7 +213,9 @@ class _Categorical:
         column = column.astype("category") if is_numeric(column) else column
         if len(column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column.dropna()) == 0:
             return cls((), np.zeros((n_classes, 0)))
-        states = column_states(column)
+        notes: list[Note] = []
+        states = states_in(tidied(column, notes))
+        warn(*notes)
         codes = np.column_stack([labels, encode_column(column, states)])
         return cls(states, normalise(count(codes, np.array([n_classes, len(states)]), (0, 1)) + pseudo_count))
 

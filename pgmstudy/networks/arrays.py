@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import networkx as nx
@@ -13,9 +13,10 @@ from pgmstudy.engine.discrete.factor_graph import MISSING, FactorGraph, Scope, f
 from pgmstudy.errors import ModelError, listing, suggestion
 from pgmstudy.limits import MAX_MODEL_CELLS, MAX_STATES, require_within
 from pgmstudy.networks.graphs import has_regressions
-from pgmstudy.tables.coding import Name, Variables
+from pgmstudy.networks.memory import state_counts_of
+from pgmstudy.tables.coding import Variables
 from pgmstudy.tables.knowledge import require_acyclic
-from pgmstudy.tables.states import State, match_states, sort_key
+from pgmstudy.tables.states import Name, State, match_states, sort_key
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork, DiscreteMarkovNetwork, LinearGaussianBayesianNetwork
@@ -85,7 +86,8 @@ def as_network(model: Model) -> Network:
         )
     if len(model) == 0:
         raise ModelError("The model has no variables.")
-    return _from_bayesian(model) if isinstance(model, DiscreteBayesianNetwork) else _from_markov(model)
+    network = _from_bayesian(model) if isinstance(model, DiscreteBayesianNetwork) else _from_markov(model)
+    return replace(network, state_counts=state_counts_of(model))
 
 
 def bayesian_network(
@@ -95,7 +97,8 @@ def bayesian_network(
     from pgmpy.factors.discrete import TabularCPD
     from pgmpy.models import DiscreteBayesianNetwork
 
-    names, model = variables.names, DiscreteBayesianNetwork()
+    names = variables.names
+    model = DiscreteBayesianNetwork()
     model.add_nodes_from(names)
     # pgmpy's own add_edge and add_cpds each take time in proportion to the model, which is quadratic in all.
     nx.DiGraph.add_edges_from(model, [(names[p], names[family[-1]]) for family in families for p in family[:-1]])
@@ -168,7 +171,8 @@ def _rescaled(graph: FactorGraph, names: Sequence[Name]) -> np.ndarray:
 
 
 def _from_markov(model: DiscreteMarkovNetwork) -> Network:
-    names, factors = tuple(model.nodes), model.factors
+    names = tuple(model.nodes)
+    factors = model.factors
     found = {name: tuple(factor.state_names[name]) for factor in reversed(factors) for name in factor.variables}
     if lacking := [name for name in names if name not in found]:
         raise ModelError(f"No factor of the model covers {listing(lacking)}. fit_markov_network learns factors.")

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from pgmstudy.errors import DataError
-from pgmstudy.tables.coding import require_table
+from pgmstudy.tables.cells import require_table
 from pgmstudy.tables.states import sort_key
 
 SURE_DIRECTION = 0.75  # halfway between a reversible edge and a certain one

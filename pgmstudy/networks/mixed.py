@@ -10,9 +10,11 @@ import numpy as np
 from pgmpy.base import DAG
 
 from pgmstudy.errors import ModelError, listing
-from pgmstudy.networks.local import Gaussian, LocalModel, Term
-from pgmstudy.tables.coding import Name
+from pgmstudy.local.gaussian import Gaussian
+from pgmstudy.local.protocol import LocalModel, is_linear_normal
+from pgmstudy.local.terms import Term
 from pgmstudy.tables.knowledge import require_acyclic
+from pgmstudy.tables.states import Name
 
 
 class MixedNetwork(DAG):
@@ -27,7 +29,7 @@ class MixedNetwork(DAG):
 
     Attributes:
         local_models: By variable, a Gaussian regression for a measurement, or a table or a logistic regression for
-            states. Each has its `parents`, its `states` (none for a measurement) and its `n_parameters`.
+            states. Each has its `kind`, its `parents`, its `states` (none for a measurement) and its `n_parameters`.
 
     Examples:
         >>> from pgmstudy.datasets import load_election
@@ -76,18 +78,20 @@ def _regression(cpd: Any) -> Gaussian:
     )
 
 
-def plainest(model: MixedNetwork) -> Any:
+def to_pgmpy_if_linear(model: MixedNetwork) -> Any:
     """pgmpy's LinearGaussianBayesianNetwork if that can hold the model, and otherwise the model."""
     from pgmpy.factors.continuous import LinearGaussianCPD
     from pgmpy.models import LinearGaussianBayesianNetwork
 
     linear = LinearGaussianBayesianNetwork()
     for name, local in model.local_models.items():
-        if not isinstance(local, Gaussian) or local.grid or not all(term.is_linear for term in local.terms):
+        if not is_linear_normal(local) or local.grid or local.strata:
             return model
-        if len(local.terms) != len(local.parents) or local.strata:
+        if len(local.terms) != len(local.parents) or not all(term.is_linear for term in local.terms):
             return model
-        linear.cpds.append(LinearGaussianCPD(name, local.weights, float(local.deviations), list(local.parents)))
+        linear.cpds.append(
+            LinearGaussianCPD(name, local.coefficients[:, 0], float(local.deviations), list(local.parents))
+        )
     linear.add_nodes_from(model.nodes)
     nx.DiGraph.add_edges_from(linear, model.edges())
     return linear

@@ -19,8 +19,8 @@ class Provenance:
     settings: Mapping[str, Any]
     knowledge: Knowledge
     schema: Schema
-    n_cases: int
-    digest: str  # `Table.digest`
+    n_cases: int = 0  # this and `Table.digest` are empty if the table is not known
+    digest: str = ""
 
     @classmethod
     def of(cls, table: Table, knowledge: Knowledge, learner: str, **settings: Any) -> Provenance:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, TypeAlias
 
@@ -13,27 +13,38 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.errors import DataError, ModelError, first_few, listing
-from pgmstudy.limits import MAX_NUMBER
+from pgmstudy.limits import MAX_MODEL_CELLS, MAX_STATES, require_within
+from pgmstudy.local.checks import require
+from pgmstudy.local.protocol import (
+    Change,
+    Conditional,
+    HasPredictor,
+    LinearNormal,
+    LocalModel,
+    has_predictor,
+    is_linear_normal,
+    may_have_zeros,
+)
+from pgmstudy.local.table import ProbabilityTable
 from pgmstudy.networks.arrays import Model, Network, as_network, by_name, match_variables, state_picks
 from pgmstudy.networks.graphs import has_regressions
-from pgmstudy.networks.local import Gaussian, LocalModel, Table
-from pgmstudy.networks.rearranging import Change, rearranged
-from pgmstudy.networks.soundness import require_sound
-from pgmstudy.tables.coding import Name, Variables, require_table
-from pgmstudy.tables.dates import as_measurement
-from pgmstudy.tables.states import State
-from pgmstudy.tables.values import decode_values, encode_values
+from pgmstudy.networks.memory import state_counts_of
+from pgmstudy.networks.rearranging import rearranged
+from pgmstudy.tables.cells import require_table
+from pgmstudy.tables.coding import Variables, decode_values, encode_values, evidence_values
+from pgmstudy.tables.states import Name, State
 
 AnyNetwork: TypeAlias = "Network | Regressions"
 
 _SIGN = ("empty", "filled")
+_NEEDED = ("kind", "log_density", "draw", "check")
 
 
 @dataclass(frozen=True, eq=False)
 class Regressions(Variables):
     """A measurement has no states. `order` has every parent before its children."""
 
-    models: tuple[LocalModel, ...]
+    models: tuple[Conditional, ...]
     order: tuple[int, ...]
     directed: ClassVar[bool] = True
     gap: ClassVar[float] = math.nan
@@ -47,12 +58,16 @@ class Regressions(Variables):
         return [np.array([self.position[name] for name in local.parents], dtype=np.intp) for local in self.models]
 
     @cached_property
-    def gaussians(self) -> dict[int, Gaussian]:
-        return {variable: local for variable, local in enumerate(self.models) if isinstance(local, Gaussian)}
+    def with_predictor(self) -> dict[int, HasPredictor]:
+        return {variable: local for variable, local in enumerate(self.models) if has_predictor(local)}
+
+    @cached_property
+    def normals(self) -> dict[int, LinearNormal]:
+        return {variable: local for variable, local in enumerate(self.models) if is_linear_normal(local)}
 
     @cached_property
     def has_zeros(self) -> bool:
-        return any(isinstance(local, Table) and not local.probabilities.all() for local in self.models)
+        return any(map(may_have_zeros, self.models))
 
     def arranged(self, like: Variables) -> Regressions:
         """The same distribution, with its variables and states numbered as in `like`."""
@@ -61,7 +76,8 @@ class Regressions(Variables):
             name: Change(like.names[at], like.states[at], np.array(state_picks(name, states, like.states[at]), int))
             for name, states, at in zip(self.names, self.states, new.values(), strict=True)
         }
-        models = (rearranged(self.names[old], self.models[old], changes) for old in sorted(new, key=new.__getitem__))
+        in_new_order = sorted(new, key=new.__getitem__)
+        models = (rearranged(self.models[old], changes[self.names[old]], changes) for old in in_new_order)
         return Regressions(like.names, like.states, tuple(models), tuple(new[old] for old in self.order))
 
     def sorted(self) -> Regressions:
@@ -77,15 +93,7 @@ class Regressions(Variables):
         return decode_values(self, codes, index)
 
     def encode_evidence(self, evidence: Mapping[Name, State] | pd.Series | None) -> np.ndarray:
-        numbers: dict[int, float] = {}
-        if isinstance(evidence, Mapping | pd.Series):
-            evidence = dict(evidence)
-            for name in [name for name in evidence if self.position.get(name) in self.gaussians]:
-                numbers[self.position[name]] = _evidence_number(name, evidence.pop(name))
-        codes = super().encode_evidence(evidence)
-        row = np.where(codes < 0, np.nan, codes.astype(np.float64))
-        row[list(numbers)] = list(numbers.values())
-        return row
+        return evidence_values(self, evidence)
 
     def describe(self, row: np.ndarray, variables: Sequence[int]) -> str:
         shown = [self.states[v][int(row[v])] if self.states[v] else f"{row[v]:.6g}" for v in variables]
@@ -94,7 +102,9 @@ class Regressions(Variables):
 
 def as_any_network(model: Model) -> AnyNetwork:
     """Any model, checked: the one place that tells the kinds apart. `infer.solving` answers for either."""
-    return as_regressions(model) if has_regressions(model) else as_network(model)
+    if has_regressions(model):
+        return replace(as_regressions(model), state_counts=state_counts_of(model))
+    return as_network(model)
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,17 +124,21 @@ def for_predicting(network: AnyNetwork, data: pd.DataFrame, targets: Sequence[in
     if not isinstance(network, Regressions):
         return network
     require_table(data)
-    present, signs = network.columns_in(data).keys() - set(targets), []
+    present = network.columns_in(data).keys() - set(targets)
+    sources = []
+    signs = []
     for target in targets:
         if (weights := getattr(network.models[target], "gap_weights", None)) is not None:
             for source, own in zip(network.parents[target].tolist(), np.exp(weights - weights.max()) / 2, strict=True):
                 if source in present and np.ptp(own):
-                    signs.append((source, Table(_SIGN, (network.names[target],), np.column_stack([own, 1 - own]))))
+                    sources.append(source)
+                    signs.append(ProbabilityTable(_SIGN, (network.names[target],), np.column_stack([own, 1 - own])))
     if not signs:
         return network
-    (sources, tables), places = zip(*signs, strict=True), range(len(network.names), len(network.names) + len(signs))
-    names, states = (*network.names, *((_SIGN, place) for place in places)), (*network.states, *[_SIGN] * len(signs))
-    return _WithGapSigns(names, states, (*network.models, *tables), (*network.order, *places), sources)
+    places = range(len(network.names), len(network.names) + len(signs))
+    names = (*network.names, *((_SIGN, place) for place in places))
+    states = (*network.states, *[_SIGN] * len(signs))
+    return _WithGapSigns(names, states, (*network.models, *signs), (*network.order, *places), tuple(sources))
 
 
 def as_regressions(model: Model) -> Regressions:
@@ -143,21 +157,28 @@ def as_regressions(model: Model) -> Regressions:
                 f"The local model of {str(name)!r} is given {listing(local.parents) or 'nothing'}, "
                 f"but its parents in the graph are {listing(model.pred[name]) or 'none'}."
             )
-    require_sound(models)
+    _require_sound(models)
     position = {name: position for position, name in enumerate(models)}
     order = nx.lexicographical_topological_sort(mixed, key=position.__getitem__)
     states = tuple(tuple(local.states) for local in models.values())
     return Regressions(tuple(models), states, tuple(models.values()), tuple(map(position.__getitem__, order)))
 
 
+def _require_sound(models: Mapping[Name, LocalModel]) -> None:
+    for name, local in models.items():
+        if not all(hasattr(local, member) for member in _NEEDED):
+            raise ModelError(f"The local model of {str(name)!r} is a {type(local).__name__}, which is not one.")
+        require_within(f"Variable {str(name)!r}", len(local.states), MAX_STATES, "states")
+    cards = {name: len(local.states) for name, local in models.items()}
+    for name, local in models.items():
+        try:
+            require(len(set(local.states)) == len(local.states), f"it lists a state twice: {listing(local.states)}")
+            local.check(cards)
+        except ModelError as error:
+            raise ModelError(f"The local model of {str(name)!r} cannot be used: {error}.") from None
+    require_within("The model", sum(local.n_parameters for local in models.values()), MAX_MODEL_CELLS, "parameters")
+
+
 def require_states(network: Variables, variables: Sequence[int], advice: str) -> None:
     if measurements := [network.names[variable] for variable in variables if not network.states[variable]]:
         raise DataError(f"{listing(measurements[:1])} is a measurement, which has no states. {advice}")
-
-
-def _evidence_number(name: Name, value: object) -> float:
-    if isinstance(value, Hashable) and pd.isna(value) is True:
-        return math.nan
-    if (number := as_measurement(value)) is None or not abs(number) < MAX_NUMBER:
-        raise DataError(f"The evidence on {str(name)!r} must be a finite number, not {value!r}.")
-    return number

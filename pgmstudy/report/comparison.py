@@ -2,13 +2,13 @@
 
 import pandas as pd
 
-from pgmstudy.comparison.advice import graph_to_read, winners
-from pgmstudy.comparison.learners.catalogue import BUILT_IN
+from pgmstudy.comparison.advice import graph_to_read, recommended
 from pgmstudy.comparison.metrics import DECIDING, GOAL_NAMES, METRICS
 from pgmstudy.comparison.names import label
 from pgmstudy.comparison.results import Results
 from pgmstudy.comparison.summary import answer
 from pgmstudy.evaluate.discovery import compare_structures
+from pgmstudy.learn.registry import LEARNERS
 from pgmstudy.plot.calibration import plot_calibration
 from pgmstudy.plot.comparison import plot_learning_curve, plot_scores
 from pgmstudy.plot.networks import plot_edge_confidence, plot_network, plot_structure_comparison
@@ -22,7 +22,6 @@ from pgmstudy.tables.states import as_names
 _MOST_NODES_DRAWN = 250
 _MOST_LINES = 3  # more learners would hide each other in one figure
 _HEADINGS = {"stderr": "standard error", "delta": "difference from best", "delta_stderr": "its standard error"}
-_WITH_FIGURE = (*DECIDING.values(), "classification_error")  # besides the main metrics. A figure is slow to draw
 
 
 class _ComparisonReport(Report):
@@ -74,9 +73,6 @@ def _other_metrics(report: Report, results: Results, goal: str, metrics: list[st
     elif metrics and results.deciding(goal) != DECIDING[goal]:
         report.text(explanations.ON_BINS[goal])
     for metric in metrics:
-        if metric in _WITH_FIGURE:
-            caption, folded = explanations.interval_caption(results, metric), f"The figure: {METRICS[metric].label}"
-            report.figure(plot_scores(results, metric), metric, caption, folded)
         _ranking(report, results, metric)
     if goal == "prediction" and predicts_a_number(results):
         _calibration(report, results, folded="The figure: calibration")
@@ -127,7 +123,9 @@ def _graphs(report: Report, results: Results) -> None:
     if results.truth is not None:
         _against_truth(report, results, drawable)
     elif drawable:
-        _learned_graphs(report, results, [example] if example in results.models else list(winners(results).values()))
+        _learned_graphs(
+            report, results, [example] if example in results.models else list(recommended(results).values())
+        )
     if example is None or results.edge_stability.empty:
         return
     own = results.edge_stability[results.edge_stability["learner"] == example].drop(columns="learner")
@@ -142,7 +140,7 @@ def _graphs(report: Report, results: Results) -> None:
 
 def _learned_graphs(report: Report, results: Results, names: list[str]) -> None:
     for name in dict.fromkeys(names):
-        if name in results.models and (name not in BUILT_IN or BUILT_IN[name].explains):
+        if name in results.models and (name not in LEARNERS or LEARNERS[name].explains):
             model = results.models[name]
             targets = [node for node in model if str(node) in as_names(results.settings["target"])]
             caption = f"{label(name)}: the graph fitted on all rows. An arrow is not by itself a cause."

@@ -4,9 +4,9 @@ from collections import Counter
 
 import pandas as pd
 
+from pgmstudy.discovery import findings as advice
+from pgmstudy.discovery.findings import Findings
 from pgmstudy.errors import first_few
-from pgmstudy.evaluate import findings as advice
-from pgmstudy.evaluate.findings import Findings
 from pgmstudy.learn.confidence import consensus_graph
 from pgmstudy.networks.edge_tables import SURE_DIRECTION
 from pgmstudy.plot.discovery import plot_identifiability
@@ -82,7 +82,7 @@ class _DiscoveryReport(Report):
 def discovery_report(found: Findings) -> Report:
     report = _DiscoveryReport("What depends on what", found.settings["name"])
     report.answer(*summary(found))
-    local = found.settings.get("local", "tables")
+    local = found.settings["local"]
     report.text(_CAVEAT.format(_ASSUMED_OF_NUMBERS[local]) + _CAVEAT_OF_SIZES * (found.drivers is not None))
     drivers.add_drivers(report, found)
     drawable = len(found.graph) <= MOST_NODES

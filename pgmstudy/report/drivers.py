@@ -2,33 +2,33 @@
 
 import pandas as pd
 
+from pgmstudy.discovery.findings import Findings
 from pgmstudy.errors import first_few
-from pgmstudy.evaluate.findings import Findings
-from pgmstudy.learn.effects.answers import COMPANION, CONSEQUENCE, DIRECT, INDIRECT, ROLES, UNDECIDED
+from pgmstudy.learn.effects.answers import Role
 from pgmstudy.plot.effects import plot_effects
 from pgmstudy.report.page import Report
 
 FILES = ("tables/drivers.csv", "figures/drivers.png", "figures/drivers.pdf")
 
 _HEADINGS = {
-    DIRECT: "Direct causes of {}",
-    INDIRECT: "Indirect causes of {}",
-    UNDECIDED: "Related to {}, but undecided whether or how they cause it",
-    CONSEQUENCE: "Consequences of {}, if the graph's directions are right",
-    COMPANION: "Mere companions of {}, which by the graph neither cause it nor surely follow from it",
+    Role.DIRECT: "Direct causes of {}",
+    Role.INDIRECT: "Indirect causes of {}",
+    Role.UNDECIDED: "Related to {}, but undecided whether or how they cause it",
+    Role.CONSEQUENCE: "Consequences of {}, if the graph's directions are right",
+    Role.COMPANION: "Mere companions of {}, which by the graph neither cause it nor surely follow from it",
 }
-_NO_CAUSES = (CONSEQUENCE, COMPANION)
+_NO_CAUSES = (Role.CONSEQUENCE, Role.COMPANION)
 _ROWS_DRAWN = 45
 
 
 def driver_summary(found: Findings) -> list[str]:
-    drivers, target = found.drivers, found.settings.get("target")
+    drivers, target = found.drivers, found.settings["target"]
     if drivers is None:
         return []
     if drivers.empty:
         return [f"These rows show nothing that causes {target} or goes with it."]
     lines, several = [], drivers["outcome"].nunique() > 1
-    for role in ROLES:
+    for role in Role:
         own = _largest(drivers[drivers["role"] == role], 1)
         named = [str(row.cause) if role in _NO_CAUSES else _sized(row, several) for row in own.itertuples()]
         if named:

@@ -40,7 +40,7 @@ def main_caption(results: Results) -> str:
     for better, sign in (("higher", True), ("lower", False)):
         if named := [metric.label for metric in metrics if metric.higher_is_better is sign]:
             parts.append(f"{better.capitalize()} is better for {joined(named)}.")
-    if results.settings.get("yardsticks"):
+    if results.settings["yardsticks"]:
         parts.append("Yardsticks, which are not graphical models, come last.")
     return (
         f"Scores ± one standard error; {', '.join(mark_meanings(results))}. Learners are compared row by row, so two "
@@ -72,7 +72,7 @@ def how_sure(results: Results) -> list[str]:
             "The truly best learner is the one with the best average score over many data sets like this one. So the "
             "standard errors allow for the luck of the held-out rows, and for how much a model changes with its "
             "training rows"
-            + (", which was measured by splitting the table a second time." if settings.get("splits") == 2 else ".")
+            + (", which was measured by splitting the table a second time." if settings["splits"] == 2 else ".")
         )
     if exact := [name for metric, name in _NAMES.items() if metric in results.scores["metric"].values]:
         text = (
@@ -80,7 +80,7 @@ def how_sure(results: Results) -> list[str]:
             "says otherwise, so the main table gives no ±."
         )
         if settings["folds"] is not None:
-            fresh = settings.get("fresh_samples")
+            fresh = settings["fresh_samples"]
             text += " A verdict there says whether the lead would hold on other data, judged from " + (
                 f"fits to {fresh} fresh samples of the true model." if fresh else "how the folds' models differ."
             )

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
-from pgmstudy.comparison.learners.catalogue import BUILT_IN, FOR_TEXT
+from pgmstudy.comparison.learners.catalogue import FOR_TEXT
 from pgmstudy.comparison.metrics import DECIDING, METRICS
 from pgmstudy.comparison.saving import FOLDS, POINTWISE, PREDICTIONS, RESULTS, SCORES
+from pgmstudy.learn.registry import LEARNERS
 from pgmstudy.runtime.storage import file_stems
 
 
@@ -15,7 +16,7 @@ def comparison_files(
     has_truth: bool = True,
     curves: bool = True,
 ) -> list[str]:
-    names = [*(learners or BUILT_IN | FOR_TEXT), *extra_learners]
+    names = [*(learners or [*LEARNERS, *FOR_TEXT]), *extra_learners]
     goals = [goal for goal in DECIDING if {"prediction": has_target, "discovery": has_truth}.get(goal, True)]
     both = ["edge_stability", *["calibration", "reliance"] * has_target]
     tables = [*both, *["structure"] * has_truth, *["learning_curves"] * curves]

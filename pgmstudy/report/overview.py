@@ -1,16 +1,15 @@
 """What the page and the terminal both show of a comparison. It draws nothing, so the answer need not wait."""
 
 import math
-import re
 from collections import defaultdict
 
 import numpy as np
 import pandas as pd
 
 from pgmstudy.comparison.metrics import AHEAD, BEST, METRICS, UNDECIDED
-from pgmstudy.comparison.names import LABELS, joined, label
+from pgmstudy.comparison.names import joined, label, plain_label
 from pgmstudy.comparison.results import Results
-from pgmstudy.infer.methods import SAMPLING, Sampled, method_note
+from pgmstudy.notes import Note, led_by
 from pgmstudy.report.cells import Score, cell_text
 
 _MARKS = {BEST: "*", UNDECIDED: "~", AHEAD: "+"}
@@ -26,7 +25,7 @@ def describe_design(results: Results) -> str:
             f" by {settings['groups']}" if settings["groups"] else ""
         )
     size = f"{settings['rows']:,} rows, {len(settings['columns']):,} columns, {scheme}"
-    return f"{settings['name']}: {size}" if settings.get("name") else size
+    return f"{settings['name']}: {size}" if settings["name"] else size
 
 
 def predicts_a_number(results: Results) -> bool:
@@ -43,7 +42,7 @@ def main_table(results: Results, errors: bool = True) -> pd.DataFrame:
     """A row for each learner, in the order of the first metric, with its `Score` in each of the main metrics."""
     columns = {metric: _scores(results, metric, errors) for metric in main_metrics(results)}
     ranked = dict.fromkeys(name for column in columns.values() for name in column)
-    names = sorted(ranked, key=lambda name: name in results.settings.get("yardsticks", ()))
+    names = sorted(ranked, key=lambda name: name in results.settings["yardsticks"])
     return pd.DataFrame(
         {"learner": list(map(label, names)), "code name": names}
         | {METRICS[metric].short: [own.get(name, "") for name in names] for metric, own in columns.items()}
@@ -55,27 +54,23 @@ def mark_meanings(results: Results) -> list[str]:
     return [f"{_MARKS[verdict]} {text}" for verdict, text in _MEANINGS.items() if verdict != AHEAD or has_ahead]
 
 
-def brief_notes(results: Results) -> list[str]:
-    """The notes, with one line for what was said of several learners."""
-    about: dict[str, list[str]] = defaultdict(list)
-    errors: list[float] = []
-    for line in results.notes:
-        name = next((name for name in results.settings["learners"] if line.startswith(f"{name}: ")), None)
-        text = line if name is None else line.removeprefix(f"{name}: ")
-        if name is not None and f"estimated by {SAMPLING}" in text:
-            errors += map(float, re.findall(r"errors of up to (\S+)\.$", text))
-            text = SAMPLING
-        about[text] += [] if name is None else [name]
-    sampled = method_note(Sampled(max(errors)) if errors else SAMPLING)
-    return [
-        (f"{_listed(names)}: " if names else "") + (sampled if text == SAMPLING else text)
-        for text, names in about.items()
-    ]
+def brief_notes(results: Results) -> list[Note]:
+    """The notes, with one for what was said of several learners. Of sampled scores, it is that of the largest error."""
+    by_topic: dict[str, list[Note]] = defaultdict(list)
+    for note in results.notes:
+        is_sampled = note.kind in ("sampled", "sampled_with_error")
+        by_topic["sampled" if is_sampled else note.sentence].append(note)
+    merged = []
+    for alike in by_topic.values():
+        chosen = max(alike, key=lambda note: note.figures.get("stderr", 0.0))
+        learners = list(dict.fromkeys(note.lead for note in alike if note.lead))
+        merged.append(led_by(_listed(learners), chosen, learners) if learners else chosen)
+    return merged
 
 
 def _listed(names: list[str]) -> str:
-    first, *others = dict.fromkeys(names)
-    return joined([label(first), *(LABELS.get(name, name) for name in others)])
+    first, *others = names
+    return joined([label(first), *(plain_label(name) or name for name in others)])
 
 
 def _scores(results: Results, metric: str, errors: bool) -> dict[str, Score]:

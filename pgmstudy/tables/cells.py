@@ -107,6 +107,11 @@ def is_wild(numbers: "np.ndarray | pd.Series") -> np.ndarray:
     return np.abs(np.asarray(numbers)) >= MAX_NUMBER
 
 
+def holds_numbers(column: pd.Series) -> bool:
+    """Dates count as numbers."""
+    return is_numeric(days_if_dates(plain_column(column)))
+
+
 def as_numbers(column: pd.Series) -> pd.Series:
     """A column that is to be a measurement, whatever its type."""
     column = days_if_dates(plain_column(column))

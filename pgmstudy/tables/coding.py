@@ -1,26 +1,33 @@
-"""DataFrames to integer codes and back. States are matched by name, never by position."""
+"""DataFrames to integer codes or to floats, and back. States are matched by name, never by position.
 
-import warnings
+Among floats, a measurement is its number, a state is its position, and a gap is NaN.
+"""
+
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from pgmstudy.engine.discrete.factor_graph import CODE, MISSING
-from pgmstudy.errors import DataError, PgmStudyWarning, first_few, suggestion
-from pgmstudy.tables.bins import Bins
-from pgmstudy.tables.cells import encode_column, require_table, state_codes, state_index
-from pgmstudy.tables.prepared import learner_states
+from pgmstudy.errors import DataError, first_few, suggestion
+from pgmstudy.limits import MAX_NUMBER
+from pgmstudy.tables.cells import encode_column, finite_numbers, require_table, state_codes, state_index
+from pgmstudy.tables.dates import as_measurement
 from pgmstudy.tables.states import Name, State
+from pgmstudy.tables.unseen import StateCounts, nearest_counts
 
 
 @dataclass(frozen=True, eq=False)
 class Variables:
-    """Named variables and their named states, in the order in which the engine numbers them."""
+    """Named variables and their named states, in the order in which the engine numbers them.
+
+    A variable that has `state_counts` is a count, which may also take numbers that training never saw.
+    """
 
     names: tuple[Name, ...]
     states: tuple[tuple[State, ...], ...]
+    state_counts: Mapping[Name, StateCounts] = field(default_factory=dict, kw_only=True)
 
     @property
     def cards(self) -> np.ndarray:
@@ -45,7 +52,8 @@ class Variables:
     def columns_in(self, data: pd.DataFrame) -> dict[int, Name]:
         """The table's column for each variable that has one. The column 0 serves the variable "0" from a file."""
         columns = data.columns.tolist()
-        present, by_text = set(columns), {str(column): column for column in columns}
+        present = set(columns)
+        by_text = {str(column): column for column in columns}
         found = {
             position: name if name in present else by_text[str(name)]
             for position, name in enumerate(self.names)
@@ -61,16 +69,7 @@ class Variables:
 
     def encode_evidence(self, evidence: Mapping[Name, State] | pd.Series | None) -> np.ndarray:
         """One row of codes from a mapping of variable to observed state."""
-        row = np.full(len(self.names), MISSING, dtype=CODE)
-        if evidence is not None and not isinstance(evidence, Mapping | pd.Series):
-            raise DataError(f"Evidence maps each variable to its state, as in {{'Nose': 'yes'}}, not {evidence!r}.")
-        observed = {} if evidence is None else dict(evidence)
-        for position, (name, value) in zip(self.positions(list(observed)), observed.items(), strict=True):
-            if not isinstance(value, Hashable):
-                raise DataError(f"The evidence on {str(name)!r} must be one state, not {value!r}.")
-            if pd.isna(value) is not True:
-                row[position] = state_codes([value], self.states[position], f"The evidence on {str(name)!r}")[0]
-        return row
+        return np.nan_to_num(evidence_values(self, evidence), nan=MISSING).astype(CODE)
 
     def decode(self, codes: np.ndarray, index: pd.Index | None = None) -> pd.DataFrame:
         """A DataFrame of categoricals that declare all of their variable's states."""
@@ -85,42 +84,48 @@ class Variables:
         return first_few([f"{self.names[v]}={self.states[v][row[v]]}" for v in variables], 12)
 
 
-@dataclass(frozen=True, eq=False)
-class CodedTable(Variables):
-    """A table as rows x variables of codes."""
-
-    codes: np.ndarray
-
-
-def code_table(
-    data: pd.DataFrame,
-    states: Mapping[Name, Sequence[State]] | None = None,
-    bins: Bins | None = None,
-    columns: Sequence[Name] | None = None,
-) -> CodedTable:
-    """Code a training table, or its `columns`. States that are not given are the schema's, with its warnings."""
-    variables = schema_variables(data, states or {}, bins, columns)
-    present = data if columns is None else data.loc[:, data.columns.isin(variables.names)]
-    return CodedTable(variables.names, variables.states, variables.encode(present))
-
-
-def schema_variables(
-    data: pd.DataFrame,
-    states: Mapping[Name, Sequence[State]],
-    bins: Bins | None,
-    columns: Sequence[Name] | None,
-    binned: bool = True,
-) -> Variables:
+def encode_values(variables: Variables, data: pd.DataFrame) -> np.ndarray:
+    """Rows x variables. An absent column is missing in every row."""
     require_table(data)
-    names = list(data.columns if columns is None else columns)
-    if len(data) == 0 or not names:
-        raise DataError("The table has no rows or no columns, so there is nothing to learn from.")
-    found, notes = learner_states(data, names, states, bins, binned)
-    for note in notes:
-        warnings.warn(note, PgmStudyWarning, stacklevel=5)
-    return Variables(tuple(names), tuple(found[name] for name in names))
+    values = np.full((len(data), len(variables.names)), np.nan, order="F")
+    for position, name in variables.columns_in(data).items():
+        if states := variables.states[position]:
+            codes = encode_column(data[name], states)
+            values[:, position] = np.where(codes < 0, np.nan, codes)
+        else:
+            values[:, position] = finite_numbers(data[name])
+    return values
 
 
-def column_states(column: pd.Series) -> tuple[State, ...]:
-    """The states that a learner gives a training column. Measurements are binned, with a warning."""
-    return schema_variables(column.to_frame(column.name), {}, None, None).states[0]
+def decode_values(variables: Variables, values: np.ndarray, index: pd.Index | None = None) -> pd.DataFrame:
+    """Floats for measurements, and categoricals that declare all of their states."""
+    columns = {
+        name: pd.Categorical.from_codes(np.nan_to_num(own, nan=-1).astype(int), state_index(states)) if states else own
+        for name, states, own in zip(variables.names, variables.states, values.T, strict=True)
+    }
+    return pd.DataFrame(columns, index=index)
+
+
+def evidence_values(
+    variables: Variables, evidence: Mapping[Name, State] | pd.Series | None, role: str = "evidence"
+) -> np.ndarray:
+    """One row of floats. `role` is what a refusal calls the values."""
+    if evidence is not None and not isinstance(evidence, Mapping | pd.Series):
+        raise DataError(f"Evidence maps each variable to its state, as in {{'Nose': 'yes'}}, not {evidence!r}.")
+    observed = {} if evidence is None else dict(evidence)
+    row = np.full(len(variables.names), np.nan)
+    for position, (name, value) in zip(variables.positions(list(observed)), observed.items(), strict=True):
+        what = f"The {role} on {str(name)!r}"
+        if isinstance(value, Hashable) and pd.isna(value) is True:
+            continue
+        if states := variables.states[position]:
+            if not isinstance(value, Hashable):
+                raise DataError(f"{what} must be one state, not {value!r}.")
+            if counts := variables.state_counts.get(name):
+                value = nearest_counts(name, [value], counts).get(value, value)
+            (row[position],) = state_codes([value], states, what)
+        elif (number := as_measurement(value)) is not None and abs(number) < MAX_NUMBER:
+            row[position] = number
+        else:
+            raise DataError(f"{what} must be a finite number, not {value!r}.")
+    return row

@@ -75,11 +75,19 @@ class Column:
 
     @property
     def n_distinct(self) -> int:
-        return int(pd.Series(self.values).nunique())
+        return int(pd.Series(self.numbers if self.codes is None else self.values).nunique())
 
     def take(self, rows: np.ndarray | slice) -> Column:
         codes, numbers = (None if cells is None else cells[rows] for cells in (self.codes, self.numbers))
         return replace(self, codes=codes, numbers=numbers)
+
+    def followed_by(self, other: Column) -> Column:
+        """With the cells of a column that has the same states."""
+
+        def joined(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | None:
+            return None if first is None or second is None else np.concatenate([first, second])
+
+        return replace(self, codes=joined(self.codes, other.codes), numbers=joined(self.numbers, other.numbers))
 
     def binned(self, bins: Sequence[State]) -> Column:
         assert upper_edges(bins) is not None

@@ -1,18 +1,82 @@
 """Dates as people write them, without guessing which number is the day, and as the days that a model sees."""
 
 import re
-from datetime import date, timedelta
-from typing import Any
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from pgmstudy.errors import DataError, PgmStudyError
 from pgmstudy.tables.states import as_number
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
+_DURATION = re.compile(r"-?\d+ days \+?\d\d:\d\d:\d\d(\.\d+)?")  # as pandas writes one
 _DAY = np.timedelta64(1, "D")
 _EPOCH = np.datetime64("1970-01-01")
+_STEPS = ("D", "h", "min", "s", "ms")  # days as floats hold little more than that
+_DAYS_IN_NANOSECONDS = (-106_000, 106_000)  # all that fit into 64 bits
+_DAYS_OF_YEARS_1_TO_9999 = (-719_160, 2_932_896)
+
+
+@dataclass(frozen=True)
+class Dates:
+    """The way back from days to dates or durations: their pandas `dtype`, and the `step` in which they are recorded."""
+
+    dtype: str
+    step: str = _STEPS[-1]
+
+    def __post_init__(self) -> None:
+        if self.step not in _STEPS or pd.api.types.pandas_dtype(self.dtype).kind not in "mM":
+            raise ValueError(f"no dates have the type {self.dtype!r} and the step {self.step!r}")
+
+    @classmethod
+    def of(cls, dtype: Any, days: np.ndarray) -> Self:
+        """With the longest step that changes none of the `days`."""
+        if isinstance(dtype, pd.DatetimeTZDtype):
+            zone = pa.timestamp("s", dtype.tz).tz  # a name, whichever library made the zone
+            dtype = f"datetime64[{dtype.unit}, {zone}]"
+        clock = _on_the_clock(cls(str(dtype))._exact(days))
+        return cls(str(dtype), next(step for step in _STEPS if clock.round(step).equals(clock)))
+
+    def finer(self, other: Self | None) -> Self:
+        return other if other and _STEPS.index(other.step) > _STEPS.index(self.step) else self
+
+    def from_days(self, days: np.ndarray) -> pd.Index:
+        """Rounded on the zone's own clock, so that midnight stays midnight in summer time."""
+        exact = self._exact(days)
+        rounded = _on_the_clock(exact).round(self.step)
+        if (zone := getattr(exact, "tz", None)) is not None:
+            rounded = rounded.tz_localize(zone, ambiguous=np.ones(len(days), bool), nonexistent="shift_forward")
+        return rounded.astype(self.dtype)
+
+    def like(self, example: object, days: np.ndarray) -> np.ndarray:
+        """As objects of the same type as a cell of the column that they are for: text, dates, periods or timestamps."""
+        moments = self.from_days(days)
+        if isinstance(moments, pd.TimedeltaIndex):
+            return np.array(list(map(str, moments)) if isinstance(example, str) else moments.tolist(), object)
+        if isinstance(example, pd.Period):
+            return _on_the_clock(moments).to_period(example.freq).to_numpy(object)
+        if isinstance(example, datetime):
+            in_utc = moments if moments.tz else moments.tz_localize("UTC")
+            return in_utc.tz_convert(example.tzinfo).to_numpy(object)
+        if isinstance(example, date):
+            return moments.date
+        if isinstance(example, str) and (match := _ISO_DATE.fullmatch(example)):
+            if time := match[1]:
+                return np.array([own.isoformat(time[0]) for own in self.like(pd.Timestamp(example), days)], object)
+            return np.array(list(map(str, moments.date)), object)
+        return moments.to_numpy(object)
+
+    def _exact(self, days: np.ndarray) -> pd.Index:
+        days = np.clip(days, *(_DAYS_IN_NANOSECONDS if "[ns" in self.dtype else _DAYS_OF_YEARS_1_TO_9999))
+        durations = np.round(days * (_DAY / np.timedelta64(1, "ms"))).astype("timedelta64[ms]")
+        dtype = pd.api.types.pandas_dtype(self.dtype)
+        if dtype.kind == "m":
+            return pd.TimedeltaIndex(durations)
+        return pd.DatetimeIndex(_EPOCH + durations, tz="UTC").tz_convert(getattr(dtype, "tz", None))
 
 
 def parse_dates(dates: Any, date_format: str = "ISO8601") -> pd.DatetimeIndex:
@@ -61,7 +125,7 @@ def as_dates(column: pd.Series) -> pd.Series | None:
     if not present.any() or not _is_date(first := column.iloc[present.argmax()]):
         return None
     cells = column.astype(object).where(present, None)
-    if isinstance(first, timedelta):
+    if isinstance(first, timedelta | np.timedelta64) or _DURATION.fullmatch(str(first)):
         dates = pd.to_timedelta(cells, errors="coerce")
     elif all(map(_is_date, cells[present])):
         dates = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True).dt.tz_localize(None)
@@ -88,7 +152,11 @@ def as_measurement(value: object) -> float | None:
     return as_number(value)
 
 
+def _on_the_clock(moments: pd.Index) -> pd.Index:
+    return moments.tz_localize(None) if isinstance(moments, pd.DatetimeIndex) else moments
+
+
 def _is_date(value: object) -> bool:
     if isinstance(value, str):
-        return bool(_ISO_DATE.fullmatch(value))
+        return bool(_ISO_DATE.fullmatch(value) or _DURATION.fullmatch(value))
     return isinstance(value, date | timedelta | np.datetime64 | np.timedelta64)

@@ -46,7 +46,7 @@ class Knowledge:
         if max_parents is not None:
             require_whole("max_parents", max_parents, 0)
         return cls(
-            () if required is None else tuple(arrows_of(required)),
+            () if required is None else tuple(edge_list(getattr(required, "edges", required))),
             () if forbidden is None else tuple(arrows_of(forbidden)),
             () if tiers is None else tuple(tuple(as_names(tier)) for tier in tiers),
             None if max_parents is None else int(max_parents),

@@ -6,11 +6,13 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from pgmstudy.errors import DataError, suggestion
+from pgmstudy.engine.cases import rows_of_cases
+from pgmstudy.errors import DataError
 from pgmstudy.limits import MAX_CASES, MAX_EXPANDED_CELLS, require_within
 from pgmstudy.notes import Note, note
 from pgmstudy.tables.bins import is_numeric
-from pgmstudy.tables.cells import finite_numbers, plain_column, require_columns, require_table
+from pgmstudy.tables.cells import finite_numbers, holds_single_values, plain_column, require_columns
+from pgmstudy.tables.schema import has_identifier_name
 from pgmstudy.tables.states import Name
 
 _COUNT_NAME = re.compile(r"(?i)_?(freq|frequency|frequencies|counts?|cnt|n|num|number|n_?(cases|obs|rows|people))_?")
@@ -21,23 +23,6 @@ _RARE = 0.01  # rows like it to be expected in the table, if the columns were in
 _LONG_TEXT = 30  # characters
 _NEAR = 2  # differing cells: one more state of a column that was spread over indicators changes two
 _FEWEST_COPIED, _LEAST_SHARE, _MOST_CHECKED, _MOST_WORK = 10, 0.02, 200, 1e9
-
-
-def expanded(data: pd.DataFrame, counts: Name | None) -> pd.DataFrame:
-    """Each row as often as the column `counts` says, without that column, and numbered anew."""
-    if counts is None:
-        return data
-    require_table(data)
-    if counts not in data.columns:
-        raise DataError(f"Unknown column of counts {str(counts)!r}. {suggestion(counts, data.columns)}")
-    times = finite_numbers(plain_column(data[counts]))
-    for at in np.flatnonzero(~(times >= 0) | (times != np.round(times)))[:1]:
-        raise DataError(
-            f"The counts in {str(counts)!r} must be whole numbers of at least 0, but row {data.index[at]} has "
-            f"{'none' if np.isnan(times[at]) else f'{times[at]:g}'}. Survey weights are not supported."
-        )
-    require_within("The table that the counts stand for", times.sum() * data.shape[1], MAX_EXPANDED_CELLS, "cells")
-    return data.drop(columns=[counts]).take(np.repeat(range(len(data)), times.astype(int))).reset_index(drop=True)
 
 
 def case_counts(data: pd.DataFrame, column: Name) -> np.ndarray:
@@ -53,13 +38,29 @@ def case_counts(data: pd.DataFrame, column: Name) -> np.ndarray:
     return counts
 
 
-def some_cases(n_rows: int, counts: np.ndarray | None, most: int) -> np.ndarray | slice:
+def one_row_a_case(data: pd.DataFrame, column: Name | None) -> pd.DataFrame:
+    """Each row as often as the column of counts says, without that column, and numbered anew."""
+    if column is None:
+        return data
+    counts = case_counts(data, column)
+    require_expandable(counts.sum(), data.shape[1])
+    return data.drop(columns=[column]).take(np.repeat(range(len(data)), counts.astype(int))).reset_index(drop=True)
+
+
+def require_expandable(n_cases: float, n_columns: int) -> None:
+    advice = "This needs a row for each case. learn_network, discover and the fit_ functions do not."
+    require_within("The table that the counts stand for", n_cases * n_columns, MAX_EXPANDED_CELLS, "cells", advice)
+
+
+def some_cases(
+    n_rows: int, counts: np.ndarray | None, most: int, rng: np.random.Generator | int = 0
+) -> np.ndarray | slice:
     """The row of each case, or of a fixed random choice of them: every k-th could follow a pattern in the table."""
     n_cases = n_rows if counts is None else int(counts.sum())
     if n_cases <= most:
         return slice(None) if counts is None else np.repeat(np.arange(n_rows), counts.astype(np.intp))
-    cases = np.sort(np.random.default_rng(0).choice(n_cases, most, replace=False))
-    return cases if counts is None else np.searchsorted(counts.cumsum(), cases, side="right")
+    cases = np.sort(np.random.default_rng(rng).choice(n_cases, most, replace=False))
+    return rows_of_cases(counts, cases)
 
 
 def weight_notes(data: pd.DataFrame, names: Collection[Name]) -> list[Note]:
@@ -80,6 +81,12 @@ def weight_notes(data: pd.DataFrame, names: Collection[Name]) -> list[Note]:
         elif is_weight or (is_bare and (0.5 < column.mean() < 2 or column.max() > 30 * column.min())):
             notes.append(note("like_weights", [name]))
     return notes
+
+
+def repeating_identifiers(data: pd.DataFrame, modelled: Collection[Name]) -> list[Name]:
+    """The columns that were left out for their names, although several rows share a value."""
+    left_out = (name for name in data.columns if name not in modelled and has_identifier_name(name))
+    return [name for name in left_out if holds_single_values(data[name]) and data[name].dropna().duplicated().any()]
 
 
 def copy_groups(table: pd.DataFrame) -> np.ndarray | None:
@@ -113,7 +120,5 @@ def copied_texts(texts: pd.Series) -> np.ndarray | None:
     return groups if len(texts) - groups.max() - 1 >= max(_FEWEST_COPIED, _LEAST_SHARE * len(texts)) else None
 
 
-def copies_note(groups: np.ndarray) -> str:
-    return (
-        f"{len(groups) - groups.max() - 1:,} of {len(groups):,} rows repeat another row, far more than chance explains."
-    )
+def copies_note(kind: str, groups: np.ndarray) -> Note:
+    return note(kind, n_copies=int(len(groups) - groups.max() - 1), n_rows=len(groups))

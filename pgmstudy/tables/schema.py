@@ -82,7 +82,19 @@ class Schema:
         """With a model's states for the columns of which it says nothing. No states make a measurement."""
         added = {name: tuple(own) for name, own in states.items() if name not in self.declared}
         numeric = (*self.numeric, *(name for name, own in added.items() if not own))
-        return replace(self, numeric=numeric, states={name: own for name, own in added.items() if own} | self.states)
+        with_states = {name: own for name, own in added.items() if own}
+        return replace(self, numeric=numeric, states={**with_states, **self.states})
+
+    def with_kinds_of(self, other: Schema, columns: Collection[Name]) -> Schema:
+        """With the kinds that `other` gave to those of the columns of which this says nothing."""
+        open_columns = [name for name in columns if name not in self.declared]
+        categorical = [name for name in open_columns if name in other.categorical]
+        numeric = [name for name in open_columns if name in other.measurements]
+        return replace(self, categorical=(*self.categorical, *categorical), numeric=(*self.numeric, *numeric))
+
+    def require_unbinned(self, local: str | None) -> None:
+        if local not in (None, "tables") and self.bins is not None:
+            raise PgmStudyError("Regressions take measurements as numbers. Leave out bins, or choose local='tables'.")
 
     def check(self, data: pd.DataFrame, variables: Collection[Name] = ()) -> None:
         """`variables` may have states without having a column."""

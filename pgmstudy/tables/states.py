@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from numbers import Real
 
@@ -11,6 +11,7 @@ import numpy as np
 
 Name = Hashable
 State = Hashable
+States = Mapping[Name, Sequence[State]]
 Names = Name | Sequence[Name]  # one or several
 
 GROUPING_SPACES = " \u00a0\u202f\u2009'’"

@@ -11,16 +11,22 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.engine.discrete.factor_graph import CODE, MISSING
-from pgmstudy.errors import DataError
-from pgmstudy.limits import MAX_EXPANDED_CELLS, require_within
+from pgmstudy.errors import DataError, require_choice
 from pgmstudy.notes import Note, note, warn
 from pgmstudy.tables.bins import DEFAULT_BINS, is_numeric, learn_bins, upper_edges
-from pgmstudy.tables.cells import as_numbers, encode_column, plain_column, require_single_values, require_table
+from pgmstudy.tables.cells import (
+    as_numbers,
+    encode_column,
+    finite_numbers,
+    holds_numbers,
+    require_single_values,
+    require_table,
+)
 from pgmstudy.tables.coding import Variables
 from pgmstudy.tables.column import Column
 from pgmstudy.tables.dates import as_dates
 from pgmstudy.tables.experiments import Experiments, read_experiments
-from pgmstudy.tables.repeats import case_counts, some_cases, weight_notes
+from pgmstudy.tables.repeats import case_counts, require_expandable, some_cases, weight_notes
 from pgmstudy.tables.schema import Schema, evident_measurements, is_measurement, reason_to_leave_out, states_in, tidied
 from pgmstudy.tables.states import Name, State, sort_key
 
@@ -56,6 +62,15 @@ class Table:
     @property
     def measurements(self) -> tuple[Name, ...]:
         return tuple(name for name, column in self.columns.items() if not column.states)
+
+    @property
+    def infinite(self) -> list[Name]:
+        """The measurements that hold an infinite or huge number, which only a bin can take."""
+        return [name for name, column in self.columns.items() if column.has_infinities]
+
+    @property
+    def weights(self) -> np.ndarray:
+        return np.ones(len(self)) if self.counts is None else self.counts
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -98,20 +113,32 @@ class Table:
             experiments=self.experiments and self.experiments.take(rows),
         )
 
-    def cases(self, most: float | None = None) -> Table:
+    def cases(self, most: float | None = None, seed: int = 0) -> Table:
         """A row for each case, or for a fixed random choice of the `most`."""
         if most is None and self.counts is not None:
-            n_cells = self.n_cases * len(self.columns)
-            require_within("The table that the counts stand for", n_cells, MAX_EXPANDED_CELLS, "cells")
-        rows = some_cases(len(self), self.counts, int(most or self.n_cases))
+            require_expandable(self.n_cases, len(self.columns))
+        rows = some_cases(len(self), self.counts, int(most or self.n_cases), seed)
         if self.counts is None:
             return self if isinstance(rows, slice) else self.take(rows)
         cases = self.take(rows)
         return replace(cases, counts=None, index=pd.RangeIndex(len(cases)))
 
+    def at_most(self, n_rows: int, seed: int = 0) -> Table:
+        """Itself, or a fixed random choice of its cases if it has more rows."""
+        return self if len(self) <= n_rows else self.cases(n_rows, seed)
+
+    def without_infinities(self) -> Table:
+        return self.with_columns(
+            {name: replace(self.columns[name], numbers=self.columns[name].values) for name in self.infinite}
+        )
+
+    @property
+    def is_observed(self) -> np.ndarray:
+        """Whether no experiment set anything in each row."""
+        return np.ones(len(self), np.bool_) if self.experiments is None else self.experiments.observed
+
     def observed(self) -> Table:
-        """The rows in which no experiment set anything."""
-        return self if self.experiments is None else self.take(self.experiments.observed)
+        return self if self.experiments is None else self.take(self.is_observed)
 
     def learn_bins(self, n_bins: int | None = None) -> dict[Name, tuple[State, ...]]:
         """For each measurement: those that the schema asks for, or else `n_bins`."""
@@ -165,6 +192,18 @@ def training_table(data: pd.DataFrame, schema: Schema, variables: Sequence[Name]
     return table
 
 
+def choose_local(table: Table, local: str | None, needs_states: bool = False) -> str:
+    """Either "tables" or "regressions". Unless the user says, measurements stay numbers wherever they can."""
+    if local is None:
+        wants_bins = needs_states or table.schema.bins is not None or table.infinite
+        return "regressions" if table.measurements and not wants_bins else "tables"
+    require_choice("local", local, ("tables", "regressions"))
+    if local == "regressions":
+        for name in table.infinite:
+            finite_numbers(pd.Series(table.columns[name].numbers, table.index, name=name))
+    return local
+
+
 def with_bins(table: Table) -> Table:
     """`Table.binned`, with a warning that names the measurements whose bins the user did not choose."""
     by_default = [name for name in table.measurements if name not in table.schema.named_bins]
@@ -177,9 +216,9 @@ def declared_column(cells: pd.Series, states: Sequence[State]) -> Column:
     """With given states, which may be bins for its numbers. No states make it a measurement."""
     if states and upper_edges(states) is None:
         return Column(tuple(states), encode_column(cells, states), is_listed_in_order=_is_ordered(cells))
-    dates = as_dates(cells)
-    if states and dates is None and not is_numeric(plain_column(cells)):
+    if states and not holds_numbers(cells):
         return Column(tuple(states), encode_column(cells, states))
+    dates = as_dates(cells)
     numbers = as_numbers(cells if dates is None else dates).to_numpy(np.float64, na_value=np.nan)
     measurement = Column(numbers=numbers, dates=None if dates is None else dates.dtype)
     return measurement.binned(states) if states else measurement

@@ -1,33 +1,32 @@
 """The main job: compare learners on a table, and save or show what was found."""
 
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 
 import pandas as pd
 
-from pgmstudy.comparison.advice import recommended, winners
+from pgmstudy.comparison.advice import recommended
 from pgmstudy.comparison.curves import curve_table, curve_trials
-from pgmstudy.comparison.inputs import design_comparison
+from pgmstudy.comparison.inputs import Request, design_comparison
 from pgmstudy.comparison.learners.given import Learners
-from pgmstudy.comparison.learners.learner import Options
 from pgmstudy.comparison.metrics import METRICS
 from pgmstudy.comparison.results import Results
 from pgmstudy.comparison.running import run_comparison
 from pgmstudy.comparison.saving import read_results, result_files
 from pgmstudy.comparison.summary import answer
 from pgmstudy.comparison.trials import run_trial
-from pgmstudy.errors import PgmStudyError, PgmStudyWarning, require_choice
+from pgmstudy.errors import PgmStudyError, require_choice
+from pgmstudy.learn.learner import Task
 from pgmstudy.networks.graphs import Structure
+from pgmstudy.notes import warn
 from pgmstudy.runtime.parallel import Progress, run_tasks
 from pgmstudy.runtime.storage import PathLike, write_folder
 from pgmstudy.tables.bins import DEFAULT_BINS, Bins
-from pgmstudy.tables.coding import Name
-from pgmstudy.tables.repeats import expanded
-from pgmstudy.tables.states import State, as_names
-from pgmstudy.workflows.arguments import as_text, stated_knowledge
+from pgmstudy.tables.knowledge import Knowledge, Tiers
+from pgmstudy.tables.schema import Schema
+from pgmstudy.tables.states import Name, Names, States, as_names
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,7 +73,7 @@ class Comparison(Results):
             true model and a target that has states.
         truth: The true model or graph, if one was given.
         failures: By learner, why it failed on some fold. Such a learner is not ranked.
-        notes: Sentences on what was done to the table, such as columns that were binned or left out.
+        notes: A `Note` on each thing that was done to the table or by a learner, such as a column that was left out.
         settings: The options, with column names as text. It also has the numbers of `rows`, `test_rows` and `folds`,
             the `splits` and `fresh_samples` that the verdicts used, and the names of the `columns`, `learners`,
             `yardsticks` and `searches`.
@@ -90,15 +89,6 @@ class Comparison(Results):
         over `tan` and `tuned`, which keep doubtful edges.
         """
         return recommended(self)
-
-    @property
-    def winners(self) -> dict[str, str]:
-        """For each goal, the learner with the best discrete pgmpy network, for use with pgmpy itself.
-
-        That is a network of just the table's columns, on the fold's bins. If none was scored on a goal, it is the best
-        of the other learners. `recommended` has the best learner of any kind.
-        """
-        return winners(self)
 
     def save(self, folder: PathLike) -> Path:
         """Write the report with its scores, models, figures and tables, all or nothing.
@@ -127,7 +117,7 @@ class Comparison(Results):
 
 def compare(
     data: pd.DataFrame,
-    target: Name | Sequence[Name] | None = None,
+    target: Names | None = None,
     learners: Learners = None,
     truth: "Structure | None" = None,
     folds: int = 5,
@@ -138,15 +128,16 @@ def compare(
     test: pd.DataFrame | None = None,
     groups: Name | None = None,
     text: Name | None = None,
-    ignore: Name | Sequence[Name] = (),
-    categorical: Name | Sequence[Name] = (),
-    states: Mapping[Name, Sequence[State]] | None = None,
+    ignore: Names = (),
+    categorical: Names = (),
+    numeric: Names = (),
+    states: States | None = None,
     bins: Bins = DEFAULT_BINS,
     score: str = "bic",
     pseudo_count: float = 1.0,
     required: "Structure | None" = None,
     forbidden: "Structure | None" = None,
-    tiers: Sequence[Name | Sequence[Name]] | None = None,
+    tiers: Tiers | None = None,
     max_parents: int | None = None,
     curves: bool = False,
     name: str = "",
@@ -159,7 +150,7 @@ def compare(
     given the `truth`, on discovery. A learner that fails is reported with its reason, and the others finish.
 
     Args:
-        data: The table, with NaN, None or `pd.NA` in missing cells. A numeric column is a measurement if it has more
+        data: The table, with NaN, None or `pd.NA` in missing cells. A column is a measurement if it holds dates, more
             than 20 different whole numbers, or more than 10 different numbers of which some are fractions; any other
             column holds states. Empty columns, identifiers and free text are left out, with a note.
         target: The column to predict, or a list of them. With several, the default learners that take only one do not
@@ -186,8 +177,9 @@ def compare(
               ignored ones. With `text` it gets the texts.
             - A learner from `pgmpy.causal_discovery`, or a class such as `TreeSearch`. It learns a graph from each
               fold's complete, binned rows.
-            - A function. It gets each fold's training rows as categoricals, with measurements in bins, and returns a
-              pgmpy model, a graph, or an object with a method of `pgmstudy.protocols`.
+            - A function. It gets each fold's training rows with states as categoricals and measurements as floats,
+              and returns a model, a graph, or an object with a method of `pgmstudy.protocols`. A model of tables must
+              have bins for every measurement, as `fit_parameters` gives it with `bins`.
             - A DataFrame of another tool's held-out probabilities, made on the `folds` of an earlier run with the same
               options. Its columns are `row`, `fold` and one named after each state of the target; of two states, one is
               enough.
@@ -201,13 +193,14 @@ def compare(
         n_jobs: The number of worker processes; -1 for every core. It does not change the results.
         extra_learners: Learners to run as well as the default ones or `learners`, given in the same way.
         test: A table to score on in place of folds; each learner is then fitted once, on `data`. A state that only this
-            table has is an error, unless `states` lists it.
+            table has is an error, unless it is a count or `states` lists it.
         groups: A column, such as a patient's number. Rows with the same value stay in one fold and count as one piece
             of evidence. With None, rows that look like exact copies are kept together, with a note; to stop that, give
             a numbering of the rows.
         text: A column of free text. Text classifiers are then compared on it alone, which needs a `target`.
         ignore: Columns to leave out.
         categorical: Columns whose values are states, whatever they look like.
+        numeric: Columns that are measurements, however few values they have.
         states: By column, all of its states, including any that no row has.
         bins: How the learners of tables cut measurements: a number of bins of about equal counts, or by column that
             number or the cut points, as in `{"age": [18, 65], "weight": 3}`. A column named here is a measurement
@@ -238,49 +231,18 @@ def compare(
         >>> compare(load_election(), "vote", ["independent", "naive_bayes"]).recommended["prediction"]
         'naive_bayes'
     """
-    data, test = _expanded_tables(data, test, counts)
-    ignored, kept_whole = as_names(ignore), as_names(categorical)
-    targets, knowledge = _targets(target, data), stated_knowledge(required, forbidden, tiers, max_parents)
-    options = Options(targets, text, score, pseudo_count, knowledge)
-    design = design_comparison(
-        data,
-        options,
-        learners,
-        extra_learners,
-        truth,
-        folds=folds,
-        seed=seed,
-        test=test,
-        groups=groups,
-        ignore=ignored,
-        categorical=kept_whole,
-        states=states,
-        bins=bins,
+    schema = Schema.of(ignore=ignore, categorical=categorical, numeric=numeric, states=states, bins=bins, counts=counts)
+    task = Task(
+        _targets(target, data), Knowledge.of(required, forbidden, tiers, max_parents), score, pseudo_count, seed
     )
-    named = {
-        "target": targets if len(targets) > 1 else (*targets, None)[0],
-        "groups": groups,
-        "counts": counts,
-        "text": text,
-        "ignore": ignored,
-        "categorical": kept_whole,
-    }
-    named |= {"states": {column: list(own) for column, own in (states or {}).items()}}
-    named |= {"required": None, "forbidden": None, "tiers": []} | knowledge
-    settings = {
-        "name": name,
-        "seed": int(seed),
-        "bins": as_text(bins) if isinstance(bins, Mapping) else int(bins or DEFAULT_BINS),
-        "score": score,
-        "pseudo_count": float(pseudo_count),
-    }
-    settings |= as_text(named) | {"max_parents": None if max_parents is None else int(max_parents)}
-    return Comparison(**vars(run_comparison(design, settings, curves, n_jobs, progress)))
+    request = Request(schema, task, learners, extra_learners, truth, folds, test, groups, text)
+    design = design_comparison(data, request)
+    return Comparison(**vars(run_comparison(design, {"name": name, **request.settings}, curves, n_jobs, progress)))
 
 
 def learning_curve(
     data: pd.DataFrame,
-    target: Name | Sequence[Name] | None = None,
+    target: Names | None = None,
     learners: Learners = None,
     truth: "Structure | None" = None,
     folds: int = 5,
@@ -292,9 +254,10 @@ def learning_curve(
     test: pd.DataFrame | None = None,
     groups: Name | None = None,
     text: Name | None = None,
-    ignore: Name | Sequence[Name] = (),
-    categorical: Name | Sequence[Name] = (),
-    states: Mapping[Name, Sequence[State]] | None = None,
+    ignore: Names = (),
+    categorical: Names = (),
+    numeric: Names = (),
+    states: States | None = None,
     bins: Bins = DEFAULT_BINS,
     score: str = "bic",
     pseudo_count: float = 1.0,
@@ -322,6 +285,7 @@ def learning_curve(
         text: A column of free text, on which text classifiers are then fitted.
         ignore: Columns to leave out.
         categorical: Columns whose values are states, whatever they look like.
+        numeric: Columns that are measurements, however few values they have.
         states: By column, all of its states, including any that no row has.
         bins: The number of bins for measurements, or by column that number or the cut points.
         score: What "order" and "hill_climb" maximise: "bic", "aic", "bdeu" or "k2".
@@ -344,31 +308,19 @@ def learning_curve(
         0    10   0.89
         1   500   0.95
     """
-    data, test = _expanded_tables(data, test, counts)
     if metric is not None:
         require_choice("metric", metric, METRICS)
-    design = design_comparison(
-        data,
-        Options(_targets(target, data), text, score, pseudo_count),
-        learners,
-        None,
-        truth,
-        folds=folds,
-        seed=seed,
-        test=test,
-        groups=groups,
-        ignore=as_names(ignore),
-        categorical=as_names(categorical),
-        states=states,
-        bins=bins,
-    )
+    schema = Schema.of(ignore=ignore, categorical=categorical, numeric=numeric, states=states, bins=bins, counts=counts)
+    task = Task(_targets(target, data), Knowledge(), score, pseudo_count, seed)
+    design = design_comparison(data, Request(schema, task, learners, None, truth, folds, test, groups, text))
     trials = curve_trials(design, sizes)
     outcomes = dict(zip(trials, run_tasks(run_trial, design, trials, n_jobs, progress), strict=True))
     failures = {
-        t.learner: f"{t.learner} failed on {t.n_train} rows: {o.failure}" for t, o in outcomes.items() if o.failure
+        trial.learner: f"{trial.learner} failed on {trial.n_train} rows: {outcome.failure}"
+        for trial, outcome in outcomes.items()
+        if outcome.failure
     }
-    for note in (*design.notes, *failures.values()):
-        warnings.warn(note, PgmStudyWarning, stacklevel=2)
+    warn(*design.notes, *failures.values())
     table = curve_table(outcomes)
     table = table if metric is None else table[table["metric"] == metric].reset_index(drop=True)
     if table.empty:
@@ -390,12 +342,8 @@ def load_comparison(folder: PathLike) -> Comparison:
     return Comparison(**vars(read_results(folder)))
 
 
-def _expanded_tables(
-    data: pd.DataFrame, test: pd.DataFrame | None, counts: Name | None
-) -> tuple[pd.DataFrame, pd.DataFrame | None]:
-    return expanded(data, counts), expanded(test, counts) if counts in getattr(test, "columns", ()) else test
-
-
-def _targets(target: Name | Sequence[Name] | None, data: pd.DataFrame) -> tuple[Name, ...]:
+def _targets(target: Names | None, data: pd.DataFrame) -> tuple[Name, ...]:
+    if target is None:
+        return ()
     is_one_name = isinstance(target, tuple) and target in getattr(data, "columns", ())
-    return () if target is None else (target,) if is_one_name else tuple(as_names(target))
+    return (target,) if is_one_name else tuple(as_names(target))

@@ -1,39 +1,27 @@
 """From a table to its graph, with how far each edge can be believed."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
-import networkx as nx
 import pandas as pd
 
-from pgmstudy.errors import DataError, PgmStudyError, TooLargeError, listing, require_choice
-from pgmstudy.evaluate.correlation import pair_table
-from pgmstudy.evaluate.equivalence import equivalence_class
-from pgmstudy.evaluate.findings import Findings
+from pgmstudy.discovery.findings import Findings, Plan
+from pgmstudy.discovery.running import run_discovery
+from pgmstudy.errors import PgmStudyError, require_choice, require_whole
 from pgmstudy.io.models.files import network_bytes, network_suffix
-from pgmstudy.learn.confidence import edge_confidence
-from pgmstudy.learn.effects.effect import values_over
-from pgmstudy.learn.effects.relearning import LEARNED, READ, Search
-from pgmstudy.learn.parameters import fit_parameters
-from pgmstudy.learn.structure import learn_structure, poser
-from pgmstudy.networks.edge_tables import confidence_by_pair
+from pgmstudy.learn.search import Search
 from pgmstudy.networks.graphs import Structure
-from pgmstudy.networks.spreads import trained_on
+from pgmstudy.notes import note
 from pgmstudy.runtime.parallel import Progress
 from pgmstudy.runtime.storage import PathLike, write_folder
-from pgmstudy.tables.bins import DEFAULT_BINS, Bins
-from pgmstudy.tables.cells import is_wild, require_columns
-from pgmstudy.tables.coding import Name
-from pgmstudy.tables.prepared import Prepared, prepare_table, repeating_identifiers
-from pgmstudy.tables.repeats import copies_note, copy_groups, expanded
-from pgmstudy.tables.states import as_names, as_number, plain
-from pgmstudy.workflows.arguments import stated_knowledge
-from pgmstudy.workflows.drivers import driver_table
-from pgmstudy.workflows.edge_advice import PC_LEVEL, edge_table, edge_verdicts, model_from_experiments
+from pgmstudy.tables.bins import Bins
+from pgmstudy.tables.cells import require_columns, require_table
+from pgmstudy.tables.knowledge import Knowledge, Tiers
+from pgmstudy.tables.repeats import copies_note, copy_groups, repeating_identifiers
+from pgmstudy.tables.schema import Schema
+from pgmstudy.tables.states import Name, Names
+from pgmstudy.tables.table import Table, as_table
 
 METHODS = ("order", "hill_climb", "pc", "chow_liu")
 MODEL_FILES = ("model.xml", "model.json")
@@ -117,7 +105,7 @@ class Discovery(Findings):
             - `cause_share`: the share of the resamples in which it is a cause, an undecided one counting half.
             - `n_rows`, `model`: the rows that have every cell needed, and the kind of regression fitted to them.
             - `note`: why the role is undecided, why there is no number, or what weakens it.
-        notes: Sentences on what was done to the table, such as columns that were binned or left out.
+        notes: A `Note` on each thing that was done to the table, such as a column that was binned or left out.
         settings: The options and constraints, the numbers of `rows` and `resamples`, the version of `pgmstudy`, and
             under `local` whether the model has "tables" or "regressions".
     """
@@ -161,11 +149,12 @@ def discover(
     n_resamples: int = 200,
     required: "Structure | None" = None,
     forbidden: "Structure | None" = None,
-    tiers: Sequence[Name | Sequence[Name]] | None = None,
+    tiers: Tiers | None = None,
     max_parents: int | None = None,
     interventions: Name | None = None,
-    ignore: Name | Sequence[Name] = (),
-    categorical: Name | Sequence[Name] = (),
+    ignore: Names = (),
+    categorical: Names = (),
+    numeric: Names = (),
     bins: Bins | None = None,
     seed: int = 0,
     n_jobs: int = 1,
@@ -192,6 +181,7 @@ def discover(
             empty in rows that were only observed.
         ignore: Columns to leave out.
         categorical: Columns whose values are states, whatever they look like.
+        numeric: Columns that are measurements, however few values they have.
         bins: The number of bins for measurements, or by column that number or the cut points; a measurement that is not
             named then gets four. With None they stay numbers and the model is a network of regressions, unless `score`
             needs bins or one holds an infinity.
@@ -213,102 +203,28 @@ def discover(
         >>> sorted(found.graph.edges)
         [('Allergy', 'Sinus'), ('Flu', 'Sinus'), ('Sinus', 'Headache'), ('Sinus', 'Nose')]
     """
-    data = expanded(data, counts)
     require_choice("method", method, METHODS)
-    knowledge = stated_knowledge(required, forbidden, tiers, max_parents)
-    named = [each for kind in ("required", "forbidden", "tiers") for group in knowledge.get(kind, ()) for each in group]
-    ignored = as_names([*as_names(ignore), *([] if interventions is None else [interventions])])
-    if both := [each for each in named if each in ignored]:
-        raise PgmStudyError(f"{str(both[0])!r} is ignored or holds the interventions, so no constraint can name it.")
+    require_whole("seed", seed, 0)
+    plan = Plan(Search(method, score), n_resamples, target, seed, n_jobs, progress, name)
+    knowledge = Knowledge.of(required, forbidden, tiers, max_parents)
+    schema = Schema.of(
+        ignore=ignore, categorical=categorical, numeric=numeric, bins=bins, counts=counts, interventions=interventions
+    )
+    return Discovery(**vars(run_discovery(_table(data, schema, knowledge, target), knowledge, plan)))
+
+
+def _table(data: pd.DataFrame, schema: Schema, knowledge: Knowledge, target: Name | None) -> Table:
+    require_table(data)
     targets = [] if target is None else [target]
     require_columns(data, targets, "target")
-    if target in ignored:
-        raise PgmStudyError(f"{str(target)!r} is ignored or holds the interventions, so it cannot be the target.")
-    prepared = prepare_table(
-        data, keep=[*named, *targets], ignore=ignored, categorical=as_names(categorical), bins=bins
-    )
-    if targets and prepared.data[target].nunique() < 2:
-        raise DataError(f"The target {str(target)!r} has fewer than two values, so nothing can drive it.")
-    local = "regressions" if bins is None and score in ("bic", "aic") and _has_numbers(prepared) else "tables"
-    bins = DEFAULT_BINS if bins is None else bins
-    binned, notes = prepared.binned(bins), list(prepared.notes)
-    observed = table = binned if local == "tables" else prepared.data
-    if local == "regressions":
-        notes = [note for note in notes if not note.startswith("Taken as continuous")]
-        notes.append(f"Taken as measurements, and modelled by regressions: {listing(prepared.continuous)}.")
-    if (copies := copy_groups(prepared.data)) is not None:
-        notes.append(
-            f"{copies_note(copies)} If they are copies, remove them: they make edges look surer than they are."
-        )
-    for each in repeating_identifiers(data.drop(columns=ignored), prepared):
-        notes.append(f"Rows that share a value of {str(each)!r} count as independent, so edges may look too sure.")
-    if min(table.shape) < 2:
-        raise DataError(
-            f"Finding edges takes at least 2 usable columns and 2 rows, not {table.shape[1]} and {len(table)}."
-        )
-    if interventions is not None:
-        _require_named_targets(data[interventions], data.columns.drop(interventions), table.columns)
-        table, knowledge["interventions"] = pd.concat([table, data[interventions]], axis=1), interventions
-
-    posed = poser(local)(table, **knowledge)
-    search: dict[str, Any] = {
-        "method": method,
-        "score": score,
-        "seed": seed,
-        "local": local,
-        "significance_level": PC_LEVEL,
-        **knowledge,
-    }
-    graph = learn_structure(table, **search)
-    shares = confidence_by_pair(edge_confidence(table, n_resamples, n_jobs=n_jobs, progress=progress, **search))
-    experiments = [
-        [posed.variables.names[variable] for variable in targets] for targets in posed.experiments if targets
-    ]
-    criterion = "g_test" if method == "pc" else "aic" if score == "aic" else "bic"
-    verdicts = edge_verdicts(posed, graph, experiments, criterion, seed)
-    if experiments:
-        model = model_from_experiments(posed, graph, observed, seed)
-    else:
-        model = fit_parameters(graph, observed, seed=seed, local=local)
-    model = trained_on(model, prepared.data)
-    # So that `effect` does not take these arrows for the user's own, nor read the table in another way.
-    for each in (graph, model):
-        setattr(each, LEARNED, search | {"bins": bins if local == "tables" else None})
-        setattr(each, READ, (counts, as_names(categorical)))
-    unbinned = prepared.data
-    if posed.problem.intervened is not None and experiments:
-        binned, unbinned = (rows[~posed.problem.intervened.any(axis=0)] for rows in (binned, unbinned))
-        notes.append(f"Pairs are tested on the {len(binned):,} rows without an intervention.")
-    try:
-        pairs = pair_table(graph, binned, unbinned) if len(binned) else None
-    except TooLargeError as error:
-        pairs = None
-        notes.append(f"Pairs were not tested. {error}")
-    drivers = None
-    if targets:
-        names, again = posed.variables.names, Search.posed_as(posed, search)
-        dag, values = nx.to_numpy_array(graph, names, weight=None) > 0, values_over(names, prepared.data)
-        drivers, more = driver_table(again, dag, values, target, pairs, n_resamples, seed, n_jobs, progress)
-        notes += more
-    settings = {"name": name, "rows": len(table), "method": method, "score": score, "resamples": n_resamples}
-    settings |= {"local": local, "bins": bins if local == "tables" else None}
-    settings |= {"seed": seed, "target": target, **knowledge, "pgmstudy": version("pgmstudy")}
-    edges, equivalents = edge_table(posed, shares, verdicts, pairs), equivalence_class(graph, interventions=experiments)
-    return Discovery(graph, model, equivalents, edges, verdicts, pairs, tuple(notes), settings, drivers)
-
-
-def _has_numbers(prepared: Prepared) -> bool:
-    """Whether there are measurements, and none holds an infinity, which only a bin can take."""
-    return bool(prepared.continuous) and not any(is_wild(prepared.data[name]).any() for name in prepared.continuous)
-
-
-def _require_named_targets(cells: pd.Series, read: pd.Index, kept: pd.Index) -> None:
-    """A target may be given by its column's position, which is in doubt once an earlier column is left out."""
-    if list(read[: len(kept)]) != list(kept):
-        names = set(map(str, read))
-        for cell in cells.dropna():
-            if as_number(cell) and str(plain(cell)) not in names:
-                raise PgmStudyError(
-                    f"Column {str(cells.name)!r} gives a target as the position {plain(cell)}, but columns were left "
-                    "out, so it is unclear which is meant. Write the targets' names, or remove those columns."
-                )
+    aside = {*schema.ignore, schema.interventions, schema.counts} - {None}
+    role = "is ignored or holds the interventions or counts"
+    for name in (name for name in knowledge.names if name in aside):
+        raise PgmStudyError(f"{str(name)!r} {role}, so no constraint can name it.")
+    if target in aside:
+        raise PgmStudyError(f"{str(target)!r} {role}, so it cannot be the target.")
+    table = as_table(data, schema, keep=[*knowledge.names, *targets])
+    notes = [note("subjects_as_independent", [name]) for name in repeating_identifiers(data, {*table.names, *aside})]
+    if table.counts is None and (copies := copy_groups(table.frame)) is not None:
+        notes.append(copies_note("copies", copies))
+    return replace(table, notes=(*table.notes, *notes))

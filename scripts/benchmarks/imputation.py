@@ -13,11 +13,9 @@ from benchmarks.measure import show, timed
 from pgmstudy import load_network
 from pgmstudy.datasets import load_election
 from pgmstudy.infer import impute, sample
-from pgmstudy.learn import fit_parameters, learn_structure
-from pgmstudy.learn.regressions.learners import dense_network
-from pgmstudy.networks.spreads import trained_on
-from pgmstudy.tables.prepared import prepare_table
-from pgmstudy.tables.values import value_table
+from pgmstudy.learn import fit_parameters, learn_network, learn_structure
+from pgmstudy.tables.schema import Schema
+from pgmstudy.tables.table import as_table
 
 HIDDEN, SEEDS = 0.2, 3
 TABLES = {
@@ -32,7 +30,7 @@ def by_network(**options):
 
 
 def by_dense_network(gappy: pd.DataFrame) -> pd.DataFrame:
-    return impute(trained_on(dense_network(value_table(gappy), 0), gappy), gappy)
+    return impute(learn_network(gappy, "dense_network"), gappy)
 
 
 def by_iterative_imputer(indicators: bool):
@@ -75,7 +73,7 @@ METHODS = {
 
 
 def errors(name: str, seed: int, n_rows: int | None):
-    whole = prepare_table(TABLES[name](seed)[:n_rows]).data
+    whole = as_table(TABLES[name](seed)[:n_rows], Schema(), keep=()).frame
     hidden = whole.notna() & (np.random.default_rng(seed).random(whole.shape) < HIDDEN)
     numbers, states = whole.select_dtypes(float).columns, whole.select_dtypes("category").columns
     for method, fill in METHODS.items():

@@ -12,7 +12,7 @@ from pgmstudy import load_comparison, load_network, save_network
 from pgmstudy.evaluate import log_likelihood
 from pgmstudy.infer import predict_proba, sample
 
-QUICK = ["--learners", "naive_bayes,chow_liu", "--folds", 2, "--no-curves"]
+QUICK = ["--learners", "naive_bayes,chow_liu", "--folds", 2]
 
 
 @pytest.fixture
@@ -33,7 +33,7 @@ def patients(tmp_path):
 
 def test_compare_then_evaluate_predict_and_report(cli, patients, tmp_path):
     out = tmp_path / "results"
-    code, printed, notes = cli("compare", patients, "--target", "diagnosis", "--out", out, *QUICK[:-1])
+    code, printed, notes = cli("compare", patients, "--target", "diagnosis", "--out", out, *QUICK, "--curves")
     assert code == 0 and "Prediction of diagnosis:" in printed and "'id' is left out" in notes
     assert (out / "figures/learning_curve_density.pdf").exists() and not (out / ".pgmstudy-unfinished").exists()
     saved = out / "models/naive_bayes.xml"
@@ -61,7 +61,7 @@ def test_demo(cli, tmp_path):
     assert code == 0 and printed.count("Report:") == 3 and not load_comparison(tmp_path / "election").failures
     assert not cancer.failures and not alarm.failures
     assert cancer.ranking("classification_error")["value"].min() < 0.06
-    assert alarm.ranking("shd").loc["independent", "value"] == 46 and alarm.winners["discovery"] == "order"
+    assert alarm.ranking("shd").loc["independent", "value"] == 46 and alarm.recommended["discovery"] == "order"
 
 
 def test_truth_graph_and_model_files(cli, tmp_path):

@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 
 from pgmstudy import DataError, PgmStudyError, discover
+from pgmstudy.discovery.drivers import _role
 from pgmstudy.learn import effect
 from pgmstudy.plot import plot_effects
 from pgmstudy.report.discovery import discovery_report
 from pgmstudy.report.drivers import FILES
-from pgmstudy.workflows.drivers import _role
 
 
 def world(n=1500):
@@ -75,7 +75,7 @@ def test_an_edge_has_its_sign_given_the_other_parents():
 
 
 def test_a_long_table_with_many_states_is_sized_in_part(monkeypatch):
-    monkeypatch.setattr("pgmstudy.workflows.drivers.MOST_ROWS", 1000)
+    monkeypatch.setattr("pgmstudy.discovery.drivers.MOST_ROWS", 1000)
     grade = world()["near"].round().clip(-4, 4)
     data = pd.DataFrame({"grade": grade, "y": grade + world()["noise"]})
     found = discover(data, target="y", tiers=["grade", "y"], n_resamples=2)

@@ -18,7 +18,7 @@ def files(tmp_path):
 
 def test_predict_gives_a_number_with_an_interval(cli, files):
     files[1].write_text("a;x;y\nno;0,5;7\nyes;high;\n")
-    code, printed, notes = cli("predict", *files, "--target", "y", "--target", "b")
+    code, printed, notes = cli("predict", *files, "--target", "y", "--target", "b", "--unseen", "ignore")
     found = pd.read_csv(io.StringIO(printed))
     assert (
         code == 0

@@ -28,8 +28,10 @@ def table_of(printed):
 def test_several_targets_and_an_unseen_state(run, tmp_path):
     save_network(sinus_network(), model := tmp_path / "sinus.xml")
     rows = "Nose,Headache,Flu\nyes,no,odd\nrunny,yes,no\nrunny,no,yes\n"
-    code, printed, notes = run("predict", model, rows, "--target", "Flu", "--target", "Allergy")
-    assert code == 0 and "'Nose' has 'runny' in 2 rows" in notes and "odd" not in notes
+    code, printed, notes = run("predict", model, rows, "--target", "Flu", "--target", "Allergy", "--unseen", "ignore")
+    assert code == 0
+    assert "'Nose' has 'runny' in 2 rows" in notes
+    assert "odd" not in notes
     found, seen = table_of(printed), pd.DataFrame({"Nose": ["yes", None, None], "Headache": ["no", "yes", "no"]})
     assert list(found["Nose"]) == ["yes", "runny", "runny"]
     for target in ("Flu", "Allergy"):
@@ -44,8 +46,9 @@ def test_several_targets_and_an_unseen_state(run, tmp_path):
 def test_a_word_in_a_binned_column_costs_only_its_own_cell(run, tmp_path, rows):
     train = pd.DataFrame({"heat": ["(38, inf)", "(-inf, 38]"]})
     save_network(NaiveBayes().fit(train, ["flu", "well"]).to_network("y"), model := tmp_path / "heat.xml")
-    code, printed, notes = run("predict", model, rows, "--target", "y")
-    assert code == 0 and "'heat' has 'high' in 1 row." in notes
+    code, printed, notes = run("predict", model, rows, "--target", "y", "--unseen", "ignore")
+    assert code == 0
+    assert "'heat' has 'high' in 1 row." in notes
     np.testing.assert_allclose(table_of(printed)["P(y=flu)"], [2 / 3, 1 / 2, 1 / 3, 1 / 2])
 
 
@@ -53,7 +56,9 @@ def test_a_text_classifier_finds_its_column(run):
     rows = 'id,review\n007,"Great, fun"\n008,dull\n009,\n'
     code, printed, notes = run("predict", TEXT_MODEL, rows, "--target", "label")
     found, expected = table_of(printed), TextNaiveBayes.load(TEXT_MODEL).predict_proba(["Great, fun", "dull", ""])
-    assert code == 0 and "without a text" in notes and list(found["id"]) == ["007", "008", "009"]
+    assert code == 0
+    assert "without a text" in notes
+    assert list(found["id"]) == ["007", "008", "009"]
     assert list(found["predicted label"][:2]) == ["good", "bad"]
     np.testing.assert_allclose(found[["P(label=bad)", "P(label=good)"]], expected)
     assert run("predict", TEXT_MODEL, rows)[1] == printed
@@ -70,14 +75,17 @@ def test_a_text_classifier_is_scored(run, tmp_path, good, bad):
     code, printed, notes = run("evaluate", model, rows, "--target", "y", "--text", "body", "--bits")
     values = {line.split()[0]: float(line.split()[1]) for line in printed.splitlines()[2:]}
     expected = {"conditional_log_likelihood": np.log2([2 / 3] * 3 + [1 / 3]).mean(), "classification_error": 0.25}
-    assert code == 0 and "lack of a target: 1" in notes and values == pytest.approx(expected, abs=1e-3)
+    assert code == 0
+    assert "lack of a target: 1" in notes
+    assert values == pytest.approx(expected, abs=1e-3)
     assert "--text" in run("evaluate", model, rows, "--target", "y")[2]
 
 
 def test_a_damaged_text_classifier_is_named(run, tmp_path):
     (model := tmp_path / "cut.npz").write_bytes(TEXT_MODEL.read_bytes()[:200])
     code, _, error = run("predict", model, "review\nfun\n")
-    assert code == 1 and "cut.npz is not a saved text classifier, or is damaged" in error
+    assert code == 1
+    assert "cut.npz is not a saved text classifier, or is damaged" in error
 
 
 def test_an_infinite_score_of_a_text_classifier_has_its_cause(run, tmp_path):

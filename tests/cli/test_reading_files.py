@@ -37,7 +37,7 @@ def test_a_table_in_gbk_with_a_model_in_either_encoding(run, tmp_path, model_enc
 def test_the_encoding_reaches_the_truth_and_a_graph(run, tmp_path):
     (tmp_path / "t.csv").write_text("土壤,收成\n" + "dry,poor\nwet,good\n" * 20, encoding="gbk")
     (tmp_path / "mine.txt").write_text("土壤 -> 收成\n", encoding="gbk")
-    options = "--truth mine.txt --graph mine.txt --learners independent --folds 2 --no-curves --encoding gbk"
+    options = "--truth mine.txt --graph mine.txt --learners independent --folds 2 --encoding gbk"
     assert "Windows-1252" not in run(f"compare t.csv {options}").err
     assert list(load_network("results/models/mine.xml").edges()) == [("土壤", "收成")]
 

@@ -52,12 +52,12 @@ def test_sample_writes_numbers_and_warns_about_privacy(cli, model):
 
 def test_impute_changes_only_the_gaps(cli, model, tmp_path):
     (data := tmp_path / "rows.csv").write_text("id;old;dose;age;note\n007;Y;;070;NA\n008;?;1,50;20;\n009;n;high;;x\n")
-    code, printed, notes = cli("impute", model, data)
+    code, printed, notes = cli("impute", model, data, "--unseen", "ignore")
     rows = pd.read_csv(io.StringIO(printed), dtype=str, keep_default_na=False).to_numpy().tolist()
     assert code == 0 and "'high' in 1 row" in notes and "gaps stay: 'note'" in notes
     assert re.fullmatch(r"[34](,\d)?", rows[0].pop(2)) and 30 < int(rows[2].pop(3)) < 40
     assert rows == [["007", "Y", "070", "NA"], ["008", "n", "1,50", "20", ""], ["009", "n", "high", "x"]]
-    drawn = pd.read_csv(io.StringIO(cli("impute", model, data, "--draws", "4")[1]))
+    drawn = pd.read_csv(io.StringIO(cli("impute", model, data, "--draws", "4", "--unseen", "ignore")[1]))
     assert drawn["draw"].tolist() == np.repeat([1, 2, 3, 4], 3).tolist() and drawn["age"][2::3].nunique() > 1
 
 

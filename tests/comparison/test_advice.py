@@ -26,7 +26,7 @@ def results(**by_metric):
         "failures": {},
         "pointwise": pd.DataFrame(index=range(1000)),
         "edge_stability": pd.DataFrame(columns=["learner"]),
-        "settings": {"target": "y", "folds": 5},
+        "settings": {"target": "y", "folds": 5, "yardsticks": [], "searches": []},
     }
     return Comparison(**{field.name: None for field in fields(Comparison)} | given)
 

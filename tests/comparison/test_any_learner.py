@@ -46,7 +46,7 @@ def test_a_pipeline_gets_raw_columns_and_scores_as_scikit_learn_scores_it(table)
     folds = found.folds.groupby("fold").indices.values()
     by_fold = [roc_auc_score(table["y"][rows] == "well", expected[rows, 1]) for rows in folds]
     assert values["mine", "auc"] == pytest.approx(np.mean(by_fold))
-    assert found.ranking("conditional_log_likelihood").index[0] == "mine" and found.winners["prediction"] == "tan"
+    assert found.ranking("conditional_log_likelihood").index[0] == "mine"
     assert list(found.models) == ["tan"] and list(found.estimators) == ["mine"]
 
 
@@ -67,7 +67,7 @@ def test_the_yardstick_is_never_the_winner_and_survives_a_class_of_one_row(table
     found = compare(table.assign(y=["rare", *table["y"][1:]]), "y", ["independent", "boosted_trees"])
     ranking = found.ranking("conditional_log_likelihood")
     assert list(ranking["verdict"]) == ["best", "ahead"] and np.isfinite(ranking["value"]).all()
-    assert found.winners["prediction"] == "independent" and "clearly ahead, with" in repr(found)
+    assert found.recommended["prediction"] == "independent" and "clearly ahead, with" in repr(found)
     np.testing.assert_allclose(found.predictions["boosted_trees"].sum(axis=1), 1)
 
 
@@ -115,8 +115,8 @@ def test_any_object_that_meets_a_protocol_is_scored(table):
             return Estimate(-3.0, pointwise=pd.Series(-3.0, data.index))
 
     found = compare(table, "y", {"flat": lambda train: Uniform()})
-    assert found.scores.set_index("metric")["value"].drop(["seconds", "log_density"]).to_dict() == {
-        "log_likelihood": -3
+    assert found.scores.set_index("metric")["value"].drop("seconds").to_dict() == {
+        "log_density": pytest.approx(-3, 1e-3)
     }
 
 
@@ -132,7 +132,7 @@ def test_auc_has_delongs_standard_error_and_averages_over_classes():
     rng = np.random.default_rng(0)
     truth, table = rng.integers(0, 3, 400), rng.dirichlet([1, 1, 1], 400).round(1) + 0.1
     table /= table.sum(axis=1, keepdims=True)
-    shares = Forecast(pd.DataFrame(np.log(table)), truth).auc_shares()
+    shares = Forecast.of(pd.DataFrame(np.log(table)), pd.Series(truth)).auc_shares()
     assert shares.mean() == pytest.approx(roc_auc_score(truth, table.round(12), multi_class="ovr"))
     cases, scores = truth == 0, table[:, 0].round(12)
     wins = np.sign(scores[cases, None] - scores[~cases]) / 2 + 0.5
@@ -150,7 +150,6 @@ def test_outside_tools_take_part_through_files(table, cli, tmp_path):
         "y",
         "--learners",
         "tan",
-        "--no-curves",
         "--out",
         tmp_path / "o",
     ]
@@ -189,7 +188,7 @@ def test_bad_outside_results_are_refused(table, spoil, message):
 def test_a_winning_text_classifier_is_saved_and_labels_new_rows(cli, tmp_path):
     data = pd.DataFrame({"review": ["great film", "awful film", None] * 10, "label": ["good", "bad", "bad"] * 10})
     found = compare(data, "label", ["bigrams", LogisticRegression()], text="review", folds=2)
-    assert not found.failures and found.winners["prediction"] in found.estimators and not found.models
+    assert not found.failures and found.recommended["prediction"] in found.estimators and not found.models
     found.save(tmp_path)
     assert list(load_comparison(tmp_path).estimators["bigrams"].predict(["great"])) == ["good"]
     (tmp_path / "new.csv").write_text("id,review\n1,great\n")

@@ -19,6 +19,7 @@ from pgmstudy import (
     load_network,
     read_table,
 )
+from pgmstudy.comparison.inputs import Request, design_comparison
 from pgmstudy.comparison.names import label
 from pgmstudy.evaluate import (
     classification_error,
@@ -29,7 +30,9 @@ from pgmstudy.evaluate import (
 )
 from pgmstudy.infer import sample
 from pgmstudy.learn import fit_parameters, learn_structure
+from pgmstudy.learn.learner import Task
 from pgmstudy.plot import plot_learning_curve, plot_scores
+from pgmstudy.tables.schema import Schema
 from tests.oracles import joint, network
 
 FEW = ["independent", "chow_liu"]
@@ -69,7 +72,7 @@ def test_scores_and_verdicts(result, asia, rows):
         assert list(scores["verdict"]).count("best") == 1
         np.testing.assert_allclose(scores["delta"], scores["value"] - scores["value"].iloc[0])
     assert result.ranking("log_likelihood").loc["independent", "verdict"] == "worse"
-    assert result.winners["density"] in ("order", "hill_climb", "tuned") and result.recommended["density"] in repr(
+    assert result.recommended["density"] in ("order", "hill_climb", "tuned") and result.recommended["density"] in repr(
         result
     )
     assert set(result.models["order"].edges) == set(learn_structure(rows).edges)
@@ -106,16 +109,23 @@ def test_a_state_that_only_the_test_table_has_must_be_declared():
     assert value(found, "independent", "log_likelihood") == pytest.approx(np.log([3 / 7, 1 / 7]).mean())
 
 
-def test_all_learners_see_the_same_stratified_folds_and_bins_learned_from_them_alone():
+def test_all_learners_see_the_same_stratified_folds():
     rng, first, second = np.random.default_rng(0), [], []
     data = pd.DataFrame({"y": ["rare"] * 10 + ["common"] * 90, "x": rng.normal(size=100), "id": rng.permutation(100)})
     found = compare(data, "y", {"one": spy(first), "two": spy(second)})
     assert len(first) == 16 and any("'id' is left out" in note for note in found.notes)
     for one, two in zip(first[:5], second, strict=False):
         pd.testing.assert_frame_equal(one, two)
-        assert (one["y"] == "rare").sum() == 8 and list(one["x"].value_counts()) == [20] * 4
+        assert (one["y"] == "rare").sum() == 8
+        assert one["x"].equals(data["x"][one.index])
     assert sorted(np.concatenate([data.index.difference(train.index) for train in first[:5]])) == list(range(100))
-    assert set(found.ranking("log_likelihood")["verdict"]) == {"best", "cannot be told apart"}
+    assert set(found.ranking("log_density")["verdict"]) == {"best", "cannot be told apart"}
+
+
+def test_bins_are_learned_from_the_training_rows_alone():
+    data = pd.DataFrame({"x": np.random.default_rng(0).normal(size=100)})
+    train, _ = design_comparison(data, Request(Schema(), Task())).split(0)
+    assert list(train.binned["x"].value_counts()) == [20] * 4
 
 
 def test_groups_stay_together_and_copies_within_a_group_add_no_certainty(rows):
@@ -162,7 +172,7 @@ def test_optional_learners(rows):
 def test_without_the_truth_discovery_says_what_is_known_of_the_edges():
     data = pd.DataFrame([(0, 0)] * 40 + [(0, 1), (1, 0)] * 10 + [(1, 1)] * 40, columns=["a", "b"])
     found = compare(data, learners=["hill_climb"])
-    assert "discovery" not in found.winners and found.recommended["discovery"] == "hill_climb"
+    assert found.recommended["discovery"] == "hill_climb"
     assert "in every fold: 1 of" in repr(found)
     assert found.edge_stability.iloc[0].tolist() == ["hill_climb", "a", "b", 1.0, 0.5]
 
@@ -266,7 +276,7 @@ def test_uci_files(public_data, name):
 
 
 def test_too_many_columns_are_refused_before_any_fit():
-    with pytest.raises(TooLargeError, match="5,001 columns; the limit is 5,000"):
+    with pytest.raises(TooLargeError, match=r"5,001 columns.*; the limit is 5,000"):
         compare(pd.DataFrame(np.zeros((10, 5001))), learners=[pytest.fail])
 
 

@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from pgmpy.models import DiscreteBayesianNetwork
 from sklearn.linear_model import LinearRegression, Ridge
 
 from pgmstudy import DataError, compare, load_comparison, load_network
@@ -66,8 +65,6 @@ def test_one_mistyped_number_does_not_decide_the_ranking():
 
 def test_only_learners_on_the_same_bins_have_a_log_likelihood(numeric):
     assert not {"tuned", "regression_network", "dense_network"} & set(numeric.ranking("log_likelihood").index)
-    assert all(type(numeric.models[name]) is DiscreteBayesianNetwork for name in numeric.winners.values())
-    assert all(len(numeric.models[name]) == 3 for name in numeric.winners.values())
     assert numeric.recommended["density"] == numeric.ranking("log_density").index[0]
     assert numeric.recommended["prediction"] in ("regression_network", "dense_network", "spline_network")
 

@@ -58,7 +58,6 @@ def test_counts_give_the_results_of_the_expanded_table(cli, tmp_path):
         "Freq",
         "--learners",
         "order",
-        "--no-curves",
         "--out",
         tmp_path / "out",
     )

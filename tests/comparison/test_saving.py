@@ -3,11 +3,13 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from pgmstudy import PgmStudyError, load_comparison
 from pgmstudy.evaluate import kl_divergence
 from pgmstudy.models import sinus_network
+from pgmstudy.networks.memory import provenance_of
 
 STORED = Path(__file__).parents[1] / "stored/results-v1"
 
@@ -30,7 +32,7 @@ def test_version_1_opens_whole_and_can_be_drawn_again(tmp_path):
 
 def test_version_2_opens_whole():
     found = load_comparison(STORED.with_name("results-v2"))
-    assert found.winners == {"density": "naive_bayes", "prediction": "naive_bayes"} and 0.3 < found.base_error < 0.6
+    assert 0.3 < found.base_error < 0.6
     assert found.pointwise["log_density"].mean().to_dict() == pytest.approx(
         found.ranking("log_density")["value"].to_dict()
     )
@@ -47,3 +49,26 @@ def test_a_later_version_and_a_damaged_file_are_refused(tmp_path):
     path.write_bytes(path.read_bytes()[:500])
     with pytest.raises(PgmStudyError, match="damaged"):
         load_comparison(path)
+
+
+def test_version_3_opens_whole():
+    found = load_comparison(STORED.with_name("results-v3"))
+    assert found.pointwise["log_density"].mean().to_dict() == pytest.approx(
+        found.ranking("log_density")["value"].to_dict()
+    )
+    assert [(note.kind, note.columns) for note in found.notes] == [("left_out", ("id",)), ("measurements", ("x",))]
+    assert provenance_of(found.models["regression_network"]).knowledge.tiers == (("g",), ("y",))
+    assert found.folds["fold"].value_counts().tolist() == [20, 20]
+
+
+def test_the_sentences_of_older_versions_become_records():
+    assert [note.learners for note in load_comparison(STORED).notes][:2] == [(), ("markov",)]
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_any_version_can_be_saved_again(version, tmp_path):
+    found = load_comparison(STORED.with_name(f"results-v{version}"))
+    again = load_comparison(found.save(tmp_path).parent)
+    pd.testing.assert_frame_equal(again.scores, found.scores)
+    pd.testing.assert_frame_equal(again.folds, found.folds)
+    assert again.notes == found.notes

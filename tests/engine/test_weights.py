@@ -24,12 +24,12 @@ from pgmstudy.engine.gaussian.structure import optimise as gaussian
 from pgmstudy.engine.gaussian.structure.dependence import WilksTest, covariance_gains, edge_strengths
 from pgmstudy.engine.gaussian.structure.problem import ValueProblem, standardised
 from pgmstudy.engine.gaussian.structure.scores import Penalty, make_scorer
-from pgmstudy.engine.search.scorer import MOST_CASES, SCALE, sweep
+from pgmstudy.engine.search.scorer import SCALE, sweep
 from pgmstudy.errors import TooLargeError
 from pgmstudy.learn.markov.factors import Shared
 from pgmstudy.learn.markov.parameters import _climb_with_gaps_filled
-from pgmstudy.learn.markov.structure import _distinct_sample
 from pgmstudy.learn.markov.weights import FactorWeights
+from pgmstudy.limits import MAX_CASES
 
 CHAIN = np.eye(4, k=1, dtype=np.bool_)
 SCORES = ["bic", "aic", "bdeu", "k2", "likelihood"]
@@ -138,7 +138,7 @@ def test_the_largest_searched_table_follows_the_cases():
     assert problem.largest_searched_table == 4 * problem.weights.sum()
 
 
-@pytest.mark.parametrize("n_cases", [10**9, MOST_CASES])
+@pytest.mark.parametrize("n_cases", [10**9, MAX_CASES])
 def test_bic_of_a_huge_total(n_cases):
     expected = n_cases * (0.8 * math.log(0.8) + 0.2 * math.log(0.2)) - math.log(n_cases)
     assert swept(chain(n_cases).scorer(Score(), 100), 1, [0], 4)[1] == pytest.approx(expected, rel=0, abs=0.01)
@@ -153,9 +153,9 @@ def test_weights_need_not_be_whole():
 
 def test_a_total_that_would_overflow_is_refused():
     with pytest.raises(TooLargeError, match="cases"):
-        optimise(chain(10 * MOST_CASES), Score(), 1.0, rng())
+        optimise(chain(10 * MAX_CASES), Score(), 1.0, rng())
     with pytest.raises(TooLargeError, match="cases"):
-        gaussian.optimise(replace(numbers(), weights=np.full(150, MOST_CASES / 10)), Penalty(), 1.0, rng())
+        gaussian.optimise(replace(numbers(), weights=np.full(150, MAX_CASES / 10)), Penalty(), 1.0, rng())
 
 
 @pytest.mark.parametrize("name", SCORES[:4])
@@ -165,7 +165,7 @@ def test_table_search(name):
     np.testing.assert_array_equal(found, expected)
 
 
-@pytest.mark.parametrize("n_cases", [10**9, MOST_CASES])
+@pytest.mark.parametrize("n_cases", [10**9, MAX_CASES])
 def test_search_of_a_huge_total(n_cases):
     np.testing.assert_array_equal(cpdag(optimise(chain(n_cases), Score(), 1.0, rng())), CHAIN | CHAIN.T)
 
@@ -206,7 +206,7 @@ def test_gains_of_a_tree(missing):
 def test_a_tree_of_a_huge_total_keeps_a_weak_required_edge():
     required = np.zeros((4, 4), np.bool_)
     required[3, 0] = True
-    problem = replace(chain(MOST_CASES), required=required)
+    problem = replace(chain(MAX_CASES), required=required)
     tree = augmented_tree(problem, None, problem.varies, partial(table_gains, problem))
     assert tree.sum() == 3
     assert not np.linalg.matrix_power(tree, 4).any()
@@ -220,7 +220,7 @@ def test_posterior(exact):
 
 
 @pytest.mark.parametrize("exact", [True, False])
-@pytest.mark.parametrize("n_cases", [10**9, MOST_CASES])
+@pytest.mark.parametrize("n_cases", [10**9, MAX_CASES])
 def test_posterior_of_a_huge_total_is_even_over_the_four_chains(exact, n_cases):
     found = component(chain(n_cases), Model(Score(), False, exact, 0.2), [0]).edges.probability
     expected = np.diag([0.25, 0.5, 0.75], 1) + np.diag([0.75, 0.5, 0.25], -1)
@@ -258,11 +258,11 @@ def test_regression_search_tests_and_strengths(missing):
 
 
 def test_regressions_of_a_huge_total():
-    coins = chain(MOST_CASES)
+    coins = chain(MAX_CASES)
     problem = posed(ValueProblem, 2.0 * coins.columns - 1, [0] * 4, coins.weights)
     _, strength, _, n_cases = next(edge_strengths(problem, CHAIN, rng()))
     assert strength == pytest.approx(-math.log(1 - 0.6**2) / 2)
-    assert n_cases == MOST_CASES
+    assert n_cases == MAX_CASES
     np.testing.assert_array_equal(cpdag(gaussian.optimise(problem, Penalty(), 1.0, rng())), CHAIN | CHAIN.T)
 
 
@@ -284,12 +284,6 @@ def test_a_mixture_holds_out_cases_and_not_rows(n_cases):
     shares, tables = fit_mixture(problem.columns.T, problem.cards, rng(), problem.weights)
     fitted = shares @ np.prod([table[:, column] for table, column in zip(tables, problem.columns, strict=True)], axis=0)
     assert fitted == pytest.approx(problem.weights / n_cases, abs=0.01)
-
-
-def test_a_long_table_is_cut_to_a_sample_of_cases_for_a_markov_graph():
-    problem = states()
-    found = _distinct_sample(problem.columns.T, problem.weights, 100, seed=0)
-    np.testing.assert_equal(found, _distinct_sample(expanded(problem).columns.T, None, 100, seed=0))
 
 
 def test_pseudo_likelihood_of_a_huge_total_with_gaps(monkeypatch):

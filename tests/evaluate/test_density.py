@@ -13,13 +13,12 @@ from pgmstudy.evaluate import (
     conditional_kl,
     cross_entropy,
     entropy,
-    free_parameters,
     kl_divergence,
     log_likelihood,
     log_loss,
     log_partition,
 )
-from pgmstudy.infer import sample
+from pgmstudy.infer import parameter_count, sample
 from pgmstudy.learn import fit_parameters, learn_structure
 from pgmstudy.models import sinus_network
 from tests import oracles
@@ -52,7 +51,8 @@ def test_measures_match_enumeration_and_leave_the_models_alone(seed):
         for targets in (["v2"], ["v0", "v3"], list(p.nodes)):
             ratio = (conditional(true, targets) / conditional(learned, targets))[true > 0]
             found = conditional_kl(p, q, targets)
-            assert found.exact and found.value == pytest.approx(true[true > 0] @ np.log(ratio), abs=1e-10)
+            assert found.exact
+            assert found.value == pytest.approx(true[true > 0] @ np.log(ratio), abs=1e-10)
             assert found.by_variable.sum() == pytest.approx(found.value, abs=1e-9)
     assert pickle.dumps([oracles.weights(p), list(p.edges)]) == before
 
@@ -67,7 +67,8 @@ def test_kl_splits_by_variable_and_into_structure_and_parameters(seed):
         projected = projected * (true.groupby([*parents, name]).transform("sum") / below).fillna(0)
     found = kl_divergence(p, q)
     assert found.structure == pytest.approx(rel_entr(true, projected).sum(), abs=1e-10)
-    assert found.parameters >= 0 and found.structure + found.parameters == pytest.approx(found.value)
+    assert found.parameters >= 0
+    assert found.structure + found.parameters == pytest.approx(found.value)
     assert found.by_variable.sum() == pytest.approx(found.value)
 
 
@@ -80,7 +81,8 @@ def test_past_the_budget_an_estimate_says_so_and_is_within_its_error(seed):
         lambda p, q, **options: conditional_kl(p, q, ["v1", "v2"], **options),
     ):
         exact, estimate = measure(p, q), measure(p, q, memory_budget=8, n_samples=4000, seed=1)
-        assert not estimate.exact and "Monte Carlo" in estimate.note
+        assert not estimate.exact
+        assert "Monte Carlo" in estimate.note
         assert abs(estimate.value - exact.value) <= 4 * estimate.stderr + 1e-12 < 0.3
         assert estimate.value == measure(p, q, memory_budget=8, n_samples=4000, seed=1).value
 
@@ -93,9 +95,11 @@ def test_known_divergences():
     assert kl_divergence(two_nodes(), flipped).value == 0
     fair, sure = (network({"coin": ["heads", "tails"]}, {("coin",): row}) for row in ([0.5, 0.5], [1, 0]))
     infinite = kl_divergence(fair, sure)
-    assert infinite.value == math.inf and "coin=tails" in infinite.note
+    assert infinite.value == math.inf
+    assert "coin=tails" in infinite.note
     assert entropy(sinus_network()).value == pytest.approx(1.976550, abs=1e-6)
-    assert entropy(fair, base=2).value == pytest.approx(1) and entropy(fair, base=2).unit == "bits"
+    assert entropy(fair, base=2).value == pytest.approx(1)
+    assert entropy(fair, base=2).unit == "bits"
 
 
 def test_kl_agrees_with_pyagrum_on_asia(tmp_path):
@@ -127,7 +131,8 @@ def test_log_likelihood_matches_enumeration(seed):
     expected = [np.log(given(table, row.drop("unrelated")).sum()) for _, row in rows.iterrows()]
     found = log_likelihood(model, rows)
     np.testing.assert_allclose(found.pointwise, expected, atol=1e-12)
-    assert list(found.pointwise.index) == list(rows.index) and "'v3'" in found.note
+    assert list(found.pointwise.index) == list(rows.index)
+    assert "'v3'" in found.note
     assert found.stderr == pytest.approx(np.std(expected, ddof=1) / math.sqrt(15), abs=1e-12)
     assert log_loss(model, rows, base=2).value == pytest.approx(-np.mean(expected) / math.log(2))
 
@@ -135,7 +140,7 @@ def test_log_likelihood_matches_enumeration(seed):
 def test_known_likelihood_and_criteria():
     rows = pd.DataFrame({"A": [0, None], "B": [1, 0]})
     assert log_likelihood(two_nodes(), rows).pointwise.sum() == pytest.approx(-3.593569, abs=1e-6)
-    assert free_parameters(two_nodes()) == 3
+    assert parameter_count(two_nodes()).free == 3
     assert aic(two_nodes(), rows) == pytest.approx(6 + 2 * 3.593569)
     assert bic(two_nodes(), rows) == pytest.approx(3 * math.log(2) + 2 * 3.593569)
     with pytest.raises(DataError, match="no rows"):
@@ -145,7 +150,8 @@ def test_known_likelihood_and_criteria():
 def test_an_impossible_row_is_infinite_and_named():
     rows = pd.DataFrame({"either": ["yes", "no"], "lung": ["yes", "yes"], "smoke": ["no", "no"]}, index=["a", "b"])
     found = log_loss(load_network("asia"), rows)
-    assert found.value == math.inf and "in row b, to lung=yes, either=no." in found.note
+    assert found.value == math.inf
+    assert "in row b, to lung=yes, either=no." in found.note
 
 
 def test_partition_function_of_a_chain_exact_and_annealed():
@@ -153,8 +159,10 @@ def test_partition_function_of_a_chain_exact_and_annealed():
     expected = math.log(5 * 6**19)
     assert log_partition(model).value == pytest.approx(expected)
     estimate = log_partition(model, memory_budget=100)
-    assert not estimate.exact and abs(estimate.value - expected) < 4 * estimate.stderr < 0.3
+    assert not estimate.exact
+    assert abs(estimate.value - expected) < 4 * estimate.stderr < 0.3
     rows = sample(model, 30)
     approximate, exact = log_likelihood(model, rows, memory_budget=100), log_likelihood(model, rows)
-    assert not approximate.exact and approximate.stderr > exact.stderr
+    assert not approximate.exact
+    assert approximate.stderr > exact.stderr
     assert approximate.value == pytest.approx(exact.value, abs=4 * estimate.stderr)

@@ -10,7 +10,10 @@ from scipy.special import expit, log_expit, logsumexp
 from pgmstudy import DataError, ModelError, PgmStudyWarning, evaluate, load_network
 from pgmstudy.evaluate import conditional_kl, cross_entropy, entropy, identifiability, kl_divergence
 from pgmstudy.infer import predict, predict_proba, sample
-from pgmstudy.networks.local import Gaussian, Logistic, Table, Term
+from pgmstudy.local.gaussian import Gaussian
+from pgmstudy.local.logistic import Logistic
+from pgmstudy.local.table import ProbabilityTable
+from pgmstudy.local.terms import Term
 from pgmstudy.networks.mixed import MixedNetwork, as_mixed_network
 from pgmstudy.networks.regressions import as_regressions
 from pgmstudy.tables.coding import Variables
@@ -33,12 +36,15 @@ def test_gaussian_information_has_its_closed_forms(seed):
     p, q = mixed.linear_gaussian(seed), mixed.linear_gaussian(seed + 10)
     names, own = sorted(p), stats.multivariate_normal(*mixed.joint_normal(p)).entropy()
     found = kl_divergence(p, q)
-    assert found.exact and found.value == pytest.approx(normal_kl(p, q, names)) == found.by_variable.sum()
-    assert entropy(p).value == pytest.approx(own) and cross_entropy(p, q).value == pytest.approx(own + found.value)
+    assert found.exact
+    assert found.value == pytest.approx(normal_kl(p, q, names)) == found.by_variable.sum()
+    assert entropy(p).value == pytest.approx(own)
+    assert cross_entropy(p, q).value == pytest.approx(own + found.value)
     best = sum(stats.norm(0, np.sqrt(residual_variance(p, name, q.pred[name]))).entropy() for name in q)
     assert found.structure == pytest.approx(best - own)
     given = conditional_kl(p, q, ["x1", "x3"])
-    assert given.exact and given.value == pytest.approx(found.value - normal_kl(p, q, ["x0", "x2", "x4", "x5"]))
+    assert given.exact
+    assert given.value == pytest.approx(found.value - normal_kl(p, q, ["x0", "x2", "x4", "x5"]))
     assert kl_divergence(p, as_mixed_network(p)).value == 0
 
 
@@ -46,7 +52,8 @@ def test_conditional_gaussian_kl_is_exact():
     p, q = mixed.conditional_gaussian(), mixed.conditional_gaussian(0.4)
     (_, under_p), (_, under_q) = (mixed.brute_force(model, {}) for model in (p, q))
     found = kl_divergence(p, q)
-    assert found.exact and found.value == pytest.approx(np.exp(under_p) @ (under_p - under_q))
+    assert found.exact
+    assert found.value == pytest.approx(np.exp(under_p) @ (under_p - under_q))
     for target, axis in (("b", 1), ("x", 2)):
         p_logs, q_logs = (logs.reshape(2, 3, 400, 400) for logs in (under_p, under_q))
         gaps = p_logs - logsumexp(p_logs, axis, keepdims=True) - q_logs + logsumexp(q_logs, axis, keepdims=True)
@@ -71,7 +78,9 @@ def test_other_networks_get_an_estimate_that_says_so():
     q = MixedNetwork(p.local_models | {"y": Gaussian((Term("x"),), A([0.5, 0.1]), A(1.0))})
     (_, under_p), (_, under_q) = (mixed.brute_force(model, {}) for model in (p, q))
     found = kl_divergence(p, q)
-    assert not found.exact and "Monte Carlo" in found.note and 0 < found.stderr < 0.01
+    assert not found.exact
+    assert "Monte Carlo" in found.note
+    assert 0 < found.stderr < 0.01
     assert found.value == pytest.approx(np.exp(under_p) @ (under_p - under_q), abs=4 * found.stderr)
 
 
@@ -89,11 +98,13 @@ def test_a_discrete_network_against_regressions():
     models = as_tables(asia).local_models
     smoke = Logistic(models["smoke"].states, (), A([[0, 1.0]]))
     other, wanted = MixedNetwork(models | {"smoke": smoke}), -np.log(2) - log_expit([1, -1]).mean()
-    assert kl_divergence(asia, other).exact and kl_divergence(asia, other).value == pytest.approx(wanted)
+    assert kl_divergence(asia, other).exact
+    assert kl_divergence(asia, other).value == pytest.approx(wanted)
     assert kl_divergence(other, asia).value == pytest.approx(np.log(2) - stats.entropy(expit([1, -1])))
     assert conditional_kl(asia, as_tables(asia), "tub").value == 0
     loose = MixedNetwork(models | {"either": Logistic(models["either"].states, (), A([[0, 0.0]]))})
-    assert kl_divergence(loose, asia).value == np.inf and "either=" in kl_divergence(loose, asia).note
+    assert kl_divergence(loose, asia).value == np.inf
+    assert "either=" in kl_divergence(loose, asia).note
     assert evaluate.bayes_error(as_tables(asia), "bronc").value == pytest.approx(
         evaluate.bayes_error(asia, "bronc").value
     )
@@ -105,12 +116,13 @@ def test_a_discrete_network_against_regressions():
 
 def two_normals():
     x = Gaussian((Term("t", 2),), A([0, 0, 2.0]), A(1.0))
-    return MixedNetwork({"t": Table(("u", "v"), (), A([0.5, 0.5])), "x": x})
+    return MixedNetwork({"t": ProbabilityTable(("u", "v"), (), A([0.5, 0.5])), "x": x})
 
 
 def test_prediction_evaluators():
     found = evaluate.bayes_error(two_normals(), "t")
-    assert not found.exact and found.value == pytest.approx(stats.norm.cdf(-1), abs=4 * found.stderr)
+    assert not found.exact
+    assert found.value == pytest.approx(stats.norm.cdf(-1), abs=4 * found.stderr)
     model = mixed.conditional_gaussian()
     data = mixed.with_gaps(sample(model, 300), 0.2)
     known = data.dropna(subset="b")
@@ -133,7 +145,8 @@ def test_prediction_evaluators():
 def test_gaussian_edges_have_the_strength_of_their_partial_correlation():
     model = mixed.linear_gaussian(3)
     table = identifiability(model, 100)
-    assert table.attrs["exact"] and set(zip(table.source, table.target, strict=True)) == set(model.edges)
+    assert table.attrs["exact"]
+    assert set(zip(table.source, table.target, strict=True)) == set(model.edges)
     for edge in table.itertuples():
         parents = set(model.pred[edge.target])
         with_it, without = (residual_variance(model, edge.target, own) for own in (parents, parents - {edge.source}))
@@ -171,4 +184,5 @@ def test_edges_of_tables_strata_and_logistic_regressions():
 def test_graph_evaluators_take_both_kinds():
     for model in (mixed.linear_gaussian(0), mixed.curved()):
         assert evaluate.compare_structures(model, list(model.edges)).shd == 0
-        assert model in evaluate.equivalence_class(model) and evaluate.log_partition(model).value == 0
+        assert model in evaluate.equivalence_class(model)
+        assert evaluate.log_partition(model).value == 0

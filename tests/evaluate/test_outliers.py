@@ -54,8 +54,10 @@ def test_an_impossible_row_comes_first():
 
 
 def test_a_model_without_its_ranges_says_so():
+    model = fit_parameters([], bodies(), bins=4)
+    model.graph.clear()
     with pytest.warns(PgmStudyWarning, match="only as odd as its bin"):
-        assert len(oddest_rows(fit_parameters([], bodies(), bins=4).copy(), bodies(), 3)) == 3
+        assert len(oddest_rows(model, bodies(), 3)) == 3
 
 
 @pytest.mark.filterwarnings("ignore::pgmstudy.errors.PgmStudyWarning")

@@ -53,7 +53,8 @@ def test_bayes_error_matches_enumeration(seed, features):
     expected = 1 - joint(model).groupby([*seen, "v1", "v4"]).sum().groupby(seen).max().sum()
     assert bayes_error(model, ["v1", "v4"], features).value == pytest.approx(expected, abs=1e-12)
     estimate = bayes_error(model, ["v1", "v4"], features, memory_budget=1, n_samples=2000)
-    assert not estimate.exact and abs(estimate.value - expected) <= 4 * estimate.stderr + 1e-9
+    assert not estimate.exact
+    assert abs(estimate.value - expected) <= 4 * estimate.stderr + 1e-9
 
 
 def test_zero_one_loss_uses_the_best_pair_and_hamming_each_best():
@@ -81,14 +82,16 @@ def test_impossible_features_count_against_the_model():
     rows = pd.DataFrame({"either": ["no"], "lung": ["yes"], "smoke": ["no"]})
     assert conditional_log_likelihood(load_network("asia"), rows, "smoke").value == -np.inf
     error = classification_error(load_network("asia"), rows, "smoke")
-    assert error.value == 1 and "either=no, lung=yes" in error.note
+    assert error.value == 1
+    assert "either=no, lung=yes" in error.note
     with pytest.raises(DataError, match="no values for the target 'tub'"):
         classification_error(load_network("asia"), rows, "tub")
 
 
 def test_the_true_model_is_calibrated():
     curve = calibration_curve(two_nodes(), sample(two_nodes(), 5000), "B")
-    assert list(curve["predicted"]) == pytest.approx([0.1, 0.8]) and curve["rows"].sum() == 5000
+    assert list(curve["predicted"]) == pytest.approx([0.1, 0.8])
+    assert curve["rows"].sum() == 5000
     assert list(curve["observed"]) == pytest.approx([0.1, 0.8], abs=0.025)
     first = curve.iloc[0]
     interval = binomtest(round(first["observed"] * first["rows"]), first["rows"]).proportion_ci()

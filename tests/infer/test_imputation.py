@@ -33,7 +33,8 @@ def test_a_rows_gaps_are_drawn_together(kind):
     table = oracles.joint(model := MODELS.get(kind, MODELS["tables"])(2))
     data = pd.DataFrame([{"a": None, "b": None, "c": None, "d": state} for state in ("s0", "s2")] * 1000)
     fills = impute(mixed.as_tables(model) if kind == "local models" else model, data, draws=8)
-    assert len(fills) == 8 and not fills[0].equals(fills[1])
+    assert len(fills) == 8
+    assert not fills[0].equals(fills[1])
     for state, rows in pd.concat(fills).groupby("d"):
         wanted = oracles.given(table, {"d": state})
         found = rows.value_counts(normalize=True).reindex(wanted.index, fill_value=0)
@@ -61,7 +62,8 @@ def test_nothing_but_the_gaps_changes(make, draws):
     before, found = data.copy(), impute(make(), data, draws=draws)
     pd.testing.assert_frame_equal(data, before)
     for filled in found if draws else [found]:
-        assert filled.drop(columns="note").notna().all(axis=None) and filled["note"].isna().sum() == 20
+        assert filled.drop(columns="note").notna().all(axis=None)
+        assert filled["note"].isna().sum() == 20
         pd.testing.assert_frame_equal(filled.mask(data.isna()), data)
         assert filled.attrs["exact"] == (make is mixed.conditional_gaussian)
 
@@ -83,7 +85,8 @@ def test_the_best_fill_is_possible():
     tables = {(name, "which"): np.eye(2)[np.eye(3, dtype=int)[at]] for at, name in enumerate("abc")}
     model = oracles.network(states, {("which",): [0.3, 0.3, 0.4], **tables})
     filled = impute(model, pd.DataFrame({"a": [np.nan], "b": [np.nan], "c": [np.nan]}))
-    assert filled.iloc[0].to_dict() == {"a": 0, "b": 0, "c": 1} and log_likelihood(model, filled).value > -np.inf
+    assert filled.iloc[0].to_dict() == {"a": 0, "b": 0, "c": 1}
+    assert log_likelihood(model, filled).value > -np.inf
 
 
 @pytest.mark.parametrize(
@@ -101,7 +104,8 @@ def test_the_best_fill_is_possible():
 )
 def test_a_column_keeps_its_type_and_spelling(cells, kind, wanted):
     filled = impute(oracles.two_nodes(), pd.DataFrame({"A": [0, 1], "B": pd.Series(cells, dtype=kind)}))
-    assert filled["B"][1] == wanted and filled["B"].dtype == kind
+    assert filled["B"][1] == wanted
+    assert filled["B"].dtype == kind
 
 
 def test_an_empty_column_takes_words():
@@ -119,10 +123,12 @@ def test_numbers_come_back_as_they_were_recorded(options, draws):
     data.loc[:199, "age"], data.loc[200:399, "size"] = None, None
     filled = impute(model, data, draws=draws)
     filled = filled[0] if draws else filled
-    assert filled["age"].dtype == "Int64" and filled["size"].equals(filled["size"].round(2))
-    assert (filled["age"] - whole["age"])[:200].std() < 8.5 and (filled["size"] - whole["size"])[200:400].std() < 0.85
+    assert filled["age"].dtype == "Int64"
+    assert filled["size"].equals(filled["size"].round(2))
+    assert (filled["age"] - whole["age"])[:200].std() < 8.5
+    assert (filled["size"] - whole["size"])[200:400].std() < 0.85
     if "bins" in options:
-        named = sample(model, 3).mask(np.eye(3, 2, dtype=bool))
+        named = sample(model, 3, numbers=False).mask(np.eye(3, 2, dtype=bool))
         assert impute(model, named)["age"][0] == posterior(model, "age", {"size": named["size"][0]}).idxmax()
 
 
@@ -146,4 +152,5 @@ def test_what_cannot_be_filled_is_refused():
 @pytest.mark.parametrize("n", [0, 3])
 def test_a_table_without_gaps_comes_back(model, n):
     data = sample(model, n)
-    assert impute(model, data).equals(data) and impute(model, data, draws=1)[0].equals(data)
+    assert impute(model, data).equals(data)
+    assert impute(model, data, draws=1)[0].equals(data)

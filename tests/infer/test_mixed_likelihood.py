@@ -5,12 +5,15 @@ from scipy import stats
 from scipy.special import expit, logsumexp, softmax
 
 from pgmstudy import ImpossibleEvidenceError, ModelError, PgmStudyWarning, TooLargeError, load_network
-from pgmstudy.evaluate import free_parameters, log_likelihood
-from pgmstudy.infer import sample, solving
-from pgmstudy.infer.logs import log_posteriors
+from pgmstudy.evaluate import log_likelihood
+from pgmstudy.infer import parameter_count, sample, solving
 from pgmstudy.infer.mixed import batches, blocks
+from pgmstudy.infer.predictions import log_posteriors
 from pgmstudy.limits import MEMORY_BUDGET
-from pgmstudy.networks.local import Gaussian, Logistic, Table, Term
+from pgmstudy.local.gaussian import Gaussian
+from pgmstudy.local.logistic import Logistic
+from pgmstudy.local.table import ProbabilityTable
+from pgmstudy.local.terms import Term
 from pgmstudy.networks.mixed import MixedNetwork
 from pgmstudy.networks.regressions import as_regressions
 from tests import mixed
@@ -38,9 +41,9 @@ def test_the_density_integrates_to_one_and_samples_follow_it(make):
 
 
 def test_free_parameters():
-    assert free_parameters(mixed.conditional_gaussian()) == 1 + 2 * 2 + 2 * 4 + 3 * 3
+    assert parameter_count(mixed.conditional_gaussian()).free == 1 + 2 * 2 + 2 * 4 + 3 * 3
     ecoli = load_network("ecoli70")
-    assert (len(ecoli), len(ecoli.edges), free_parameters(ecoli)) == (46, 70, 162)  # as bnlearn's repository lists
+    assert (len(ecoli), len(ecoli.edges), parameter_count(ecoli).free) == (46, 70, 162)  # as bnlearn's repository lists
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -51,7 +54,8 @@ def test_a_gaussian_network_with_any_gaps_is_scipys_normal(seed):
     rows = [row.dropna() for _, row in data.iterrows()]
     wanted = [stats.multivariate_normal.logpdf(r, mean[r.index], covariance.loc[r.index, r.index]) for r in rows]
     found = log_likelihood(model, data)
-    assert found.exact and found.pointwise.to_numpy() == pytest.approx(wanted, abs=1e-8)
+    assert found.exact
+    assert found.pointwise.to_numpy() == pytest.approx(wanted, abs=1e-8)
 
 
 def test_nearly_deterministic_children_and_large_offsets_keep_their_digits():
@@ -70,10 +74,12 @@ def test_every_pattern_of_gaps_against_quadrature(make):
     data = mixed.with_every_pattern(sample(model, 16, seed=2))
     wanted = [mixed.brute_log_density(model, row) for _, row in data.iterrows()]
     found, exact = log_likelihood(model, data), make is mixed.conditional_gaussian
-    assert found.exact == exact and ("importance sampling" in found.note) != exact
+    assert found.exact == exact
+    assert ("importance sampling" in found.note) != exact
     network = as_regressions(model)
     errors = solving.log_weights(network, network.encode(data), MEMORY_BUDGET, 0)[1]
-    assert errors.max() < 0.025 and (abs(found.pointwise - wanted) <= 4 * errors + (1e-7 if exact else 1e-4)).all()
+    assert errors.max() < 0.025
+    assert (abs(found.pointwise - wanted) <= 4 * errors + (1e-7 if exact else 1e-4)).all()
     assert found.value == log_likelihood(model, data).value
     assert log_likelihood(model, data.dropna(subset=["x", "y"])).exact
 
@@ -104,7 +110,8 @@ def test_the_few_draws_of_a_large_table_are_enough():
     data = sample(model, 3000, seed=4).drop(columns="x")
     truth = {tuple(row): mixed.brute_log_density(model, row) for _, row in data.drop_duplicates().iterrows()}
     errors = log_likelihood(model, data).pointwise - [truth[row] for row in data.itertuples(index=False)]
-    assert abs(errors.mean()) < 0.01 and errors.std() < 0.1
+    assert abs(errors.mean()) < 0.01
+    assert errors.std() < 0.1
 
 
 def test_tables_agree_with_the_discrete_engine_in_any_batches(monkeypatch):
@@ -116,7 +123,9 @@ def test_tables_agree_with_the_discrete_engine_in_any_batches(monkeypatch):
     data.loc[0, "either"] = "no"
     ours, theirs = log_likelihood(as_tables(asia), data), log_likelihood(asia, data)
     assert ours.pointwise.to_numpy() == pytest.approx(theirs.pointwise.to_numpy())
-    assert "probability zero" in ours.note and "lung=yes" in ours.note and "either=no" in ours.note
+    assert "probability zero" in ours.note
+    assert "lung=yes" in ours.note
+    assert "either=no" in ours.note
     for target in ("tub", "smoke"):
         features = data.drop(columns=target)
         ours, theirs = (log_posteriors(model, features, target).to_numpy() for model in (as_tables(asia), asia))
@@ -132,7 +141,8 @@ def test_states_too_many_to_list_are_drawn(monkeypatch):
     plan = batches.Completer._plan
     monkeypatch.setattr(batches.Completer, "_plan", lambda self, n, *rest: plan(self, 10**9, *rest))
     drawn = log_likelihood(model, data)
-    assert not drawn.exact and drawn.pointwise.to_numpy() == pytest.approx(exact.pointwise.to_numpy(), abs=0.05)
+    assert not drawn.exact
+    assert drawn.pointwise.to_numpy() == pytest.approx(exact.pointwise.to_numpy(), abs=0.05)
     with pytest.warns(PgmStudyWarning):
         logs = log_posteriors(model, data, "b")
     monkeypatch.undo()
@@ -153,8 +163,8 @@ def test_log_posteriors_against_quadrature(make, target):
 
 
 def test_draws_that_all_miss_are_not_called_impossible():
-    models = {0: Table((0, 1), (), A([1 - 1e-9, 1e-9]))}
-    models |= {at: Table((0, 1), (at - 1,), np.eye(2)) for at in range(1, 30)}
+    models = {0: ProbabilityTable((0, 1), (), A([1 - 1e-9, 1e-9]))}
+    models |= {at: ProbabilityTable((0, 1), (at - 1,), np.eye(2)) for at in range(1, 30)}
     with pytest.raises(TooLargeError, match="too many missing states"):
         log_likelihood(MixedNetwork(models), pd.DataFrame({29: [1]}))
 
@@ -169,7 +179,8 @@ def test_a_posterior_too_small_for_a_float_keeps_its_logarithm():
 def test_samples_given_evidence():
     model = mixed.linear_gaussian(1)
     drawn = sample(model, 5000, evidence={"x4": 1.5})
-    assert drawn.attrs["exact"] and (drawn.x4 == 1.5).all()
+    assert drawn.attrs["exact"]
+    assert (drawn.x4 == 1.5).all()
     for name in ("x0", "x2", "x3", "x5"):
         assert stats.kstest(drawn[name], mixed.conditional_normal(model, name, {"x4": 1.5}).cdf).pvalue > 1e-3
     with pytest.warns(PgmStudyWarning, match="importance sampling"):
@@ -184,8 +195,8 @@ def test_a_model_whose_graph_was_edited_or_whose_numbers_are_unsound_is_refused(
     model = mixed.curved()
     model.add_edge("a", "b")
     with pytest.raises(ModelError, match="parents in the graph"):
-        free_parameters(model)
+        parameter_count(model)
     model = mixed.linear_gaussian(0)
     model.cpds[0].std = 0
     with pytest.raises(ModelError, match="standard deviation 0"):
-        free_parameters(model)
+        parameter_count(model)

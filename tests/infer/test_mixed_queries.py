@@ -6,9 +6,10 @@ from scipy.special import softmax
 
 from pgmstudy import DataError, ImpossibleEvidenceError, ModelError, PgmStudyWarning, infer, load_network
 from pgmstudy.infer import evidence_probability, marginals, posterior, predict, predict_proba, sample
-from pgmstudy.infer.numbers import conditional_log_density, forecast_numbers
+from pgmstudy.infer.predictions import conditional_log_density, forecast_numbers
+from pgmstudy.local.gaussian import Gaussian
+from pgmstudy.local.table import ProbabilityTable
 from pgmstudy.models import sinus_network
-from pgmstudy.networks.local import Gaussian, Table
 from pgmstudy.networks.mixed import MixedNetwork
 from pgmstudy.tables.scales import Grid
 from tests import mixed
@@ -70,11 +71,11 @@ def test_joint_posteriors_and_several_measurements():
     wanted = np.bincount((2 * columns["b"] + columns["a"]).astype(int), softmax(logs))
     assert posterior(model, ["b", "a"], evidence).to_numpy() == pytest.approx(wanted)
     given_a = posterior(model, ["b", "a"], evidence | {"a": "yes"}).to_numpy().reshape(3, 2)
-    assert given_a[:, 1] == pytest.approx(wanted[1::2] / wanted[1::2].sum()) and not given_a[:, 0].any()
+    assert given_a[:, 1] == pytest.approx(wanted[1::2] / wanted[1::2].sum())
+    assert not given_a[:, 0].any()
     both = posterior(model, ["x", "a"], evidence)
-    assert both["x"].tolist() == posterior(model, "x", evidence).tolist() and both["a", "no"] == pytest.approx(
-        wanted[::2].sum()
-    )
+    assert both["x"].tolist() == posterior(model, "x", evidence).tolist()
+    assert both["a", "no"] == pytest.approx(wanted[::2].sum())
     density = evidence_probability(model, evidence)
     assert (density.value, density.unit) == (pytest.approx(np.exp(logs).sum()), "density")
 
@@ -82,7 +83,8 @@ def test_joint_posteriors_and_several_measurements():
 def test_an_estimate_says_so():
     with pytest.warns(PgmStudyWarning, match="importance sampling, with standard errors"):
         found = posterior(mixed.curved(), "a", {"b": "v"})
-    assert not found.attrs["exact"] and 0 < found.attrs["stderr"] < 0.01
+    assert not found.attrs["exact"]
+    assert 0 < found.attrs["stderr"] < 0.01
 
 
 def test_gaussian_forecasts_and_conditional_densities():
@@ -119,12 +121,14 @@ def test_intervals_cover_in_a_large_table(target):
 def test_predict_gives_the_most_probable_state():
     rows = pd.DataFrame({"Nose": ["yes", "no"], "Headache": ["yes", None], "Sinus": "junk"}, index=[7, 3])
     found = predict(sinus_network(), rows, "Sinus")
-    assert found.to_dict() == {7: "yes", 3: "no"} and found.name == "Sinus"
+    assert found.to_dict() == {7: "yes", 3: "no"}
+    assert found.name == "Sinus"
     model = mixed.conditional_gaussian()
     data = sample(model, 50)
     assert predict(model, data, "b").tolist() == predict_proba(model, data, "b").idxmax(axis=1).tolist()
-    tied = MixedNetwork({"t": Table(("z", "a"), (), A([0.5, 0.5])), "x": Gaussian((), A([0.0]), A(1.0))})
-    assert predict(tied, data[:1], "t").tolist() == ["a"] and predict(model, data[:0], "x").empty
+    tied = MixedNetwork({"t": ProbabilityTable(("z", "a"), (), A([0.5, 0.5])), "x": Gaussian((), A([0.0]), A(1.0))})
+    assert predict(tied, data[:1], "t").tolist() == ["a"]
+    assert predict(model, data[:0], "x").empty
 
 
 def test_words_and_impossible_rows():
@@ -137,7 +141,7 @@ def test_words_and_impossible_rows():
     assert found.tolist() == predict(model, rows.assign(x=[1.5, None]), "y").tolist()
     with pytest.raises(DataError, match="finite number"):
         posterior(model, "y", {"x": "high"})
-    certain = MixedNetwork({"a": Table(("no", "yes"), (), A([0.0, 1])), "y": Gaussian((), A([0.0]), A(1.0))})
+    certain = MixedNetwork({"a": ProbabilityTable(("no", "yes"), (), A([0.0, 1])), "y": Gaussian((), A([0.0]), A(1.0))})
     for ask in (lambda: predict(certain, rows, "y"), lambda: posterior(certain, "y", {"a": "no"})):
         with pytest.raises(ImpossibleEvidenceError, match="a=no"):
             ask()
@@ -151,4 +155,5 @@ def test_what_needs_states_is_refused_by_name(model):
             ask(model, name)
     with pytest.raises(DataError, match="is a measurement"):
         predict_proba(model, sample(model, 2), name)
-    assert str(infer.parameter_count(model)).endswith("free parameters.") and "|" in infer.factorisation(model)
+    assert str(infer.parameter_count(model)).endswith("free parameters.")
+    assert "|" in infer.factorisation(model)

@@ -14,7 +14,8 @@ def test_several_targets_match_enumeration_and_their_own_columns_are_not_read(se
     table, targets = joint(model), ["v3", "v0"]
     rows = rows_with_gaps(table, 6, seed).set_axis(list("abcdef"))
     found = predict_proba(model, rows.assign(v3="nonsense"), targets)
-    assert found.columns.names == ["variable", "state"] and list(found.columns.unique("variable")) == targets
+    assert found.columns.names == ["variable", "state"]
+    assert list(found.columns.unique("variable")) == targets
     for label, row in rows.iterrows():
         weights = given(table, row.drop(targets).dropna().to_dict())
         for target in targets:

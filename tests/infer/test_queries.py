@@ -62,7 +62,8 @@ def test_information_gain_matches_enumeration(seed):
         return -(shares[shares > 0] * np.log2(shares[shares > 0])).sum()
 
     gains = next_observation(model, "v0", evidence)["information_gain"]
-    assert set(gains.index) == set(model.nodes) - {"v0", *evidence} and gains.is_monotonic_decreasing
+    assert set(gains.index) == set(model.nodes) - {"v0", *evidence}
+    assert gains.is_monotonic_decreasing
     for name, gain in gains.items():
         assert gain == pytest.approx(bits("v0") + bits(name) - bits("v0", name), abs=1e-10)
 
@@ -110,7 +111,8 @@ def test_missing_child_and_isolated_node():
     model = network(dict.fromkeys("ABCD", BINARY), {**tables, ("D",): [0.2, 0.8]})
     rows = pd.DataFrame({"B": [1.0, None], "C": [None, None], "A": ["not read", 0]}, index=[9, 2])
     found = predict_proba(model, rows, "A")
-    assert list(found.index) == [9, 2] and list(found[1]) == pytest.approx([8 / 9, 0.5])
+    assert list(found.index) == [9, 2]
+    assert list(found[1]) == pytest.approx([8 / 9, 0.5])
     assert list(posterior(model, "B")) == pytest.approx([0.55, 0.45])
 
 
@@ -146,7 +148,9 @@ def test_best_pair_is_not_the_pair_of_bests_and_equal_factors_count_twice():
 def test_impossible_evidence_names_only_the_conflict(ask):
     with pytest.raises(ImpossibleEvidenceError) as raised:
         ask(load_network("asia"), {"either": "no", "lung": "yes", "xray": "yes"})
-    assert "either=no" in str(raised.value) and "lung=yes" in str(raised.value) and "xray" not in str(raised.value)
+    assert "either=no" in str(raised.value)
+    assert "lung=yes" in str(raised.value)
+    assert "xray" not in str(raised.value)
 
 
 def test_bad_names_offer_the_nearest():
@@ -169,8 +173,11 @@ def test_unsound_tables_are_refused(values, cause):
 def test_cost_is_known_beforehand_and_a_query_past_the_budget_is_refused():
     model, evidence = load_network("alarm"), {"BP": "LOW"}
     cost = query_cost(model, "HYPOVOLEMIA", evidence)
-    assert cost.fits and cost.largest_table <= cost.total_cells < 2000 and cost.enumeration_cells > 10**15
-    assert "CO" in cost.order and not {"HYPOVOLEMIA", "BP"} & set(cost.order)
+    assert cost.fits
+    assert cost.largest_table <= cost.total_cells < 2000
+    assert cost.enumeration_cells > 10**15
+    assert "CO" in cost.order
+    assert not {"HYPOVOLEMIA", "BP"} & set(cost.order)
     assert posterior(model, "HYPOVOLEMIA", evidence, memory_budget=cost.memory_bytes).sum() == pytest.approx(1)
     with pytest.raises(TooLargeError, match=f"{cost.total_cells:.3g} table cells"):
         posterior(model, "HYPOVOLEMIA", evidence, memory_budget=cost.memory_bytes - 1)
@@ -193,7 +200,8 @@ def test_a_markov_network_past_the_budget_is_approximated_and_says_so():
         with pytest.warns(PgmStudyWarning, match="approximated by"):
             approximate = ask(memory_budget=16)
         exact = ask()
-        assert exact.attrs["exact"] and not approximate.attrs["exact"]
+        assert exact.attrs["exact"]
+        assert not approximate.attrs["exact"]
         if tolerance is None:
             approximate, exact, tolerance = approximate.astype(float).mean(), exact.astype(float).mean(), 0.05
         np.testing.assert_allclose(approximate, exact, atol=tolerance)

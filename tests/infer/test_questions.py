@@ -56,7 +56,8 @@ def test_setting_is_not_seeing():
     assert posterior(model, "Flu", {"Sinus": "yes"})["yes"] == pytest.approx(0.336066, abs=1e-6)
     assert posterior(model, "Flu", do={"Sinus": "yes"})["yes"] == pytest.approx(0.1)
     assert posterior(model, "Nose", do={"Sinus": "yes"})["yes"] == pytest.approx(0.8)
-    assert model.get_parents("Sinus") and len(model) == 5
+    assert model.get_parents("Sinus")
+    assert len(model) == 5
     # What could never be seen can still be set.
     assert posterior(load_network("asia"), "xray", {"lung": "yes"}, do={"either": "no"})["yes"] == pytest.approx(0.05)
 

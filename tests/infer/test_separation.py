@@ -39,7 +39,8 @@ def test_sinus_in_words():
 
 def test_undirected_chain():
     model = markov(dict.fromkeys("abc", (0, 1, 2)), [(["a", "b"], [1] * 9), (["b", "c"], [1] * 9)])
-    assert independence(model, "a", "c", "b") and independence(model, "a", "c").trail == ("a", "b", "c")
+    assert independence(model, "a", "c", "b")
+    assert independence(model, "a", "c").trail == ("a", "b", "c")
     assert factorisation(model) == "(1/Z) φ(a, b) φ(b, c)"
     assert parameter_count(model).free == 2 + 6 + 6  # as for the directed chain
 

@@ -17,9 +17,11 @@ def test_the_sinus_query_as_worked_by_hand():
     assert first.result.tolist() == pytest.approx([0.82, 0.18, 0.18, 0.82])
     assert second.result.to_dict() == pytest.approx({"no": 0.267, "yes": 0.683})
     assert str(last) == "Step 3. Multiply P(Flu) · f2(Flu), and divide by the total, 0.3086, to get P(Flu | Nose=yes)."
-    assert worked.posterior["yes"] == pytest.approx(0.221322, abs=1e-6) and worked.left_out == ("Headache",)
+    assert worked.posterior["yes"] == pytest.approx(0.221322, abs=1e-6)
+    assert worked.left_out == ("Headache",)
     ones = elimination_steps(sinus_network(), "Flu", NOSE, order=["Headache", "Sinus", "Allergy"])
-    assert ones.steps[0].result.tolist() == pytest.approx([1, 1]) and ones.left_out == ()
+    assert ones.steps[0].result.tolist() == pytest.approx([1, 1])
+    assert ones.left_out == ()
 
 
 @pytest.mark.parametrize("seed", range(6))

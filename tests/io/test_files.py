@@ -99,8 +99,8 @@ def test_the_stored_examples_of_version_1_load():
 
 def test_later_versions_are_refused_and_edited_names_are_kept():
     content = network_bytes(binned(), ".xml")
-    with pytest.raises(ModelError, match="version 2, from a newer pgmstudy"):
-        network_from_bytes(content.replace(b"pgmstudy 1", b"pgmstudy 2"))
+    with pytest.raises(ModelError, match="version 3, from a newer pgmstudy"):
+        network_from_bytes(content.replace(b"pgmstudy 2", b"pgmstudy 3"))
     assert network_from_bytes(content.replace(b">3<", b">high<")).states["grade é"] == [1, 2, "high"]
 
 

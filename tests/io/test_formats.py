@@ -174,7 +174,8 @@ def test_net_takes_counts_with_a_note_and_intervals_without_quotes():
     text = "net {} node D { states = ([0;1.5[ [1.5;3] );label = d; } potential (D) { data = ( 10 90 ); }"
     with pytest.warns(PgmStudyWarning, match="'D' do not sum to 1"):
         table = network_from_bytes(text.encode()).get_cpds("D")
-    assert table.values.tolist() == [0.1, 0.9] and table.state_names["D"] == ["[0;1.5[", "[1.5;3]"]
+    assert table.values.tolist() == [0.1, 0.9]
+    assert table.state_names["D"] == ["[0;1.5[", "[1.5;3]"]
     with pytest.raises(ModelError, match="sums to 0"):
         network_from_bytes(text.replace("10 90", "0 0").encode())
 

@@ -11,7 +11,9 @@ from pgmstudy import ModelError, PgmStudyError, load_network, load_structure, sa
 from pgmstudy.evaluate import log_likelihood
 from pgmstudy.io.models import regressions
 from pgmstudy.io.models.files import network_bytes, network_from_bytes, network_suffix
-from pgmstudy.networks.local import Gaussian, Table, Term
+from pgmstudy.local.gaussian import Gaussian
+from pgmstudy.local.table import ProbabilityTable
+from pgmstudy.local.terms import Term
 from pgmstudy.networks.mixed import MixedNetwork, as_mixed_network
 from tests import mixed
 from tests.mixed import A
@@ -33,7 +35,7 @@ def contents(model):
 
 def oddly_named():
     states = (1, "1", 2.5, False, ("a", 1), pd.Interval(-np.inf, 3.0), pd.Timestamp("2020-01-02"), ' é"\n')
-    table = Table(states, (), np.full(8, 1 / 8))
+    table = ProbabilityTable(states, (), np.full(8, 1 / 8))
     return MixedNetwork({0: table, ("t", 1): Gaussian((Term(0, 8),), np.arange(9) / 7 - 1e-300, A(0.1 + 0.2))})
 
 
@@ -67,14 +69,17 @@ def test_version_1_keeps_loading():
 )
 def test_the_gaussian_networks_have_their_published_sizes(name, size):
     model = load_network(name)
-    assert (len(model), len(model.edges)) == size and model.check_model()
+    assert (len(model), len(model.edges)) == size
+    assert model.check_model()
 
 
 def test_the_wheels_numbers_are_variances():
     """A marker of inbred wheat is nearly always 0 or 2, so one of mean m has a variance just under m (2 - m)."""
     markers = [cpd for cpd in load_network("magic-niab").cpds if cpd.variable[0] == "G" and not cpd.evidence]
     ratios = [cpd.std**2 / (cpd.beta[0] * (2 - cpd.beta[0])) for cpd in markers]
-    assert len(ratios) > 10 and min(ratios) > 0.85 and max(ratios) < 1.01
+    assert len(ratios) > 10
+    assert min(ratios) > 0.85
+    assert max(ratios) < 1.01
 
 
 def test_pgmpys_own_files_hold_variances(tmp_path):
@@ -96,7 +101,7 @@ def test_a_format_that_cannot_hold_the_model_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "newer pgmstudy"),
+        ('"version": 2', '"version": 3', "newer pgmstudy"),
         ('"MixedNetwork"', '"LinearGaussianBayesianNetwork"', "which it is not"),
         ('"pgmstudy network"', '"other"', "neither"),
         ("[10.0, 2.0]", "[10.0, NaN]", "finite"),

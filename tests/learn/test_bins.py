@@ -10,8 +10,7 @@ import pytest
 from pgmstudy import PgmStudyError, PgmStudyWarning, learn, read_table
 from pgmstudy.evaluate import associations
 from pgmstudy.infer import posterior
-from pgmstudy.tables.coding import code_table
-from pgmstudy.tables.prepared import prepare_table
+from tests.typed import cards, typed
 
 EDGE = [("age", "ill")]
 
@@ -29,23 +28,21 @@ def states(model):
 @pytest.mark.filterwarnings("ignore::pgmstudy.PgmStudyWarning")
 def test_ages_with_few_rows_for_each_are_binned_alike_by_separate_calls():
     data = ages(300)
-    graph = learn.learn_structure(data)
-    model = learn.fit_parameters(graph, data)
+    graph = learn.learn_structure(data, local="tables")
+    model = learn.fit_parameters(graph, data, local="tables")
     assert len(graph.edges) == 1 and posterior(model, "ill", {"age": 85})["yes"] > 0.9
-    assert states(model) == list(prepare_table(data).binned()["age"].cat.categories)
+    assert states(model) == list(typed(data).binned().frame["age"].cat.categories)
 
 
-@pytest.mark.parametrize(
-    ("n_values", "n_rows", "n_states", "said"),
-    [(20, 40, 20, ""), (21, 209, 4, "cut into 4 bins"), (21, 210, 21, "Taken as states"), (1001, 20_000, 4, "cut")],
-)
-def test_whole_numbers_are_states_unless_they_are_many_and_thinly_filled(n_values, n_rows, n_states, said):
+@pytest.mark.parametrize(("n_values", "n_rows", "n_states"), [(20, 40, 20), (21, 42, 4), (21, 21_000, 4)])
+def test_whole_numbers_are_states_unless_they_are_many(n_values, n_rows, n_states):
     values = np.arange(n_rows) % n_values
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        assert code_table(pd.DataFrame({"a": values, "b": values * 1.0})).cards.tolist() == [n_states] * 2
-    assert len(caught) == bool(said)
-    assert all(part in str(one.message) for one in caught for part in (said, "'a', 'b'", "bins="))
+        model = learn.fit_em([], pd.DataFrame({"a": values, "b": values * 1.0})).model
+    assert dict(model.get_cardinality()) == {"a": n_states, "b": n_states}
+    notes = [(one.message.args[0].kind, one.message.args[0].columns) for one in caught]
+    assert notes == ([("binned", ("a", "b"))] if n_states == 4 else [])
 
 
 def test_identifiers_are_named_and_stay_in_the_graph():
@@ -56,7 +53,7 @@ def test_identifiers_are_named_and_stay_in_the_graph():
 
 @pytest.mark.filterwarnings("error")
 def test_categoricals_declare_their_states_without_a_word():
-    assert code_table(pd.DataFrame({"id": range(50)}).astype("category")).cards.tolist() == [50]
+    assert len(learn.fit_parameters([], pd.DataFrame({"id": range(50)}).astype("category")).states["id"]) == 50
 
 
 LEARNERS = {
@@ -87,18 +84,17 @@ def test_cut_points_give_what_cutting_by_hand_gives(name):
 @pytest.mark.filterwarnings("error::pgmstudy.PgmStudyWarning")
 def test_a_number_bins_every_measurement_and_a_named_column_is_binned_whatever_its_type():
     data = ages(2000).assign(grade=np.arange(2000) % 6)
-    assert code_table(data, bins=3).cards.tolist() == [3, 2, 6]
+    assert cards(data, bins=3) == [3, 2, 6]
     bins = {"grade": np.array([-np.inf, 2, np.inf]), "age": np.int64(5)}
     for table in (data, data.astype("category"), data.astype(str)):
-        assert code_table(table, bins=bins).cards.tolist() == [5, 2, 2]
-        assert prepare_table(table, bins=bins).binned(bins).nunique().tolist() == [5, 2, 2]
+        assert cards(table, bins=bins) == [5, 2, 2]
     fitted = learn.fit_parameters(nx.DiGraph(EDGE), data, bins=bins)
     assert len(states(learn.fit_parameters(fitted, data, bins={"age": 2}))) == 2
 
 
 @pytest.mark.parametrize("bad", [[], [60, 40], [40, 40], [np.nan], [np.inf], ["old"], 1, 2.5, "3", None, 10**9])
 def test_bad_bins_are_refused_by_column(bad):
-    for use in (learn.learn_structure, prepare_table):
+    for use in (learn.learn_structure, typed):
         with pytest.raises(PgmStudyError, match="column 'age'"):
             use(ages(50), bins={"age": bad})
 
@@ -125,8 +121,7 @@ def test_tied_columns_keep_their_whole_numbers():
 
 def test_pima_and_marks(public_data):
     pima, marks = (read_table(public_data / "tables" / name) for name in ("pima.tsv.gz", "marks.csv.gz"))
-    with pytest.warns(PgmStudyWarning, match="cut into 4 bins"):
-        edges, graph = learn.edge_confidence(pima, 20), learn.learn_structure(marks)
+    edges, graph = learn.edge_confidence(pima, 20), learn.learn_structure(marks)
     glucose = next(name for name in pima if "glu" in name.lower())
     assert edges.set_index(["source", "target"]).loc[(glucose, pima.columns[-1]), "adjacency"] > 0.9
     assert len(graph.edges) >= 3

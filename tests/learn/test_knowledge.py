@@ -7,7 +7,7 @@ import pytest
 
 from pgmstudy import PgmStudyError
 from pgmstudy.learn import learn_structure
-from pgmstudy.learn.structure import METHODS
+from pgmstudy.learn.search import METHODS
 from tests.scoring import dag_scores, experiment, tangled_table
 
 

@@ -9,10 +9,14 @@ from pgmstudy import DataError, load_network, save_network
 from pgmstudy.engine.discrete import mixture
 from pgmstudy.evaluate import kl_divergence, log_likelihood
 from pgmstudy.infer import predict_proba
-from pgmstudy.learn.latent import latent_classes
+from pgmstudy.learn import learn_network
 
 SHARES = np.array([0.5, 0.3, 0.2])
 TABLES = np.random.default_rng(0).dirichlet(np.full(3, 0.6), (8, 3))  # columns x classes x states
+
+
+def latent_classes(rows, seed=0):
+    return learn_network(rows, "latent_classes", seed=seed)
 
 
 def drawn(n_rows, seed, missing=0.0):

@@ -96,7 +96,7 @@ def test_updating_equals_fitting_everything():
 
 def test_measurements_are_binned_and_the_model_bins_new_ones():
     with pytest.warns(PgmStudyWarning, match="continuous"):
-        model = fit_parameters([], pd.DataFrame({"x": np.arange(40) + 0.5}))
+        model = fit_parameters([], pd.DataFrame({"x": np.arange(40) + 0.5}), local="tables")
     assert model.get_cpds("x").state_names["x"] == ["(-inf, 10]", "(10, 20]", "(20, 30]", "(30, inf)"]
     assert log_likelihood(model, pd.DataFrame({"x": [-5, 10, 1e9]})).value == pytest.approx(np.log(0.25))
 

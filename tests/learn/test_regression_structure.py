@@ -8,8 +8,7 @@ import pytest
 from pgmstudy import PgmStudyError
 from pgmstudy.evaluate import compare_structures
 from pgmstudy.learn import edge_confidence, learn_structure
-from pgmstudy.learn.structure import METHODS, regression_graph
-from pgmstudy.tables.values import value_table
+from pgmstudy.learn.search import METHODS
 
 TRUTH = [("a", "c"), ("b", "c"), ("c", "d"), ("d", "e")]
 
@@ -90,13 +89,13 @@ def test_more_columns_than_rows():
 @pytest.mark.parametrize("method", METHODS)
 def test_a_few_rows_keep_their_types(method, n_rows):
     data = table(n_rows).assign(empty=np.nan, g=["x", "y"] * (n_rows // 2) + ["x"] * (n_rows % 2))
-    graph = regression_graph(value_table(data, measurements=[*"abcde", "empty"]), method, target="g")
+    graph = learn_structure(data, method, target="g", numeric=[*"abcde", "empty"])
     assert set(graph) == set(data) and set(graph.pred["empty"]) <= {"g"}
 
 
 def test_the_prior_for_sparse_graphs_keeps_chance_edges_out():
-    typed = value_table(pd.DataFrame(np.random.default_rng(0).normal(size=(200, 30))))
-    assert regression_graph(typed, "hill_climb").number_of_edges() <= 3  # plain BIC passes 2% of the 435 pairs
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 30)))
+    assert learn_structure(noise, "hill_climb").number_of_edges() <= 3  # plain BIC passes 2% of the 435 pairs
 
 
 def test_slopes_that_cancel_over_the_groups_are_found():

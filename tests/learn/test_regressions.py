@@ -9,13 +9,14 @@ from sklearn.linear_model import LogisticRegression
 from pgmstudy import DataError, PgmStudyError, load_network, read_table, save_network
 from pgmstudy.evaluate import conditional_log_likelihood, log_likelihood
 from pgmstudy.infer import predict_proba, sample
-from pgmstudy.learn import fit_parameters
-from pgmstudy.learn.regressions.learners import dense_network, spline_network
-from pgmstudy.learn.regressions.ridge import logistic_weights
-from pgmstudy.learn.regressions.training import Training
-from pgmstudy.networks.local import Logistic, Table
+from pgmstudy.learn import fit_parameters, learn_network
+from pgmstudy.local.logistic import Logistic
+from pgmstudy.local.regression import Design, SoftmaxRegression
+from pgmstudy.local.table import ProbabilityTable
+from pgmstudy.local.training import Training
 from pgmstudy.networks.mixed import as_mixed_network
-from pgmstudy.tables.values import value_table
+from pgmstudy.tables.schema import Schema
+from pgmstudy.tables.table import as_table
 
 
 def fitted(edges, data, **options):
@@ -90,7 +91,7 @@ def test_a_table_is_kept_for_an_interaction_and_a_regression_for_many_weak_paren
     data["xor"] = data["a"] ^ data["b"] ^ (rng.random(400) < 0.05)
     data["sum"] = rng.random(400) < expit(data[list("abcdefg")].sum(axis=1) - 3.5)
     models = fitted([(name, "xor") for name in "abc"] + [(name, "sum") for name in "abcdefg"], data)
-    assert (type(models["xor"]), type(models["sum"])) == (Table, Logistic)
+    assert (type(models["xor"]), type(models["sum"])) == (ProbabilityTable, Logistic)
 
 
 @pytest.mark.parametrize("n_states", [2, 4])
@@ -106,12 +107,15 @@ def test_with_many_rows_logistic_weights_are_the_most_likely(n_states):
 
 def test_penalties_shrink_noise_and_spare_a_signal():
     rng = np.random.default_rng(0)
-    rows = Training.of(value_table(pd.DataFrame(rng.normal(size=(300, 30)))), shrunk=True)
-    basis = rows.basis(rows.terms(range(30)))
-    noise = logistic_weights(basis, rng.integers(2, size=300), 2)
-    signal = logistic_weights(basis, (rng.random(300) < expit(basis.matrix[:, 1:].sum(axis=1))).astype(int), 2)
-    assert noise.size < 15 < 24 < signal.size
-    assert np.abs(np.diff(noise.weights[1:])).mean() < 0.1 < 0.5 < np.diff(signal.weights[1:]).mean() < 1.2
+    rows = Training.of(as_table(pd.DataFrame(rng.normal(size=(300, 30))), Schema()), shrunk=True)
+    design = Design.of(rows.terms(range(30)), rows)
+    noise = SoftmaxRegression(design).fit(rng.integers(2, size=300), 2)
+    labels = rng.random(300) < expit(design.matrix[:, 1:].sum(axis=1))
+    signal = SoftmaxRegression(design).fit(labels.astype(int), 2)
+    assert noise.degrees_of_freedom < 15
+    assert signal.degrees_of_freedom > 24
+    assert np.abs(np.diff(noise.coef[1:])).mean() < 0.1
+    assert 0.5 < np.diff(signal.coef[1:]).mean() < 1.2
 
 
 def test_cells_missing_at_random_do_not_bias_the_fit():
@@ -131,7 +135,7 @@ def test_splines_follow_a_line_and_a_bend(bend):
     data = pd.DataFrame(rng.normal(size=(6000, 3)), columns=list("abc"))
     chance = expit(data["a"] + bend * 1.5 * np.sin(2 * data["b"]))
     data["y"] = rng.random(6000) < chance
-    found = predict_proba(spline_network(value_table(data[:1500]), "y", 0), data[1500:], "y")[True]
+    found = predict_proba(learn_network(data[:1500], "spline_network", "y"), data[1500:], "y")[True]
     assert np.abs(found - chance[1500:]).mean() < 0.04
 
 
@@ -139,7 +143,7 @@ def test_an_empty_cell_predicts_only_in_a_column_that_the_table_has(tmp_path):
     rng = np.random.default_rng(0)
     data = pd.DataFrame({"x": rng.normal(size=3000), "z": rng.normal(size=3000), "y": rng.random(3000) < 0.5})
     data["x"] = data["x"].mask(rng.random(3000) < np.where(data["y"], 0.4, 0.1))
-    save_network(spline_network(value_table(data), "y", 0), tmp_path / "model.json")
+    save_network(learn_network(data, "spline_network", "y"), tmp_path / "model.json")
     model, rows = load_network(tmp_path / "model.json"), pd.DataFrame({"x": [np.nan, 0.0], "z": 0.0, "y": True})
     expected = [0.4 / 0.5, 0.6 / 1.5]
     assert predict_proba(model, rows, "y")[True].tolist() == pytest.approx(expected, abs=0.04)
@@ -151,7 +155,7 @@ def test_a_dense_network_of_more_columns_than_rows_beats_independence():
     rng = np.random.default_rng(0)
     data = pd.DataFrame(rng.normal(size=(530, 1)) + rng.normal(size=(530, 40)) / 2)
     independent = fit_parameters([], data[:30], local="regressions")
-    assert log_likelihood(dense_network(value_table(data[:30]), 0), data[30:]).value > (
+    assert log_likelihood(learn_network(data[:30], "dense_network"), data[30:]).value > (
         log_likelihood(independent, data[30:]).value + 15
     )
 

@@ -17,7 +17,7 @@ from pgmstudy.engine.discrete.structure import optimise
 from pgmstudy.evaluate import compare_structures, log_likelihood
 from pgmstudy.infer import sample
 from pgmstudy.learn import fit_parameters, learn_structure
-from pgmstudy.learn.structure import METHODS, SCORES
+from pgmstudy.learn.search import METHODS, SCORES
 from tests.dags import skeleton
 from tests.scoring import dag_scores, graph_score, tangled_table
 

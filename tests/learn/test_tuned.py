@@ -11,8 +11,14 @@ from pgmstudy.engine.discrete.counts import normalise
 from pgmstudy.engine.discrete.structure.scores import Score
 from pgmstudy.evaluate import log_likelihood
 from pgmstudy.infer import posterior
-from pgmstudy.learn import fit_parameters, learn_structure, tuned
-from pgmstudy.learn.tuned import choose_settings, tuned_network
+from pgmstudy.learn import fit_parameters, learn_network, learn_structure, tuned
+from pgmstudy.learn.tuned import choose_settings
+from pgmstudy.tables.knowledge import Knowledge
+from tests.typed import typed
+
+
+def tuned_network(rows, **keywords):
+    return learn_network(rows, "tuned", numeric=rows.select_dtypes(float).columns, **keywords)
 
 
 def sharp(n_rows, seed):
@@ -45,7 +51,7 @@ def test_it_beats_bic_with_add_one_on_sharp_tables():
 @pytest.mark.parametrize("turn", [1, -1])
 def test_a_score_that_overfits_is_not_chosen(monkeypatch, turn):
     monkeypatch.setattr(tuned, "SCORES", (Score("bdeu", 1e5), Score("bic"))[::turn])
-    assert choose_settings(sharp(600, 0), np.random.default_rng(0))[0] == Score("bic")
+    assert choose_settings(typed(sharp(600, 0)), Knowledge(), np.random.default_rng(0))[0] == Score("bic")
 
 
 def test_a_close_relation_gets_many_bins_in_any_unit():
@@ -57,12 +63,12 @@ def test_a_relation_between_halves_gets_two_bins():
     rng = np.random.default_rng(0)
     halves = rng.permutation(np.tile([-1, 1], 150))[:, None]
     rows = pd.DataFrame(halves * np.abs(rng.normal(size=(300, 12))))
-    assert choose_settings(rows, rng)[1] == 2
+    assert choose_settings(typed(rows), Knowledge(), rng)[1] == 2
 
 
 def test_fixed_bins_and_knowledge_hold_and_the_table_is_unchanged():
     rows, cut = measured(1000, 0.1), ("(-inf, 1]", "(1, inf)")
-    model = tuned_network(rows, {"y": cut}, required=[("z", "x")], tiers=[["y"], ["x"]], forbidden=[("y", "z")])
+    model = tuned_network(rows, bins={"y": [1]}, required=[("z", "x")], tiers=[["y"], ["x"]], forbidden=[("y", "z")])
     assert tuple(states(model, "y")) == cut
     assert {("z", "x"), ("y", "x")} <= set(model.edges) and not nx.has_path(model, "y", "z")
     assert not tuned_network(rows, max_parents=0).edges
@@ -87,7 +93,7 @@ def test_few_rows_and_idle_columns_give_a_model(n_rows):
 
 def test_bad_input_is_refused():
     with pytest.raises(DataError, match="Unknown column 'w'"):
-        tuned_network(measured(9, 1), {"w": ["(-inf, inf)"]})
+        tuned_network(measured(9, 1), bins={"w": 2})
     with pytest.raises(DataError, match="no rows"):
         tuned_network(measured(0, 1))
 

@@ -12,9 +12,11 @@ from matplotlib import pyplot
 
 from pgmstudy import compare, load_comparison
 from pgmstudy.cli.commands.compare import _show_and_save
+from pgmstudy.comparison.learners.catalogue import FOR_TEXT
 from pgmstudy.comparison.metrics import METRICS
-from pgmstudy.comparison.names import LABELS
 from pgmstudy.infer.methods import Sampled, method_note
+from pgmstudy.learn.registry import LEARNERS
+from pgmstudy.notes import Note, led_by
 from pgmstudy.plot import plot_calibration, plot_curves, plot_learning_curve, plot_scores
 from pgmstudy.plot.style import learner_colour
 from pgmstudy.report.cells import Score
@@ -64,12 +66,12 @@ def test_the_main_table_holds_the_scores_their_errors_and_verdicts(numbers):
     assert table.loc["least_squares", "log density"] == ""
 
 
-def test_a_report_on_numbers_leads_with_them_and_keeps_the_released_files(numbers):
+def test_a_report_on_numbers_leads_with_them(numbers):
     files = comparison_report(numbers).files()
     drawn = {Path(path).stem for path in files if path.endswith(".pdf")}
     leading = {"log_density", "conditional_log_density", "squared_error", "network_chow_liu", "edge_stability"}
     leading |= {"reliance"}
-    assert drawn == leading | {"log_likelihood", "conditional_log_likelihood", "classification_error", "calibration"}
+    assert drawn == leading | {"calibration"}
     unfolded = re.sub(r"(?s)<details>.*?</details>", "", files["report.html"].decode())
     assert unfolded.count("<img") == len(leading) and "only the learners that share the same bins" in unfolded
     assert "Brier" not in unfolded and "<td>chow_liu</td>" in unfolded and "Chow-Liu tree: the graph" in unfolded
@@ -87,7 +89,7 @@ def test_a_dense_graph_is_not_drawn_even_if_there_is_no_other(numbers):
         settings=numbers.settings | {"searches": []},
     )
     alone = replace(alone, margins=numbers.margins[alone.scores.index])
-    assert alone.winners == {"density": "dense_network"}
+    assert alone.recommended == {"density": "dense_network"}
     assert not [path for path in comparison_report(alone).files() if "network_" in path]
 
 
@@ -103,8 +105,11 @@ def test_typeset_tables_keep_names_as_text():
 
 
 def test_a_note_on_several_learners_is_one_line(numbers):
-    sampled = [f"{name}: {method_note(Sampled(error))}" for name, error in (("chow_liu", 0.5), ("dense_network", 0.02))]
-    notes = ("Of the table: one.", *sampled, "independent: Its own.")
+    sampled = [
+        led_by(name, method_note(Sampled(error)), [name])
+        for name, error in (("chow_liu", 0.5), ("dense_network", 0.02))
+    ]
+    notes = (Note("Of the table: one."), *sampled, led_by("independent", "Its own.", ["independent"]))
     assert brief_notes(replace(numbers, notes=notes)) == [
         "Of the table: one.",
         f"Chow-Liu tree and dense regression network: {method_note(Sampled(0.5))}",
@@ -129,7 +134,7 @@ def test_a_learner_has_one_name_and_colour_in_every_plot(numbers, name, shown):
 
 
 def test_learners_that_can_meet_differ_in_colour():
-    for_tables = [name for name in LABELS if name not in ("multinomial", "bernoulli", "bigrams", "nb_weighted")]
+    for_tables = list(LEARNERS)
     assert len(set(map(learner_colour, for_tables))) == len(for_tables)
 
 
@@ -144,14 +149,16 @@ def test_the_widest_table_fits_a_terminal(capsys, tmp_path, monkeypatch):
     rows = [
         (name, metric.goal, key, 12345 if metric.goal == "cost" else -12.3456, 0.05, 0.0, 0.1, "cannot be told apart")
         for key, metric in METRICS.items()
-        for name in LABELS
+        for name in (*LEARNERS, *FOR_TEXT)
     ]
     wide = replace(stored, scores=pd.DataFrame(rows, columns=stored.scores.columns))
     monkeypatch.setattr(type(wide), "save", lambda self, out: out)
     monkeypatch.setattr(type(wide), "__repr__", lambda self: "")
     _show_and_save(wide, tmp_path)
     lines = capsys.readouterr().out.splitlines()
-    assert max(len(line.rstrip()) for line in lines) <= 115 and sum("-12.3" in line for line in lines) == len(LABELS)
+    assert max(len(line.rstrip()) for line in lines) <= 115 and sum("-12.3" in line for line in lines) == len(
+        LEARNERS
+    ) + len(FOR_TEXT)
 
 
 def test_the_answer_is_out_before_the_figures_are_begun(tmp_path):

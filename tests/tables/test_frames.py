@@ -11,7 +11,7 @@ from pgmstudy import DataError, PgmStudyWarning, TooLargeError, load_network, re
 from pgmstudy.evaluate import log_likelihood
 from pgmstudy.infer import posterior, predict_proba
 from pgmstudy.learn import fit_parameters, learn_structure
-from pgmstudy.tables.prepared import prepare_table
+from tests.typed import typed
 
 pytestmark = pytest.mark.filterwarnings("ignore::pgmstudy.PgmStudyWarning")
 
@@ -21,6 +21,7 @@ SIZE = (LEVEL * 10 + RNG.uniform(0.1, 9.9, 240)).round(2)
 WORD = np.array(["a", "b", "c"])[LEVEL]
 GAPS = np.arange(240) % 17 == 0
 DAYS = pd.to_timedelta(LEVEL, unit="D")
+EPOCH = pd.Timestamp("1970-01-01")
 DATES = pd.Timestamp("2024-01-01") + DAYS
 
 
@@ -42,7 +43,7 @@ ALIKE = {
     "arrow booleans": (arrow(LEVEL > 0), FLAGS),
     "arrow dictionary": (arrow(WORD, lambda cells: cells.dictionary_encode()), WORDS),
     "arrow decimals": (arrow(SIZE, lambda cells: cells.cast(pa.decimal128(6, 2))), SIZES),
-    "arrow dates": (arrow(DATES.to_numpy(), lambda cells: cells.cast(pa.date32())), WORDS),
+    "arrow dates": (arrow(DATES.to_numpy(), lambda cells: cells.cast(pa.date32())), (DATES - EPOCH).days.where(~GAPS)),
     "nullable booleans": (FLAGS.astype("boolean"), FLAGS),
     "decimals": (objects([Decimal(str(size)) for size in SIZE]), SIZES),
     "decimals with NaN": (objects([Decimal(str(size)) for size in SIZE], np.nan), SIZES),
@@ -51,10 +52,10 @@ ALIKE = {
     "integers as objects": (objects(LEVEL.tolist(), pd.NA), WORDS),
     "half floats": (LEVEL.astype("float16") / 4, WORD),
     "sparse": (pd.arrays.SparseArray(LEVEL), WORD),
-    "dates": (DATES.where(~GAPS), WORDS),
-    "zoned dates": (DATES.tz_localize("UTC"), WORD),
-    "durations": (DAYS.where(~GAPS), WORDS),
-    "periods": (DATES.to_period("D"), WORD),
+    "dates": (DATES.where(~GAPS), (DATES - EPOCH).days.where(~GAPS)),
+    "zoned dates": (DATES.tz_localize("UTC"), (DATES - EPOCH).days),
+    "durations": (DAYS.where(~GAPS), DAYS.days.where(~GAPS)),
+    "periods": (DATES.to_period("D"), (DATES - EPOCH).days),
     "infinite states": (np.array([-np.inf, 0, np.inf])[LEVEL], WORD),
     "infinite measurements": (np.where(SIZE > 29, np.inf, np.where(SIZE < 1, -np.inf, SIZE)), SIZE),
     "1 and '1'": (objects([str(n) if at % 2 else n for at, n in enumerate(LEVEL.tolist())]), WORDS),
@@ -71,10 +72,11 @@ Y = np.where(RNG.random(240) < 0.1 + 0.4 * LEVEL, "yes", "no")
 def test_any_type_of_column_is_fitted_scored_and_saved_like_an_ordinary_one(kind, tmp_path):
     data, ordinary = (pd.DataFrame({"x": column, "y": Y}).set_axis(np.arange(240)[::-1]) for column in ALIKE[kind])
     assert len(learn_structure(data).edges) == 1
-    expected = fit_parameters([("x", "y")], ordinary)
-    assert prepare_table(data).continuous == prepare_table(ordinary).continuous
-    for table in (data, prepare_table(data).binned()):
-        model = fit_parameters([("x", "y")], table)
+    numeric = ["x"] if "date" in kind or kind in ("durations", "periods") else ()
+    expected = fit_parameters([("x", "y")], ordinary, local="tables", numeric=numeric)
+    assert typed(data).measurements == typed(ordinary, numeric=numeric).measurements
+    for table in (data, typed(data).binned().frame):
+        model = fit_parameters([("x", "y")], table, local="tables")
         save_network(model, tmp_path / "model.xml")
         for one in (model, load_network(tmp_path / "model.xml")):
             assert log_likelihood(one, data).value == pytest.approx(log_likelihood(expected, ordinary).value)
@@ -103,7 +105,7 @@ def test_a_stray_word_gets_the_note_that_a_file_gets(dtype, tmp_path):
     for read in (lambda: read_table(tmp_path / "table.csv"), lambda: learn_structure(data)):
         with pytest.warns(PgmStudyWarning, match=note):
             read()
-    assert prepare_table(data).notes[0].startswith(note)
+    assert typed(data).notes[0].startswith(note)
 
 
 def test_a_refusal_names_the_stray_word_behind_it():
@@ -112,23 +114,18 @@ def test_a_refusal_names_the_stray_word_behind_it():
 
 
 def test_numbers_held_as_text_are_pointed_out():
-    assert "holds numbers as text" in prepare_table(pd.DataFrame({"x": SIZE.astype(str), "y": Y})).notes[0]
+    assert "holds numbers as text" in typed(pd.DataFrame({"x": SIZE.astype(str), "y": Y})).notes[0]
 
 
 def test_a_narrow_integer_is_no_row_numbering():
     data = pd.DataFrame({"x": np.arange(-120, 120, 8, dtype="int8"), "n": np.arange(30, dtype="int8")})
-    assert list(prepare_table(data).data) == ["x"]
-
-
-def test_many_dates_are_left_out_as_dates():
-    prepared = prepare_table(pd.DataFrame({"day": pd.date_range("2024", periods=240), "y": Y}))
-    assert list(prepared.data) == ["y"] and "240 different dates" in prepared.notes[0]
+    assert typed(data).names == ("x",)
 
 
 @pytest.mark.parametrize("column", [[[1], [2]], [1j, 2j], pd.Categorical([1, "1"])])
 def test_what_cannot_be_states_is_refused_by_name(column):
     data = pd.DataFrame({"x": column, "y": ["a", "b"]})
-    for use in (learn_structure, lambda data: prepare_table(data, keep=["x"])):
+    for use in (learn_structure, lambda data: typed(data, keep=["x"])):
         with pytest.raises(DataError, match="Column 'x'"):
             use(data)
 
@@ -137,6 +134,6 @@ def test_what_cannot_be_states_is_refused_by_name(column):
 def test_a_whole_number_too_large_for_a_float(sign):
     huge = sign * 10**400
     few = pd.DataFrame({"a": pd.Series([1, huge] * 5, dtype=object)})
-    assert list(prepare_table(few).data["a"]) == [1, huge] * 5
+    assert list(typed(few).frame["a"]) == [1, huge] * 5
     many = pd.DataFrame({"a": pd.Series([*np.arange(20) + 0.5, huge], dtype=object)})
-    assert prepare_table(many).data["a"].iloc[-1] == sign * np.inf
+    assert typed(many).columns["a"].numbers[-1] == sign * np.inf

@@ -4,8 +4,8 @@ import pytest
 
 from pgmstudy import DataError, TooLargeError
 from pgmstudy.tables.bins import learn_bins, upper_edges
-from pgmstudy.tables.coding import code_table, encode_column
-from pgmstudy.tables.prepared import prepare_table
+from pgmstudy.tables.cells import encode_column
+from tests.typed import cards, typed
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -35,15 +35,16 @@ def test_each_kind_of_column():
             "genotype": rng.choice(["AA", "Aa", "aa"], 100),
         }
     )
-    prepared = prepare_table(data)
-    assert list(prepared.data.columns) == list(data.columns[4:]) and prepared.continuous == ("age", "weight")
-    assert prepared.binned().nunique().tolist() == [3, 4, 4, 3, 2, 3]
-    assert sum("left out" in note for note in prepared.notes) == 4
-    assert prepare_table(data, categorical=["age"]).continuous == ("weight",)
+    prepared = typed(data)
+    assert prepared.names == tuple(data.columns[4:])
+    assert prepared.measurements == ("age", "weight")
+    assert prepared.binned().frame.nunique().tolist() == [3, 4, 4, 3, 2, 3]
+    assert sum(note.kind == "left_out" for note in prepared.notes) == 4
+    assert typed(data, categorical=["age"]).measurements == ("weight",)
 
 
 def test_duplicate_columns_and_too_many_states_are_refused():
     with pytest.raises(DataError, match="more than one column named 'a'"):
-        code_table(pd.DataFrame([[1, 2]], columns=["a", "a"]))
+        cards(pd.DataFrame([[1, 2]], columns=["a", "a"]))
     with pytest.raises(TooLargeError, match="1,001 different values; the limit is 1,000"):
-        code_table(pd.DataFrame({"a": [f"v{n}" for n in range(1001)]}))
+        cards(pd.DataFrame({"a": [f"v{n}" for n in range(1001)]}))

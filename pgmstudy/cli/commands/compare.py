@@ -77,6 +77,7 @@ def compare(
     counts: options.Counts = None,
     ignore: options.Ignore = None,
     categorical: options.Categorical = None,
+    numeric: options.Numeric = None,
     states: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN=A,B", help="Declare all of a column's states. Repeatable.")
     ] = None,
@@ -91,7 +92,7 @@ def compare(
     max_parents: MaxParents = None,
     curves: Annotated[
         bool, typer.Option(help="Draw learning curves, which take more fits and show whether more rows would help.")
-    ] = True,
+    ] = False,
     no_header: options.NoHeader = False,
     missing: options.Missing = None,
     decimal: options.Decimal = None,
@@ -149,6 +150,7 @@ def compare(
                 test=test_table,
                 ignore=columns_named(ignore, table.columns),
                 categorical=columns_named(categorical, table.columns),
+                numeric=columns_named(numeric, table.columns),
                 bins=bins,
                 score=score,
                 pseudo_count=pseudo_count,
@@ -204,21 +206,23 @@ def report(
 def _own_learners(paths: dict[str, list[str]], encoding: str | None) -> dict[str, Any]:
     import networkx as nx
 
-    from pgmstudy.comparison.learners.catalogue import BUILT_IN
     from pgmstudy.io.graphs import load_structure
     from pgmstudy.io.models.files import load_network
     from pgmstudy.io.sources import unless_unicode
     from pgmstudy.io.tables.reading import read_table
+    from pgmstudy.learn.registry import LEARNERS
     from pgmstudy.networks.graphs import has_tables
+    from pgmstudy.networks.memory import provenance_of, with_provenance
 
     own: dict[str, Any] = {}
     readers: dict[str, Any] = {"graph": load_structure, "model": load_network, "outside": read_table}
     for kind, path in [(key, path) for key, listed in paths.items() for path in listed]:
         learner = readers[kind](path, encoding=unless_unicode(path, encoding))
         if kind == "graph" and has_tables(learner):
-            learner = (nx.DiGraph if learner.is_directed() else nx.Graph)(list(learner.edges()))
+            graph = (nx.DiGraph if learner.is_directed() else nx.Graph)(list(learner.edges()))
+            learner = with_provenance(graph, provenance_of(learner))
         name = Path(path).name.split(".")[0] or kind
-        while name in own or name in BUILT_IN:
+        while name in own or name in LEARNERS:
             name += f"_{kind}"
         own[name] = learner
     return own

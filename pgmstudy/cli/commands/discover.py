@@ -46,6 +46,7 @@ def discover(
     counts: options.Counts = None,
     ignore: options.Ignore = None,
     categorical: options.Categorical = None,
+    numeric: options.Numeric = None,
     bins: Annotated[
         int | None,
         typer.Option(min=2, max=100, help="Cut measurements into this many bins, in place of using regressions."),
@@ -78,6 +79,7 @@ def discover(
                 interventions=None if interventions is None else column_named(interventions, raw.columns),
                 ignore=columns_named(ignore, raw.columns),
                 categorical=columns_named(categorical, raw.columns),
+                numeric=columns_named(numeric, raw.columns),
                 counts=None if counts is None else column_named(counts, raw.columns),
                 bins=bins,
                 seed=seed,

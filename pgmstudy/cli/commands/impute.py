@@ -30,6 +30,7 @@ def impute(
             "since the most probable fill understates spread.",
         ),
     ] = None,
+    unseen: asking.Unseen = "error",
     out: asking.OutFile = None,
     overwrite: asking.Overwrite = False,
     no_header: options.NoHeader = False,
@@ -41,7 +42,7 @@ def impute(
 ) -> None:
     """Write the table as CSV, with each missing cell given its most probable state or its mean.
 
-    Every other cell stays as it was written. So does a value that the model has no state for, with a note.
+    Every other cell stays as it was written.
     """
     asking.require_new(out, overwrite)
 
@@ -58,8 +59,9 @@ def impute(
     )
     network = as_any_network(loaded)
     table, as_written = read_both_ways(loaded, network, read, missing, [])
-    gaps, modelled = table.isna(), list(network.columns_in(table).values())
-    found = infer.impute(loaded, table, draws=draws, seed=seed, unseen="ignore")
+    gaps = table.isna()
+    modelled = list(network.columns_in(table).values())
+    found = infer.impute(loaded, table, draws=draws, seed=seed, unseen=unseen)
     if unfilled := [name for name in table.columns if name not in modelled and gaps[name].any()]:
         note(f"Not in the model, so their gaps stay: {listing(unfilled)}.")
     gaps = gaps[modelled]

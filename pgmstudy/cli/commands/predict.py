@@ -37,6 +37,7 @@ def predict(
         typer.Option(metavar="VARIABLE", help="The variable to predict. Repeatable. A text classifier knows its own."),
     ] = None,
     text: TextColumn = None,
+    unseen: asking.Unseen = "error",
     out: asking.OutFile = None,
     overwrite: asking.Overwrite = False,
     no_header: options.NoHeader = False,
@@ -48,8 +49,6 @@ def predict(
     """Write each row as CSV with its most probable label and every state's probability.
 
     A measurement gets its mean and the ends of a 95% interval. A binned one also gets its mean.
-
-    A value that the model has no state for counts as missing, with a note.
     """
     asking.require_new(out, overwrite)
 
@@ -61,10 +60,11 @@ def predict(
         read_table, data, header=not no_header, missing=missing, decimal=decimal, sheet=sheet, encoding=encoding
     )
     if (classifier := text_classifier(model, text)) is None:
-        as_written, found = _by_network(model, read, target, missing, encoding)
+        as_written, found = _by_network(model, read, target, missing, encoding, unseen)
     else:
         as_written = read(text=True)
-        name, texts = text_target(classifier, target), as_written[text_column(classifier, as_written, text)]
+        name = text_target(classifier, target)
+        texts = as_written[text_column(classifier, as_written, text)]
         if n_empty := int(texts.isna().sum()):
             note(f"Rows without a text, which are labelled as an empty one: {n_empty:,}.")
         found = [_labelled(name, pd.DataFrame(classifier.predict_proba(texts), columns=classifier.classes_))]
@@ -111,7 +111,7 @@ def text_column(classifier: "TextNaiveBayes", table: "pd.DataFrame", text: str |
 
 
 def _by_network(
-    model: str, read: Reader, target: list[str] | None, missing: list[str] | None, encoding: str | None
+    model: str, read: Reader, target: list[str] | None, missing: list[str] | None, encoding: str | None, unseen: str
 ) -> "tuple[pd.DataFrame, list[pd.DataFrame]]":
     """The table as it is written, and for each target the columns to write."""
     import numpy as np
@@ -121,28 +121,30 @@ def _by_network(
     from pgmstudy.infer.queries import predict_proba
     from pgmstudy.io.models.files import load_network
     from pgmstudy.io.sources import unless_unicode
+    from pgmstudy.networks.memory import ranges_of
     from pgmstudy.networks.regressions import as_any_network
-    from pgmstudy.networks.spreads import spreads_of
-    from pgmstudy.tables.coding import state_index
+    from pgmstudy.tables.cells import state_index
 
     loaded = load_network(model, encoding=unless_unicode(model, encoding))
-    network, spreads = as_any_network(loaded), spreads_of(loaded)
+    network = as_any_network(loaded)
+    ranges = ranges_of(loaded)
     if not (targets := list(dict.fromkeys(columns_named(target, network.names)))):
         raise typer.BadParameter(f"Name the variable to predict: {listing(network.names)}.", param_hint="--target")
     table, as_written = read_both_ways(loaded, network, read, missing, targets)
     positions = dict(zip(targets, network.positions(targets), strict=True))
     given = [column for variable, column in network.columns_in(table).items() if variable in positions.values()]
-    features, found = table.drop(columns=given), {}
+    features = table.drop(columns=given)
+    found = {}
     if states := {name: network.states[variable] for name, variable in positions.items() if network.states[variable]}:
-        joined = predict_proba(loaded, features, list(states), unseen="ignore")
+        joined = predict_proba(loaded, features, list(states), unseen=unseen)
         tables = np.split(joined.to_numpy(), np.cumsum([len(own) for own in states.values()])[:-1], axis=1)
         for (name, own), values in zip(states.items(), tables, strict=True):
             found[name] = _labelled(name, pd.DataFrame(values, columns=state_index(own)))
-            if name in spreads:
-                found[name][f"mean {name}"] = values @ spreads[name].bin_means(own)
+            if name in ranges:
+                found[name][f"mean {name}"] = ranges[name].dated(values @ ranges[name].bin_means(own))
     for name in (name for name in targets if name not in states):
         headings = [f"predicted {name}", f"{name} 2.5%", f"{name} 97.5%"]
-        found[name] = possible_forecasts(loaded, features, name, unseen="ignore").set_axis(headings, axis=1)
+        found[name] = possible_forecasts(loaded, features, name, unseen=unseen).set_axis(headings, axis=1)
     return as_written, [found[name] for name in targets]
 
 

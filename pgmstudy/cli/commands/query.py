@@ -117,14 +117,14 @@ def _show_bins(model: Any, evidence: dict[Hashable, Any], do: dict[Hashable, Any
     from pgmstudy.infer.questions import given_numbers, warn_if_far
     from pgmstudy.networks.regressions import as_any_network
     from pgmstudy.tables.cells import state_codes
-    from pgmstudy.tables.states import plain
 
     network = as_any_network(model)
     numbers = given_numbers(network, evidence, do)
     for variable, number in numbers.items():
         if states := network.states[variable]:
             (code,) = state_codes([number], states, "The number")
-            say(f"{network.names[variable]}={plain(number)} is in the bin {states[code]}.")
+            name = network.names[variable]
+            say(f"{name}={(evidence | do)[name]} is in the bin {states[code]}.")
     if warn:
         warn_if_far(model, network, numbers)
 
@@ -136,6 +136,7 @@ def _show_posteriors(answer: "pd.Series", network: Any) -> None:
 
     from pgmstudy.infer.mixed.summaries import STATISTICS
     from pgmstudy.networks.graphs import states_of
+    from pgmstudy.networks.memory import ranges_of
 
     if answer.name == "probability":
         return show_table(answer.to_frame())
@@ -146,9 +147,15 @@ def _show_posteriors(answer: "pd.Series", network: Any) -> None:
     if not measured.all():
         show_table(answer[~measured].to_frame("probability"))
     if measured.any():
-        numbers, statistics = answer[measured], len(STATISTICS)
-        names = numbers.index.get_level_values("variable")[::statistics]
-        show_table(pd.DataFrame(numbers.to_numpy().reshape(-1, statistics), names, list(STATISTICS)))
+        numbers = answer[measured]
+        names = numbers.index.get_level_values("variable")[:: len(STATISTICS)]
+        table = pd.DataFrame(numbers.to_numpy().reshape(len(names), -1), names, list(STATISTICS))
+        dated = {name: own for name, own in ranges_of(network).items() if own.dates and name in names}
+        if len(dated) < len(names):
+            show_table(table[~names.isin(dated)])
+        for name, own in dated.items():
+            row = table[names.isin([name])]
+            show_table(row.map(own.shown).assign(sd=f"{row['sd'].iloc[0]:.4g} days"))
 
 
 def _costs(texts: list[str] | None, network: Any) -> dict[Hashable, float] | None:

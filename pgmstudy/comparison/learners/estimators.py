@@ -1,31 +1,35 @@
-"""scikit-learn's classifiers as learners."""
+"""scikit-learn's classifiers and regressors as learners."""
 
+import math
 import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 from sklearn.base import clone, is_regressor
-from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import MinMaxScaler, StandardScaler
-from sklearn.utils import get_tags
 
-from pgmstudy.comparison.learners.learner import Learner, Options, Train
-from pgmstudy.comparison.learners.regressors import FittedRegressor, fit_regressor
+from pgmstudy.comparison.learners.contender import Contender
+from pgmstudy.comparison.metrics import INTERVAL_LEVEL
 from pgmstudy.comparison.rows import Rows, View
 from pgmstudy.engine.discrete.factor_graph import log_of
 from pgmstudy.errors import PgmStudyWarning
+from pgmstudy.learn.estimators import after_encoding, known_outcomes
+from pgmstudy.learn.learner import Task
 from pgmstudy.models.classifier import ScoringClassifier
-from pgmstudy.models.encoding import TableEncoder
-from pgmstudy.tables.coding import Name, encode_column
+from pgmstudy.notes import as_note, warn
+from pgmstudy.tables.cells import as_numbers, encode_column, state_index
+from pgmstudy.tables.scales import Grid, log_normal_mass
+from pgmstudy.tables.states import Name
+
+Fit = Callable[[Rows, Task], Any]
+"""Gives an estimator of the task's first target."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +37,7 @@ class FittedClassifiers:
     """A classifier for each target, with the target's states and the number of its training rows."""
 
     by_target: Mapping[Name, tuple[Any, pd.Index, int]]
-    features: Any  # a list of columns, or the one with the text
+    text: Name | None  # the one column that they read, if they classify texts
 
     @property
     def model(self) -> Any:
@@ -46,7 +50,8 @@ class FittedClassifiers:
 
     def log_probabilities(self, data: pd.DataFrame, target: Name) -> pd.DataFrame:
         classifier, states, n_rows = self.by_target[target]
-        features, seen = _features(data, self.features), encode_column(pd.Series(classifier.classes_), list(states))
+        features = _features(data, tuple(self.by_target), self.text)
+        seen = encode_column(pd.Series(classifier.classes_), list(states))
         # As a pseudo-count would, give a class that the training rows lack the share of one row.
         logs = np.full((len(data), len(states)), -np.log(n_rows + len(states) - len(seen)))
         if isinstance(classifier, ScoringClassifier):
@@ -58,19 +63,49 @@ class FittedClassifiers:
         return pd.DataFrame(logs, data.index, states)
 
 
-def estimator_learner(estimator: Any, is_text: bool) -> Learner:
+@dataclass(frozen=True, eq=False)
+class FittedRegressor:
+    """Its errors are taken to be normal, with one standard deviation for all rows."""
+
+    model: Any
+    deviation: float
+    grid: Grid
+
+    def forecast_numbers(self, data: pd.DataFrame, target: Name) -> pd.DataFrame:
+        mean = np.ravel(self.model.predict(_features(data, (target,))))
+        reach = ndtri((1 + INTERVAL_LEVEL) / 2) * self.deviation
+        return pd.DataFrame({"mean": mean, "lower": mean - reach, "upper": mean + reach}, data.index)
+
+    def conditional_log_density(self, data: pd.DataFrame, target: Name) -> np.ndarray:
+        mean = self.forecast_numbers(data, target)["mean"].to_numpy()
+        low, high = self.grid.cells(as_numbers(data[target]).to_numpy(float, na_value=np.nan))
+        return log_normal_mass((low - mean) / self.deviation, (high - mean) / self.deviation) - math.log(self.grid.step)
+
+
+def table_contender(estimator: Any) -> Contender:
     """A pipeline gets the raw columns and ours the typed ones. Any other gets them encoded, imputed and scaled."""
-    parts = [estimator, *estimator.get_params().values()]
-    is_pipeline, is_ours = (any(isinstance(part, kind) for part in parts) for kind in (Pipeline, ScoringClassifier))
-    if not (is_pipeline or is_ours):
-        scaler = MinMaxScaler(clip=True) if get_tags(estimator).input_tags.positive_only else StandardScaler()
-        imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
-        estimator = make_pipeline(*([TfidfVectorizer()] if is_text else [TableEncoder(), imputer, scaler]), estimator)
-    view: View = "raw" if is_pipeline or is_text else "typed"
+    view: View = "raw" if _holds(estimator, Pipeline) else "typed"
+    if not _holds(estimator, Pipeline | ScoringClassifier):
+        estimator = after_encoding(estimator)
+    fit = partial(_fit_clone, estimator, view, None)
     if is_regressor(estimator):
-        return Learner(partial(fit_regressor, partial(_fit_clone, estimator), view), view, 1, 1, for_numbers=True)
-    fit = partial(fit_each_target, partial(_fit_clone, estimator), view)
-    return Learner(fit, view, fewest_targets=1)
+        return Contender(partial(_fit_regressor, fit, view), view, fewest_targets=1, most_targets=1, for_numbers=True)
+    return Contender(partial(_fit_classifiers, fit, None), view, fewest_targets=1)
+
+
+def text_contender(classifier: Any, text: Name) -> Contender:
+    """A pipeline and ours get the texts, and any other their TF-IDF."""
+    if not _holds(classifier, Pipeline | ScoringClassifier):
+        classifier = make_pipeline(TfidfVectorizer(), classifier)
+    fit = partial(_fit_clone, classifier, "raw", text)
+    return Contender(partial(_fit_classifiers, fit, text), "raw", fewest_targets=1)
+
+
+def fit_estimators(fit: Fit, view: View, train: Rows, task: Task) -> FittedClassifiers | FittedRegressor:
+    """For a learner that can predict a number as well as states."""
+    if task.predicts_a_number(train.table):
+        return _fit_regressor(fit, view, train, task)
+    return _fit_classifiers(fit, None, train, task)
 
 
 def seeded_clone(estimator: Any, seed: int) -> Any:
@@ -80,59 +115,50 @@ def seeded_clone(estimator: Any, seed: int) -> Any:
     return clone(estimator).set_params(**dict.fromkeys(unset, seed % 2**32))
 
 
-def fit_each_target(fit: Train, view: View, train: Rows, options: Options, seed: int) -> FittedClassifiers:
-    table, by_target = getattr(train, view), {}
-    features = [name for name in table if name not in options.targets] if options.text is None else options.text
-    for target in options.targets:
-        states, codes = train.binned[target].cat.categories, train.binned[target].cat.codes.to_numpy()
-        labels = states if states.inferred_type in ("string", "integer", "boolean") else states.map(str)
-        outcomes = pd.Series(np.array(labels.tolist())[codes[codes >= 0]], table.index[codes >= 0], name=target)
-        by_target[target] = fit(_features(table, features)[codes >= 0], outcomes, seed), states, len(outcomes)
-    return FittedClassifiers(by_target, features)
+def _holds(estimator: Any, kind: Any) -> bool:
+    return any(isinstance(part, kind) for part in (estimator, *estimator.get_params().values()))
 
 
-def boosted_trees(train: Rows, options: Options, seed: int) -> FittedClassifiers | FittedRegressor:
-    if options.numeric_target:
-        return fit_regressor(_boosted_regressor, "typed", train, options, seed)
-    return fit_each_target(_boosted_classifier, "typed", train, options, seed)
+def _fit_classifiers(fit: Fit, text: Name | None, train: Rows, task: Task) -> FittedClassifiers:
+    """The bins of a numeric target are its classes."""
+    if bins := {name: own for name, own in train.bins.items() if name in task.targets}:
+        train = replace(train, whole=train.whole.binned(bins), bins={})
+    by_target = {}
+    for target in task.targets:
+        others = (name for name in task.targets if name != target)
+        classifier = fit(train, replace(task, targets=(target, *others)))
+        column = train.table.columns[target]
+        by_target[target] = classifier, state_index(column.states), int(np.isfinite(column.values).sum())
+    return FittedClassifiers(by_target, text)
 
 
-def _boosted_classifier(features: pd.DataFrame, labels: pd.Series, seed: int) -> Any:
-    """Early stopping holds out a tenth of each class, so a class of one row is left out."""
-    kept = labels.duplicated(keep=False).to_numpy()
-    n_classes = labels[kept].nunique()
-    if n_classes < 2 or features.empty:
-        return DummyClassifier().fit(features, labels)
-    return _boosted(HistGradientBoostingClassifier, features[kept], labels[kept], n_classes, seed)
+def _fit_regressor(fit: Fit, view: View, train: Rows, task: Task) -> FittedRegressor:
+    """The size of its errors comes from a second fit, without a quarter of the rows."""
+    known, outcomes = known_outcomes(train.table, task.target)
+    train = train.take(known)
+    aside = np.random.default_rng(task.seed).permutation(len(train)) % 4 == 0
+    features = _features(getattr(train.take(aside), view), task.targets)
+    errors = outcomes[aside] - np.ravel(fit(train.take(~aside), task).predict(features))
+    grid = train.recording(task.target)[0]
+    deviation = max(math.sqrt(np.square(errors).mean()), grid.step / math.sqrt(12))
+    return FittedRegressor(fit(train, task), deviation, grid)
 
 
-def _boosted_regressor(features: pd.DataFrame, outcomes: pd.Series, seed: int) -> Any:
-    if len(outcomes) < 2 or features.empty:
-        return DummyRegressor().fit(features, outcomes)
-    return _boosted(HistGradientBoostingRegressor, features, outcomes, 1, seed)
+def _features(rows: pd.DataFrame, targets: tuple[Name, ...], text: Name | None = None) -> Any:
+    if text is None:
+        return rows.drop(columns=list(targets), errors="ignore")
+    return rows[text].astype(object).fillna("").map(str)
 
 
-def _boosted(kind: Any, features: pd.DataFrame, outcomes: pd.Series, fewest_held_out: int, seed: int) -> Any:
-    features = features.loc[:, features.notna().any() | (features.dtypes == "category")]  # it cannot bin no numbers
-    trees = kind(
-        max_iter=500,
-        early_stopping=True,
-        validation_fraction=int(max(len(outcomes) // 10, fewest_held_out)),
-        categorical_features=np.flatnonzero(TableEncoder().fit(features).variables_.cards <= 255),
-        random_state=seed % 2**32,
-    )
-    return make_pipeline(TableEncoder(indicators=False), trees).fit(features, outcomes)
-
-
-def _features(table: pd.DataFrame, columns: Any) -> Any:
-    return table[columns] if isinstance(columns, list) else table[columns].astype(object).fillna("").map(str)
-
-
-def _fit_clone(estimator: Any, features: Any, labels: pd.Series, seed: int) -> Any:
+def _fit_clone(estimator: Any, view: View, text: Name | None, train: Rows, task: Task) -> Any:
+    known, outcomes = known_outcomes(train.table, task.target)
+    features = _features(getattr(train, view), task.targets, text)[known]
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        fitted = seeded_clone(estimator, seed).fit(features, labels)
+        fitted = seeded_clone(estimator, task.seed).fit(features, outcomes)
     for warning in caught:
-        if issubclass(warning.category, ConvergenceWarning | PgmStudyWarning):
-            warnings.warn(str(warning.message).splitlines()[0], PgmStudyWarning, stacklevel=1)
+        if issubclass(warning.category, PgmStudyWarning):
+            warn(as_note(warning.message))
+        elif issubclass(warning.category, ConvergenceWarning):
+            warn(str(warning.message).splitlines()[0])
     return fitted

@@ -1,7 +1,7 @@
 """Graphs and pgmpy models, as things that meet the protocols."""
 
-import warnings
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,25 +9,25 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from pgmstudy.comparison.learners.learner import Options
-from pgmstudy.comparison.rows import Rows, View
+from pgmstudy.comparison.rows import Rows
 from pgmstudy.engine.discrete.factor_graph import log_of
 from pgmstudy.engine.search.orient import nearest_dag
-from pgmstudy.errors import ModelError, PgmStudyWarning, listing
+from pgmstudy.errors import ModelError, listing
 from pgmstudy.estimate import Estimate
 from pgmstudy.evaluate.likelihood import log_likelihood
-from pgmstudy.infer.logs import log_posteriors
-from pgmstudy.infer.numbers import conditional_log_density, forecast_numbers
+from pgmstudy.infer.predictions import conditional_log_density, forecast_numbers, log_posteriors
 from pgmstudy.learn.averaging import ModelAverage
-from pgmstudy.learn.parameters import fit_em
+from pgmstudy.learn.learner import Task
+from pgmstudy.learn.registry import with_tables
+from pgmstudy.local.protocol import no_sharper_than
 from pgmstudy.networks.graphs import Structure, as_digraph, has_regressions, has_tables, states_of
-from pgmstudy.networks.local import Gaussian
-from pgmstudy.networks.mixed import MixedNetwork, as_mixed_network, plainest
+from pgmstudy.networks.memory import provenance_of, with_provenance
+from pgmstudy.networks.mixed import MixedNetwork, as_mixed_network
 from pgmstudy.networks.patterns import MixedGraph, as_mixed
+from pgmstudy.notes import warn
 from pgmstudy.protocols import GivesDensity, GivesGraph, GivesNumbers, GivesPredictions
-from pgmstudy.tables.coding import Name
-
-_EM_TOLERANCE = 1e-5  # nats per row: far below any difference that a comparison can resolve
+from pgmstudy.tables.bins import upper_edges
+from pgmstudy.tables.states import Name, State
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,18 @@ class FittedNetwork:
     @property
     def scored(self) -> Any:
         return self.model
+
+    def bins_of(self, measurements: Sequence[Name]) -> dict[Name, tuple[State, ...]]:
+        """Empty if it takes the measurements as numbers. It must bin all of them or none, or no score would compare."""
+        states = {name: own for name, own in states_of(self.model).items() if name in measurements}
+        if unbinned := [name for name, own in states.items() if own and upper_edges(own) is None]:
+            raise ModelError(
+                f"Its model takes each value of {listing(unbinned)} for a state, but the comparison has it as a "
+                "measurement. Fit it by fit_parameters with bins= or numeric=, or name it in categorical=."
+            )
+        if any(states.values()) and not all(states.values()):
+            raise ModelError("Its model has bins for some measurements and none for others. Bin all of them or none.")
+        return {name: own for name, own in states.items() if own}
 
     def log_likelihood(self, data: pd.DataFrame) -> Estimate:
         if lacking := [name for name in data.columns if name not in self.model]:
@@ -60,9 +72,8 @@ class FittedRegressions(FittedNetwork):
         """A regression that is sharper than the recording gives a cell its probability, which cannot pass one."""
         models = dict(as_mixed_network(self.model).local_models)
         for name, local in models.items():
-            if name in self.train.bins and isinstance(local, Gaussian) and local.grid is None:
-                grid = self.train.recording(name)[0]
-                models[name] = replace(local, grid=grid) if local.deviations.min() < grid.step else local
+            if name in self.train.bins:
+                models[name] = no_sharper_than(local, self.train.recording(name)[0])
         return MixedNetwork(models)
 
     def forecast_numbers(self, data: pd.DataFrame, target: Name) -> pd.DataFrame:
@@ -83,17 +94,14 @@ class FittedAverage:
         return self.model.predict_proba(data, target).apply(lambda column: log_of(column.to_numpy()))
 
 
-def adapted(fitted: Any, view: View, train: Rows, options: Options, seed: int) -> Any:
-    """Whatever a learner returned, as something that metrics can ask. A bare graph gets its tables here."""
-    if has_regressions(fitted) and has_tables(fitted):
-        if view == "binned" and train.bins:
-            if not all(states_of(fitted).values()):
-                raise ModelError("A function is given bins, but its model wants numbers. Give the model itself.")
-            warnings.warn("A function is given bins, so its regressions saw no numbers.", PgmStudyWarning, stacklevel=1)
-            return FittedNetwork(fitted)
-        return FittedRegressions(plainest(as_mixed_network(fitted)), train)
-    if isinstance(fitted, nx.Graph | list):
-        return FittedNetwork(fitted if has_tables(fitted) else _with_tables(fitted, train.binned, options, seed))
+def adapted(fitted: Any, train: Rows, task: Task) -> Any:
+    """Whatever a learner returned, as something that metrics can ask. A bare graph gets its local models here."""
+    if isinstance(fitted, nx.Graph | list) and not has_tables(fitted):
+        fitted = _fitted(fitted, train, task)
+    if has_regressions(fitted) and not any(states_of(fitted).get(name) for name in train.bins):
+        return FittedRegressions(fitted, train)
+    if isinstance(fitted, nx.Graph):
+        return FittedNetwork(fitted)
     if isinstance(fitted, ModelAverage):
         return FittedAverage(fitted)
     if not isinstance(fitted, GivesDensity | GivesPredictions | GivesNumbers | GivesGraph):
@@ -104,22 +112,24 @@ def adapted(fitted: Any, view: View, train: Rows, options: Options, seed: int) -
 def oriented(structure: Structure, strict: bool) -> nx.DiGraph:
     """Any DAG of a PDAG's class, since all of them hold the same distributions."""
     if not hasattr(structure, "undirected_edges"):
-        return as_digraph(structure)
+        return with_provenance(as_digraph(structure), provenance_of(structure))
     graph = as_mixed(structure)
     if graph.member() is None:
         if strict:
             raise ModelError(
                 "No DAG fits the graph: its edges cannot be oriented without a cycle or a new v-structure."
             )
-        warnings.warn("No DAG fits its graph, so the nearest one was taken.", PgmStudyWarning, stacklevel=1)
+        warn("No DAG fits its graph, so the nearest one was taken.")
     return as_digraph([edge[:2] for edge in MixedGraph(graph.names, nearest_dag(graph.adjacency)).edges()])
 
 
-def _with_tables(structure: Structure, train: pd.DataFrame, options: Options, seed: int) -> Any:
+def _fitted(structure: Structure, train: Rows, task: Task) -> Any:
+    """With tables, on the fold's bins."""
     if isinstance(structure, nx.Graph) and not structure.is_directed():
-        from pgmstudy.learn.markov.parameters import fit_markov_network
-
-        return fit_markov_network(structure, train, seed=seed)
+        return with_tables(
+            structure, train.binned_table.select(name for name in train.whole.names if name in structure), task
+        )
     dag = oriented(structure, strict=False)
-    dag.add_nodes_from(train.columns)
-    return fit_em(dag, train, options.pseudo_count, tolerance=_EM_TOLERANCE, seed=seed).model
+    train.whole.variables.positions(list(dag), "column for the graph's variable")
+    dag.add_nodes_from(train.whole.names)
+    return with_tables(dag, train.binned_table, task)

@@ -1,7 +1,6 @@
 """What another tool found on our folds: held-out probabilities, or a graph for each fold."""
 
 import re
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -10,13 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgmstudy.comparison.learners.learner import Learner, Options
+from pgmstudy.comparison.learners.contender import Contender
 from pgmstudy.comparison.rows import Rows
 from pgmstudy.engine.discrete.factor_graph import log_of
-from pgmstudy.errors import DataError, PgmStudyWarning, listing
+from pgmstudy.errors import DataError, listing
+from pgmstudy.learn.learner import Task
 from pgmstudy.networks.patterns import MixedGraph
-from pgmstudy.tables.coding import Name, Variables
-from pgmstudy.tables.states import match_states, plain
+from pgmstudy.notes import warn
+from pgmstudy.tables.coding import Variables
+from pgmstudy.tables.states import Name, match_states, plain
+from pgmstudy.tables.table import Table
 
 _ALL_ROWS = "all"
 _HEADINGS = ("row", "fold", "from", "to", "source", "target")
@@ -32,21 +34,22 @@ class _HeldOut:
         return self.logs.loc[data.index]
 
 
-def outside_learner(found: pd.DataFrame, table: pd.DataFrame, fold_of: np.ndarray, options: Options) -> Learner:
+def outside_learner(found: pd.DataFrame, table: Table, fold_of: np.ndarray, task: Task) -> Contender:
     found = found.rename(columns=lambda name: str(name).lower() if str(name).lower() in _HEADINGS else name)
     for ends in (["from", "to"], ["source", "target"]):
         if set(ends) <= set(found.columns):
-            graphs = _graphs(found, ends, Variables(tuple(table.columns), ()), int(fold_of.max()) + 1)
+            graphs = _graphs(found, ends, table.variables, int(fold_of.max()) + 1)
             has_final = _ALL_ROWS in graphs
-            return Learner(partial(_graph_of_fold, graphs), searches=True, outside=True, fits_all_rows=has_final)
-    if len(options.targets) != 1 or not isinstance(table[options.targets[0]].dtype, pd.CategoricalDtype):
+            return Contender(partial(_graph_of_fold, graphs), searches=True, outside=True, fits_all_rows=has_final)
+    if len(task.targets) != 1 or task.predicts_a_number(table):
         raise DataError(
             "Held-out probabilities need one target that has states. Graphs need the columns fold, from, to."
         )
+    target = table.select(task.targets).frame[task.target]
     held_out = np.flatnonzero(fold_of >= 0)
-    probabilities = _by_state(_in_row_order(found, fold_of[held_out]), table[options.targets[0]])
-    logs = pd.DataFrame(log_of(probabilities), held_out, table[options.targets[0]].cat.categories)
-    return Learner(lambda *_: _HeldOut(logs), "numbered", outside=True, fits_all_rows=False)
+    probabilities = _by_state(_in_row_order(found, fold_of[held_out]), target)
+    logs = pd.DataFrame(log_of(probabilities), held_out, target.cat.categories)
+    return Contender(lambda *_: _HeldOut(logs), "numbered", outside=True, fits_all_rows=False)
 
 
 def _graphs(found: pd.DataFrame, ends: list[str], variables: Variables, n_folds: int) -> dict[str, Any]:
@@ -67,9 +70,8 @@ def _graphs(found: pd.DataFrame, ends: list[str], variables: Variables, n_folds:
     return graphs
 
 
-def _graph_of_fold(graphs: Mapping[str, Any], train: Rows, options: Options, seed: int) -> Any:
-    message = "Graphs cannot be checked against the folds. They are flattered unless made on this run's folds.csv."
-    warnings.warn(message, PgmStudyWarning, stacklevel=1)
+def _graph_of_fold(graphs: Mapping[str, Any], train: Rows, task: Task) -> Any:
+    warn("Graphs cannot be checked against the folds. They are flattered unless made on this run's folds.csv.")
     return graphs[_ALL_ROWS if train.fold is None else str(train.fold + 1)]
 
 

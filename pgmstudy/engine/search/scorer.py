@@ -11,11 +11,10 @@ from typing import Any, Protocol
 import numpy as np
 from numba.extending import overload
 
-from pgmstudy.limits import require_within
+from pgmstudy.limits import MAX_CASES, require_within
 
 SCALE = 2**20
 UNSCORED = -(2**60)
-MOST_CASES = 10**11  # at up to 11 nats a case, the score of a family stays above UNSCORED
 _FLAT: Any = {"_nrt": False}  # as for flat_kernel
 
 
@@ -34,7 +33,7 @@ class Scorer(Protocol):
         """Whether these parents, and then their child, are few enough to be scored."""
 
 
-def require_scorable(n_cases: float, most: int = MOST_CASES) -> None:
+def require_scorable(n_cases: float, most: int = MAX_CASES) -> None:
     require_within("The score", round(n_cases), most, "cases", "Divide the counts by a common factor.")
 
 

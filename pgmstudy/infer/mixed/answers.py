@@ -25,11 +25,14 @@ def log_weights(
     network: Regressions, values: np.ndarray, memory_budget: float, seed: int, about: Scope = ()
 ) -> tuple[np.ndarray, np.ndarray, str]:
     """With `about`, of only the local models that the posterior of those variables depends on."""
-    totals, variances, sampled = np.zeros(len(values)), np.zeros(len(values)), False
+    totals = np.zeros(len(values))
+    variances = np.zeros(len(values))
+    sampled = False
     completer = Completer(network, np.isnan(values).any(axis=1).sum(), memory_budget, np.random.default_rng(seed))
     for rows, block in blocks(network, values):
         within = _deciding(block, about) if about else True
-        whole, total = ~block.missing & within, np.zeros(len(rows))
+        whole = ~block.missing & within
+        total = np.zeros(len(rows))
         if block.missing.any():
             groups = find_groups(block, within=within)
             whole &= groups.label < 0
@@ -85,13 +88,14 @@ def log_joint_posteriors(
     require_states(network, variables, _NEEDS_STATES)
     shape = tuple(network.cards[list(variables)].tolist())
     require_within("The joint posterior", math.prod(shape), MOST_JOINT_STATES, "states", "Ask about fewer at once.")
-    logs, methods = np.full((len(values), math.prod(shape)), -np.inf), []
+    logs = np.full((len(values), math.prod(shape)), -np.inf)
+    methods = []
     for found in completions_of(network, values, variables, memory_budget):
-        # Listed states are the same in every draw, and each is tried equally often.
+        # Enumerated states are the same in every draw, and each has equally many particles.
         step = max(found.plan.n_draws, 1)
         joint = np.ravel_multi_index([found.column(v)[:, ::step].astype(np.intp) for v in variables], shape)
-        listed = log_sum(found.log_weights.reshape(len(joint), -1, step)) if step > 1 else found.log_weights
-        by_state = np.take_along_axis(listed, joint.argsort(axis=1), axis=1).reshape(len(joint), logs.shape[1], -1)
+        summed = log_sum(found.log_weights.reshape(len(joint), -1, step)) if step > 1 else found.log_weights
+        by_state = np.take_along_axis(summed, joint.argsort(axis=1), axis=1).reshape(len(joint), logs.shape[1], -1)
         logs[found.rows] = log_sum(by_state) - np.nan_to_num(found.log_total, neginf=0)[:, None]
         if step > 1:
             likeliest = logs[found.rows].argmax(axis=1)[:, None]
@@ -132,7 +136,8 @@ def draw_fills(
 
     The gaps above its known cells come from their completions, and those below from their own local models.
     """
-    filled, methods = np.asfortranarray(values.repeat(n, axis=0)), [EXACT]
+    filled = np.asfortranarray(values.repeat(n, axis=0))
+    methods = [EXACT]
     completer = Completer(network, len(values), memory_budget, rng)
     for rows, block in blocks(network, values):
         for batch in completer.completions(block, find_groups(block)):
@@ -156,7 +161,8 @@ def require_possible(network: Regressions, row: np.ndarray, memory_budget: float
 def conflicting(network: Regressions, row: np.ndarray) -> list[int]:
     row = row.copy()
     for variable in np.flatnonzero(network.known(row)):
-        value, row[variable] = row[variable], np.nan
+        value = row[variable]
+        row[variable] = np.nan
         if log_weights(network, row[None], MEMORY_BUDGET, 0)[0][0] > -np.inf:
             row[variable] = value
     return np.flatnonzero(network.known(row)).tolist()

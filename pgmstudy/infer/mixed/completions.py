@@ -1,6 +1,6 @@
 """Weighted completions of a group of gaps, whose weights sum to the density of the known cells that touch it.
 
-Missing states are listed, and missing measurements integrated in closed form. Where that cannot be done they are drawn.
+Missing states are enumerated, and missing measurements integrated in closed form, or else importance sampled.
 """
 
 import math
@@ -11,26 +11,27 @@ import numpy as np
 from scipy.special import ndtri
 
 from pgmstudy.engine.gaussian.conditioning import condition, log_normal
-from pgmstudy.infer.mixed.lines import Lines
-from pgmstudy.infer.mixed.tries import Tries
+from pgmstudy.infer.mixed.particles import Linearisation, Particles
 
 _WIDE_SHARE = 0.375
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`n_listed` combinations of the states of the `listed` variables, each with `n_draws` draws if any are needed."""
+    """`n_enumerated` combinations of the states of the `enumerated` variables, each with `n_draws` draws or none."""
 
-    listed: tuple[int, ...]
-    n_listed: int
+    enumerated: tuple[int, ...]
+    n_enumerated: int
     n_draws: int
     linear: bool
-    aimed: bool  # measurements are drawn near their posterior, which needs every missing state to be listed
+    has_proposal: bool  # measurements are drawn near their posterior, which needs every missing state enumerated
 
     @property
     def n_replicates(self) -> int:
         """Independent sets of draws, whose disagreement gives the standard error."""
-        return 0 if not self.n_draws else 4 if self.n_draws < 512 else 16
+        if not self.n_draws:
+            return 0
+        return 4 if self.n_draws < 512 else 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,41 +80,48 @@ class Completions:
         return replace(self, **arrays)
 
     def _by_replicate(self, values: np.ndarray) -> np.ndarray:
-        return values.reshape(len(values), self.plan.n_listed, self.plan.n_replicates, -1).sum(axis=(1, 3))
+        return values.reshape(len(values), self.plan.n_enumerated, self.plan.n_replicates, -1).sum(axis=(1, 3))
 
 
 _ARRAYS = ("rows", "slot", "values", "log_weights", "root")
 
 
-def complete(tries: Tries, plan: Plan, lines: Lines, rng: np.random.Generator) -> Completions:
-    network, n_draws = tries.network, max(plan.n_draws, 1)
-    tries.list_states([variable for variable in plan.listed if variable in tries.hidden], plan.n_listed)
-    aim = _Aim(tries, plan, lines, rng) if plan.aimed else None
-    tries.values = tries.values.repeat(n_draws, axis=2)
-    log_weights = np.full(tries.values.shape[::2], -math.log(n_draws))
-    listed = set(plan.listed)
-    for variable in tries.variables:
-        local, member = network.models[variable], tries.member[variable]
-        member = member & ~tries.with_numbers(variable) if plan.linear and tries.n_numbers else member
-        unfilled = member & (tries.slot[variable] >= 0) & (variable not in listed)
-        if len(at := np.flatnonzero(member & ~unfilled)):
-            log_weights[at] += local.log_density(tries.column(variable, at), *tries.inputs(variable, at))
-        if len(at := np.flatnonzero(unfilled)):
-            (columns, predictor), slot = tries.inputs(variable, at), tries.slot[variable, at]
-            if aim is None:
-                tries.values[at, slot] = local.draw(columns, predictor.shape[:2], rng, predictor)
+def complete(particles: Particles, plan: Plan, linearisation: Linearisation, rng: np.random.Generator) -> Completions:
+    """Without a proposal each gap is drawn from its own local model, which is likelihood weighting."""
+    network = particles.network
+    n_draws = max(plan.n_draws, 1)
+    enumerated = set(plan.enumerated) & particles.hidden
+    particles.enumerate_states([variable for variable in plan.enumerated if variable in enumerated], plan.n_enumerated)
+    proposal = _Proposal(particles, plan, linearisation, rng) if plan.has_proposal else None
+    particles.values = particles.values.repeat(n_draws, axis=2)
+    log_weights = np.full(particles.values.shape[::2], -math.log(n_draws))
+    integrates = plan.linear and particles.n_numbers > 0
+    for variable in particles.variables:
+        local = network.models[variable]
+        member = particles.member[variable]
+        if integrates:
+            member = member & ~particles.with_numbers(variable)
+        to_draw = member & (particles.slot[variable] >= 0) & (variable not in enumerated)
+        if len(at := np.flatnonzero(member & ~to_draw)):
+            log_weights[at] += local.log_density(particles.column(variable, at), particles.inputs(variable, at))
+        if len(at := np.flatnonzero(to_draw)):
+            columns = particles.inputs(variable, at)
+            slot = particles.slot[variable, at]
+            if proposal is None:
+                particles.values[at, slot] = local.draw(columns, (len(at), particles.values.shape[2]), rng)
             else:
-                gaussian = network.gaussians[variable]
-                tries.values[at, slot] = gaussian.numbers(aim.draw(at, slot, *gaussian.moments(columns, predictor)))
-    if aim is not None:
-        log_weights += aim.log_correction()
+                own = network.normals[variable]
+                particles.values[at, slot] = own.numbers(proposal.draw(at, slot, *own.moments(columns)))
+    if proposal is not None:
+        log_weights += proposal.log_ratio()
     root = None
-    if plan.linear and tries.n_numbers:
-        slopes, offsets, constant = tries.residuals(lines)
+    if integrates:
+        slopes, offsets, constant = particles.residuals(linearisation)
         normal, log_integral = condition(slopes, offsets)
-        tries.values[:, : tries.n_numbers], root = normal.mean.mT, normal.root
+        particles.values[:, : particles.n_numbers] = normal.mean.mT
+        root = normal.root
         log_weights += constant + log_integral
-    return Completions(tries.rows, tries.slot.T, tries.values, log_weights, root, plan)
+    return Completions(particles.rows, particles.slot.T, particles.values, log_weights, root, plan)
 
 
 def log_sum(logs: np.ndarray) -> np.ndarray:
@@ -123,39 +131,48 @@ def log_sum(logs: np.ndarray) -> np.ndarray:
         return top + np.log(np.exp(logs - top[..., None]).sum(axis=-1))
 
 
-class _Aim:
-    """Draws of the scores, mostly from the posterior that straight lines would give.
+class _Proposal:
+    """A defensive mixture for importance sampling of the scores: mostly the posterior of the linearised model.
 
     The rest come from the measurements' own regressions, widened, so that a line that fits badly cannot hide a region.
     """
 
-    def __init__(self, tries: Tries, plan: Plan, lines: Lines, rng: np.random.Generator) -> None:
-        n, d, size = len(tries.rows), tries.n_numbers, plan.n_draws // plan.n_replicates
-        self.near, self.widening = condition(*tries.residuals(lines)[:2])[0], 1 + 0.8 / d
+    def __init__(
+        self, particles: Particles, plan: Plan, linearisation: Linearisation, rng: np.random.Generator
+    ) -> None:
+        n = len(particles.rows)
+        d = particles.n_numbers
+        slopes, offsets, _ = particles.residuals(linearisation)
+        self.posterior = condition(slopes, offsets)[0]
+        self.widening = 1 + 0.8 / d
+        size = plan.n_draws // plan.n_replicates
         n_wide = round(size * _WIDE_SHARE)
-        parts = [_even_noise((n, 1, d, plan.n_replicates), own, rng) for own in (n_wide, size - n_wide)]
+        parts = [_latin_hypercube((n, 1, d, plan.n_replicates), own, rng) for own in (n_wide, size - n_wide)]
         noise = np.concatenate(parts, axis=-1).reshape(n, 1, d, -1)
         is_wide = np.arange(plan.n_draws) % size < n_wide
         # A wide draw stays noise until its parents are drawn.
-        self.scores = np.where(is_wide, noise, self.near.points(noise)).transpose(0, 2, 1, 3).reshape(n, d, -1)
-        self.is_wide = np.tile(is_wide, plan.n_listed)
-        self.log_own, self.log_wide = np.zeros((2, n, len(self.is_wide)))
+        self.scores = np.where(is_wide, noise, self.posterior.points(noise)).transpose(0, 2, 1, 3).reshape(n, d, -1)
+        self.is_wide = np.tile(is_wide, plan.n_enumerated)
+        self.log_prior, self.log_wide = np.zeros((2, n, len(self.is_wide)))
 
     def draw(self, at: np.ndarray, slot: np.ndarray, mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:
-        drawn, wide = self.scores[at, slot], deviation * self.widening
-        self.scores[at, slot] = drawn = np.where(self.is_wide, mean + wide * drawn, drawn)
-        self.log_own[at] += log_normal(drawn, mean, deviation)
-        self.log_wide[at] += log_normal(drawn, mean, wide)
-        return drawn
+        widened = deviation * self.widening
+        scores = self.scores[at, slot]
+        scores = np.where(self.is_wide, mean + widened * scores, scores)
+        self.scores[at, slot] = scores
+        self.log_prior[at] += log_normal(scores, mean, deviation)
+        self.log_wide[at] += log_normal(scores, mean, widened)
+        return scores
 
-    def log_correction(self) -> np.ndarray:
+    def log_ratio(self) -> np.ndarray:
         """The density that the model gives the draws, over that which they were drawn from."""
-        n, n_listed, d = self.near.mean.shape
-        near = self.near.log_density(self.scores.reshape(n, d, n_listed, -1).transpose(0, 2, 1, 3)).reshape(n, -1)
-        return self.log_own - np.logaddexp(near + math.log1p(-_WIDE_SHARE), self.log_wide + math.log(_WIDE_SHARE))
+        n, n_enumerated, d = self.posterior.mean.shape
+        scores = self.scores.reshape(n, d, n_enumerated, -1).transpose(0, 2, 1, 3)
+        log_near = self.posterior.log_density(scores).reshape(n, -1) + math.log1p(-_WIDE_SHARE)
+        return self.log_prior - np.logaddexp(log_near, self.log_wide + math.log(_WIDE_SHARE))
 
 
-def _even_noise(shape: tuple[int, ...], size: int, rng: np.random.Generator) -> np.ndarray:
-    """Sets of `size` standard normal draws with one in each equal slice: a Latin hypercube."""
+def _latin_hypercube(shape: tuple[int, ...], size: int, rng: np.random.Generator) -> np.ndarray:
+    """Sets of `size` standard normal draws with one in each equal slice."""
     shares = (np.arange(size) + rng.uniform(1e-12, 1 - 1e-9, (*shape, 1))) / size
     return ndtri(shares if shape[2] == 1 else rng.permuted(shares, axis=-1))

@@ -16,7 +16,8 @@ class Groups:
     """A group is the gaps of one row that local models join, with those models. Groups are independent.
 
     `label` is variables x rows: the group of each variable's local model, or -1. The other fields have an entry for
-    each group. In a `linear` one, the missing measurements are jointly normal once the missing states are given.
+    each group. In a `normal` one, each missing measurement has a linear-normal model. In a `linear` one, they are also
+    jointly normal once the missing states are given.
     """
 
     label: np.ndarray
@@ -25,6 +26,7 @@ class Groups:
     n_numbers: np.ndarray
     n_discrete: np.ndarray
     n_combinations: np.ndarray
+    normal: np.ndarray
     linear: np.ndarray
 
 
@@ -33,7 +35,8 @@ def find_groups(block: Block, asked: Sequence[int] = (), within: np.ndarray | bo
 
     Only the local models `within` count, as variables x rows.
     """
-    network, n_rows = block.network, block.values.shape[1]
+    network = block.network
+    n_rows = block.values.shape[1]
     # A gap with nothing known or asked below it integrates to one.
     live = ~block.missing
     live[list(asked)] = True
@@ -41,14 +44,17 @@ def find_groups(block: Block, asked: Sequence[int] = (), within: np.ndarray | bo
         if not live[network.parents[variable]].all():
             live[network.parents[variable]] |= live[variable]
     live &= within
-    hidden, bent = block.missing & live, np.zeros_like(live)
-    anywhere, rows = hidden.any(axis=1), np.arange(n_rows)
-    links = [np.zeros((2, 0), dtype=np.intp), *(np.array([[asked[0]], [other]]) * n_rows + rows for other in asked[1:])]
+    hidden = block.missing & live
+    nonlinear = np.zeros_like(live)
+    anywhere = hidden.any(axis=1)
+    rows = np.arange(n_rows)
+    links = [np.zeros((2, 0), dtype=np.intp)]
+    links += [np.array([[asked[0]], [other]]) * n_rows + rows for other in asked[1:]]
     for child, parents in enumerate(network.parents):
         if len(parents := parents[anywhere[parents]]):
             which, at = np.nonzero(hidden[parents] & live[child])
             links.append(np.array([parents[which] * n_rows + at, child * n_rows + at]))
-            bent[child] = _breaks_linearity(network, child, parents, hidden) & live[child]
+            nonlinear[child] = _breaks_linearity(network, child, parents, hidden) & live[child]
     ends = np.concatenate(links, axis=1)
     cells = hidden.copy()
     cells.ravel()[ends[1]] = True
@@ -56,8 +62,10 @@ def find_groups(block: Block, asked: Sequence[int] = (), within: np.ndarray | bo
     variable_of, row_of = np.nonzero(cells)
     graph = coo_array((np.ones(ends.shape[1]), tuple(number[ends])), shape=(len(row_of),) * 2)
     n_groups, group_of = connected_components(graph, directed=False)
-    label, row = np.full(cells.shape, -1), np.zeros(n_groups, dtype=np.intp)
-    label[cells], row[group_of] = group_of, row_of
+    label = np.full(cells.shape, -1)
+    row = np.zeros(n_groups, dtype=np.intp)
+    label[cells] = group_of
+    row[group_of] = row_of
     cards = np.where(hidden[cells], network.cards[variable_of], -1)
     kept = label[asked[0]] if len(asked) else np.arange(n_groups)
 
@@ -66,23 +74,29 @@ def find_groups(block: Block, asked: Sequence[int] = (), within: np.ndarray | bo
 
     renumbered = np.full(n_groups + 1, -1)
     renumbered[kept] = np.arange(len(kept))
-    counts = (total(which).astype(np.int64) for which in (cards >= -1, cards == 0, cards > 0))
-    combinations = np.exp(np.minimum(total(np.log(np.maximum(cards, 1))), 30)).round().astype(np.int64)
-    n_models, n_numbers, n_discrete = counts
-    return Groups(renumbered[label], row[kept], n_models, n_numbers, n_discrete, combinations, total(bent[cells]) == 0)
+    is_normal = np.array([variable in network.normals for variable in range(len(network.names))])
+    normal = total((cards == 0) & ~is_normal[variable_of]) == 0
+    log_combinations = np.minimum(total(np.log(np.maximum(cards, 1))), 30)
+    return Groups(
+        label=renumbered[label],
+        row=row[kept],
+        n_models=total(np.ones(len(cards))).astype(np.int64),
+        n_numbers=total(cards == 0).astype(np.int64),
+        n_discrete=total(cards > 0).astype(np.int64),
+        n_combinations=np.exp(log_combinations).round().astype(np.int64),
+        normal=normal,
+        linear=normal & (total(nonlinear[cells]) == 0),
+    )
 
 
 def _breaks_linearity(
     network: Regressions, child: int, parents: np.ndarray, hidden: np.ndarray
 ) -> np.ndarray | np.bool_:
     """The rows in which the child's local model is no normal density of a straight line in its missing measurements."""
-    numbers, local = (
-        [parent for parent in parents.tolist() if parent in network.gaussians],
-        network.gaussians.get(child),
-    )
-    if local is None:
+    numbers = [parent for parent in parents.tolist() if parent in network.normals]
+    if (local := network.normals.get(child)) is None:
         return hidden[numbers].any(axis=0)
     curved = {term.parent for term in local.terms if not term.is_linear}
-    awkward = [parent for parent in numbers if network.gaussians[parent].grid or network.names[parent] in curved]
+    awkward = [parent for parent in numbers if network.normals[parent].grid or network.names[parent] in curved]
     breaks = hidden[awkward].any(axis=0)
     return breaks | (hidden[numbers].any(axis=0) & ~hidden[child]) if local.grid else breaks

@@ -10,13 +10,14 @@ from pgmstudy.engine.discrete.factor_graph import Scope
 from pgmstudy.infer.methods import method_of, roughest
 from pgmstudy.infer.mixed.answers import completions_of, log_joint_posteriors, require_possible
 from pgmstudy.infer.mixed.completions import Completions
-from pgmstudy.networks.local import Gaussian
+from pgmstudy.local.protocol import LinearNormal, grid_of
 from pgmstudy.networks.regressions import Regressions
 
 STATISTICS = ("mean", "sd", "2.5%", "97.5%")
 
 _FEWEST_DRAWS = 128  # an interval's ends need more than a total does
 _MOST_ASKED_APART = 64
+_BISECTIONS = 50
 _SLICES = np.linspace(-6, 6, 129)
 
 
@@ -43,9 +44,10 @@ def row_summaries(
     network: Regressions, values: np.ndarray, variable: int, level: float, memory_budget: float, seed: int
 ) -> tuple[np.ndarray, str]:
     """Rows x (mean, sd, lower, upper) of a missing measurement. The method's standard error is that of the means."""
-    table, methods = np.zeros((len(values), 4)), []
+    table = np.zeros((len(values), 4))
+    methods = []
     for found in completions_of(network, values, [variable], memory_budget, seed, _FEWEST_DRAWS):
-        table[found.rows], method = _summarise(network.gaussians[variable], found, variable, level)
+        table[found.rows], method = _summarise(network, found, variable, level)
         methods.append(method)
     return table, roughest(*methods)
 
@@ -54,7 +56,8 @@ def gap_means(
     network: Regressions, values: np.ndarray, wanted: Mapping[int, np.ndarray], memory_budget: float, seed: int
 ) -> tuple[dict[int, np.ndarray], str]:
     """The mean of each `wanted` measurement in those of its rows, which lack it."""
-    means, methods = np.full(values.shape, np.nan), []
+    means = np.full(values.shape, np.nan)
+    methods = []
     rows = np.unique(np.concatenate(list(wanted.values())))
     # One pass serves all gaps above a known cell. A linear group's are never transformed, so their scores are numbers.
     for found in completions_of(network, values[rows], (), memory_budget, seed, _FEWEST_DRAWS):
@@ -72,8 +75,8 @@ def gap_means(
 
 
 def _posterior(network: Regressions, found: Completions, variable: int) -> tuple[np.ndarray, str]:
-    if variable in network.gaussians:
-        table, method = _summarise(network.gaussians[variable], found, variable, 0.95)
+    if not network.states[variable]:
+        table, method = _summarise(network, found, variable, 0.95)
         return table[0], method
     states = found.column(variable)
     table = np.bincount(states[0].astype(np.intp), found.weights[0], len(network.states[variable]))
@@ -81,7 +84,7 @@ def _posterior(network: Regressions, found: Completions, variable: int) -> tuple
 
 
 def _joint(network: Regressions, row: np.ndarray, scope: Scope, memory_budget: float) -> tuple[np.ndarray, str]:
-    if scope[0] in network.gaussians:
+    if not network.states[scope[0]]:
         return np.array([row[scope[0]], 0, row[scope[0]], row[scope[0]]]), roughest()
     hidden = [variable for variable in scope if np.isnan(row[variable])]
     logs, method = log_joint_posteriors(network, row[None], hidden, memory_budget) if hidden else (0.0, roughest())
@@ -91,13 +94,18 @@ def _joint(network: Regressions, row: np.ndarray, scope: Scope, memory_budget: f
     return table, method
 
 
-def _summarise(local: Gaussian, found: Completions, variable: int, level: float) -> tuple[np.ndarray, str]:
-    weights, centres, shares = found.weights, found.column(variable), ((1 - level) / 2, (1 + level) / 2)
+def _summarise(network: Regressions, found: Completions, variable: int, level: float) -> tuple[np.ndarray, str]:
+    weights = found.weights
+    centres = found.column(variable)
+    shares = ((1 - level) / 2, (1 + level) / 2)
     if found.root is None:
-        means, variances = centres, np.zeros(())
+        means = centres
+        variances = np.zeros(())
         ends = [_weighted_quantile(weights, centres, share) for share in shares]
-        ends = ends if local.grid is None else [local.grid.snapped(end) for end in ends]
+        if grid := grid_of(network.models[variable]):
+            ends = [grid.snapped(end) for end in ends]
     else:
+        local = network.normals[variable]
         spreads = np.linalg.norm(found.root[np.arange(len(centres)), :, found.slot[:, variable]], axis=-1)
         means, variances = _recorded_moments(local, centres, spreads)
         ends = [local.numbers(_mixture_quantile(weights, centres, spreads, share)) for share in shares]
@@ -107,14 +115,16 @@ def _summarise(local: Gaussian, found: Completions, variable: int, level: float)
     return table, method_of(found.plan.n_draws > 0, found.stderr_of_mean(means).max())
 
 
-def _recorded_moments(local: Gaussian, centres: np.ndarray, spreads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _recorded_moments(local: LinearNormal, centres: np.ndarray, spreads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean and variance of the number whose score is normal."""
     if (grid := local.grid) is None:
         return centres, spreads**2
     if local.scale is None and grid.step < spreads.min() / 2:
         return centres, spreads**2 + grid.step**2 / 12  # Sheppard's correction, here good to 30 digits
     # Slices that end on cells' edges have exact masses. One of a single cell has an exact value too.
-    middle, first, second = local.numbers(centres), np.zeros(centres.shape), np.zeros(centres.shape)
+    middle = local.numbers(centres)
+    first = np.zeros(centres.shape)
+    second = np.zeros(centres.shape)
 
     def edge(noise: float) -> tuple[np.ndarray, np.ndarray]:
         scores = centres + spreads * noise
@@ -124,26 +134,33 @@ def _recorded_moments(local: Gaussian, centres: np.ndarray, spreads: np.ndarray)
         return number, ndtr(((number if local.scale is None else local.scale(number)) - centres) / spreads)
 
     for (low, below), (high, through) in pairwise(map(edge, _SLICES)):
-        away, mass = (low + high) / 2 - middle, through - below
-        first, second = first + mass * away, second + mass * away**2
+        away = (low + high) / 2 - middle
+        mass = through - below
+        first = first + mass * away
+        second = second + mass * away**2
     return middle + first, np.maximum(second - first**2, 0)
 
 
 def _mixture_quantile(weights: np.ndarray, centres: np.ndarray, spreads: np.ndarray, share: float) -> np.ndarray:
     own = centres + spreads * ndtri(share)
-    low, high = own.min(axis=1), own.max(axis=1)
-    for _ in range(50 * (own.shape[1] > 1)):
+    low = own.min(axis=1)
+    high = own.max(axis=1)
+    for _ in range(_BISECTIONS if own.shape[1] > 1 else 0):
         middle = (low + high) / 2
         past = (weights * ndtr((middle[:, None] - centres) / spreads)).sum(axis=1) > share
-        low, high = np.where(past, low, middle), np.where(past, middle, high)
+        low = np.where(past, low, middle)
+        high = np.where(past, middle, high)
     return low
 
 
 def _weighted_quantile(weights: np.ndarray, values: np.ndarray, share: float) -> np.ndarray:
-    order, rows = values.argsort(axis=1), np.arange(len(values))
-    weights, values = np.take_along_axis(weights, order, axis=1), np.take_along_axis(values, order, axis=1)
+    order = values.argsort(axis=1)
+    rows = np.arange(len(values))
+    weights = np.take_along_axis(weights, order, axis=1)
+    values = np.take_along_axis(values, order, axis=1)
     through = weights.cumsum(axis=1) - weights / 2
     above = np.clip((through < share).sum(axis=1), 1, values.shape[1] - 1)
-    start, stop = through[rows, above - 1], through[rows, above]
+    start = through[rows, above - 1]
+    stop = through[rows, above]
     part = np.clip((share - start) / np.maximum(stop - start, 1e-300), 0, 1)
     return values[rows, above - 1] + part * (values[rows, above] - values[rows, above - 1])

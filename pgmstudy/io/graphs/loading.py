@@ -80,7 +80,8 @@ def _from_text(text: str) -> Sketch | None:
     if graphml.OPENING.match(text):
         return graphml.read_graphml(text)
     if opening := braces.OPENING.match(text):
-        tokens, kind = braces.body_tokens(text, opening.end()), opening[1].casefold()
+        tokens = braces.body_tokens(text, opening.end())
+        kind = opening[1].casefold()
         marks = {token.text for token in tokens if token.kind == "arrow"}
         # dagitty's language has these two kinds too, and lets them hold any mark.
         if kind in ("digraph", "graph") and marks <= {"->" if kind == "digraph" else "--"}:
@@ -100,7 +101,8 @@ def _starts_with_header(text: str) -> bool:
     """A table of edges may have arrows in one column."""
     first, second, *_ = *text.lstrip().split("\n", 2), ""
     separator = r"[,;\t]" if re.search(r"[,;\t]", first) else " "
-    header, row = re.split(separator, first), re.split(separator, second)
+    header = re.split(separator, first)
+    row = re.split(separator, second)
     is_prose = first.startswith(("#", "//")) or re.search(ARROW, first)
     return len(header) == len(row) > 2 and not is_prose and edge_lists.end_columns(header, [row]) is not None
 

@@ -39,9 +39,13 @@ def read(text: str) -> Contents:
         return [_PLACEHOLDER.sub(restore, word) for word in words] if quoted else words
 
     text = _QUOTED_OR_IGNORED.sub(set_aside, text)
-    position, tables = 0, []
+    position = 0
+    tables = []
     while block := _BLOCK.match(text, position):
-        kind, title, body, position = block[1].lower(), block[2].strip(), block[3], block.end()
+        kind = block[1].lower()
+        title = block[2].strip()
+        body = block[3]
+        position = block.end()
         if kind == "variable":
             name = "".join(names(title, 1))
             if not (declared := _TYPE.search(body)):
@@ -75,13 +79,16 @@ def read(text: str) -> Contents:
 
 
 def _table(contents: Contents, scope: tuple[str, ...], rows: list[tuple[str | tuple[str, ...], str]]) -> np.ndarray:
-    shape, what = contents.reserve(scope), f"The table of {scope[-1]!r}"
+    shape = contents.reserve(scope)
+    what = f"The table of {scope[-1]!r}"
     by_label = dict(rows)
     if len(by_label) < len(rows):
         [(twice, _)] = Counter(label for label, _ in rows).most_common(1)
         raise ModelError(f"{what} has two rows for {_shown(twice)}.")
-    whole, default = by_label.pop("table", None), by_label.pop("default", None)
-    table, given = np.zeros(shape), np.full(shape[:-1], whole is not None or default is not None)
+    whole = by_label.pop("table", None)
+    default = by_label.pop("default", None)
+    table = np.zeros(shape)
+    given = np.full(shape[:-1], whole is not None or default is not None)
     if whole is not None:  # the child changes slowest here
         table[...] = np.moveaxis(parse_numbers(whole, math.prod(shape), what).reshape(shape[-1], *shape[:-1]), 0, -1)
     elif default is not None:
@@ -96,7 +103,8 @@ def _table(contents: Contents, scope: tuple[str, ...], rows: list[tuple[str | tu
                     f"{what} has a row for {state!r}, which is no state of {parent!r}. {suggestion(state, known)}"
                 )
         index = tuple(known[state] for known, state in zip(places, label, strict=True))
-        table[index], given[index] = parse_numbers(numbers, shape[-1], f"{what}, in the row {_shown(label)},"), True
+        table[index] = parse_numbers(numbers, shape[-1], f"{what}, in the row {_shown(label)},")
+        given[index] = True
     if not given.all():
         lacking = np.unravel_index(given.argmin(), given.shape)
         label = tuple(contents.states[parent][place] for parent, place in zip(scope, lacking, strict=False))

@@ -38,8 +38,9 @@ def to_contents(model: Model, numbered: bool = False, spelling: Spelling | None 
     implied = {frozenset(pair) for scope, _ in contents.tables for pair in combinations(scope, 2)}
     edges = [(text_of[a], text_of[b]) for a, b in model.edges() if frozenset((text_of[a], text_of[b])) not in implied]
     scopes = _highest_first(contents) if numbered and not network.directed else []
-    if not numbered or edges or scopes or (network.names, network.states) != _numbered_names(contents):
-        contents.annotation = annotate(network, shown, edges=edges, **stored_memory(model, text_of), scopes=scopes)
+    extras = {"edges": edges, **stored_memory(model, text_of), "scopes": scopes}
+    if not numbered or any(extras.values()) or (network.names, network.states) != _numbered_names(contents):
+        contents.annotation = annotate(network, shown, **extras)
     if spelling and network.directed:
         _note_stand_ins(shown_names(network), shown, spelling)
     return contents

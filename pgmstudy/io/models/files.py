@@ -78,8 +78,9 @@ def save_network(model: Model, path: PathLike) -> None:
 
     Args:
         model: A pgmpy network with its tables or regressions, or a `MixedNetwork`. A name or state may be text, a
-            number, a boolean, None, a pandas `Interval` or `Timestamp`, or a tuple of these. Training ranges are saved
-            too, but not layout, descriptions or pgmpy's roles such as `latents`.
+            number, a boolean, None, a pandas `Interval` or `Timestamp`, or a tuple of these. What the model remembers
+            of its training is saved too, such as its training ranges and how its graph was learned. Layout,
+            descriptions and pgmpy's roles such as `latents` are not.
         path: The file, which replaces any that is there. Its suffix names the format, and a further `.gz` compresses
             it.
 
@@ -174,7 +175,8 @@ def bnlearn_files() -> dict[str, Path]:
 
 def _examples() -> Path:
     spec = find_spec("pgmpy")  # without importing it, which takes seconds
-    assert spec and spec.origin
+    assert spec
+    assert spec.origin
     return Path(spec.origin).parent / "utils/example_models"
 
 

@@ -15,7 +15,8 @@ _MALFORMED = re.compile(r"\A<\?XML [^<>\n]*+>|<!- [^<>\n]*+>")
 def parse(text: str) -> ElementTree.Element:
     """The root element, with all tag and attribute names in lower case."""
     require_within("The XML", text.count("<"), MAX_TAGS, "tags")
-    builder, parser = ElementTree.TreeBuilder(), expat.ParserCreate()
+    builder = ElementTree.TreeBuilder()
+    parser = expat.ParserCreate()
     parser.buffer_text = True
     parser.StartElementHandler = lambda tag, given: builder.start(tag.lower(), {k.lower(): v for k, v in given.items()})
     parser.EndElementHandler = lambda tag: builder.end(tag.lower())

@@ -1,11 +1,12 @@
 """Exact names in formats that hold only text.
 
-A file shows each name as text. One line, `pgmstudy 1 JSON`, lists the variables for which that loses something: the
-integer state 1, a tuple, a space at the end. It also holds the training ranges of binned variables, and the order
-of the variables in a Markov network's factors. Other programs ignore the line.
+A file shows each name as text. One line, `pgmstudy 2 JSON`, lists the variables for which that loses something: the
+integer state 1, a tuple, a space at the end. It also holds what the model remembers of its training, and the order of
+the variables in a Markov network's factors. Other programs ignore the line.
 """
 
 import json
+import math
 import re
 from collections.abc import Hashable, Iterable
 from datetime import date, time, timedelta
@@ -19,7 +20,7 @@ from pgmstudy.io.models.contents import Contents
 from pgmstudy.io.models.spellings import Spelling
 from pgmstudy.tables.coding import Variables
 
-VERSION = 1
+VERSION = 2
 
 _ANNOTATION = re.compile(r"pgmstudy (\d{1,9}) (\{.*)")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -27,9 +28,11 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 def shown_names(variables: Variables, spelling: Spelling | None = None) -> dict[str, tuple[str, ...]]:
     """Distinct, printable text for each variable and its states, in the format's `spelling` if it has one."""
-    names, states = _texts(variables.names), map(_texts, variables.states)
+    names = _texts(variables.names)
+    states = map(_texts, variables.states)
     if spelling:
-        names, states = spelling.variables(names), map(spelling.states, states)
+        names = spelling.variables(names)
+        states = map(spelling.states, states)
     return dict(zip(names, states, strict=True))
 
 
@@ -58,7 +61,8 @@ def exact_names(contents: Contents) -> tuple[Variables, list[tuple[Hashable, Has
         raise ModelError(f"The file has format version {match[1]}, from a newer pgmstudy. Upgrade pgmstudy to read it.")
     try:
         stored = json.loads(match[2]) if match else {}
-        names, states = {}, []
+        names = {}
+        states = []
         for text, texts in contents.states.items():
             name, own = stored.get("names", {}).get(text, (text, {}))
             names[text] = decode_name(name)
@@ -67,7 +71,7 @@ def exact_names(contents: Contents) -> tuple[Variables, list[tuple[Hashable, Has
         if len(set(names.values())) < len(names):
             raise ValueError("two variables have one name")
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
-        raise ModelError(f"The line that starts with 'pgmstudy {VERSION}' is damaged: {error}.") from error
+        raise ModelError(f"The line that starts with 'pgmstudy' is damaged: {error}.") from error
     return Variables(tuple(names.values()), tuple(states)), edges, stored
 
 
@@ -84,6 +88,8 @@ def _texts(names: Iterable[Hashable]) -> tuple[str, ...]:
 def encode_name(name: object) -> Any:
     if isinstance(name, np.number | np.bool_ | np.str_):
         name = name.item()
+    if isinstance(name, float) and not math.isfinite(name):
+        return {"float": repr(name)}  # JSON has no infinity
     if name is None or isinstance(name, str | int | float):
         return name
     if isinstance(name, tuple):

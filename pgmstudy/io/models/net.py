@@ -21,7 +21,8 @@ _UNSUPPORTED = frozenset({"continuous", "decision", "utility", "function", "clas
 def read(text: str) -> Contents:
     contents = Contents(annotation=find_annotation(text, "%"))
     text = _STRING_OR_COMMENT.sub(lambda match: match[1] or "", text)
-    position, potentials = 0, []
+    position = 0
+    potentials = []
     while block := _BLOCK.match(text, position):
         words = re.sub(r"[()|,]", " ", block[1]).split()
         if words[-2:-1] == ["node"] and words[:-2] in ([], ["discrete"]):
@@ -59,7 +60,8 @@ def _rescale(contents: Contents) -> None:
 
 
 def _attributes(body: str) -> dict[str, str]:
-    attributes, position = {}, 0
+    attributes = {}
+    position = 0
     while match := _ATTRIBUTE.match(body, position):
         attributes[match[1]], position = match[2], match.end()
     return attributes

@@ -18,7 +18,8 @@ def read(text: str) -> Contents:
     """Variables and states have no names in this format, only numbers from 0."""
     words = chain.from_iterable(piece[0].split() for piece in _PIECE.finditer(re.sub(r"#[^\n]*", "", text)))
     contents = Contents(directed=next(words).upper() == "BAYES", annotation=find_annotation(text, "#"))
-    numbers, n_states = [str(state) for state in range(MAX_STATES)], 0
+    numbers = [str(state) for state in range(MAX_STATES)]
+    n_states = 0
     for variable in range(_count(words, "the number of variables")):
         card = _count(words, f"the number of states of variable {variable}")
         n_states += card

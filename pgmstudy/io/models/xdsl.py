@@ -33,7 +33,8 @@ def read(root: Element) -> Contents:
 
 
 def _certainties(contents: Contents, scope: tuple[str, ...], results: list[str]) -> np.ndarray:
-    shape, states = contents.reserve(scope), contents.states[scope[-1]]
+    shape = contents.reserve(scope)
+    states = contents.states[scope[-1]]
     if len(results) != math.prod(shape[:-1]):
         raise ModelError(
             f"{scope[-1]!r} has {len(results):,} resulting states where {math.prod(shape[:-1]):,} are needed."

@@ -15,7 +15,8 @@ def read(root: Element) -> Contents:
     [network] = networks
     contents = Contents(annotation=next((t for t in texts(network, "property") if t.startswith("pgmstudy ")), ""))
     for variable in network.findall("variable"):
-        name, kind = "".join(texts(variable, "name")), variable.get("type", "nature").lower()
+        name = "".join(texts(variable, "name"))
+        kind = variable.get("type", "nature").lower()
         if kind in ("decision", "utility"):
             raise ModelError(f"{name!r} is a {kind} node. Only discrete chance nodes can be read.")
         contents.declare(name, texts(variable, "outcome") or texts(variable, "value"))

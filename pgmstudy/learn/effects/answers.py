@@ -1,6 +1,7 @@
 """An effect over all the DAGs that a pattern stands for, and its table."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 import numpy as np
 import pandas as pd
@@ -8,34 +9,46 @@ import pandas as pd
 from pgmstudy.errors import first_few, listing
 from pgmstudy.learn.effects.contrasts import NUMBERS, Contrasts, Estimates
 from pgmstudy.learn.effects.identification import Adjuster, Reading, deciding_edges, reached
-from pgmstudy.tables.coding import Name
-from pgmstudy.tables.values import ValueTable
-
-ROLES = ("direct cause", "indirect cause", "undecided", "consequence", "companion")
-DIRECT, INDIRECT, UNDECIDED, CONSEQUENCE, COMPANION = ROLES
+from pgmstudy.tables.states import Name
+from pgmstudy.tables.table import Table
 
 _LEAST_OVERLAP = 0.9
 _MOST_GAPS = 0.05  # in a variable that is adjusted for without need, since its gaps cost rows
 
 
-def adjuster_for(table: ValueTable, learned: bool, direct: bool = False) -> Adjuster:
-    gaps = np.isnan(table.values).sum(axis=0)
-    measured, helpful = np.flatnonzero(gaps < len(table.values)), np.flatnonzero(gaps <= _MOST_GAPS * len(table.values))
+class Role(StrEnum):
+    """What one variable is to another in all the DAGs of a pattern, the closest to a cause first."""
+
+    DIRECT = "direct cause"
+    INDIRECT = "indirect cause"
+    UNDECIDED = "undecided"
+    CONSEQUENCE = "consequence"
+    COMPANION = "companion"
+
+
+def adjuster_for(table: Table, learned: bool, direct: bool = False) -> Adjuster:
+    gaps = table.weights @ np.isnan(table.values)
+    measured = np.flatnonzero(gaps < table.n_cases)
+    helpful = np.flatnonzero(gaps <= _MOST_GAPS * table.n_cases)
     return Adjuster(frozenset(measured.tolist()), frozenset(helpful.tolist()), learned, direct)
 
 
-def role_of(pattern: np.ndarray, readings: list[Reading], cause: int, outcome: int) -> str:
+def role_of(pattern: np.ndarray, readings: list[Reading], cause: int, outcome: int) -> Role:
     paths = [reading.has_path for reading in readings]
-    if not any(paths):
-        return CONSEQUENCE if reached(pattern & ~pattern.T, outcome)[cause] else COMPANION
-    return UNDECIDED if not all(paths) else DIRECT if pattern[cause, outcome] else INDIRECT
+    if all(paths):
+        return Role.DIRECT if pattern[cause, outcome] else Role.INDIRECT
+    if any(paths):
+        return Role.UNDECIDED
+    arrows = pattern & ~pattern.T
+    follows_outcome = reached(arrows, outcome)[cause]
+    return Role.CONSEQUENCE if follows_outcome else Role.COMPANION
 
 
 @dataclass(frozen=True, eq=False)
 class Answer:
     readings: list[Reading]
     estimates: list[Estimates]  # one for each different adjustment
-    role: str
+    role: Role
 
     def span(self, lowest: str = "estimate", highest: str = "estimate") -> np.ndarray:
         """2 x contrasts: the least of one number over the readings, and the most of another."""
@@ -43,10 +56,10 @@ class Answer:
         return np.array([numbers[..., NUMBERS.index(lowest)].min(0), numbers[..., NUMBERS.index(highest)].max(0)])
 
 
-def answer(table: ValueTable, pattern: np.ndarray, adjuster: Adjuster, contrasts: Contrasts) -> Answer:
+def answer(table: Table, pattern: np.ndarray, adjuster: Adjuster, contrasts: Contrasts) -> Answer:
     readings = adjuster.readings(pattern, contrasts.cause, contrasts.outcome)
     estimates = [
-        contrasts.constant(is_null, len(table.values))
+        contrasts.constant(is_null, table.n_cases)
         if is_null or adjusted is None
         else contrasts.estimates(table, adjusted)
         for is_null, adjusted in dict.fromkeys((each.is_null, each.adjusted) for each in readings)
@@ -55,7 +68,7 @@ def answer(table: ValueTable, pattern: np.ndarray, adjuster: Adjuster, contrasts
 
 
 def answer_table(
-    table: ValueTable, adjuster: Adjuster, contrasts: Contrasts, found: Answer, resampled: np.ndarray | None = None
+    table: Table, adjuster: Adjuster, contrasts: Contrasts, found: Answer, resampled: np.ndarray | None = None
 ) -> pd.DataFrame:
     """`resampled` is resamples x 2 x contrasts: the spans under graphs that were learned again."""
     result, agree = contrasts.labels(table), len(found.estimates) == 1
@@ -101,7 +114,7 @@ def _widened(fixed: np.ndarray, resampled: np.ndarray, confidence: float) -> np.
     return ends
 
 
-def _why_unidentified(table: ValueTable, adjuster: Adjuster, found: Answer) -> str:
+def _why_unidentified(table: Table, adjuster: Adjuster, found: Answer) -> str:
     unmeasured = [name for place, name in enumerate(table.names) if place not in adjuster.measured]
     where = " in some of the equivalent graphs" * any(each.adjusted is not None for each in found.readings)
     return (
@@ -110,7 +123,7 @@ def _why_unidentified(table: ValueTable, adjuster: Adjuster, found: Answer) -> s
     )
 
 
-def _notes(table: ValueTable, contrasts: Contrasts, found: Answer, deciding: list[tuple[Name, Name]]) -> list[str]:
+def _notes(table: Table, contrasts: Contrasts, found: Answer, deciding: list[tuple[Name, Name]]) -> list[str]:
     notes = []
     if deciding:
         edges = first_few([f"{a} — {b}" for a, b in deciding], 4)
@@ -119,8 +132,8 @@ def _notes(table: ValueTable, contrasts: Contrasts, found: Answer, deciding: lis
         notes.append("The graph rules out this effect, so it was not estimated.")
     elif not found.readings[0].has_path:
         notes.append("The graph has no path for this effect, so it was estimated as a check.")
-    if (n_rows := min(each.n_rows for each in found.estimates)) < len(table.values):
-        notes.append(f"{n_rows:,} of {len(table.values):,} rows have every cell needed.")
+    if (n_rows := min(each.n_rows for each in found.estimates)) < table.n_cases:
+        notes.append(f"{n_rows:,} of {table.n_cases:,} rows have every cell needed.")
     if any(each.is_sparse for each in found.estimates):
         notes.append("Some values compared have very few rows or events, so intervals are rough.")
     if (overlap := min(each.overlap for each in found.estimates)) < _LEAST_OVERLAP:

@@ -10,9 +10,10 @@ from scipy.special import logit, stdtrit
 from pgmstudy.errors import DataError, PgmStudyError, suggestion
 from pgmstudy.learn.effects.designs import Sample
 from pgmstudy.learn.effects.standardising import Means, standardised
-from pgmstudy.tables.ordering import state_ranks
-from pgmstudy.tables.states import State, as_number, plain
-from pgmstudy.tables.values import ValueTable
+from pgmstudy.tables.column import Kind
+from pgmstudy.tables.dates import as_measurement
+from pgmstudy.tables.states import State, plain
+from pgmstudy.tables.table import Table
 
 DIFFERENCE, RISK_RATIO, ODDS_RATIO = "difference", "risk ratio", "odds ratio"
 NUMBERS = ("estimate", "lower", "upper", "baseline", "exposed")
@@ -41,14 +42,15 @@ class Contrasts:
     confidence: float = 0.95
     robust: bool | None = True  # None if no interval is wanted
 
-    def labels(self, table: ValueTable) -> pd.DataFrame:
-        states, name = table.states[self.cause], table.names[self.outcome]
+    def labels(self, table: Table) -> pd.DataFrame:
+        states, name = table.variables.states[self.cause], table.names[self.outcome]
         digits = next(n for n in range(4, 18) if len({f"{level:.{n}g}" for level in self.levels}) == len(self.levels))
-        levels = [states[int(level)] if states else f"{float(f'{level:.{digits}g}'):.15g}" for level in self.levels]
+        rounded = (float(f"{level:.{digits}g}") for level in self.levels)
+        levels = [states[int(level)] for level in self.levels] if states else [f"{level:.15g}" for level in rounded]
         rows = [
             (table.names[self.cause], contrast, name if event is None else f"{name} = {shown}", measure)
             for event in self.events
-            for shown in [None if event is None else table.states[self.outcome][event]]
+            for shown in [None if event is None else table.variables.states[self.outcome][event]]
             for contrast in [f"{level} vs {levels[0]}" for level in levels[1:]] or ["+1"]
             for measure in self.measures
         ]
@@ -62,29 +64,35 @@ class Contrasts:
             numbers[:, :3] = [[measure != DIFFERENCE] for measure in measures]
         return Estimates(numbers, n_rows)
 
-    def estimates(self, table: ValueTable, adjusted: Sequence[int]) -> Estimates:
+    def estimates(self, table: Table, adjusted: Sequence[int]) -> Estimates:
         """From the rows that have the cause, the outcome and all that is adjusted for."""
         values = table.values[:, [self.cause, self.outcome, *adjusted]]
-        values = values[~np.isnan(values).any(axis=1)]
-        cause, outcome, others = values[:, 0], values[:, 1], values[:, 2:]
-        has_states = np.array([bool(table.states[each]) for each in adjusted], np.bool_)
-        sample = Sample(cause, not table.states[self.cause], others[:, has_states], others[:, ~has_states])
+        is_whole = ~np.isnan(values).any(axis=1)
+        cause, outcome, others = values[is_whole, 0], values[is_whole, 1], values[is_whole, 2:]
+        weights = table.weights[is_whole]
+        has_states = table.variables.cards > 0
+        are_states = has_states[list(adjusted)]
+        sample = Sample(cause, not has_states[self.cause], others[:, are_states], others[:, ~are_states], weights)
         settings = np.add.outer(self.levels, 0 * cause) if self.levels else np.add.outer([0, 1], cause)
         groups = np.ones((1, len(cause)), np.bool_) if sample.cause_is_number else cause == settings
-        rows, models, is_sparse = [], {""}, False
+        sizes = groups @ weights
+        rows = []
+        models = set()
+        is_sparse = False
         for event in self.events:
             own = outcome if event is None else (outcome == event).astype(np.float64)
             means = standardised(sample, own, event is not None, settings, self.robust)
+            totals = groups @ (weights * own)
             if event is not None and not sample.cause_is_number:
                 # A logistic curve only nears a risk of 0 or 1, and would give a vast ratio in place of none.
-                risks = groups @ own / np.maximum(groups.sum(axis=1), 1)
+                risks = totals / np.maximum(sizes, 1)
                 is_extreme = (risks % 1 == 0) & ~np.isnan(means.values)
                 means = replace(means, values=np.where(is_extreme, risks, means.values))
             rows += [self._compared(means, later, each) for later in range(1, len(settings)) for each in self.measures]
-            counted = [groups.sum(axis=1)] if event is None else [groups @ own, groups @ (1 - own)]
-            models, is_sparse = models | {means.model}, is_sparse or bool(np.min(counted) < _FEW)
-        overlap = min(map(sample.overlap, groups)) if self.robust is not None and len(values) else 1.0
-        return Estimates(np.array(rows), len(values), ", ".join(sorted(models - {""})), is_sparse, overlap)
+            models.add(means.model)
+            is_sparse |= bool(np.min(sizes if event is None else [totals, sizes - totals]) < _FEW)
+        overlap = min(map(sample.overlap, groups)) if self.robust is not None and len(cause) else 1.0
+        return Estimates(np.array(rows), sample.n_cases, ", ".join(sorted(models - {""})), is_sparse, overlap)
 
     def _compared(self, means: Means, later: int, measure: str) -> list[float]:
         """The delta method, on the log scale for a ratio."""
@@ -105,42 +113,45 @@ class Contrasts:
 
 
 def contrasts_of(
-    table: ValueTable, cause: int, outcome: int, values: Sequence[State] | None = None, event: State | None = None
+    table: Table, cause: int, outcome: int, values: Sequence[State] | None = None, event: State | None = None
 ) -> Contrasts:
     for variable in (cause, outcome):
         if pd.Series(table.values[:, variable]).nunique() < 2:
             raise DataError(f"{str(table.names[variable])!r} has fewer than two values, so there is no effect to find.")
     levels: Sequence[float | None]
     if values is None:
-        levels = _codes_in_order(table, cause) if table.states[cause] else []
+        levels = _codes_in_order(table, cause) if table.variables.states[cause] else []
     elif isinstance(values, str) or not hasattr(values, "__len__") or len(values) < 2:
         raise PgmStudyError("values lists two or more values of the cause, the one to compare with first.")
     else:
-        levels = [_code(table, cause, value) if table.states[cause] else as_number(value) for value in values]
+        levels = [
+            _code(table, cause, value) if table.variables.states[cause] else as_measurement(value) for value in values
+        ]
     numbers = tuple(float(level) for level in levels if level is not None and np.isfinite(level))
     if len(set(numbers)) < len(levels):
         raise PgmStudyError(f"The values of {str(table.names[cause])!r} must differ, and be numbers if its are.")
-    if not table.states[outcome]:
+    if not table.variables.states[outcome]:
         if event is not None:
             raise PgmStudyError(f"{str(table.names[outcome])!r} is a measurement, so it has no state to be the event.")
         return Contrasts(cause, outcome, numbers, (None,), (DIFFERENCE,))
     events = _codes_in_order(table, outcome) if event is None else [_code(table, outcome, event)]
     if len(events) > 2:
         return Contrasts(cause, outcome, numbers, tuple(events), (DIFFERENCE,))
-    if state_ranks(table.states[outcome]) is None:
-        events.sort(key=lambda code: -(table.values[:, outcome] == code).sum())
+    if table.columns[table.names[outcome]].kind is not Kind.ORDERED:
+        events.sort(key=lambda code: -table.weights @ (table.values[:, outcome] == code))
     return Contrasts(cause, outcome, numbers, (events[-1],), (DIFFERENCE, RISK_RATIO, ODDS_RATIO))
 
 
-def _codes_in_order(table: ValueTable, variable: int) -> list[int]:
+def _codes_in_order(table: Table, variable: int) -> list[int]:
     """Those that occur, from the lowest if the states have an order."""
-    ranks, column = state_ranks(table.states[variable]), table.values[:, variable]
+    ranks = table.columns[table.names[variable]].ranks
+    column = table.values[:, variable]
     codes = np.unique(column[~np.isnan(column)]).astype(int).tolist()
     return codes if ranks is None else sorted(codes, key=ranks.__getitem__)
 
 
-def _code(table: ValueTable, variable: int, state: State) -> int:
-    written = [str(plain(each)) for each in table.states[variable]]
+def _code(table: Table, variable: int, state: State) -> int:
+    written = [str(plain(each)) for each in table.variables.states[variable]]
     if str(plain(state)) not in written:
         raise DataError(f"{str(table.names[variable])!r} has no state {str(state)!r}. {suggestion(state, written)}")
     return written.index(str(plain(state)))

@@ -23,12 +23,22 @@ class Sample:
     cause_is_number: bool
     states: np.ndarray
     numbers: np.ndarray
+    weights: np.ndarray  # the cases that each row stands for
+
+    @property
+    def n_cases(self) -> int:
+        return int(self.weights.sum())
+
+    def mean(self, by_row: np.ndarray) -> np.ndarray:
+        """Over the cases, of an array whose first axis is the rows."""
+        return np.asarray(self.weights @ by_row / self.n_cases)
 
     def overlap(self, group: np.ndarray) -> float:
         """The share of rows each of whose adjusted values is among, or between, those of the `group` of rows."""
         lowest, highest = self.numbers[group].min(axis=0, initial=np.inf), self.numbers[group].max(0, initial=-np.inf)
         within = [*((self.numbers >= lowest) & (self.numbers <= highest)).T]
-        return float(np.all([*within, *(np.isin(own, own[group]) for own in self.states.T)], axis=0).mean())
+        among = [np.isin(own, own[group]) for own in self.states.T]
+        return float(self.mean(np.all([np.ones(len(group)), *within, *among], axis=0)))
 
 
 def designs(sample: Sample, strata: np.ndarray) -> Iterator[tuple[str, Design]]:
@@ -50,7 +60,7 @@ def designs(sample: Sample, strata: np.ndarray) -> Iterator[tuple[str, Design]]:
         return terms
 
     yield "additive", design(additive, line[:, :1])
-    room = min(n_rows / _ROWS_FOR_A_TERM, _MOST_TERMS, MEMORY_BUDGET / 16 / n_rows)
+    room = min(sample.n_cases / _ROWS_FOR_A_TERM, _MOST_TERMS, MEMORY_BUDGET / 16 / n_rows)
     richer = [(additive, additive)] * (additive.shape[1] > 1)
     if additive.shape[1] < (strata.max() + 1) * line.shape[1] <= room:
         cells = indicators(strata)
@@ -65,20 +75,23 @@ def designs(sample: Sample, strata: np.ndarray) -> Iterator[tuple[str, Design]]:
 class Candidate:
     name: str
     design: Design
-    kept: np.ndarray  # the terms that do not repeat others
+    independent: np.ndarray  # the terms that do not repeat others
     estimable: np.ndarray  # for each setting, whether the rows determine its mean
     slopes: np.ndarray  # by least squares
     bic: float
 
     @classmethod
-    def of(cls, name: str, design: Design, cause: np.ndarray, outcome: np.ndarray, settings: np.ndarray) -> "Candidate":
-        terms, n_rows = design(cause), len(cause)
-        gram = terms.T @ terms / n_rows
+    def of(cls, name: str, design: Design, sample: Sample, outcome: np.ndarray, settings: np.ndarray) -> "Candidate":
+        terms = design(sample.cause)
+        weighted = terms.T * sample.weights / sample.n_cases
+        gram = weighted @ terms
         basis, triangle, order = qr(gram, pivoting=True)
         rank = int((np.abs(triangle.diagonal()) > 1e-10).sum())
-        centres = np.array([design(setting).mean(axis=0) for setting in settings])
+        centres = np.array([sample.mean(design(setting)) for setting in settings])
         estimable = (np.abs(centres @ basis[:, rank:]) < 1e-6).all(axis=1)
-        kept = np.sort(order[:rank])
-        slopes = np.linalg.solve(gram[np.ix_(kept, kept)], (outcome @ terms)[kept] / n_rows)
-        variance = max(np.var(outcome - terms[:, kept] @ slopes), 1e-16 * outcome.var())
-        return cls(name, design, kept, estimable, slopes, n_rows * np.log(variance) + rank * np.log(n_rows))
+        independent = np.sort(order[:rank])
+        slopes = np.linalg.solve(gram[np.ix_(independent, independent)], (weighted @ outcome)[independent])
+        residuals = outcome - terms[:, independent] @ slopes
+        variance = max(sample.mean((residuals - sample.mean(residuals)) ** 2), 1e-16 * outcome.var())
+        bic = sample.n_cases * np.log(variance) + rank * np.log(sample.n_cases)
+        return cls(name, design, independent, estimable, slopes, bic)

@@ -1,6 +1,5 @@
 """The effect of one variable on another, under a graph."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,19 +9,28 @@ import pandas as pd
 
 from pgmstudy.engine.cpdag import cpdag
 from pgmstudy.engine.search.orient import with_knowledge
-from pgmstudy.errors import DataError, ModelError, PgmStudyError, PgmStudyWarning, listing, require_whole, suggestion
+from pgmstudy.errors import DataError, ModelError, PgmStudyError, listing, require_whole, suggestion
 from pgmstudy.learn.effects.answers import adjuster_for, answer, answer_table
 from pgmstudy.learn.effects.contrasts import contrasts_of
-from pgmstudy.learn.effects.relearning import LEARNED, READ, Search, relearned
+from pgmstudy.learn.effects.relearning import (
+    Questions,
+    bootstrap_for,
+    learned_pattern,
+    observed_rows,
+    stated_provenance,
+)
 from pgmstudy.networks.graphs import Structure
+from pgmstudy.networks.memory import provenance_of
 from pgmstudy.networks.patterns import MixedGraph, as_mixed
+from pgmstudy.networks.provenance import Provenance
+from pgmstudy.notes import note, warn
 from pgmstudy.runtime.parallel import Progress
-from pgmstudy.tables.cells import require_columns
-from pgmstudy.tables.coding import Name, require_table
-from pgmstudy.tables.prepared import prepare_table
-from pgmstudy.tables.repeats import expanded, weight_notes
-from pgmstudy.tables.states import State, as_names, plain, sort_key
-from pgmstudy.tables.values import ValueTable, encode_values
+from pgmstudy.tables.cells import require_columns, require_table
+from pgmstudy.tables.column import Column
+from pgmstudy.tables.repeats import weight_notes
+from pgmstudy.tables.schema import Schema
+from pgmstudy.tables.states import Name, Names, State, sort_key
+from pgmstudy.tables.table import Table, as_table
 
 
 def effect(
@@ -38,8 +46,8 @@ def effect(
     n_resamples: int = 0,
     confidence: float = 0.95,
     robust: bool = True,
-    categorical: Name | Sequence[Name] = (),
-    numeric: Name | Sequence[Name] = (),
+    categorical: Names = (),
+    numeric: Names = (),
     counts: Name | None = None,
     seed: int = 0,
     n_jobs: int = 1,
@@ -69,16 +77,15 @@ def effect(
         learned: False takes the arrows as they are, so that without a path there is no effect. True, or the keywords
             that `learn_structure` was given, says that the graph came from these rows: every equivalent graph then
             counts, and a missing path rules out the effect only if the outcome leads to the cause. None is False,
-            except for the result of `discover`, its graph and its model, which know how they were learned. A copy or a
-            saved model does not.
+            except for a graph or model that pgmstudy learned, which knows how it was, as a copy or a file too.
         n_resamples: How often a learned graph is learned again from resampled rows, to widen the interval for it. With
             0, the interval of a learned graph is too narrow.
         confidence: The level of the intervals, between 0 and 1.
         robust: Whether a regression's errors allow for unequal variances (HC1). False gives the classical ones.
         categorical: Columns whose values are states, whatever they look like.
         numeric: Columns that are measurements, however few values they have.
-        counts: The column that says how many cases each row stands for. A graph from `discover` knows this and
-            `categorical`.
+        counts: The column that says how many cases each row stands for. A learned graph knows this, and the two
+            before it.
         seed: Fixes the resamples.
         n_jobs: The number of worker processes for the resamples, or -1 for every core.
         progress: Called with the numbers of finished tasks and of all tasks.
@@ -129,64 +136,71 @@ def effect(
     if not 0 < confidence < 1:
         raise PgmStudyError(f"confidence must be between 0 and 1, not {confidence}.")
     structure = structure.graph if hasattr(structure, "equivalents") else structure  # type: ignore[union-attr]
-    if learned is None or learned is True:
-        learned = getattr(structure, LEARNED, bool(learned))
-    if not isinstance(learned, bool | Mapping):
-        raise PgmStudyError("learned is True, False, or a dict of the keywords that learn_structure was given.")
-    if n_resamples and learned is False:
+    provenance = _provenance(structure, learned)
+    if n_resamples and provenance is None:
         raise PgmStudyError("n_resamples learns the graph again, so say how it was learned: give learned=.")
     graph = _over_columns(as_mixed(structure), data, cause, outcome)
-    require_columns(data, [*as_names(categorical), *as_names(numeric)])
-    counted, declared = getattr(structure, READ, (None if isinstance(learned, bool) else learned.get("counts"), ()))
-    counts = counted if counts is None and counted in data.columns else counts
-    categorical = [*as_names(categorical), *(name for name in declared if name not in as_names(numeric))]
-    data = expanded(data, counts)
-    for name in data.columns:
-        if counts is None and name not in graph.names and weight_notes(data, [name]):
-            hint = f"Rows count equally. If {str(name)!r} says how many cases each stands for, name it in counts=."
-            warnings.warn(hint, PgmStudyWarning, stacklevel=2)
-    columns = [name for name in graph.names if name in data.columns and data[name].notna().any()]
-    prepared = prepare_table(
-        data[columns],
-        keep=columns,
-        categorical=[name for name in categorical if name in columns],
-        numeric=[name for name in as_names(numeric) if name in columns],
-    )
-    table = observed = values_over(graph.names, prepared.data)
+    schema = Schema.of(categorical=categorical, numeric=numeric, counts=counts)
+    for earlier in filter(None, (provenance, provenance_of(structure))):
+        schema = _as_read_before(schema, earlier.schema, data)
+    if provenance is not None:
+        schema = replace(schema, interventions=provenance.schema.interventions)
+    table = _table(data, schema, graph.names, must_have_all=provenance is not None)
     dag = None if graph.skeleton else graph.member()
     if dag is None:
         raise ModelError("An effect needs a DAG, or a PDAG that some DAG fits.")
-    search = None
-    if learned is False:
+    if provenance is None:
         pattern = with_knowledge(cpdag(dag), graph.adjacency, np.zeros_like(dag))
     else:
-        if absent := [name for name in graph.names if name not in columns]:
-            raise DataError(f"The graph cannot have been learned from this table, which lacks {listing(absent)}.")
-        keywords = {"local": "regressions" if prepared.continuous else "tables"} if learned is True else learned
-        settings = [] if keywords.get("interventions") is None else [keywords["interventions"]]
-        require_columns(data, settings, "intervention column")
-        search = Search.of(pd.concat([prepared.data, data[settings]], axis=1), keywords)
-        pattern, observed = search.pattern(dag), search.observed(table)
+        pattern = learned_pattern(dag, table, provenance.knowledge)
 
+    observed = observed_rows(table)
     contrasts = contrasts_of(observed, graph.names.index(cause), graph.names.index(outcome), values, event)
     contrasts = replace(contrasts, confidence=confidence, robust=robust)
-    adjuster = adjuster_for(observed, search is not None, direct)
-    found, spans = answer(observed, pattern, adjuster, contrasts), None
-    if search is not None and n_resamples:
-        [(spans, _)] = relearned(search, table, adjuster, [contrasts], n_resamples, seed, n_jobs, progress)
-    result = answer_table(observed, adjuster, contrasts, found, spans)
+    adjuster = adjuster_for(observed, provenance is not None, direct)
+    spans = None
+    if provenance is not None and n_resamples:
+        questions = Questions(table, table.is_observed, adjuster, [contrasts])
+        [(spans, _)] = questions.resampled(bootstrap_for(provenance, table, seed), n_resamples, n_jobs, progress)
+    result = answer_table(observed, adjuster, contrasts, answer(observed, pattern, adjuster, contrasts), spans)
     if result["least"].isna().all():
-        warnings.warn(result["note"].iloc[0], PgmStudyWarning, stacklevel=2)
+        warn(result["note"].iloc[0])
     return result
 
 
-def values_over(names: Sequence[Name], typed: pd.DataFrame) -> ValueTable:
-    """A prepared table's columns in the order of `names`. One that it lacks is missing in every row."""
-    states = {name: tuple(map(plain, own.cat.categories)) for name, own in typed.select_dtypes("category").items()}
-    ordered = ValueTable(tuple(names), tuple(states.get(name, ()) for name in names), np.empty(0))
-    # No line passes through an infinity, so it counts as a gap.
-    finite = {name: own.mask(np.isinf(own)) for name, own in typed.select_dtypes(np.float64).items()}
-    return replace(ordered, values=encode_values(ordered, pd.DataFrame(dict(typed.items()) | finite)))
+def _provenance(structure: Structure, learned: bool | Mapping[str, Any] | None) -> Provenance | None:
+    """None if the arrows are to be taken as they are."""
+    if isinstance(learned, Mapping):
+        return stated_provenance(learned)
+    if not isinstance(learned, bool | None):
+        raise PgmStudyError("learned is True, False, or a dict of the keywords that learn_structure was given.")
+    if learned is False:
+        return None
+    return provenance_of(structure) or (stated_provenance({}) if learned else None)
+
+
+def _as_read_before(schema: Schema, earlier: Schema, data: pd.DataFrame) -> Schema:
+    """Where the user says nothing now, the table is read as it was when the graph was learned."""
+    schema = schema.with_kinds_of(earlier, data.columns)
+    if schema.counts is None and earlier.counts in data.columns:
+        schema = replace(schema, counts=earlier.counts)
+    if isinstance(earlier.bins, Mapping):
+        return replace(schema, bins={name: own for name, own in earlier.bins.items() if name in schema.numeric})
+    return replace(schema, bins=earlier.bins)
+
+
+def _table(data: pd.DataFrame, schema: Schema, names: Sequence[Name], must_have_all: bool) -> Table:
+    """The graph's variables, in its order. One without values is unmeasured, and missing in every row."""
+    if schema.counts is None:
+        for hint in weight_notes(data, [name for name in data.columns if name not in names]):
+            warn(note("uncounted", hint.columns), stacklevel=4)
+    measured = [name for name in data.columns if name in names and data[name].notna().any()]
+    absent = [name for name in names if name not in measured]
+    if absent and must_have_all:
+        raise DataError(f"The graph cannot have been learned from this table, which lacks {listing(absent)}.")
+    table = as_table(data, schema, measured, keep=measured)
+    unmeasured = Column(numbers=np.full(len(table), np.nan))
+    return table.with_columns(dict.fromkeys(absent, unmeasured)).select(names)
 
 
 def _over_columns(graph: MixedGraph, data: pd.DataFrame, cause: Name, outcome: Name) -> MixedGraph:

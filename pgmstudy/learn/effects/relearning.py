@@ -1,108 +1,87 @@
 """Effects under a graph that was learned: its equivalence class, and the classes learned from resampled rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from pgmstudy.errors import DataError, ModelError, require_choice
-from pgmstudy.learn.effects.answers import answer
+from pgmstudy.errors import DataError, ModelError, PgmStudyError, require_choice
+from pgmstudy.learn.effects.answers import Role, answer
 from pgmstudy.learn.effects.contrasts import Contrasts
 from pgmstudy.learn.effects.identification import Adjuster
-from pgmstudy.learn.knowledge import Posed
-from pgmstudy.learn.resampling import pattern_of, resampled
-from pgmstudy.learn.structure import AnyProblem, StructureMethod, checked_method, poser
+from pgmstudy.learn.posing import Equivalence
+from pgmstudy.learn.resampling import Bootstrap
+from pgmstudy.learn.search import Search
+from pgmstudy.networks.provenance import Provenance
 from pgmstudy.runtime.parallel import Progress
-from pgmstudy.tables.values import ValueTable
+from pgmstudy.tables.knowledge import Knowledge
+from pgmstudy.tables.schema import Schema
+from pgmstudy.tables.table import Table
 
-LEARNED = "learned_with"
-"""The attribute under which a graph holds the keywords of `learn_structure` that it was learned with."""
+_OF_SEARCH = tuple(field.name for field in fields(Search))
+_OF_KNOWLEDGE = ("required", "forbidden", "tiers", "max_parents")
+_OF_SCHEMA = ("categorical", "numeric", "bins", "counts", "interventions")
 
-READ = "read_with"
-"""The attribute under which it holds the `counts` and `categorical` that its table was read with."""
-
-_KNOWLEDGE = ("required", "forbidden", "tiers", "max_parents", "interventions", "bins")
-_METHOD = {
-    "method": "order",
-    "score": "bic",
-    "target": None,
-    "equivalent_sample_size": 1.0,
-    "significance_level": 0.01,
-    "effort": 1.0,
-}
-
-Resampled = list[tuple[np.ndarray, list[str]]]
+Resampled = list[tuple[np.ndarray, list[Role]]]
 """For each question, its spans as resamples x 2 x contrasts, and the cause's role in each resample."""
 
 
-@dataclass(frozen=True, eq=False)
-class Search:
-    """How a graph was learned, and from which rows."""
+def stated_provenance(keywords: Mapping[str, Any]) -> Provenance:
+    """From the keywords that a user says `learn_structure` was given."""
+    for keyword in keywords:
+        require_choice("keyword of learn_structure", keyword, [*_OF_SEARCH, *_OF_KNOWLEDGE, *_OF_SCHEMA, "seed"])
 
-    posed: Posed[AnyProblem]
-    method: StructureMethod
-    sized: np.ndarray | None = None  # which rows the effects are estimated from, if not all
+    def given(names: Sequence[str]) -> dict[str, Any]:
+        return {name: keywords[name] for name in names if name in keywords}
 
-    @classmethod
-    def of(cls, data: pd.DataFrame, keywords: Mapping[str, Any]) -> "Search":
-        for keyword in keywords:
-            require_choice("keyword of learn_structure", keyword, [*_KNOWLEDGE, *_METHOD, "local", "seed", "counts"])
-        posed = poser(keywords.get("local", "tables"))(data, **{key: keywords.get(key) for key in _KNOWLEDGE})
-        return cls.posed_as(posed, keywords)
+    search = Search(**given(_OF_SEARCH))
+    schema = Schema.of(**given(_OF_SCHEMA))
+    schema.require_unbinned(search.local)
+    return Provenance(search.method, vars(search), Knowledge.of(**given(_OF_KNOWLEDGE)), schema)
 
-    @classmethod
-    def posed_as(cls, posed: Posed[AnyProblem], keywords: Mapping[str, Any]) -> "Search":
-        settings: dict[str, Any] = {key: keywords.get(key, default) for key, default in _METHOD.items()}
-        return cls(posed, checked_method(posed, **settings))
 
-    def pattern(self, dag: np.ndarray) -> np.ndarray:
-        """The DAGs that the search could not have told from this one."""
-        problem = self.posed.problem
-        for source, target in self.posed.edges(dag & (~problem.allowed | problem.required.T)):
-            raise ModelError(f"The graph has the edge {source} -> {target}, which the search's constraints rule out.")
-        return pattern_of(self.posed, dag)
+def learned_pattern(dag: np.ndarray, table: Table, knowledge: Knowledge) -> np.ndarray:
+    """The DAGs that the search could not have told from this one. The table's columns are in name order."""
+    equivalence = Equivalence.of(table, knowledge.with_experiments_of(table))
+    for parent, child in np.argwhere(dag & (~equivalence.allowed | equivalence.required.T)):
+        edge = f"{table.names[parent]} -> {table.names[child]}"
+        raise ModelError(f"The graph has the edge {edge}, which the search's constraints rule out.")
+    return equivalence.pattern(dag)
 
-    def observed(self, table: ValueTable, rows: np.ndarray | slice = slice(None)) -> ValueTable:
-        """Those of the rows in which nothing was set."""
-        return replace(table, values=table.values[rows][self.usable[rows]])
 
-    @property
-    def usable(self) -> np.ndarray:
-        problem = self.posed.problem
-        unset = (
-            np.ones(problem.columns.shape[1], np.bool_) if problem.intervened is None else ~problem.intervened.any(0)
+def bootstrap_for(provenance: Provenance, table: Table, seed: int) -> Bootstrap:
+    if "method" not in provenance.settings:
+        raise PgmStudyError(
+            f"The graph came from {provenance.learner!r}, which n_resamples cannot run again. "
+            "Give learned= the keywords of a search by learn_structure."
         )
-        if not unset.any():
-            raise DataError("Effects are estimated from the rows without an intervention, but there are none.")
-        return np.asarray(unset if self.sized is None else unset & self.sized)
+    return Bootstrap.of(Search(**provenance.settings).pose(table, provenance.knowledge), table, seed)
 
 
-def relearned(
-    search: Search,
-    table: ValueTable,
-    adjuster: Adjuster,
-    questions: Sequence[Contrasts],
-    n_resamples: int,
-    seed: int,
-    n_jobs: int,
-    progress: Progress | None,
-) -> Resampled:
-    read = partial(_answers, search, table, adjuster, questions)
-    by_question = zip(*resampled(read, search.posed, search.method, n_resamples, seed, n_jobs, progress), strict=True)
-    return [(np.array([span for span, _ in own]), [role for _, role in own]) for own in by_question]
+def observed_rows(table: Table) -> Table:
+    if not len(observed := table.observed()):
+        raise DataError("Effects are estimated from the rows without an intervention, but there are none.")
+    return observed
 
 
-def _answers(
-    search: Search,
-    table: ValueTable,
-    adjuster: Adjuster,
-    questions: Sequence[Contrasts],
-    pattern: np.ndarray,
-    picks: np.ndarray,
-) -> list[tuple[np.ndarray, str]]:
-    rows = search.observed(table, picks)
-    answers = [answer(rows, pattern, adjuster, replace(each, robust=None)) for each in questions]
-    return [(each.span(), each.role) for each in answers]
+@dataclass(frozen=True, eq=False)
+class Questions:
+    """Effects to estimate again on each resample, from those of the table's rows that are `usable`."""
+
+    table: Table
+    usable: np.ndarray
+    adjuster: Adjuster
+    contrasts: Sequence[Contrasts]
+
+    def resampled(self, bootstrap: Bootstrap, n_resamples: int, n_jobs: int, progress: Progress | None) -> Resampled:
+        by_question = zip(*bootstrap.run(self._answers, n_resamples, n_jobs, progress), strict=True)
+        return [(np.array([span for span, _ in own]), [role for _, role in own]) for own in by_question]
+
+    def _answers(
+        self, pattern: np.ndarray, rows: np.ndarray, counts: np.ndarray | None
+    ) -> list[tuple[np.ndarray, Role]]:
+        usable = self.usable[rows]
+        resample = replace(self.table.take(rows[usable]), counts=None if counts is None else counts[usable])
+        answers = [answer(resample, pattern, self.adjuster, replace(own, robust=None)) for own in self.contrasts]
+        return [(own.span(), own.role) for own in answers]

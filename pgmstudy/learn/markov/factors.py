@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, TypeAlias
 import networkx as nx
 
 from pgmstudy.errors import ModelError, listing
-from pgmstudy.tables.coding import Name, Variables
+from pgmstudy.tables.coding import Variables
+from pgmstudy.tables.states import Name
 
 Names: TypeAlias = tuple[Name, ...]
 Ties: TypeAlias = bool | Iterable[Iterable[Sequence[Name]]]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import networkx as nx
@@ -18,17 +18,19 @@ from pgmstudy.engine.discrete.gibbs import redraw
 from pgmstudy.engine.discrete.pseudo_likelihood import PseudoLikelihood
 from pgmstudy.engine.discrete.rows import expected_counts
 from pgmstudy.errors import PgmStudyError, PgmStudyWarning, TooLargeError, require_choice
+from pgmstudy.learn.families import schema_for
 from pgmstudy.learn.markov.factors import Ties, factor_names, shared_tables, tied_names, with_tied_states
 from pgmstudy.learn.markov.optimiser import Objective, maximise
 from pgmstudy.learn.markov.weights import FactorWeights
 from pgmstudy.limits import MAX_MODEL_CELLS, MEMORY_BUDGET, require_within
 from pgmstudy.networks.arrays import markov_network
-from pgmstudy.networks.graphs import Structure, states_of
-from pgmstudy.networks.spreads import trained_on
-from pgmstudy.tables.bins import Bins, named_bins
-from pgmstudy.tables.coding import CodedTable, Name, Variables, code_table, require_table
-from pgmstudy.tables.repeats import expanded
-from pgmstudy.tables.states import State
+from pgmstudy.networks.graphs import Structure
+from pgmstudy.networks.memory import provenance_of, trained_on, with_provenance
+from pgmstudy.tables.bins import Bins
+from pgmstudy.tables.cells import require_columns, require_table
+from pgmstudy.tables.schema import Schema
+from pgmstudy.tables.states import Name, States
+from pgmstudy.tables.table import Table, training_table, with_bins
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteMarkovNetwork
@@ -48,7 +50,7 @@ def fit_markov_network(
     penalty: float = 0.1,
     method: str = "auto",
     tied: Ties = False,
-    states: Mapping[Name, Sequence[State]] | None = None,
+    states: States | None = None,
     bins: Bins | None = None,
     seed: int = 0,
     memory_budget: float = MEMORY_BUDGET,
@@ -80,7 +82,7 @@ def fit_markov_network(
 
     Returns:
         A pgmpy `DiscreteMarkovNetwork`, whose `graph["method"]` says which method was used. It holds a copy of a tied
-        table for each edge, so `free_parameters`, `aic` and `bic` count it as untied.
+        table for each edge, so `parameter_count`, `aic` and `bic` count it as untied.
 
     Raises:
         TooLargeError: `"likelihood"` was asked for, and does not fit in `memory_budget`.
@@ -94,19 +96,37 @@ def fit_markov_network(
         >>> model.factors[-1].values.round(2).tolist()
         [[2.0, 0.5], [0.5, 2.0]]
     """
-    data = expanded(data, counts)
+    require_table(data)
+    is_graph = isinstance(structure, nx.Graph)
+    require_columns(data, list(structure) if is_graph else [])
+    schema = schema_for(structure, data, Schema.of(states=states, bins=bins, counts=counts))
+    if tied and bins is None:  # a shared table pools its columns' rows, and needs the same states in each
+        whole_numbers = [name for name in data.select_dtypes("integer") if name not in schema.declared]
+        schema = replace(schema, categorical=(*schema.categorical, *whole_numbers))
+    table = training_table(data, schema, [name for name in data.columns if name in structure] if is_graph else None)
+    return trained_on(markov_tables(structure, with_bins(table), seed, penalty, method, tied, memory_budget), table)
+
+
+def markov_tables(
+    structure: Structure,
+    table: Table,
+    seed: int,
+    penalty: float = 0.1,
+    method: str = "auto",
+    tied: Ties = False,
+    memory_budget: float = MEMORY_BUDGET,
+) -> DiscreteMarkovNetwork:
+    """`fit_markov_network` on a table of the graph's variables that has no measurements."""
     require_choice("method", method, METHODS)
     if not 0 <= penalty < math.inf:
         raise PgmStudyError(f"penalty must be a finite number, 0 or more, not {penalty}.")
-    scopes, groups = factor_names(structure), tied_names(tied)
-    coded = _coded(structure, data, states or {}, bins, bool(tied))
-    weights = None
-    tables = shared_tables(coded, scopes, groups, tied is True)
-    variables = with_tied_states(coded, tables)
+    tables = shared_tables(table.variables, factor_names(structure), tied_names(tied), tied is True)
+    variables = with_tied_states(table.variables, tables)
     cards = variables.cards.tolist()
-    n_cells = sum(math.prod(cards[variable] for variable in scope) for table in tables for scope in table.scopes)
+    n_cells = sum(math.prod(cards[variable] for variable in scope) for shared in tables for scope in shared.scopes)
     require_within("The model", n_cells, MAX_MODEL_CELLS, "table entries", "Use fewer edges or fewer states.")
-    codes, repeats = distinct_rows(coded.codes if variables.states == coded.states else variables.encode(data), weights)
+    codes = table.codes if variables.states == table.variables.states else variables.encode(table.frame)
+    codes, repeats = distinct_rows(codes, table.counts)
     n_cases = repeats.sum()
     state_counts = [count(codes, variables.cards, [variable], repeats) for variable in range(len(cards))]
     parameters = FactorWeights(tables, state_counts, n_cases, penalty)
@@ -130,28 +150,13 @@ def fit_markov_network(
     elif (codes >= 0).all():
         point = _climb(parameters, PseudoLikelihood(parameters.graph, codes, repeats), parameters.start, n_cases)
     else:
-        point = _climb_with_gaps_filled(parameters, codes, repeats, len(coded.codes), np.random.default_rng(seed))
+        point = _climb_with_gaps_filled(parameters, codes, repeats, len(table), np.random.default_rng(seed))
 
     graph = parameters.graph.with_values(parameters.log_values(point))
     log_tables = [graph.table(factor) for factor in range(graph.n_factors)]
     model = markov_network(variables, graph.scopes(), [np.exp(table - table.mean()) for table in log_tables])
     model.graph["method"] = method
-    return trained_on(model, data)
-
-
-def _coded(
-    structure: Structure, data: pd.DataFrame, states: Mapping[Name, Sequence[State]], bins: Bins | None, tied: bool
-) -> CodedTable:
-    """The structure's columns. A fitted model given as the structure keeps its states, unless a column declares any."""
-    require_table(data)
-    is_graph = isinstance(structure, nx.Graph)
-    Variables(tuple(data.columns), ()).positions([*(structure if is_graph else ()), *states], "column")
-    declaring = {*data.select_dtypes("category").columns, *named_bins(bins)}
-    known = {name: own for name, own in states_of(structure).items() if own and name not in declaring}
-    if tied and bins is None:  # a shared table pools its columns' rows, and needs the same states in each
-        data = data.astype(dict.fromkeys(data.select_dtypes("integer").columns, "category"))
-    columns = [name for name in data.columns if not is_graph or name in structure]
-    return code_table(data, known | dict(states), bins, columns)
+    return with_provenance(model, provenance_of(structure))
 
 
 def _is_tractable(whole: Contraction, codes: np.ndarray, n_cells: int) -> bool:

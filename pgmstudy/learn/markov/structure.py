@@ -4,7 +4,6 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from pgmstudy.engine.cases import rows_of_cases, sampled_rows
 from pgmstudy.engine.discrete.counts import distinct_rows
 from pgmstudy.engine.discrete.gibbs import redraw
 from pgmstudy.errors import PgmStudyError, require_at_least, require_choice
@@ -13,8 +12,11 @@ from pgmstudy.learn.markov.parameters import fit_markov_network
 from pgmstudy.networks.arrays import as_network
 from pgmstudy.runtime.parallel import Progress, run_tasks
 from pgmstudy.tables.bins import Bins
-from pgmstudy.tables.coding import Name, Variables, code_table
-from pgmstudy.tables.repeats import expanded
+from pgmstudy.tables.coding import Variables
+from pgmstudy.tables.repeats import some_cases
+from pgmstudy.tables.schema import Schema
+from pgmstudy.tables.states import Name
+from pgmstudy.tables.table import Table, training_table, with_bins
 
 Pair = tuple[int, int]
 
@@ -66,42 +68,37 @@ def learn_markov_structure(
         >>> list(learn_markov_structure(data, counts="n").edges)
         [('A', 'B')]
     """
-    data = expanded(data, counts)
+    table = with_bins(training_table(data, Schema.of(bins=bins, counts=counts)))
+    return markov_graph(table, seed, penalty, rule, max_rows, n_jobs, progress)
+
+
+def markov_graph(
+    table: Table,
+    seed: int,
+    penalty: float | None = None,
+    rule: str = "or",
+    max_rows: int = 50_000,
+    n_jobs: int = 1,
+    progress: Progress | None = None,
+) -> nx.Graph:
+    """`learn_markov_structure` on a table without measurements."""
     require_choice("rule", rule, ("or", "and"))
     require_at_least("max_rows", max_rows, 1)
     if penalty is not None and not 0 < penalty <= 1:
         raise PgmStudyError(f"penalty is a correlation, above 0 and at most 1, not {penalty}. None chooses it.")
-    coded = code_table(data, bins=bins)
-    weights = None
-    codes, repeats = _distinct_sample(coded.codes, weights, int(max_rows), seed)
-    edges = _edges(Columns(codes, repeats, coded.cards), penalty, rule, n_jobs, progress)
+    cards = table.variables.cards
+    sample = table.at_most(int(max_rows), seed)
+    codes, repeats = distinct_rows(sample.codes, sample.counts)
+    edges = _edges(Columns(codes, repeats, cards), penalty, rule, n_jobs, progress)
     if (codes[:, sorted({v for edge in edges for v in edge})] < 0).any():
         # Where a column is missing, its neighbours stand in for it and look linked. Filling the gaps undoes that.
-        codes = codes[_row_for_each_case(repeats, int(max_rows), seed)]
-        filled = _filled(coded, codes, edges, seed)
-        edges = _edges(Columns(*distinct_rows(filled), coded.cards, codes >= 0), penalty, rule, n_jobs, progress)
+        codes = codes[some_cases(len(codes), repeats, int(max_rows), seed)]
+        filled = _filled(table.variables, codes, edges, seed)
+        edges = _edges(Columns(*distinct_rows(filled), cards, codes >= 0), penalty, rule, n_jobs, progress)
     graph = nx.Graph()
-    graph.add_nodes_from(coded.names)
-    graph.add_edges_from((coded.names[a], coded.names[b]) for a, b in edges)
+    graph.add_nodes_from(table.names)
+    graph.add_edges_from((table.names[a], table.names[b]) for a, b in edges)
     return graph
-
-
-def _distinct_sample(
-    codes: np.ndarray, weights: np.ndarray | None, max_rows: int, seed: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct rows and their cases: of the whole table, or of a sample if it is too long."""
-    if len(codes) <= max_rows:
-        return distinct_rows(codes, weights)
-    weights = np.ones(len(codes)) if weights is None else weights
-    return distinct_rows(codes[_row_for_each_case(weights, max_rows, seed)])
-
-
-def _row_for_each_case(weights: np.ndarray, most: int, seed: int) -> np.ndarray:
-    """Of all cases, or of a sample if there are more than `most`."""
-    n_cases = round(weights.sum())
-    if n_cases <= most:
-        return rows_of_cases(weights, np.arange(n_cases))
-    return sampled_rows(weights, most, np.random.default_rng(seed))
 
 
 def _edges(table: Columns, penalty: float | None, rule: str, n_jobs: int, progress: Progress | None) -> list[Pair]:

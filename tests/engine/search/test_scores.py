@@ -7,13 +7,18 @@ from scipy.stats import chi2_contingency
 from pgmstudy.engine.discrete.structure.dependence import g_statistic
 from pgmstudy.engine.discrete.structure.scores import Score
 from pgmstudy.engine.search.scorer import SCALE, UNSCORED, sweep
-from pgmstudy.learn.knowledge import pose
 from pgmstudy.learn.pc import p_value
+from pgmstudy.learn.posing import table_problem
+from pgmstudy.tables.knowledge import Knowledge
 from tests.scoring import family_score, tangled_table
+from tests.typed import typed
 
 
 def swept(data, child, parents, score, most_cells=2**20):
-    scorer, scores = pose(data).problem.scorer(score, most_cells), np.empty(data.shape[1], np.int64)
+    scorer, scores = (
+        table_problem(typed(data, None), Knowledge()).scorer(score, most_cells),
+        np.empty(data.shape[1], np.int64),
+    )
     sweep(scorer, child, np.array(parents, np.int64), ~np.isin(range(data.shape[1]), parents), scores)
     return np.where(scores == UNSCORED, np.nan, scores / SCALE)
 
@@ -62,7 +67,7 @@ def test_known_g_test_has_no_continuity_correction():
 def test_conditional_g_test_sums_scipy_over_the_observed_strata():
     data = tangled_table([3, 4, 2, 3], 150, seed=3)
     data = data.mask(np.random.default_rng(0).random(data.shape) < 0.1)
-    problem, seen = pose(data).problem, data.dropna().astype(int)
+    problem, seen = table_problem(typed(data, None), Knowledge()), data.dropna().astype(int)
     tests = [
         chi2_contingency(pd.crosstab(part[0], part[1]), False, "log-likelihood") for _, part in seen.groupby([2, 3])
     ]

@@ -11,7 +11,8 @@ import numpy as np
 
 from pgmstudy.engine.gaussian.structure.moments import RIDGE, Moments
 from pgmstudy.engine.search.bits import flat_inner, flat_kernel
-from pgmstudy.engine.search.scorer import MOST_CASES, SCALE, UNSCORED, require_scorable
+from pgmstudy.engine.search.scorer import SCALE, UNSCORED, require_scorable
+from pgmstudy.limits import MAX_CASES
 
 _STEPS_IN_A_NAT = 1024  # coarse enough that the order of a sum seldom shows
 _MOST_SCRATCH = 2**23
@@ -32,7 +33,7 @@ def covariances_of(moments: Moments, required: np.ndarray) -> Covariances:
     """A family may have half as many features as cases, beyond which a regression would fit noise."""
     widths, size = moments.features.widths, max(len(moments.features.states), 1)
     widest = max(int(widths.max()), _WIDEST_AT_MOST_CASES)
-    require_scorable(moments.n_cases.max(), MOST_CASES * _WIDEST_AT_MOST_CASES // widest)
+    require_scorable(moments.n_cases.max(), MAX_CASES * _WIDEST_AT_MOST_CASES // widest)
     most = np.clip(moments.n_cases[moments.group_of] // 2, 2, min(size, _MOST_SCRATCH // size)).astype(np.int64)
     most = np.maximum(most, widths @ required + widths)
     return Covariances(

@@ -1,0 +1,108 @@
+"""Learn a table's graph, put it to the resamples and the tests, and gather the findings."""
+
+from importlib.metadata import version
+from typing import Any
+
+import networkx as nx
+import pandas as pd
+
+from pgmstudy.discovery.drivers import driver_table
+from pgmstudy.discovery.edge_advice import edge_table, edge_verdicts, family_counts
+from pgmstudy.discovery.findings import Findings, Plan
+from pgmstudy.engine.discrete.counts import normalise
+from pgmstudy.errors import DataError, TooLargeError
+from pgmstudy.evaluate.correlation import pair_table
+from pgmstudy.evaluate.equivalence import equivalence_class
+from pgmstudy.learn.confidence import edge_shares
+from pgmstudy.learn.families import Prior
+from pgmstudy.learn.parameters import run_em
+from pgmstudy.learn.regressions import fit_network, parents_in
+from pgmstudy.learn.resampling import Bootstrap
+from pgmstudy.learn.search import PosedSearch
+from pgmstudy.networks.arrays import bayesian_network
+from pgmstudy.networks.edge_tables import confidence_by_pair
+from pgmstudy.networks.memory import trained_on, with_provenance
+from pgmstudy.networks.mixed import to_pgmpy_if_linear
+from pgmstudy.networks.patterns import as_mixed
+from pgmstudy.notes import Note, note
+from pgmstudy.tables.bins import DEFAULT_BINS
+from pgmstudy.tables.knowledge import Knowledge
+from pgmstudy.tables.table import Table
+
+
+def run_discovery(table: Table, knowledge: Knowledge, plan: Plan) -> Findings:
+    if min(len(table.columns), table.n_cases) < 2:
+        raise DataError(
+            f"Finding edges takes at least 2 usable columns and 2 rows, not {len(table.columns)} and {table.n_cases}."
+        )
+    if plan.target is not None and table.columns[plan.target].n_distinct < 2:
+        raise DataError(f"The target {str(plan.target)!r} has fewer than two values, so nothing can drive it.")
+    posed = plan.search.pose(table, knowledge)
+    graph = posed.graph(plan.seed)
+    bootstrap = Bootstrap.of(posed, table, plan.seed)
+    shares = confidence_by_pair(edge_shares(bootstrap, plan.n_resamples, plan.n_jobs, plan.progress))
+    verdicts = edge_verdicts(posed, graph, plan.seed)
+
+    notes = list(table.notes)
+    if table.measurements:
+        notes.append(note("regressions" if posed.search.local == "regressions" else "measurements", table.measurements))
+    binned = table.binned()
+    pairs = _pairs(graph, binned, notes)
+    drivers = None
+    if plan.target is not None:
+        drivers = driver_table(table, graph, bootstrap, pairs, plan, notes)
+    return Findings(
+        graph=graph,
+        model=_model(posed, graph, table if posed.search.local == "regressions" else binned, plan.seed),
+        equivalents=equivalence_class(graph, interventions=posed.experiments),
+        edges=edge_table(bootstrap, shares, verdicts, pairs),
+        verdicts=verdicts,
+        pairs=pairs,
+        notes=tuple(notes),
+        settings=_settings(posed, plan),
+        drivers=drivers,
+    )
+
+
+def _model(posed: PosedSearch, graph: nx.DiGraph, table: Table, seed: int) -> Any:
+    """Each variable's local model comes from the rows that did not set it."""
+    if posed.search.local == "regressions":
+        model = to_pgmpy_if_linear(fit_network(table, parents_in(graph, table.names), seed, shrunk=False))
+    elif posed.experiments:
+        families, counts = family_counts(posed, graph)
+        variables = table.select(posed.numbering.names).variables
+        model = bayesian_network(variables, families, [normalise(own + 1) for own in counts])
+    else:
+        model = run_em(graph, table, Prior(), seed).model
+    return with_provenance(trained_on(model, table), posed.provenance)
+
+
+def _pairs(graph: nx.DiGraph, binned: Table, notes: list[Note]) -> pd.DataFrame | None:
+    observed = binned.observed()
+    if len(observed) < len(binned):
+        notes.append(note("pairs_on_observed", n_rows=observed.n_cases))
+    try:
+        return pair_table(as_mixed(graph), observed) if len(observed) else None
+    except TooLargeError as error:
+        notes.append(note("pairs_untested", reason=str(error)))
+        return None
+
+
+def _settings(posed: PosedSearch, plan: Plan) -> dict[str, Any]:
+    provenance = posed.provenance
+    schema = provenance.schema
+    experiments = {} if schema.interventions is None else {"interventions": schema.interventions}
+    return {
+        "name": plan.name,
+        "rows": provenance.n_cases,
+        "method": posed.search.method,
+        "score": posed.search.score,
+        "resamples": plan.n_resamples,
+        "local": posed.search.local,
+        "bins": schema.bins or DEFAULT_BINS if posed.search.local == "tables" else None,
+        "seed": plan.seed,
+        "target": plan.target,
+        **provenance.knowledge.stated,
+        **experiments,
+        "pgmstudy": version("pgmstudy"),
+    }

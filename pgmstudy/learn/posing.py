@@ -1,0 +1,113 @@
+"""A table and what is known of its graph, as the arrays that a search takes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pgmstudy.engine.cpdag import cpdag
+from pgmstudy.engine.discrete.structure.problem import LARGEST_TABLE, Problem
+from pgmstudy.engine.gaussian.structure.problem import ValueProblem
+from pgmstudy.engine.search.orient import with_knowledge
+from pgmstudy.learn.normal_scores import with_normal_scores
+from pgmstudy.limits import require_within
+from pgmstudy.tables.cells import state_index
+from pgmstudy.tables.knowledge import Edge, Knowledge
+from pgmstudy.tables.states import Name, sort_key
+from pgmstudy.tables.table import Table
+
+MAX_SEARCH_COLUMNS = 5_000
+
+AnyProblem = Problem | ValueProblem
+
+
+@dataclass(frozen=True, eq=False)
+class Numbering:
+    """Variables in the order of their names, so that the order of a table's columns cannot matter to a search."""
+
+    names: tuple[Name, ...]
+    columns: tuple[Name, ...]  # in the table's order
+
+    @classmethod
+    def of(cls, table: Table) -> Numbering:
+        return cls(tuple(sorted(table.names, key=sort_key)), table.names)
+
+    def edges(self, graph: np.ndarray) -> list[Edge]:
+        return [(self.names[parent], self.names[child]) for parent, child in np.argwhere(graph).tolist()]
+
+    def pair_table(self, **matrices: np.ndarray) -> pd.DataFrame:
+        """A row for each ordered pair, with a column from each matrix, in falling order of the first two."""
+        sources, targets = np.nonzero(~np.eye(len(self.names), dtype=np.bool_))
+        names = state_index(self.names)
+        values = {column: matrix[sources, targets] for column, matrix in matrices.items()}
+        table = pd.DataFrame({"source": names[sources], "target": names[targets], **values})
+        table = table.sort_values(list(matrices)[:2], ascending=False, kind="stable", ignore_index=True)
+        table.attrs["nodes"] = self.columns
+        return table
+
+
+@dataclass(frozen=True, eq=False)
+class Equivalence:
+    """What tells DAGs apart besides observation. The matrices are [parent, child], over variables in name order."""
+
+    allowed: np.ndarray
+    required: np.ndarray
+    experiments: list[list[int]]
+
+    @classmethod
+    def of(cls, table: Table, knowledge: Knowledge) -> Equivalence:
+        variables = table.select(Numbering.of(table).names).variables
+        constraints = knowledge.constraints(variables)
+        experiments = [variables.positions(targets) for targets in knowledge.experiments]
+        return cls(constraints.allowed, constraints.required, experiments)
+
+    def pattern(self, dag: np.ndarray) -> np.ndarray:
+        """The DAGs that a search could not have told from this one."""
+        return with_knowledge(cpdag(dag, self.experiments), self.allowed, self.required)
+
+
+def table_problem(table: Table, knowledge: Knowledge) -> Problem:
+    """Of a table without measurements."""
+    table = _in_name_order(table)
+    problem = Problem(
+        **vars(knowledge.constraints(table.variables)),
+        columns=np.array([column.codes for column in table.columns.values()], np.int16),
+        cards=table.variables.cards,
+        intervened=_intervened(table),
+        weights=table.counts,
+    )
+    for child in np.flatnonzero(problem.required.any(axis=0)).tolist():
+        what = f"The table of {str(table.names[child])!r} given its required parents"
+        require_within(what, problem.table_size(problem.required, child), 16 * LARGEST_TABLE, "entries")
+    return problem
+
+
+def regression_problem(table: Table, knowledge: Knowledge) -> ValueProblem:
+    """Measurements are standardised, and turned into normal scores where they need it."""
+    table = _in_name_order(table)
+    recorded = [column.values for column in table.columns.values()]
+    problem = ValueProblem(
+        **vars(knowledge.constraints(table.variables)),
+        columns=np.array(recorded),
+        cards=table.variables.cards,
+        intervened=_intervened(table),
+        weights=table.counts,
+    )
+    return with_normal_scores(problem, recorded)
+
+
+def require_searchable(n_columns: int) -> None:
+    require_within("The table", n_columns, MAX_SEARCH_COLUMNS, "columns to learn a graph from", "Select fewer.")
+
+
+def _in_name_order(table: Table) -> Table:
+    require_searchable(len(table.columns))
+    return table.select(Numbering.of(table).names)
+
+
+def _intervened(table: Table) -> np.ndarray | None:
+    if table.experiments is None:
+        return None
+    return np.array([table.experiments.is_set(name) for name in table.names])

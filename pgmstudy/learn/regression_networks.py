@@ -1,0 +1,58 @@
+"""Three shapes of regression network: one to read, one for density and one for a target."""
+
+from typing import Any
+
+import networkx as nx
+
+from pgmstudy.learn.learner import Task
+from pgmstudy.learn.regressions import fit_network, parents_in
+from pgmstudy.learn.search import Search
+from pgmstudy.networks.memory import provenance_of, with_provenance
+from pgmstudy.networks.mixed import to_pgmpy_if_linear
+from pgmstudy.tables.knowledge import Edge, Knowledge
+from pgmstudy.tables.table import Table
+
+_MOST_WEIGHTS = 5_000  # of one variable in a dense network
+_MOST_CELLS = 16_000_000  # a longer table is sampled, since floats take several times the memory of bins
+_MOST_ROUGH_ROWS = 20_000
+
+
+def sparse_network(table: Table, task: Task) -> Any:
+    """The graph that order search finds."""
+    table = _usable(table)
+    dag = Search(local="regressions").pose(table, task.knowledge).graph(task.seed)
+    model = fit_network(table, parents_in(dag, table.names), task.seed, shrunk=True)
+    return with_provenance(to_pgmpy_if_linear(model), provenance_of(dag))
+
+
+def dense_network(table: Table, task: Task) -> Any:
+    """Each variable given all before it. Those with most states come first, where they need fewest weights."""
+    table = _usable(table)
+    n_states = {name: len(column.states) for name, column in table.columns.items()}
+    order = sorted(nx.topological_sort(_rough_graph(table, task.seed)), key=lambda name: -n_states[name])
+    parents = {}
+    for place, name in enumerate(order):
+        earlier = order[:place]
+        while (1 + sum(n_states[parent] or 1 for parent in earlier)) * (n_states[name] or 1) > _MOST_WEIGHTS:
+            earlier = earlier[1:]
+        parents[name] = earlier
+    return to_pgmpy_if_linear(fit_network(table, {name: parents[name] for name in table.names}, task.seed, shrunk=True))
+
+
+def spline_network(table: Table, task: Task) -> Any:
+    """The target given all other variables, through splines. Their own sparse network stands in for any gaps."""
+    table = _usable(table)
+    features = [name for name in table.names if name != task.target]
+    dag = _rough_graph(table, task.seed, forbidden=tuple((task.target, name) for name in features))
+    parents = parents_in(dag, table.names) | {task.target: features}
+    return to_pgmpy_if_linear(fit_network(table, parents, task.seed, shrunk=True, target=task.target))
+
+
+def _usable(table: Table) -> Table:
+    """Without bins to take them, infinities are gaps."""
+    return table.at_most(_MOST_CELLS // len(table.columns)).without_infinities()
+
+
+def _rough_graph(table: Table, seed: int, forbidden: tuple[Edge, ...] = ()) -> nx.DiGraph:
+    knowledge = Knowledge(forbidden=forbidden, max_parents=3)
+    return Search("hill_climb", local="regressions").pose(table.at_most(_MOST_ROUGH_ROWS), knowledge).graph(seed)

@@ -1,1 +1,0 @@
-"""Networks whose local models are regressions."""

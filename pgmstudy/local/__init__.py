@@ -1,0 +1,1 @@
+"""Local models: a variable's distribution given its parents. Each is one file, and one line in `registry`."""

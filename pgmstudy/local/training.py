@@ -1,0 +1,110 @@
+"""The view of a `Table` that local models are fitted on: columns of floats, weights, and what all fits share."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from pgmstudy.errors import DataError
+from pgmstudy.local.protocol import Columns
+from pgmstudy.local.terms import Term
+from pgmstudy.tables.bins import tally
+from pgmstudy.tables.repeats import some_cases
+from pgmstudy.tables.scales import Grid, Scale, learn_grid, scale_if_needed
+from pgmstudy.tables.states import Name, State
+from pgmstudy.tables.table import Table
+
+_MOST_SCALE_CASES = 200_000
+_MOST_KNOTS = 20
+_SPLINE_QUANTILES = np.array([0.001, 0.999])
+
+
+@dataclass(frozen=True)
+class WasEmpty:
+    """The name of a column that is 1 where a target's `parent` was empty before its gaps were filled."""
+
+    parent: Name
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    columns: Columns
+    weights: np.ndarray  # the cases that each row stands for
+    states: Mapping[Name, tuple[State, ...]]
+    levels: Mapping[Name, np.ndarray | None]  # where ordered states lie on a line
+    grids: Mapping[Name, Grid]
+    scales: Mapping[Name, Scale] = field(repr=False)  # of the measurements that are clearly not normal
+    shrunk: bool  # every regression is penalised
+    pseudo_count: float
+    splines: bool = False  # parents that are measurements may have curved effects
+
+    @classmethod
+    def of(cls, table: Table, *, shrunk: bool, pseudo_count: float = 1.0, transform: bool = True) -> Self:
+        columns = {name: column.values for name, column in table.columns.items()}
+        weights = np.ones(len(table)) if table.counts is None else table.counts
+        states = {name: column.states for name, column in table.columns.items()}
+        levels = {name: column.levels for name, column in table.columns.items()}
+        grids = {}
+        scales = {}
+        whole_counts = None if table.counts is None else np.diff(weights.cumsum().round(), prepend=0)
+        cases = some_cases(len(table), whole_counts, _MOST_SCALE_CASES)
+        for name in table.measurements:
+            if np.isnan(columns[name]).all():
+                raise DataError(f"Column {str(name)!r} has no values in the training rows, so it cannot be modelled.")
+            grids[name] = learn_grid(columns[name], table.counts)
+            if transform and (scale := scale_if_needed(columns[name][cases], grids[name])):
+                scales[name] = scale
+        return cls(columns, weights, states, levels, grids, scales, shrunk, pseudo_count)
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    @cached_property
+    def n_cases(self) -> float:
+        return float(self.weights.sum())
+
+    def select(self, names: Sequence[Name]) -> Self:
+        return replace(self, columns={name: self.columns[name] for name in names})
+
+    def take(self, rows: np.ndarray) -> Self:
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        return replace(self, columns=columns, weights=self.weights[rows])
+
+    def sample(self, most: float) -> Self:
+        """All cases, or a fixed random choice of the `most`."""
+        if self.n_cases < int(most) + 1:
+            return self
+        rows = np.asarray(some_cases(len(self), self.weights, int(most)))
+        return replace(self.take(rows), weights=np.ones(len(rows)))
+
+    def within_memory(self, most_rows: float) -> Self:
+        return self if len(self) <= most_rows else self.sample(most_rows)
+
+    def gap_signs(self, parents: Sequence[Name]) -> list[WasEmpty]:
+        return [sign for sign in map(WasEmpty, parents) if sign in self.columns]
+
+    def width(self, parents: Sequence[Name]) -> int:
+        return 1 + sum(len(self.states[name]) or 1 for name in parents)
+
+    def terms(self, parents: Sequence[Name], scaled: bool = True) -> list[Term]:
+        """With `splines`, a measurement enters as it is, and through knots that are evenly spread after any scale."""
+        scales = self.scales if scaled and not self.splines else {}
+        terms = [Term(name, len(self.states[name]), scales.get(name)) for name in parents]
+        if not self.splines:
+            return terms
+        n_knots = int(np.clip(self.n_cases ** (1 / 3) / 1.5, 3, _MOST_KNOTS))
+        for name in (name for name in parents if not self.states[name]):
+            ends = self._quantiles(name, _SPLINE_QUANTILES)
+            if ends[0] < ends[1]:
+                scale = self.scales.get(name)
+                low, high = scale(ends) if scale else ends
+                terms.append(Term(name, 0, scale, np.linspace(low, high, n_knots)))
+        return terms
+
+    def _quantiles(self, name: Name, shares: np.ndarray) -> np.ndarray:
+        """The numbers of the cases that are nearest in rank."""
+        values, counts = tally(self.columns[name], None if (self.weights == 1).all() else self.weights)
+        ranks = np.round(shares * (self.n_cases - 1))
+        return values[np.searchsorted(counts.cumsum()[:-1], ranks, side="right")]

@@ -1,0 +1,143 @@
+"""A column's training range, and what else leads from a bin or a draw back to a number as it was recorded."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from pgmstudy.limits import MAX_NUMBER
+from pgmstudy.tables.bins import upper_edges
+from pgmstudy.tables.dates import Dates
+from pgmstudy.tables.repeats import some_cases
+from pgmstudy.tables.scales import Grid, Scale, learn_grid, learn_scale
+from pgmstudy.tables.states import State, plain
+
+MOST_DECIMALS = 300
+
+_MOST_ROWS = 20_000
+_DIGITS = 6  # of the range, for numbers that were recorded more finely
+_FAR = 0.1  # of the range
+_SHARES = (np.arange(512) + 0.5) / 512
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingRange:
+    """The range, and the decimals that were recorded. A binned column also has a `grid` and a `scale`."""
+
+    low: float
+    high: float
+    decimals: int
+    grid: Grid | None = None
+    scale: Scale | None = None
+    dates: Dates | None = None  # if the numbers are days
+
+    def widened(self, other: TrainingRange) -> TrainingRange:
+        return replace(
+            self,
+            low=min(self.low, other.low),
+            high=max(self.high, other.high),
+            decimals=max(self.decimals, other.decimals),
+            dates=self.dates and self.dates.finer(other.dates),
+        )
+
+    def dated(self, numbers: np.ndarray) -> Any:
+        """The dates or durations, if the numbers are days."""
+        return numbers if self.dates is None else self.dates.from_days(numbers)
+
+    def shown(self, number: float) -> str:
+        return str(plain(self.dated(np.array([number]))[0])).removesuffix(" 00:00:00")
+
+    def is_far(self, number: float) -> bool:
+        margin = _FAR * (self.high - self.low)
+        return not self.low - margin <= number <= self.high + margin
+
+    def rounded(self, numbers: np.ndarray) -> np.ndarray:
+        return np.round(numbers, self.decimals) + 0.0  # no minus zero
+
+    def in_bins(self, states: Sequence[State], codes: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """For each code, the number that has that share of its bin below it."""
+        assert self.grid is not None and self.scale is not None
+        lows, highs = bin_ends(states)
+        # A cell belongs whole to the bin of its centre.
+        first, last = (self._centre_below(np.clip(ends, -MAX_NUMBER, MAX_NUMBER)) for ends in (lows, highs))
+        below, through = (ndtr(self.scale(centres + self.grid.step / 2)) for centres in (first, last))
+        scores = ndtri(np.clip(below[codes] + shares * (through - below)[codes], 1e-12, 1 - 1e-12))
+        numbers = self.rounded(np.clip(self.grid.snapped(self.scale.inverse(scores)), self.low, self.high))
+        return self.kept_in_bins(states, codes, numbers)
+
+    def kept_in_bins(self, states: Sequence[State], codes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+        """A cut point need not be a recorded number, nor need a bin hold any."""
+        lows, highs = (ends[codes] for ends in bin_ends(states))
+        unit = 10.0**-self.decimals
+        least, most = (self.rounded(np.floor(ends / unit + 1e-9) * unit) for ends in (lows + unit, highs))
+        numbers = np.minimum(np.maximum(numbers, least), most)
+        spare = np.where(np.isfinite(highs), highs, np.nextafter(lows, np.inf))
+        return np.where((lows < numbers) & (numbers <= highs), numbers, spare)
+
+    def bin_means(self, states: Sequence[State]) -> np.ndarray:
+        codes = np.arange(len(states)).repeat(len(_SHARES))
+        return self.in_bins(states, codes, np.tile(_SHARES, len(states))).reshape(len(states), -1).mean(axis=1)
+
+    def _centre_below(self, numbers: np.ndarray) -> np.ndarray:
+        assert self.grid is not None
+        nearest = self.grid.snapped(numbers)
+        return np.where(nearest <= numbers, nearest, nearest - self.grid.step)
+
+
+def learn_range(
+    values: np.ndarray, binned: bool, counts: np.ndarray | None = None, dates_dtype: Any = None
+) -> TrainingRange | None:
+    """None if there is no finite number."""
+    is_finite = np.abs(values) < MAX_NUMBER
+    if not is_finite.any():
+        return None
+    values = values[is_finite]
+    low, high = float(values.min()), float(values.max())
+    values = values[some_cases(len(values), None if counts is None else counts[is_finite], _MOST_ROWS)]
+    quartile_distance = float(np.ptp(np.quantile(values, [0.25, 0.75])))
+    finest = _finest(quartile_distance or high - low or abs(low))
+    decimals = next((own for own in range(finest) if np.array_equal(np.round(values, own), values)), finest)
+    dates = None if dates_dtype is None else Dates.of(dates_dtype, values)
+    if not binned:
+        return TrainingRange(low, high, decimals, dates=dates)
+    grid = learn_grid(values)
+    return TrainingRange(low, high, decimals, grid, learn_scale(values, grid), dates)
+
+
+def can_guess_range(states: Sequence[State]) -> bool:
+    """Whether they are bins with a cut point, none of which is empty or too wide to measure."""
+    edges = upper_edges(states)
+    if edges is None or len(edges) < 2:
+        return False
+    cuts = np.sort(edges)[:-1]
+    return bool((np.abs(cuts) < MAX_NUMBER).all() and (np.diff(cuts) > 0).all())
+
+
+def guessed_range(states: Sequence[State]) -> TrainingRange:
+    """From the cut points alone: even within each bin, with an outer one as wide as its neighbour."""
+    cuts = np.sort(bin_ends(states)[1])[:-1]
+    widths = np.diff(cuts) if len(cuts) > 1 else np.array([abs(cuts[0]) / 2 or 1.0])
+    ends = np.array([cuts[0] - widths[0], *cuts, cuts[-1] + widths[-1]])
+    # So many knots that the scale, which is straight between them, stands for an even spread.
+    places = np.linspace(0, len(ends) - 1, 32 * (len(ends) - 1) + 1)
+    knots = np.interp(places, np.arange(len(ends)), ends)
+    scale = Scale(knots, ndtri((places + 1e-3) / (places[-1] + 2e-3)), np.full(2, 1e3 / widths.min()))
+    decimals = _finest(float(widths.min()) * 1e3)
+    return TrainingRange(float(ends[0]), float(ends[-1]), decimals, Grid(0.0, 10.0**-decimals), scale)
+
+
+def bin_ends(states: Sequence[State]) -> tuple[np.ndarray, np.ndarray]:
+    """Each bin's lower and upper edge."""
+    highs = upper_edges(states)
+    assert highs is not None
+    rising = np.sort(highs)
+    return np.append(-np.inf, rising)[np.searchsorted(rising, highs)], highs
+
+
+def _finest(width: float) -> int:
+    return int(np.clip(_DIGITS - math.floor(math.log10(width or 1.0)), 0, MOST_DECIMALS))

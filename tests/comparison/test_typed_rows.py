@@ -1,0 +1,63 @@
+import numpy as np
+import pandas as pd
+import pytest
+from pgmpy.models import DiscreteBayesianNetwork
+
+from pgmstudy import Note, compare, discover, load_comparison
+from pgmstudy.learn import fit_parameters, learn_network, learn_structure
+from pgmstudy.tables import table as tables
+
+
+@pytest.fixture(scope="module")
+def data():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=300)
+    return pd.DataFrame({"x": x, "y": x + rng.normal(size=300), "g": np.where(x > 0, "a", "b"), "id": range(300)})
+
+
+def test_a_function_gets_typed_rows_and_is_scored_on_whatever_it_makes_of_them(data):
+    learners = {
+        "dense_network": "dense_network",
+        "order": "order",
+        "numbers": learn_network,
+        "same bins": lambda rows: fit_parameters(learn_structure(rows, bins=4), rows, bins=4),
+        "other bins": lambda rows: fit_parameters(learn_structure(rows, bins=2), rows, bins=2),
+        "each value a state": lambda rows: fit_parameters([], rows, categorical=["x", "y"]),
+    }
+    found = compare(data, "y", learners)
+    density = found.ranking("log_density")["value"]
+    assert density["numbers"] == pytest.approx(density["dense_network"], abs=0.02)
+    assert density["same bins"] == pytest.approx(density["order"], abs=0.02)
+    assert type(found.models["other bins"]) is DiscreteBayesianNetwork
+    for of_bins in ("log_likelihood", "classification_error"):
+        assert set(found.ranking(of_bins).index) == {"order", "same bins"}
+    assert "other bins" in found.ranking("conditional_log_density").index
+    assert list(found.failures) == ["each value a state"]
+    assert "takes each value of 'x', 'y' for a state" in found.failures["each value a state"]
+
+
+def test_one_of_two_names_for_logistic_regression_runs_by_default(data):
+    learners = compare(data[["g"]].assign(h=data["y"] > 0), "g", folds=2).settings["learners"]
+    assert "logistic_regression" in learners
+    assert "discriminative" not in learners
+
+
+@pytest.mark.parametrize(
+    "workflow", [lambda data: compare(data, "g", folds=2), lambda data: discover(data, target="y", n_resamples=3)]
+)
+def test_a_table_is_typed_once(workflow, data, monkeypatch):
+    calls = []
+    type_columns = tables._typed_columns
+    monkeypatch.setattr(tables, "_typed_columns", lambda *arguments: calls.append(1) or type_columns(*arguments))
+    workflow(data)
+    assert len(calls) == 1
+
+
+def test_notes_are_records_and_are_saved_as_such(data, tmp_path):
+    found = compare(data, learners="independent", folds=2)
+    loaded = load_comparison(found.save(tmp_path).parent)
+    for notes in (found.notes, loaded.notes):
+        assert [(note.kind, note.columns) for note in notes] == [("left_out", ("id",)), ("measurements", ("x", "y"))]
+        assert isinstance(notes[0], Note)
+        assert notes[0].figures == {"reason": "it looks like an identifier"}
+        assert notes[0] == "Column 'id' is left out: it looks like an identifier."
