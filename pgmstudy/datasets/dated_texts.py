@@ -1,11 +1,10 @@
 """A user's dated texts, split into the labelled past and the rest."""
 
-import warnings
-
 import pandas as pd
 
-from pgmstudy.errors import DataError, PgmStudyWarning, first_few, listing
+from pgmstudy.errors import DataError, first_few, listing
 from pgmstudy.io.tables.reading import read_table
+from pgmstudy.notes import warn
 from pgmstudy.runtime.storage import PathLike
 from pgmstudy.tables.dates import parse_dates
 from pgmstudy.tables.states import plain
@@ -99,7 +98,7 @@ def _question_labels(trained: pd.Series, later: pd.Series, wanted: str) -> None:
     ]
     if doubted:
         message = f"These labels count as not {wanted!r}: {first_few(doubted, 8)}. Correct any that are mistyped."
-        warnings.warn(message, PgmStudyWarning, stacklevel=3)
+        warn(message, stacklevel=4)
 
 
 def _first_day(texts: pd.DataFrame, start: str | None) -> pd.Timestamp:

@@ -3,13 +3,13 @@
 import logging
 import os
 import tempfile
-import warnings
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from pgmstudy.errors import DataError, PgmStudyWarning
+from pgmstudy.errors import DataError
 from pgmstudy.limits import MAX_TABLE_BYTES, require_within
+from pgmstudy.notes import warn
 from pgmstudy.runtime.storage import write_file
 
 FOLDER_VARIABLE = "PGMSTUDY_DATA"
@@ -48,7 +48,7 @@ def fetch(source: Source) -> Path:
         raise _absent(source, target, f"The folder in {FOLDER_VARIABLE} has no {source.path}.")
     if source.url is None:
         raise _absent(source, target, f"{target.name} cannot be downloaded automatically.")
-    warnings.warn(f"Downloading {source.url} into {target.parent}.", PgmStudyWarning, stacklevel=3)
+    warn(f"Downloading {source.url} into {target.parent}.", stacklevel=4)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".download-") as scratch:

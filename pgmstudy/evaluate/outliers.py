@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from pgmstudy.errors import ImpossibleEvidenceError, PgmStudyWarning, listing, require_whole
+from pgmstudy.errors import ImpossibleEvidenceError, listing, require_whole
 from pgmstudy.evaluate.likelihood import scored_rows
 from pgmstudy.infer import solving
 from pgmstudy.infer.imputation import impute
@@ -15,6 +15,7 @@ from pgmstudy.limits import MAX_NUMBER, MEMORY_BUDGET
 from pgmstudy.networks.arrays import Model
 from pgmstudy.networks.memory import ranges_of
 from pgmstudy.networks.regressions import AnyNetwork, as_any_network
+from pgmstudy.notes import warn
 from pgmstudy.tables.bins import is_numeric
 from pgmstudy.tables.dates import days_if_dates
 from pgmstudy.tables.within_bins import log_within_bins
@@ -82,7 +83,7 @@ def _log_within_bins(model: Model, network: AnyNetwork, data: pd.DataFrame) -> n
                 unknown.append(column)
     if unknown:
         message = f"The model lacks the training range of {listing(unknown)}, so a number is only as odd as its bin."
-        warnings.warn(message, PgmStudyWarning, stacklevel=3)
+        warn(message, stacklevel=4)
     return logs
 
 

@@ -5,7 +5,6 @@ import gzip
 import io
 import lzma
 import re
-import warnings
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -13,8 +12,9 @@ from typing import Any
 
 import chardet
 
-from pgmstudy.errors import ModelError, PgmStudyError, PgmStudyWarning, TooLargeError, suggestion
+from pgmstudy.errors import ModelError, PgmStudyError, TooLargeError, suggestion
 from pgmstudy.limits import MAX_MODEL_BYTES, require_within
+from pgmstudy.notes import warn
 
 # R packs its files in any of these.
 _PACKINGS: dict[str, tuple[bytes, Callable[..., Any]]] = {
@@ -75,11 +75,9 @@ def as_text(content: bytes, name: str, error: type[PgmStudyError], encoding: str
         tried = encoding or "UTF-8, UTF-16 or Windows-1252"
         raise error(f"{name} is not text in {tried}. Save it as UTF-8, or {_NAME_IT}.") from cause
     if not encoding and used == "Windows-1252" and not text.isascii():
-        warnings.warn(
+        warn(
             f"{Path(name).name} is not UTF-8, and was read as Windows-1252, which gives {_foreign_word(text)!r}. "
-            f"If that is wrong, {_NAME_IT}.",
-            PgmStudyWarning,
-            stacklevel=2,
+            f"If that is wrong, {_NAME_IT}."
         )
     return text
 

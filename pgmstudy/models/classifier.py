@@ -1,6 +1,5 @@
 """What the naive Bayes classifiers share: labels, and every prediction from one set of log scores."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from pgmstudy.errors import DataError, PgmStudyWarning
+from pgmstudy.errors import DataError
 from pgmstudy.limits import MAX_STATES, require_within
+from pgmstudy.notes import warn
 from pgmstudy.tables.states import plain, sort_key
 
 
@@ -75,7 +75,7 @@ def code_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
         check_classification_targets(classes)
     require_within("The target", len(classes), MAX_STATES, "different values", "Group its values.")
     if n_unlabelled := int(labels.isna().sum()):
-        warnings.warn(f"{n_unlabelled:,} rows have no label and were left out.", PgmStudyWarning, stacklevel=3)
+        warn(f"{n_unlabelled:,} rows have no label and were left out.", stacklevel=4)
     return classes, pd.Index(found, dtype=object).get_indexer(labels)
 
 

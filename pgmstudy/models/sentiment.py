@@ -1,7 +1,6 @@
 """The share of texts with some label over time, corrected for a classifier's errors, and its lead on another series."""
 
 import math
-import warnings
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,9 @@ from pandas.tseries.frequencies import to_offset
 from scipy.stats import norm
 from scipy.stats import t as student
 
-from pgmstudy.errors import DataError, PgmStudyError, PgmStudyWarning, require_at_least
+from pgmstudy.errors import DataError, PgmStudyError, require_at_least
 from pgmstudy.limits import require_within
+from pgmstudy.notes import warn
 from pgmstudy.tables.dates import parse_dates
 
 _PERIODS = {"hour": "h", "day": "D", "week": "W-MON", "month": "MS", "quarter": "QS", "year": "YS"}
@@ -95,7 +95,7 @@ def sentiment_index(
         need = f"needs checked texts with checked_dates from at least {_FEWEST_WINDOWS} windows."
         if not correct:
             raise DataError(f"The interval of an uncorrected share {need}")
-        warnings.warn(f"The interval does not allow for drift, which {need}", PgmStudyWarning, stacklevel=2)
+        warn(f"The interval does not allow for drift, which {need}")
 
     # Fieller's interval: the shares p at which raw - p * true_rate - (1 - p) * false_rate is within z errors of zero.
     gap, excess = true_rate - false_rate, raw - false_rate

@@ -1,6 +1,5 @@
 """Installed fonts for the characters that a figure's own font lacks, such as Chinese and Japanese ones."""
 
-import warnings
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -11,7 +10,7 @@ from matplotlib.font_manager import FontEntry, FontProperties
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.text import Text
 
-from pgmstudy.errors import PgmStudyWarning
+from pgmstudy.notes import warn
 
 
 class LayoutWithFonts(ConstrainedLayoutEngine):
@@ -73,4 +72,4 @@ def _say_what_to_install() -> None:
         "No installed font has all the characters of these names, so figures show boxes for some. For Chinese, "
         "Japanese or Korean install Noto Sans CJK (package fonts-noto-cjk), and for another script its Noto font."
     )
-    warnings.warn(text, PgmStudyWarning, stacklevel=1)
+    warn(text, stacklevel=2)

@@ -3,12 +3,12 @@
 import hashlib
 import json
 import shutil
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
-from pgmstudy.errors import PgmStudyError, PgmStudyWarning, listing
+from pgmstudy.errors import PgmStudyError, listing
+from pgmstudy.notes import warn
 from pgmstudy.runtime.storage import UNFINISHED, write_file
 
 _IDENTITY = "run.json"
@@ -55,7 +55,7 @@ class Checkpoints:
                 except Exception:  # JSON, NumPy, pandas and the model readers each have their own errors
                     continue
         if len(results) < len(saved):
-            _warn(f"Kept tasks that are damaged, and are computed again: {len(saved) - len(results):,}.")
+            warn(f"Kept tasks that are damaged, and are computed again: {len(saved) - len(results):,}.")
         return results
 
     def save(self, number: int, result: Any) -> None:
@@ -82,20 +82,16 @@ class Checkpoints:
         try:
             record = json.loads((self.folder / _IDENTITY).read_bytes())
             if record.get("version") != _VERSION:
-                _warn("The kept tasks are in the format of another version of pgmstudy, so they are computed again.")
+                warn("The kept tasks are in the format of another version of pgmstudy, so they are computed again.")
                 return None
             if record["seal"] == _seal(record["identity"]).hex():
                 return dict(record["identity"])
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             pass
-        _warn("The record of the interrupted run is damaged, so its tasks are computed again.")
+        warn("The record of the interrupted run is damaged, so its tasks are computed again.")
         return None
 
 
 def _seal(identity: Mapping[str, str], name: str = "", content: bytes = b"") -> bytes:
     """It ties the content to its run and its task, so that a file from elsewhere counts as damaged too."""
     return hashlib.sha256(json.dumps([identity, name], sort_keys=True).encode() + content).digest()
-
-
-def _warn(text: str) -> None:
-    warnings.warn(text, PgmStudyWarning, stacklevel=2)

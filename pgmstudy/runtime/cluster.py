@@ -11,7 +11,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from pgmstudy.errors import PgmStudyError, PgmStudyWarning
+from pgmstudy.errors import PgmStudyError
+from pgmstudy.notes import warn
 
 _WAIT_SECONDS = 30
 _WAIT_FOR_NEW_WORKER = 60
@@ -90,8 +91,7 @@ def _next_done(client: Any, done: queue.SimpleQueue[Any]) -> Any:
             deadline = None
         elif deadline is None:
             deadline = time.monotonic() + _WAIT_FOR_NEW_WORKER
-            text = f"The scheduler has no workers left. Waiting {_WAIT_FOR_NEW_WORKER} seconds for one."
-            warnings.warn(text, PgmStudyWarning, stacklevel=2)
+            warn(f"The scheduler has no workers left. Waiting {_WAIT_FOR_NEW_WORKER} seconds for one.")
         elif time.monotonic() > deadline:
             raise PgmStudyError("The scheduler's last worker is gone. Start one with `dask worker`.")
 

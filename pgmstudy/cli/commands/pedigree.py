@@ -14,7 +14,8 @@ from pgmstudy.cli.console import progress_bar, say, show_table
 from pgmstudy.cli.options import Encoding, Jobs, Seed, Sheet
 from pgmstudy.cli.pedigree_options import described_trait, name_and_value, with_classes
 from pgmstudy.cli.running import Resume, Scheduler, claim, long_run
-from pgmstudy.errors import PgmStudyError, PgmStudyWarning, listing
+from pgmstudy.errors import PgmStudyError, listing
+from pgmstudy.notes import warn
 
 if TYPE_CHECKING:
     from pgmstudy.models.pedigree.families import Pedigree
@@ -182,7 +183,7 @@ def _used_columns(families: Pedigree, trait: Trait | None, liability: list[str],
         used -= {"liability"}
     if unused := [name for name in table if name not in used]:
         message = f"Columns that are not used: {listing(unused, 40)}. --column and --liability put a column to use."
-        warnings.warn(message, PgmStudyWarning, stacklevel=1)
+        warn(message, stacklevel=2)
     return used
 
 

@@ -7,7 +7,7 @@ import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pgmstudy.errors import DataError, ModelError, PgmStudyWarning
+from pgmstudy.errors import DataError, ModelError
 from pgmstudy.io.graphs import arrows, braces, dagitty, dot, edge_lists, graphml, matrices, tetrad
 from pgmstudy.io.graphs.sketch import ARROW, Sketch
 from pgmstudy.io.models.files import locate, model_format, naming, network_from_bytes
@@ -15,6 +15,7 @@ from pgmstudy.io.sources import as_text, read_bytes
 from pgmstudy.io.tables.columns import tidy
 from pgmstudy.io.tables.reading import read_table
 from pgmstudy.limits import MAX_MODEL_BYTES, require_within
+from pgmstudy.notes import warn
 from pgmstudy.runtime.storage import PathLike
 
 if TYPE_CHECKING:
@@ -70,8 +71,7 @@ def load_structure(name_or_path: PathLike, *, encoding: str | None = None) -> Mo
     with naming(str(path)):
         sketch = sketch or matrices.read_matrix(rows) or edge_lists.read_edge_list(rows)
         graph = sketch.finished()
-    for note in [*notes, *(f"{path.name}: {note}" for note in sketch.notes)]:
-        warnings.warn(note, PgmStudyWarning, stacklevel=2)
+    warn(*notes, *(f"{path.name}: {note}" for note in sketch.notes))
     return graph
 
 

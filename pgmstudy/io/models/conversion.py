@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import warnings
 from collections import Counter
 from itertools import chain, combinations
 from typing import Any
 
 import numpy as np
 
-from pgmstudy.errors import ModelError, PgmStudyWarning, first_few, listing
+from pgmstudy.errors import ModelError, first_few, listing
 from pgmstudy.io.models.contents import Contents, Table
 from pgmstudy.io.models.memory import stored_memory, with_stored_memory
 from pgmstudy.io.models.names import annotate, exact_names, shown_names
 from pgmstudy.io.models.spellings import Spelling
 from pgmstudy.networks.arrays import Model, as_network, bayesian_network, markov_network
+from pgmstudy.notes import warn
 from pgmstudy.tables.coding import Variables
 from pgmstudy.tables.states import match_states
 
@@ -64,11 +64,10 @@ def _reordered(table: Table, order: Any) -> Table:
 def _note_stand_ins(own: dict[str, tuple[str, ...]], shown: dict[str, tuple[str, ...]], spelling: Spelling) -> None:
     pairs = zip(chain(own, *own.values()), chain(shown, *shown.values()), strict=True)
     if changes := list(dict.fromkeys(f"{text!r} as {stand_in}" for text, stand_in in pairs if text != stand_in)):
-        warnings.warn(
+        warn(
             f"So that other programs can open it, the {spelling.format_name} file shows {first_few(changes, 3)}. "
             "pgmstudy reads the exact names back. XMLBIF (.xml) shows them as they are.",
-            PgmStudyWarning,
-            stacklevel=6,
+            stacklevel=7,
         )
 
 

@@ -1,13 +1,13 @@
 """Hugin's NET format."""
 
 import re
-import warnings
 
 import numpy as np
 
-from pgmstudy.errors import ModelError, PgmStudyWarning, listing
+from pgmstudy.errors import ModelError, listing
 from pgmstudy.io.models.contents import Contents, fault_at, number_rows
 from pgmstudy.io.models.names import find_annotation
+from pgmstudy.notes import warn
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
 _STRING_OR_COMMENT = re.compile(rf"({_STRING})|%[^\n]*")
@@ -55,8 +55,7 @@ def _rescale(contents: Contents) -> None:
             table /= totals
             rescaled.append(scope[-1])
     if rescaled:
-        text = f"The numbers for {listing(rescaled)} do not sum to 1, and were divided by their sums, as Hugin does."
-        warnings.warn(text, PgmStudyWarning, stacklevel=2)
+        warn(f"The numbers for {listing(rescaled)} do not sum to 1, and were divided by their sums, as Hugin does.")
 
 
 def _attributes(body: str) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """Penetrance by age, as a liability class for each year of life."""
 
-import warnings
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.engine.discrete.factor_graph import MISSING
-from pgmstudy.errors import DataError, ModelError, PgmStudyWarning, listing
+from pgmstudy.errors import DataError, ModelError, listing
 from pgmstudy.models.pedigree.codes import read_numbers, read_sex
 from pgmstudy.models.pedigree.columns import column_key
 from pgmstudy.models.pedigree.families import AFFECTED, Pedigree
 from pgmstudy.models.pedigree.lineage import SEXES, name_of
+from pgmstudy.notes import warn
 from pgmstudy.tables.states import as_number
 
 OLDEST = 125
@@ -67,8 +67,7 @@ class AgePenetrance:
                     f"in, in a column {what.split()[1]!r}, or leave their phenotype empty, so that it is not used."
                 )
         if len(older := table["id"][(years >= n_years) & needed[:n]]):
-            message = f"The penetrance ends at age {n_years - 1}, which is therefore used for {listing(older)}."
-            warnings.warn(message, PgmStudyWarning, stacklevel=2)
+            warn(f"The penetrance ends at age {n_years - 1}, which is therefore used for {listing(older)}.")
         codes = (~np.isnan(onset) * n_sexes + sex) * n_years + np.minimum(years, n_years - 1)
         codes = np.where(np.isnan(years) | (sex == MISSING), MISSING, codes).astype(np.int64)
         return np.pad(codes, (0, len(needed) - n), constant_values=MISSING)

@@ -1,15 +1,14 @@
 """Results of a test for an allele, each with its own sensitivity and specificity."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 
 from pgmstudy.engine.discrete.factor_graph import MISSING
-from pgmstudy.errors import DataError, PgmStudyWarning, listing, require_choice
+from pgmstudy.errors import DataError, listing, require_choice
 from pgmstudy.models.pedigree.codes import decoded, read_numbers
 from pgmstudy.models.pedigree.lineage import name_of
 from pgmstudy.models.pedigree.locus import Inheritance
+from pgmstudy.notes import warn
 
 RESULTS = ("negative", "positive")
 TEST_COLUMNS = ("test", "sensitivity", "specificity", "tested_allele")
@@ -41,11 +40,9 @@ def result_codes(model: Inheritance, table: pd.DataFrame, n_people: int) -> tupl
     """Each person's result and the allele sought, or `MISSING`; and P(positive) for a non-carrier and a carrier."""
     tests, alleles = read_tests(table), model.locus.alleles
     if tests.empty and "test" in table and len(ignored := table["id"][table["test"].notna()]):
-        warnings.warn(
+        warn(
             f"The test result of {listing(ignored)} is not used, because the test has no sensitivity. Give it in a "
-            "column 'sensitivity', or by with_tests (--sensitivity).",
-            PgmStudyWarning,
-            stacklevel=2,
+            "column 'sensitivity', or by with_tests (--sensitivity)."
         )
     # The last allele is the disease allele by convention, which a locus such as S=0.1,N=0.9 does not follow.
     is_plain = alleles == ("A", "a") or (len(alleles) == 2 and model.frequencies[1] < 0.5)

@@ -2,16 +2,16 @@
 
 import re
 import unicodedata
-import warnings
 from collections.abc import Callable, Hashable
 
 import numpy as np
 import pandas as pd
 
-from pgmstudy.errors import DataError, PgmStudyWarning, listing, suggestion
+from pgmstudy.errors import DataError, listing, suggestion
 from pgmstudy.models.pedigree.columns import column_key
 from pgmstudy.models.pedigree.families import AFFECTED, UNAFFECTED, name_key
 from pgmstudy.models.pedigree.lineage import name_of
+from pgmstudy.notes import warn
 from pgmstudy.tables.states import as_number
 
 GAPS = frozenset({"", "?", "-", ".", "*", "-9", "na", "n/a", "#n/a", "nan", "null", "unknown"})
@@ -59,8 +59,7 @@ def read_sex(table: pd.DataFrame) -> pd.Series:
     keys = translated(table["sex"], code_key).dropna()
     odd, meanings = keys[~keys.isin(_SEX)], _SEX
     if 0 < 2 * len(odd) <= len(keys):
-        message = f"Read the sex {listing(table['sex'][odd.index].unique())} as unknown. {_SEX_ADVICE}"
-        warnings.warn(message, PgmStudyWarning, stacklevel=4)
+        warn(f"Read the sex {listing(table['sex'][odd.index].unique())} as unknown. {_SEX_ADVICE}", stacklevel=5)
         meanings = _SEX | dict.fromkeys(odd)
     return decoded(table, "sex", meanings, _SEX_ADVICE)
 
@@ -97,7 +96,7 @@ def without_unknown_zeros(column: pd.Series, affected: Hashable | None) -> pd.Se
         return column
     if affected is None and seen == {"0", "1"}:
         message = f"The phenotypes are only 0 and 1, and were read as unknown and {UNAFFECTED}. {_CODING_ADVICE}"
-        warnings.warn(message, PgmStudyWarning, stacklevel=3)
+        warn(message, stacklevel=4)
     return column.mask(keys == "0", None)
 
 
@@ -116,11 +115,10 @@ def status_codes(column: pd.Series, name: Hashable | None, affected: Hashable | 
     in_doubt = column_key(name) in _LINKAGE_NAMES and "1" in seen and seen <= {"0", "1"} and column.dtype != bool
     is_linkage = name is None or "2" in seen or (in_doubt and seen == {"1"})
     if in_doubt:
-        warnings.warn(
+        warn(
             f"Column {str(name)!r} holds only {listing(sorted(seen))}, so 1 was read as "
             f"{UNAFFECTED if is_linkage else AFFECTED}. {_CODING_ADVICE}",
-            PgmStudyWarning,
-            stacklevel=4,
+            stacklevel=5,
         )
     known = _LINKAGE_STATUS if is_linkage else _STATUS
     return {value: known[key] for value, key in keys.items() if key in known}

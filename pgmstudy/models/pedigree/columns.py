@@ -1,13 +1,13 @@
 """Which column of a pedigree file is which: by the usual names, or by position in PLINK and LINKAGE files."""
 
 import re
-import warnings
 from collections.abc import Hashable, Iterable, Mapping
 
 import pandas as pd
 
-from pgmstudy.errors import DataError, PgmStudyWarning, listing, require_choice
+from pgmstudy.errors import DataError, listing, require_choice
 from pgmstudy.models.pedigree.dialects import before_makeped
+from pgmstudy.notes import warn
 
 # Where a table has several of a role's names, the first wins.
 _NAMES = {
@@ -110,19 +110,17 @@ def _question_status(table: pd.DataFrame, found: Mapping[str, Hashable], others:
     if others and (is_kinship2 or is_vital):
         raise DataError(f"{question} Which of {listing([*others, name])} is the trait? Name it {advice}.")
     if others or is_kinship2:
-        message = f"{question} It was read as the trait. Name the trait's column {advice}."
-        warnings.warn(message, PgmStudyWarning, stacklevel=4)
+        warn(f"{question} It was read as the trait. Name the trait's column {advice}.", stacklevel=5)
 
 
 def _question_lookalikes(found: Mapping[str, Hashable], others: list[Hashable]) -> None:
     """Other columns may yet be used, for ages or classes. One of twins or tests never will, and would change a risk."""
     for role, (pattern, meaning) in _LOOKALIKES.items():
         if role not in found and (names := [name for name in others if re.search(pattern, str(name).casefold())]):
-            warnings.warn(
+            warn(
                 f"Column {str(names[0])!r} is not used. If it {meaning}, say so with "
                 f"columns={{{role!r}: NAME}} (--column {role}=NAME).",
-                PgmStudyWarning,
-                stacklevel=4,
+                stacklevel=5,
             )
 
 
@@ -136,11 +134,10 @@ def _trait_marker(markers: list[pd.Series], marker: int | None) -> pd.Series | N
         if any(alleles <= own for own in _OWN_ALLELES):
             return markers[0]
     if markers:
-        warnings.warn(
+        warn(
             f"The file's {len(markers):,} marker(s) are not used. If one is the trait's own locus, give its number as "
             "marker= (--marker); 0 means none.",
-            PgmStudyWarning,
-            stacklevel=4,
+            stacklevel=5,
         )
     return None
 

@@ -1,10 +1,9 @@
 """What other programs add to a pedigree file: comments, makeped's pointers, and CanRisk's columns."""
 
-import warnings
-
 import pandas as pd
 
-from pgmstudy.errors import DataError, PgmStudyWarning, listing
+from pgmstudy.errors import DataError, listing
+from pgmstudy.notes import warn
 
 _POINTERS, _LOOP_MARK = (4, 5, 6), 8  # makeped's first child and next siblings; and where it starts and cuts loops
 
@@ -16,8 +15,7 @@ def without_comments(table: pd.DataFrame) -> pd.DataFrame:
     if marked.all() or not marked.any() or table.iloc[:, 1:].isin(set(first[marked]) - {"#"}).any(axis=None):
         return table
     shown = " ".join(table[marked].iloc[0].dropna())[:60]
-    message = f"Skipped {marked.sum():,} row(s) that start with #, as comments. The first is {shown!r}."
-    warnings.warn(message, PgmStudyWarning, stacklevel=3)
+    warn(f"Skipped {marked.sum():,} row(s) that start with #, as comments. The first is {shown!r}.", stacklevel=4)
     return table[~marked].reset_index(drop=True)
 
 

@@ -14,6 +14,7 @@ from pgmstudy.models.pedigree.ready_made import biallelic
 from pgmstudy.models.pedigree.records import classes_with_data
 from pgmstudy.models.pedigree.trait import FittedTrait, Trait, has_probands
 from pgmstudy.models.pedigree.weights import MODES, RAISED_RISK
+from pgmstudy.notes import warn
 from pgmstudy.runtime.parallel import Progress, run_tasks
 
 _X_LINKED = "X-linked "
@@ -96,7 +97,7 @@ def compare_modes(
     results = dict(zip(tasks, run_tasks(_fit_or_score, shared, tasks, n_jobs, progress), strict=True))
     fits = {name: results[name, None] for name in traits}
     for doubt in (doubt for fit in fits.values() for doubt in fit.doubts):
-        warnings.warn(doubt, PgmStudyWarning, stacklevel=2)
+        warn(doubt)
     rows = [(fit.n_parameters, fit.max_log_likelihood, fit.aic) for fit in fits.values()]
     table = pd.DataFrame(rows, pd.Index(list(fits), name="mode"), ["parameters", "log_likelihood", "aic"])
     table["delta_aic"] = table["aic"] - table["aic"].min()

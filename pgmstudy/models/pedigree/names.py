@@ -2,17 +2,17 @@
 
 import re
 import unicodedata
-import warnings
 from collections import defaultdict
 from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
 
-from pgmstudy.errors import DataError, PgmStudyWarning, listing, suggestion
+from pgmstudy.errors import DataError, listing, suggestion
 from pgmstudy.models.pedigree.codes import GAPS, translated
 from pgmstudy.models.pedigree.columns import ROLES
 from pgmstudy.models.pedigree.lineage import NOBODY, family_numbers, name_of, parent_rows
+from pgmstudy.notes import warn
 from pgmstudy.tables.states import as_number, plain
 
 _WHOLE_NUMBER = re.compile(r"(\d+)\.00?")
@@ -58,11 +58,10 @@ def with_absent_parents(table: pd.DataFrame) -> pd.DataFrame:
     absent, (child, role) = pd.concat(parts).drop_duplicates(keys), first
     relatives = table[table["family"] == table["family"].iloc[child]] if "family" in table else table
     near = suggestion(table[role].iloc[child], relatives["id"].iloc[:2000])
-    warnings.warn(
+    warn(
         f"These parents have no row in their family and were added as founders: {listing(absent['id'])}. The first is "
         f"the {role} of {name_of(table, child)}.{f' {near}' if near.startswith('Did') else ''}",
-        PgmStudyWarning,
-        stacklevel=3,
+        stacklevel=4,
     )
     blank = {"father": None, "mother": None, **({"proband": False} if "proband" in table else {})}
     return pd.concat([table, absent.assign(**blank)])
@@ -115,6 +114,4 @@ def _joined_families(table: pd.DataFrame) -> pd.Series:
 
 def _tell_respellings(what: str, changes: dict[Hashable, Hashable]) -> None:
     if changes:
-        warnings.warn(
-            f"Read the {what} {listing(changes)} as {listing(changes.values())}.", PgmStudyWarning, stacklevel=5
-        )
+        warn(f"Read the {what} {listing(changes)} as {listing(changes.values())}.", stacklevel=6)

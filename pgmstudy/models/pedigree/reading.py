@@ -6,7 +6,7 @@ from collections.abc import Hashable, Mapping
 
 import pandas as pd
 
-from pgmstudy.errors import DataError, PgmStudyWarning, listing
+from pgmstudy.errors import DataError, listing
 from pgmstudy.io.tables.reading import read_table
 from pgmstudy.limits import require_within
 from pgmstudy.models.pedigree.codes import (
@@ -22,6 +22,7 @@ from pgmstudy.models.pedigree.columns import ROLES, is_header, named_columns, po
 from pgmstudy.models.pedigree.dialects import with_canrisk_codes, without_comments
 from pgmstudy.models.pedigree.families import MAX_PEOPLE, Pedigree
 from pgmstudy.models.pedigree.names import with_absent_parents, with_tidy_names
+from pgmstudy.notes import warn
 from pgmstudy.runtime.storage import PathLike
 
 
@@ -98,8 +99,7 @@ def read_pedigree(
     if "mztwin" in table:
         marked = pedigree.table["id"][pedigree.table["mztwin"].notna()]
         if len(alone := marked.drop([twin for twins in pedigree.lineage.twins() for twin in twins])):
-            message = f"Found no identical twin for {listing(alone)}. Give twins the same mark in the column 'mztwin'."
-            warnings.warn(message, PgmStudyWarning, stacklevel=2)
+            warn(f"Found no identical twin for {listing(alone)}. Give twins the same mark in the column 'mztwin'.")
     return pedigree
 
 
@@ -131,7 +131,7 @@ def _decoded(table: pd.DataFrame) -> pd.DataFrame:
     table = table.assign(**{role: None for role in ("sex", "phenotype") if role not in table})
     if "test" in table and table["test"].isin(["-"]).any():
         message = "Read '-' in the column of test results as not tested. Write 'negative' for a negative result."
-        warnings.warn(message, PgmStudyWarning, stacklevel=3)
+        warn(message, stacklevel=4)
     table = pd.DataFrame(
         {name: column if name in ROLES[:4] else without_gaps(column) for name, column in table.items()}
     )

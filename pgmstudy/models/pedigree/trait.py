@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Collection, Hashable, Sequence
 from html import escape
 from typing import TYPE_CHECKING
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from pgmstudy.errors import PgmStudyError, PgmStudyWarning, listing, require_at_least, require_choice
+from pgmstudy.errors import PgmStudyError, listing, require_at_least, require_choice
 from pgmstudy.estimate import Estimate
 from pgmstudy.models.pedigree.as_pgmpy import pedigree_evidence, pedigree_network
 from pgmstudy.models.pedigree.families import Pedigree
@@ -26,6 +25,7 @@ from pgmstudy.models.pedigree.records import liability_codes
 from pgmstudy.models.pedigree.risks import risk_table, risks_by_age, with_one_in
 from pgmstudy.models.pedigree.simulation import simulate_pedigree
 from pgmstudy.models.pedigree.weights import LEARNABLE
+from pgmstudy.notes import warn
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
@@ -148,15 +148,12 @@ class Trait:
         """
         posteriors = genotype_posteriors(self._model, _checked(pedigree), np.arange(len(pedigree)))
         if not self._has_allele:
-            message = "The sporadic mode has no allele. These genotypes follow only from the fit's starting frequency."
-            warnings.warn(message, PgmStudyWarning, stacklevel=2)
+            warn("The sporadic mode has no allele. These genotypes follow only from the fit's starting frequency.")
         if len(mothers := carriers_for_lack_of_mutation(self._model, pedigree, posteriors)):
-            warnings.warn(
+            warn(
                 f"Without a mutation rate, the mother of a case must come out a carrier "
                 f"({listing(pedigree.table['id'].iloc[mothers])}). But up to a third of the cases of a severe "
-                "X-linked disease are new mutations: give mutation_rate= (--mutation-rate).",
-                PgmStudyWarning,
-                stacklevel=2,
+                "X-linked disease are new mutations: give mutation_rate= (--mutation-rate)."
             )
         return pd.DataFrame(posteriors, pedigree.people, self._model.locus.state_names)
 
@@ -341,8 +338,7 @@ class Trait:
             given_proband = has_probands(_checked(pedigree))
         settings = FitSettings(learn, given_proband, keep_zeros, restarts, level, seed, n_jobs)
         fitted = FittedTrait(self, fit_model(self._model, self.mode, _checked(pedigree), settings), given_proband)
-        for doubt in fitted.doubts:
-            warnings.warn(doubt, PgmStudyWarning, stacklevel=2)
+        warn(*fitted.doubts)
         return fitted
 
     def _carrying(self, allele: str | None) -> tuple[str, np.ndarray]:

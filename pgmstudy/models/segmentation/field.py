@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.engine.discrete.loopy import Beliefs, loopy_beliefs
-from pgmstudy.errors import ModelError, PgmStudyError, PgmStudyWarning
+from pgmstudy.errors import ModelError, PgmStudyError
 from pgmstudy.limits import MAX_MODEL_CELLS, require_within
 from pgmstudy.models.segmentation.decoding import Energy, decode, decoding_method
 from pgmstudy.models.segmentation.superpixels import Superpixels
 from pgmstudy.networks.arrays import markov_network
+from pgmstudy.notes import warn
 from pgmstudy.tables.coding import Variables
 
 if TYPE_CHECKING:
@@ -154,7 +154,7 @@ class ImageField:
         """
         beliefs = self._edges.beliefs(self._energy())
         if not beliefs.converged:
-            warnings.warn("Message passing did not settle, so the marginals are rough.", PgmStudyWarning, stacklevel=2)
+            warn("Message passing did not settle, so the marginals are rough.")
         return pd.DataFrame(beliefs.variables, columns=self._classes.tolist()).rename_axis("superpixel")
 
     def uncertainty(self) -> np.ndarray:

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from pgmstudy.errors import DataError, PgmStudyWarning, TooLargeError, listing, suggestion
+from pgmstudy.errors import DataError, TooLargeError, listing, suggestion
 from pgmstudy.limits import MAX_IMAGE_PIXELS, require_within
 from pgmstudy.models.segmentation.pixels import as_image
+from pgmstudy.notes import warn
 from pgmstudy.runtime.storage import PathLike
 
 _FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP", "GIF", "PPM")
@@ -79,7 +80,7 @@ def picture_files(folder: Path) -> list[Path]:
     if others := [
         path.name for path in files if path.suffix.lower() not in _SUFFIXES and path.name.lower() not in _CLUTTER
     ]:
-        warnings.warn(f"In {folder}, passed over {listing(others)}: not an image.", PgmStudyWarning, stacklevel=2)
+        warn(f"In {folder}, passed over {listing(others)}: not an image.")
     by_stem: dict[str, Path] = {}
     for path in pictures:
         if (twin := by_stem.setdefault(path.stem.casefold(), path)) is not path:
@@ -101,5 +102,5 @@ def paired_files(images: list[Path], masks: list[Path]) -> dict[Path, Path]:
         if (twin := pairs.setdefault(by_stem[stem], mask)) is not mask:
             raise DataError(f"{by_stem[stem]} has two masks, {listing([twin.name, mask.name])}. Keep one.")
     if bare := [path.name for path in images if path not in pairs]:
-        warnings.warn(f"No mask was found for {listing(bare)}.", PgmStudyWarning, stacklevel=2)
+        warn(f"No mask was found for {listing(bare)}.")
     return {image: pairs[image] for image in images if image in pairs}

@@ -1,6 +1,5 @@
 """Segmenting folders of files. Each task reads its own image, so a folder need not fit in memory."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from pgmstudy.errors import DataError, PgmStudyWarning, listing
+from pgmstudy.errors import DataError, listing
 from pgmstudy.io.tables.writing import csv_bytes
 from pgmstudy.models.segmentation.field import ImageField, field_classes
 from pgmstudy.models.segmentation.files import paired_files, picture_files, png_bytes, read_image
@@ -19,6 +18,7 @@ from pgmstudy.models.segmentation.previews import Key, preview_colours
 from pgmstudy.models.segmentation.samples import NoMask, Sample
 from pgmstudy.models.segmentation.scores import SegmentationScores, pair_counts, scores_of_counts
 from pgmstudy.models.segmentation.segmenter import Segmenter, fitted_state
+from pgmstudy.notes import warn
 from pgmstudy.runtime.parallel import Progress, run_tasks
 from pgmstudy.runtime.storage import require_writable, write_folder
 
@@ -95,11 +95,9 @@ def predict_folder(
     if counted := [counts for _, counts in results if counts is not None]:
         scores = scores_of_counts(counted, legend.labels() | fitted.classes.to_dict())
         if unseen := scores.classes.index.difference(fitted.classes).tolist():
-            warnings.warn(
+            warn(
                 f"The true masks hold {listing(unseen)}, which no training mask does, so those pixels count as wrong. "
-                "To leave a value out of the scores, name it with --unlabelled.",
-                PgmStudyWarning,
-                stacklevel=2,
+                "To leave a value out of the scores, name it with --unlabelled."
             )
         by_name = scores.images.set_axis(pd.Index([_printable(path.name) for path in true_masks], name="image"))
         tables = (scores.summary, scores.classes, by_name, scores.confusion)
@@ -152,8 +150,7 @@ def _given_names(legend: Legend, names: Sequence[str]) -> dict[int, str]:
 
 def _warn_of_absent(given: dict[int, str], classes: pd.Series) -> None:
     if absent := sorted(set(given) - set(classes.index)):
-        message = f"No labelled pixel has the value {listing(absent)} that was named."
-        warnings.warn(message, PgmStudyWarning, stacklevel=3)
+        warn(f"No labelled pixel has the value {listing(absent)} that was named.", stacklevel=4)
 
 
 def _class_table(legend: Legend, classes: pd.Series) -> pd.DataFrame:

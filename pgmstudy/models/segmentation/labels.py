@@ -1,15 +1,14 @@
 """What the masks of a set of images say about their superpixels."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 
-from pgmstudy.errors import DataError, PgmStudyWarning, listing
+from pgmstudy.errors import DataError, listing
 from pgmstudy.limits import require_within
 from pgmstudy.models.segmentation.fitted import require_classes
 from pgmstudy.models.segmentation.pixels import MAX_CLASSES
 from pgmstudy.models.segmentation.samples import Described
+from pgmstudy.notes import warn
 
 _LABELLED_SHARE = 0.3
 
@@ -57,9 +56,8 @@ def check_learnable(classes: pd.Series, counts: list[np.ndarray], labelled: list
         )
     leading = np.concatenate([own[rows].argmax(axis=1) for own, rows in zip(counts, labelled, strict=True)])
     if slight := classes[~np.isin(np.arange(len(classes)), leading)].tolist():
-        warnings.warn(
+        warn(
             f"No superpixel is mostly of class {listing(slight)}, which will hardly be predicted. If the regions are "
             "thin, use more superpixels; if they are the smoothed edges of other regions, mend the masks.",
-            PgmStudyWarning,
-            stacklevel=3,
+            stacklevel=4,
         )

@@ -1,6 +1,5 @@
 """Mask files, in which a class is a grey level, a palette index or a colour."""
 
-import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,11 +9,12 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageColor
 
-from pgmstudy.errors import DataError, PgmStudyWarning, TooLargeError, listing, suggestion
+from pgmstudy.errors import DataError, TooLargeError, listing, suggestion
 from pgmstudy.limits import require_within
 from pgmstudy.models.segmentation.brushes import nearest_paint, visible_pixels, without_blends
 from pgmstudy.models.segmentation.files import open_picture, png_bytes
 from pgmstudy.models.segmentation.pixels import MAX_CLASSES, UNLABELLED
+from pgmstudy.notes import warn
 from pgmstudy.runtime.parallel import run_tasks
 
 GREY, PALETTE, COLOUR = "grey", "palette", "colour"
@@ -152,8 +152,7 @@ def survey_masks(
     if scribbles and not dropped:
         for canvas in sorted({mask.canvas for mask in masks if mask.canvas is not None}):
             dropped.add(legend.number_of(_text(canvas)))
-            message = f"The {'white' if canvas else 'black'} background of the scribbles is taken as unlabelled."
-            warnings.warn(message, PgmStudyWarning, stacklevel=2)
+            warn(f"The {'white' if canvas else 'black'} background of the scribbles is taken as unlabelled.")
     elif not dropped and len(present) > 2:
         _warn_of_likely_void(legend, present)
     return legend.without(dropped)
@@ -162,8 +161,7 @@ def survey_masks(
 def _surveyed(paths: Sequence[Path], n_jobs: int, known: Collection[int] = ()) -> list[_Mask]:
     masks = run_tasks(_contents, None, paths, n_jobs)
     if smoothed := [path.name for path, mask in zip(paths, masks, strict=True) if mask.smoothed]:
-        message = f"The blended colours at the soft edges in {listing(smoothed)} are taken as unlabelled."
-        warnings.warn(message, PgmStudyWarning, stacklevel=3)
+        warn(f"The blended colours at the soft edges in {listing(smoothed)} are taken as unlabelled.", stacklevel=4)
     paints = {*known, *(colour for mask in masks if not mask.smoothed for colour in mask.colours)}
     for place, mask in enumerate(masks):
         masks[place] = mask.matched(paints)
@@ -222,7 +220,7 @@ def _warn_of_likely_void(legend: Legend, present: set[int]) -> None:
     else:
         return
     message = f"In the masks, {value} is taken as a class. If it marks unlabelled pixels, add --unlabelled {value}."
-    warnings.warn(message, PgmStudyWarning, stacklevel=3)
+    warn(message, stacklevel=4)
 
 
 def _parsed(text: str) -> _Value:
