@@ -79,3 +79,14 @@ def require_whole(name: str, value: object, least: int) -> None:
 def require_positive(name: str, value: float) -> None:
     if not 0 < value < math.inf:
         raise PgmStudyError(f"{name} must be a positive number, not {value}.")
+
+
+def require_non_negative(name: str, value: float) -> None:
+    if not 0 <= value < math.inf:
+        raise PgmStudyError(f"{name} must be a finite number of at least 0, not {value}.")
+
+
+def require_probability(name: str, value: float, example: float = 0.95) -> None:
+    """Refuse a level or a power that is not strictly between 0 and 1."""
+    if not 0 < value < 1:
+        raise PgmStudyError(f"{name} must be between 0 and 1, such as {example}, not {value}.")

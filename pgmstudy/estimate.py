@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from html import escape
 from typing import TYPE_CHECKING
 
-from pgmstudy.errors import PgmStudyError
+from pgmstudy.errors import PgmStudyError, require_probability
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -55,8 +55,7 @@ class Estimate:
         """
         from scipy.stats import t as student  # slow to import
 
-        if not 0 < level < 1:
-            raise PgmStudyError(f"level must be between 0 and 1, such as 0.95, not {level}.")
+        require_probability("level", level)
         count = math.inf if self.pointwise is None else self._n_groups or self.pointwise.count()
         reach = float(student.ppf(0.5 + level / 2, max(count - 1, 1))) * self.stderr
         return self.value - reach, self.value + reach

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, ndtr
 
-from pgmstudy.errors import DataError, ModelError, PgmStudyError, suggestion
+from pgmstudy.errors import DataError, ModelError, require_probability, suggestion
 from pgmstudy.evaluate.misfit import holm, partial_columns
 from pgmstudy.limits import require_within
 from pgmstudy.networks.graphs import Structure
@@ -86,8 +86,7 @@ def associations(
         1   bell  coin2       direct        True       0.58     False
         2  coin1  coin2  independent       False       0.00     False
     """
-    if not 0 < alpha < 1:
-        raise PgmStudyError(f"alpha must be between 0 and 1, not {alpha}.")
+    require_probability("alpha", alpha, example=0.05)
     require_table(data)
     graph = as_mixed(structure)
     column_of = {str(column): column for column in data.columns}

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from pgmstudy.engine.cpdag import cpdag
 from pgmstudy.engine.discrete.factor_graph import Scope
 from pgmstudy.engine.discrete.marginals import scope_marginals
-from pgmstudy.errors import ModelError, PgmStudyError, require_at_least, require_choice
+from pgmstudy.errors import ModelError, require_at_least, require_choice, require_probability
 from pgmstudy.evaluate.edge_strengths import regression_dependences
 from pgmstudy.evaluate.power import CRITERIA, Dependence
 from pgmstudy.infer.solving import marked
@@ -78,9 +78,8 @@ def identifiability(
     require_choice("criterion", criterion, CRITERIA)
     require_at_least("n_rows", n_rows, 2)
     require_within("The sample", n_rows, 1e15, "rows")
-    for name, value in (("alpha", alpha), ("power", power)):
-        if not 0 < value < 1:
-            raise PgmStudyError(f"{name} must be between 0 and 1, not {value}.")
+    require_probability("alpha", alpha, example=0.05)
+    require_probability("power", power, example=0.8)
     network = as_any_network(model).sorted()
     if not network.directed:
         raise ModelError("Identifiability is about the edges of a Bayesian network, but this is a Markov network.")

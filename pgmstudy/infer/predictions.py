@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.engine.discrete.factor_graph import log_of
-from pgmstudy.errors import DataError, PgmStudyError
+from pgmstudy.errors import DataError, require_probability
 from pgmstudy.infer import solving
 from pgmstudy.infer.mixed.answers import possible_rows
 from pgmstudy.infer.mixed.summaries import row_summaries
@@ -110,8 +110,7 @@ def forecast_numbers(
     Gaps are integrated out, and the target's own column is not read. A row that is impossible has NaN. `attrs` says
     whether it is `exact`, and if not has the largest `stderr` of a mean. `conditional_log_density` scores outcomes.
     """
-    if not 0 < level < 1:
-        raise PgmStudyError(f"level must be between 0 and 1, not {level}.")
+    require_probability("level", level)
     network, variable = _measurement(model, target)
     values = feature_rows(network, features, [variable], unseen)
     table, method = row_summaries(network, values, variable, level, memory_budget, seed)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
@@ -12,7 +11,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from pgmstudy.errors import DataError, ModelError, PgmStudyError, listing, require_choice
+from pgmstudy.errors import (
+    DataError,
+    ModelError,
+    listing,
+    require_choice,
+    require_non_negative,
+    require_positive,
+)
 from pgmstudy.estimate import Estimate, mean_estimate
 from pgmstudy.limits import MAX_STATES, require_within
 from pgmstudy.models.chain_inference import LabelChains
@@ -102,10 +108,8 @@ class ChainLabeler(BaseEstimator):
             This model, fitted.
         """
         require_choice("training", self.training, ("discriminative", "generative"))
-        if not 0 <= self.penalty < math.inf:
-            raise PgmStudyError(f"penalty must be a finite number, 0 or more, not {self.penalty}.")
-        if not 0 < self.pseudo_count < math.inf:
-            raise PgmStudyError(f"pseudo_count must be a finite number above 0, not {self.pseudo_count}.")
+        require_non_negative("penalty", self.penalty)
+        require_positive("pseudo_count", self.pseudo_count)
         names = feature_names(arrays := as_list(sequences, "sequences"))
         inputs, lengths = stacked_features(arrays, names)
         column = stacked_labels(labels, lengths)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
@@ -21,6 +20,7 @@ from pgmstudy.errors import (
     PgmStudyError,
     listing,
     require_choice,
+    require_non_negative,
     suggestion,
 )
 from pgmstudy.models.classifier import ScoringClassifier, code_labels
@@ -93,8 +93,7 @@ class NaiveBayes(ScoringClassifier):
         Returns:
             This classifier, fitted.
         """
-        if not 0 <= self.pseudo_count < math.inf:
-            raise PgmStudyError(f"pseudo_count must be a finite number of at least 0, not {self.pseudo_count}.")
+        require_non_negative("pseudo_count", self.pseudo_count)
         require_choice("choice for unseen", self.unseen, ("warn", "ignore", "error"))
         table = self._training_table(X)
         classes, labels = code_labels(y, len(table))

@@ -9,7 +9,7 @@ from pandas.tseries.frequencies import to_offset
 from scipy.stats import norm
 from scipy.stats import t as student
 
-from pgmstudy.errors import DataError, PgmStudyError, require_at_least
+from pgmstudy.errors import DataError, PgmStudyError, require_at_least, require_probability
 from pgmstudy.limits import require_within
 from pgmstudy.notes import warn
 from pgmstudy.tables.dates import parse_dates
@@ -269,6 +269,5 @@ def _autocorrelations(series: pd.Series, reach: int) -> np.ndarray:
 
 
 def _normal_quantile(level: float) -> float:
-    if not 0 < level < 1:
-        raise PgmStudyError(f"level must be between 0 and 1, such as 0.95, not {level}.")
+    require_probability("level", level)
     return float(norm.ppf((1 + level) / 2))

@@ -1,7 +1,6 @@
 """Naive Bayes over the words of raw texts."""
 
 import html
-import math
 import re
 import unicodedata
 from functools import partial
@@ -26,6 +25,9 @@ from pgmstudy.errors import (
     listing,
     require_at_least,
     require_choice,
+    require_non_negative,
+    require_positive,
+    require_whole,
 )
 from pgmstudy.io.sources import read_bytes
 from pgmstudy.limits import MAX_MODEL_BYTES
@@ -277,13 +279,10 @@ class TextNaiveBayes(ScoringClassifier):
 
     def _require_settings(self) -> None:
         require_choice("event_model", self.event_model, ("multinomial", "bernoulli"))
-        for name, value in (("ngrams", self.ngrams), ("min_texts", self.min_texts)):
-            if not isinstance(value, int | np.integer) or value < 1:
-                raise PgmStudyError(f"{name} must be a whole number of at least 1, not {value!r}.")
-        if not 0 <= self.pseudo_count < math.inf:
-            raise PgmStudyError(f"pseudo_count must be a finite number of at least 0, not {self.pseudo_count}.")
-        if not 0 < self.penalty < math.inf:
-            raise PgmStudyError(f"penalty must be a finite number above 0, not {self.penalty}.")
+        require_whole("ngrams", self.ngrams, 1)
+        require_whole("min_texts", self.min_texts, 1)
+        require_non_negative("pseudo_count", self.pseudo_count)
+        require_positive("penalty", self.penalty)
         if self.nb_weighted and self.pseudo_count == 0:
             raise PgmStudyError("nb_weighted needs a pseudo_count above 0, or some of its features would be infinite.")
 

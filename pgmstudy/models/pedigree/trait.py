@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from pgmstudy.errors import PgmStudyError, listing, require_at_least, require_choice
+from pgmstudy.errors import PgmStudyError, listing, require_at_least, require_choice, require_probability
 from pgmstudy.estimate import Estimate
 from pgmstudy.models.pedigree.as_pgmpy import pedigree_evidence, pedigree_network
 from pgmstudy.models.pedigree.families import Pedigree
@@ -332,8 +332,8 @@ class Trait:
         for table in learn:
             require_choice("table to learn", table, LEARNABLE)
         require_at_least("restarts", restarts, 1)
-        if level is not None and not 0 < level < 1:
-            raise PgmStudyError(f"level must lie between 0 and 1, such as 0.95, not {level}.")
+        if level is not None:
+            require_probability("level", level)
         if given_proband is None:
             given_proband = has_probands(_checked(pedigree))
         settings = FitSettings(learn, given_proband, keep_zeros, restarts, level, seed, n_jobs)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.engine.discrete.loopy import Beliefs, loopy_beliefs
-from pgmstudy.errors import ModelError, PgmStudyError
+from pgmstudy.errors import ModelError, require_non_negative
 from pgmstudy.limits import MAX_MODEL_CELLS, require_within
 from pgmstudy.models.segmentation.decoding import Energy, decode, decoding_method
 from pgmstudy.models.segmentation.superpixels import Superpixels
@@ -35,8 +34,7 @@ class EdgeModel:
     temperature: float = 1.0
 
     def __post_init__(self) -> None:
-        if not 0 <= self.penalty < math.inf:
-            raise PgmStudyError(f"penalty must be a number from 0 upwards, not {self.penalty}.")
+        require_non_negative("penalty", self.penalty)
 
     def energy(self, superpixels: Superpixels, probabilities: np.ndarray) -> Energy:
         weights = self.penalty * superpixels.edge_weights(self.contrast)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pgmstudy.errors import PgmStudyError, require_at_least, require_choice
+from pgmstudy.errors import require_choice, require_whole
 from pgmstudy.limits import require_within
 from pgmstudy.models.segmentation.edge_learning import PAIR_TABLES
 from pgmstudy.models.segmentation.features import CONTEXTS, appearance
@@ -41,9 +41,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         for name, least in (("superpixels", 1), ("resolution", 16), ("folds", 2), ("seed", 0)):
-            if not isinstance(value := getattr(self, name), int | np.integer):
-                raise PgmStudyError(f"{name} must be a whole number, not {value!r}.")
-            require_at_least(name, int(value), least)
+            require_whole(name, getattr(self, name), least)
         require_within("The setting", self.superpixels, MAX_SUPERPIXELS, "superpixels")
         require_within("The resolution", self.resolution, MAX_RESOLUTION, "pixels")
         require_choice("context", self.context, CONTEXTS)
