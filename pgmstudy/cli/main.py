@@ -31,8 +31,17 @@ def _options(
     """Which graphical model is best for your goal, and how sure you can be."""
 
 
-for _module in (compare, discover, evaluate, predict, impute, query, sample, pedigree, segment):
-    _module.register(app)
+app.command()(compare.compare)
+app.command()(compare.demo)
+app.command()(compare.report)
+app.command()(discover.discover)
+app.command()(evaluate.evaluate)
+app.command()(predict.predict)
+app.command()(impute.impute)
+app.command()(query.query)
+app.command()(sample.sample)
+app.command()(pedigree.pedigree)
+app.add_typer(segment.app, name="segment", help="Label the pixels of images with a learned Markov random field.")
 
 
 def main(arguments: list[str] | None = None) -> None:

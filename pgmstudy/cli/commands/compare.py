@@ -21,11 +21,6 @@ _DEMO_ROWS = 2_000
 _DEMO_LEARNERS = ("naive_bayes", "tan", "order", "logistic_regression", "dense_network", "spline_network")
 
 
-def register(app: typer.Typer) -> None:
-    for command in (compare, demo, report):
-        app.command()(command)
-
-
 def compare(
     context: typer.Context,
     data: options.DataArgument,

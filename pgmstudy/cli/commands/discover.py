@@ -11,10 +11,6 @@ from pgmstudy.cli.constraints import Forbid, MaxParents, Require, Tier, column_n
 from pgmstudy.cli.running import Resume, Scheduler, claim, long_run
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(discover)
-
-
 def discover(
     context: typer.Context,
     data: options.DataArgument,

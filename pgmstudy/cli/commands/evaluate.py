@@ -20,10 +20,6 @@ if TYPE_CHECKING:
     from pgmstudy.models.text import TextNaiveBayes
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(evaluate)
-
-
 def evaluate(
     model: options.ModelArgument,
     data: options.DataArgument,

@@ -14,10 +14,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(impute)
-
-
 def impute(
     model: asking.Network,
     data: options.DataArgument,

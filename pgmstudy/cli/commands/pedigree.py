@@ -194,7 +194,3 @@ def _show(findings: PedigreeFindings, page: Path | None) -> None:
     if len(findings.people) <= _MOST_PEOPLE_SHOWN:
         show_table(findings.people.round(6), "\nPeople")
     say(f"\nReport: {page}" if page else "\nAdd --out FOLDER for drawings and a table of everyone.")
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(pedigree)

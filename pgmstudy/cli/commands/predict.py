@@ -25,10 +25,6 @@ TextColumn = Annotated[
 ]
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(predict)
-
-
 def predict(
     model: options.ModelArgument,
     data: options.DataArgument,

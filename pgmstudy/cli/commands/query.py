@@ -15,10 +15,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(query)
-
-
 def query(
     model: asking.Network,
     given: asking.Given = None,

@@ -8,10 +8,6 @@ from pgmstudy.cli import asking, options
 from pgmstudy.cli.console import note
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(sample)
-
-
 def sample(
     model: asking.Network,
     rows: Annotated[int, typer.Option(min=1, help="The number of rows.")] = 1000,

@@ -14,6 +14,8 @@ from pgmstudy.cli.running import Resume, Scheduler, claim, long_run
 if TYPE_CHECKING:
     import pandas as pd
 
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+
 _NEARLY_ALL = 0.8
 _FEATURES = "Pretrained features: dinov2, or the hub name or folder of a DINOv2 model. Needs the extra 'pretrained'."
 _CONTEXT = "What is seen beyond a superpixel: image, nearby or none.  [default: image, or nearby with --features]"
@@ -34,14 +36,7 @@ _Uncertainty = Annotated[
 ]
 
 
-def register(app: typer.Typer) -> None:
-    group = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-    group.command()(fit)
-    group.command()(predict)
-    group.command()(complete)
-    app.add_typer(group, name="segment", help="Label the pixels of images with a learned Markov random field.")
-
-
+@app.command()
 def fit(
     command: typer.Context,
     images: _Images,
@@ -94,6 +89,7 @@ def fit(
     say(f"{accuracy} {_lopsided(classes, 'pixels')}".rstrip())
 
 
+@app.command()
 def predict(
     command: typer.Context,
     segmenter: Annotated[Path, typer.Argument(metavar="SEGMENTER", help="The file that `segment fit` wrote.")],
@@ -132,6 +128,7 @@ def predict(
         say(warning)
 
 
+@app.command()
 def complete(
     command: typer.Context,
     images: _Images,
