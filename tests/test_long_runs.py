@@ -18,7 +18,7 @@ from pgmstudy.datasets import generate_scenes
 from pgmstudy.infer import sample
 from pgmstudy.learn import edge_confidence
 from pgmstudy.models.segmentation import Segmenter
-from pgmstudy.report.file_names import comparison_files
+from pgmstudy.report.overview import comparison_files
 from pgmstudy.runtime import cluster, parallel
 from pgmstudy.runtime.parallel import run_tasks
 from pgmstudy.runtime.storage import write_folder

@@ -22,7 +22,7 @@ from pgmstudy.comparison.saving import result_files
 from pgmstudy.errors import PgmStudyError
 from pgmstudy.infer import sample
 from pgmstudy.report import comparison as comparison_page
-from pgmstudy.report.file_names import comparison_files
+from pgmstudy.report.overview import comparison_files
 from pgmstudy.report.page import Report
 from pgmstudy.runtime import parallel
 from pgmstudy.runtime.checkpoints import Checkpoints

@@ -23,7 +23,7 @@ from pgmstudy.networks.memory import trained_on
 from pgmstudy.networks.patterns import cpdag_edges
 from pgmstudy.notes import Note, as_note, note, warn
 from pgmstudy.protocols import GivesGraph
-from pgmstudy.runtime.faults import raise_machine_fault
+from pgmstudy.runtime.parallel import raise_machine_fault
 from pgmstudy.tables.knowledge import Knowledge
 from pgmstudy.tables.states import Name
 

@@ -11,10 +11,17 @@ from typing import Self
 
 import numpy as np
 
-from pgmstudy.engine.search.constraints import Constraints
-
 FEW_CASES_PER_ROW = 8  # up to here, work on every case is no burden
 _MOST_PIECES = 50_000  # or a few for each row, if that is more
+
+
+@dataclass(frozen=True, eq=False)
+class Constraints:
+    """What is known about a graph before any search."""
+
+    allowed: np.ndarray  # [parent, child]
+    required: np.ndarray  # [parent, child], acyclic
+    max_parents: int
 
 
 @dataclass(frozen=True, eq=False)

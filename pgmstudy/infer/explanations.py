@@ -6,8 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from pgmstudy.engine.discrete.contraction import Contraction
-from pgmstudy.engine.discrete.ranking import best_assignments
+from pgmstudy.engine.discrete.contraction import Contraction, best_assignments
 from pgmstudy.errors import require_whole
 from pgmstudy.infer import solving
 from pgmstudy.infer.queries import Evidence, target_positions

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from pgmstudy.engine.search.constraints import Constraints
+from pgmstudy.engine.cases import Constraints
 from pgmstudy.engine.search.orient import nearest_dag
 from pgmstudy.errors import PgmStudyWarning
 

@@ -10,7 +10,7 @@ from .networks import plot_edge_confidence as plot_edge_confidence
 from .networks import plot_network as plot_network
 from .networks import plot_structure_comparison as plot_structure_comparison
 from .pedigree import plot_pedigree as plot_pedigree
-from .pedigree_estimates import plot_trait_estimates as plot_trait_estimates
+from .pedigree import plot_trait_estimates as plot_trait_estimates
 from .segmentation import plot_class_table as plot_class_table
 from .segmentation import plot_penalty_search as plot_penalty_search
 from .segmentation import plot_segmentations as plot_segmentations

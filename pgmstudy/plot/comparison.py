@@ -1,4 +1,4 @@
-"""Interval plots and learning curves."""
+"""Interval plots, learning curves, and what a predictor relies on."""
 
 from typing import Any
 
@@ -22,6 +22,7 @@ _VERDICT_STYLES: dict[str, dict[str, Any]] = {
     AHEAD: {"marker": "^", "markersize": 7},
 }
 _PLAIN = FuncFormatter(lambda value, _: f"{value:,.10g}".replace("-", "−"))
+_MOST_BARS = 15
 
 
 def plot_scores(scores: Results | pd.DataFrame, metric: str | None = None, ax: Axes | None = None) -> Axes:
@@ -122,6 +123,18 @@ def plot_learning_curve(curves: pd.DataFrame, metric: str | None = None, ax: Axe
             Line2D([], [], color=INK, ls="--", lw=0.9, label="training"),
         ]
     ax.legend(handles=handles, frameon=False, fontsize="small", loc="center left", bbox_to_anchor=(1, 0.5))
+    return ax
+
+
+def plot_reliance(table: pd.DataFrame) -> Axes:
+    """The largest losses in a comparison's `reliance`, with their standard errors."""
+    shown = table[np.isfinite(table["loss"])].head(_MOST_BARS)
+    ax = axes(size=(7.0, 1.0 + 0.26 * len(shown)))
+    colour = learner_colour(table["learner"].iloc[0])
+    ax.barh(range(len(shown)), shown["loss"], 0.65, xerr=shown["stderr"], color=colour, ecolor=INK)
+    ax.set_yticks(range(len(shown)), [literal(name, 28) for name in shown["column"]])
+    ax.invert_yaxis()
+    ax.set_xlabel("Fall in the log score when the column is shuffled (nats per row)")
     return ax
 
 

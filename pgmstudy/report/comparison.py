@@ -10,9 +10,8 @@ from pgmstudy.comparison.summary import answer
 from pgmstudy.evaluate.discovery import compare_structures
 from pgmstudy.learn.registry import LEARNERS
 from pgmstudy.plot.calibration import plot_calibration
-from pgmstudy.plot.comparison import plot_learning_curve, plot_scores
+from pgmstudy.plot.comparison import plot_learning_curve, plot_reliance, plot_scores
 from pgmstudy.plot.networks import plot_edge_confidence, plot_network, plot_structure_comparison
-from pgmstudy.plot.reliance import plot_reliance
 from pgmstudy.report import explanations
 from pgmstudy.report.overview import brief_notes, describe_design, main_metrics, main_table, predicts_a_number
 from pgmstudy.report.page import Report

@@ -2,15 +2,20 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
-from pgmstudy.comparison.metrics import AHEAD, BEST, METRICS, UNDECIDED
+from pgmstudy.comparison.learners.catalogue import FOR_TEXT
+from pgmstudy.comparison.metrics import AHEAD, BEST, DECIDING, METRICS, UNDECIDED
 from pgmstudy.comparison.names import joined, label, plain_label
 from pgmstudy.comparison.results import Results
+from pgmstudy.comparison.saving import FOLDS, POINTWISE, PREDICTIONS, RESULTS, SCORES
+from pgmstudy.learn.registry import LEARNERS
 from pgmstudy.notes import Note, led_by
 from pgmstudy.report.cells import Score, cell_text
+from pgmstudy.runtime.storage import file_stems
 
 _MARKS = {BEST: "*", UNDECIDED: "~", AHEAD: "+"}
 _MEANINGS = {BEST: "best", UNDECIDED: "cannot be told apart from the best", AHEAD: "a yardstick that is ahead"}
@@ -66,6 +71,28 @@ def brief_notes(results: Results) -> list[Note]:
         learners = list(dict.fromkeys(note.lead for note in alike if note.lead))
         merged.append(led_by(_listed(learners), chosen, learners) if learners else chosen)
     return merged
+
+
+def comparison_files(
+    learners: Iterable[str] | None = None,
+    extra_learners: Iterable[str] = (),
+    has_target: bool = True,
+    has_truth: bool = True,
+    curves: bool = True,
+) -> list[str]:
+    """The names that a comparison may save under, so that a file in the way is found before the fitting."""
+    names = [*(learners or [*LEARNERS, *FOR_TEXT]), *extra_learners]
+    goals = [goal for goal in DECIDING if {"prediction": has_target, "discovery": has_truth}.get(goal, True)]
+    both = ["edge_stability", *["calibration", "reliance"] * has_target]
+    tables = [*both, *["structure"] * has_truth, *["learning_curves"] * curves]
+    figures = [*both, *(name for name, metric in METRICS.items() if metric.goal in goals)]
+    figures += [*(f"learning_curve_{goal}" for goal in goals if curves), *(f"network_{name}" for name in names)]
+    return [
+        *("report.html", RESULTS, SCORES, POINTWISE, PREDICTIONS, FOLDS),
+        *("tables/main.tex", "tables/main.md", *(f"tables/{name}.csv" for name in tables)),
+        *(f"figures/{stem}.{suffix}" for stem in file_stems(figures) for suffix in ("png", "pdf")),
+        *(f"models/{stem}.{suffix}" for stem in file_stems(names) for suffix in ("xml", "json", "uai", "npz")),
+    ]
 
 
 def _listed(names: list[str]) -> str:

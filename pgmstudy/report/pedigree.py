@@ -18,8 +18,7 @@ from pgmstudy.models.pedigree.modes import ModeComparison
 from pgmstudy.models.pedigree.queries import conflict_table
 from pgmstudy.models.pedigree.risks import one_in
 from pgmstudy.models.pedigree.trait import FittedTrait, Trait
-from pgmstudy.plot.pedigree import MAX_DRAWN_PEOPLE, plot_pedigree
-from pgmstudy.plot.pedigree_estimates import plot_trait_estimates
+from pgmstudy.plot.pedigree import MAX_DRAWN_PEOPLE, plot_pedigree, plot_trait_estimates
 from pgmstudy.report.page import Report
 
 CAUTION = (

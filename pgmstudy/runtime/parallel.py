@@ -1,10 +1,12 @@
 """Independent tasks, with results that do not depend on where they ran."""
 
+import errno
 import math
 import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -23,6 +25,11 @@ from pgmstudy.runtime.checkpoints import Checkpoints
 Result = TypeVar("Result")
 Progress = Callable[[int, int], None]
 """Called with the number of finished tasks and the number of all tasks."""
+# Faults of the machine, unlike those of the work, may be gone next time.
+_OF_THE_MACHINE = {
+    errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EROFS, errno.ENOMEM, errno.EMFILE, errno.ENFILE,
+    errno.EAGAIN,
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -86,6 +93,19 @@ def checkpointing(checkpoints: Checkpoints) -> Iterator[None]:
     """Within this block, each finished task is stored, and one that is already stored is not run again."""
     with _placed(_Place((_place.get() or _Place()).client, checkpoints)):
         yield
+
+
+def raise_machine_fault(error: BaseException, during: str) -> None:
+    """If a full disk, a lack of memory or a dead worker lies behind `error`, raise that, with `during` as its note."""
+    cause, seen = error, set()
+    while id(cause) not in seen:
+        seen.add(id(cause))
+        if isinstance(cause, MemoryError | BrokenExecutor) or (
+            isinstance(cause, OSError) and cause.errno in _OF_THE_MACHINE
+        ):
+            cause.add_note(during)
+            raise cause
+        cause = cause.__cause__ or cause.__context__ or cause
 
 
 @contextmanager

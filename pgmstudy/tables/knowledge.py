@@ -9,7 +9,7 @@ from typing import TypeAlias
 import networkx as nx
 import numpy as np
 
-from pgmstudy.engine.search.constraints import Constraints
+from pgmstudy.engine.cases import Constraints
 from pgmstudy.errors import ModelError, PgmStudyError, listing, require_whole
 from pgmstudy.tables.coding import Variables
 from pgmstudy.tables.states import Name, Names, as_names

@@ -11,7 +11,7 @@ from pgmstudy.local.plain import Reader, Writer, read_scale
 from pgmstudy.local.protocol import Change, grid_of
 from pgmstudy.local.registry import LOCAL_MODELS
 from pgmstudy.local.training import Training
-from pgmstudy.networks.rearranging import rearranged
+from pgmstudy.networks.regressions import rearranged
 from pgmstudy.tables.schema import Schema
 from pgmstudy.tables.table import as_table
 from tests.local.new_models import Laplace, NoisyCopy

@@ -103,7 +103,7 @@ def compare(
     from pgmstudy.io.sources import unless_unicode
     from pgmstudy.io.tables.reading import read_table
     from pgmstudy.networks.graphs import has_tables
-    from pgmstudy.report.file_names import comparison_files
+    from pgmstudy.report.overview import comparison_files
     from pgmstudy.tables.states import as_number, plain
     from pgmstudy.workflows import compare as study
 
@@ -163,7 +163,7 @@ def demo(context: typer.Context, out: options.OutFolder = Path("results/demo"), 
     from pgmstudy.datasets.tabular import load_election, load_wisconsin
     from pgmstudy.infer.queries import sample
     from pgmstudy.io.models.files import load_network
-    from pgmstudy.report.file_names import comparison_files
+    from pgmstudy.report.overview import comparison_files
     from pgmstudy.workflows import compare as study
 
     for folder in ("election", "breast_cancer", "alarm"):

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pgmstudy.engine.cases import Constraints
 from pgmstudy.engine.search.bits import flat_kernel
-from pgmstudy.engine.search.constraints import Constraints
 from pgmstudy.engine.search.scorer import Scorer, sweep
 
 NONE: Any = np.int64(-1)  # For a Python constant, Numba would compile each function that is passed it a second time.

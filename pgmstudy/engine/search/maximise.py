@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgmstudy.engine.search.constraints import Constraints
+from pgmstudy.engine.cases import Constraints
 from pgmstudy.engine.search.families import graph_of, make_families, numbers_of
 from pgmstudy.engine.search.hill_climb import hill_climb
 from pgmstudy.engine.search.order import search_orders

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from pgmstudy.engine.cpdag import cpdag
-from pgmstudy.engine.discrete.structure.convergence import diagnose
+from pgmstudy.engine.discrete.structure.mcmc import diagnose
 from pgmstudy.engine.discrete.structure.parent_sets import ParentSets
 from pgmstudy.engine.discrete.structure.trees import best_branching
 from pgmstudy.engine.search.orient import nearest_dag, with_knowledge

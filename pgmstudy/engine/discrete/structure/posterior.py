@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgmstudy.engine.discrete.structure.convergence import BATCHES, EdgeDiagnostics, diagnose
 from pgmstudy.engine.discrete.structure.exact import ExactPosterior, exact_posterior
-from pgmstudy.engine.discrete.structure.mcmc import run_chain
+from pgmstudy.engine.discrete.structure.mcmc import BATCHES, EdgeDiagnostics, diagnose, run_chain
 from pgmstudy.engine.discrete.structure.optimise import completed, optimise
 from pgmstudy.engine.discrete.structure.parent_sets import (
     MOST_CANDIDATES,

@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from pgmstudy.engine.cases import Constraints
 from pgmstudy.engine.discrete.structure.dependence import g_statistic
 from pgmstudy.engine.discrete.structure.problem import Problem
 from pgmstudy.engine.discrete.structure.scores import Score
-from pgmstudy.engine.search.constraints import Constraints
 from pgmstudy.engine.search.scorer import SCALE, UNSCORED, sweep
 
 _NO_PARENT = -(2.0**50)  # worse than any edge, and small enough for sums of whole numbers to stay exact
