@@ -44,6 +44,14 @@ class Cases(Constraints):
     def n_cases_where(self, mask: np.ndarray) -> float:
         return int(mask.sum()) if self.weights is None else float(self.weights @ mask)
 
+    def experiments(self) -> list[tuple[np.ndarray | None, np.ndarray]]:
+        """The rows of each experiment, or None for all, and whether it sets each variable."""
+        if self.intervened is None or not self.intervened.any():
+            return [(None, np.zeros(len(self.cards), np.bool_))]
+        packed = np.ascontiguousarray(np.packbits(self.intervened, axis=0).T)
+        _, firsts, kinds = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True)
+        return [(np.flatnonzero(kinds == kind), self.intervened[:, first]) for kind, first in enumerate(firsts)]
+
     def rows(self, picks: np.ndarray) -> Self:
         intervened = None if self.intervened is None else self.intervened.take(picks, axis=1)
         weights = weights_at(self.weights, picks)

@@ -15,6 +15,7 @@ from pgmstudy.infer.predictions import most_probable_state
 from pgmstudy.infer.queries import feature_rows
 from pgmstudy.infer.unbinning import drawn_numbers, integers_if_whole, is_binned, required_ranges
 from pgmstudy.limits import MAX_TABLE_CELLS, MEMORY_BUDGET, require_within
+from pgmstudy.local.states import draw_states
 from pgmstudy.networks.arrays import Model
 from pgmstudy.networks.regressions import AnyNetwork, Regressions, as_any_network
 from pgmstudy.tables.cells import plain_column, state_index
@@ -183,8 +184,7 @@ def _in_turn(
             if rng is None:
                 codes[at, v] = most_probable_state(table, network.states[v])
             else:
-                through = table.cumsum(axis=1)
-                codes[at, v] = (rng.random((len(at), 1)) * through[:, -1:] >= through[:, :-1]).sum(axis=1)
+                codes[at, v] = draw_states(table, at.shape, rng)
             methods.append(method)
     return roughest(*methods)
 

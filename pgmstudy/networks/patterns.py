@@ -106,10 +106,10 @@ def as_mixed(structure: Structure) -> MixedGraph:
     return mixed if graph.is_directed() else mixed.undirected()
 
 
-def cpdag_edges(structure: Structure, interventions: Interventions = ()) -> list[tuple[Hashable, Hashable, bool]]:
+def cpdag_edges(structure: Structure) -> list[tuple[Hashable, Hashable, bool]]:
     """The edges of a structure's CPDAG as (source, target, directed), in the order of their names.
 
     An undirected edge appears once, its ends sorted. A graph that no DAG fits is listed as it is.
     """
     graph = as_mixed(structure)
-    return (graph.essential(interventions) or graph).edges()
+    return (graph.essential() or graph).edges()

@@ -31,8 +31,8 @@ from pgmstudy.local.table import ProbabilityTable
 from pgmstudy.networks.arrays import Model, Network, as_network, by_name, match_variables, state_picks
 from pgmstudy.networks.graphs import has_regressions
 from pgmstudy.networks.memory import state_counts_of
-from pgmstudy.tables.cells import require_table
-from pgmstudy.tables.coding import Variables, decode_values, encode_values, evidence_values
+from pgmstudy.tables.cells import encode_column, finite_numbers, require_table, state_index
+from pgmstudy.tables.coding import Variables, evidence_values
 from pgmstudy.tables.states import Name, State
 
 AnyNetwork: TypeAlias = "Network | Regressions"
@@ -88,10 +88,25 @@ class Regressions(Variables):
         return ~np.isnan(values)
 
     def encode(self, data: pd.DataFrame) -> np.ndarray:
-        return encode_values(self, data)
+        """Rows x variables. An absent column is missing in every row."""
+        require_table(data)
+        values = np.full((len(data), len(self.names)), np.nan, order="F")
+        for position, name in self.columns_in(data).items():
+            if states := self.states[position]:
+                codes = encode_column(data[name], states)
+                values[:, position] = np.where(codes < 0, np.nan, codes)
+            else:
+                values[:, position] = finite_numbers(data[name])
+        return values
 
     def decode(self, codes: np.ndarray, index: pd.Index | None = None) -> pd.DataFrame:
-        return decode_values(self, codes, index)
+        """Floats for measurements, and categoricals that declare all of their states."""
+        columns = {}
+        for name, states, own in zip(self.names, self.states, codes.T, strict=True):
+            if states:
+                own = pd.Categorical.from_codes(np.nan_to_num(own, nan=-1).astype(int), state_index(states))
+            columns[name] = own
+        return pd.DataFrame(columns, index=index)
 
     def encode_evidence(self, evidence: Mapping[Name, State] | pd.Series | None) -> np.ndarray:
         return evidence_values(self, evidence)

@@ -57,7 +57,7 @@ def _characters(path: str) -> frozenset[int]:
 
 @cache
 def _installed() -> list[FontEntry]:
-    """The to_pgmpy_if_linear first. Matplotlib's own list is stored, and so lacks a font that was installed since."""
+    """The most regular first. Matplotlib's own list is stored, and so lacks a font that was installed since."""
     fonts = []
     for path in font_manager.findSystemFonts():
         with suppress(OSError, RuntimeError, ValueError):  # a bitmap font, or a broken one

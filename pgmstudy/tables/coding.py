@@ -12,7 +12,7 @@ import pandas as pd
 from pgmstudy.engine.discrete.factor_graph import CODE, MISSING
 from pgmstudy.errors import DataError, first_few, suggestion
 from pgmstudy.limits import MAX_NUMBER
-from pgmstudy.tables.cells import encode_column, finite_numbers, require_table, state_codes, state_index
+from pgmstudy.tables.cells import encode_column, require_table, state_codes, state_index
 from pgmstudy.tables.dates import as_measurement
 from pgmstudy.tables.states import Name, State
 from pgmstudy.tables.unseen import StateCounts, nearest_counts
@@ -82,28 +82,6 @@ class Variables:
     def describe(self, row: np.ndarray, variables: Sequence[int]) -> str:
         """Observations as text, such as `Flu=yes, Nose=no`."""
         return first_few([f"{self.names[v]}={self.states[v][row[v]]}" for v in variables], 12)
-
-
-def encode_values(variables: Variables, data: pd.DataFrame) -> np.ndarray:
-    """Rows x variables. An absent column is missing in every row."""
-    require_table(data)
-    values = np.full((len(data), len(variables.names)), np.nan, order="F")
-    for position, name in variables.columns_in(data).items():
-        if states := variables.states[position]:
-            codes = encode_column(data[name], states)
-            values[:, position] = np.where(codes < 0, np.nan, codes)
-        else:
-            values[:, position] = finite_numbers(data[name])
-    return values
-
-
-def decode_values(variables: Variables, values: np.ndarray, index: pd.Index | None = None) -> pd.DataFrame:
-    """Floats for measurements, and categoricals that declare all of their states."""
-    columns = {
-        name: pd.Categorical.from_codes(np.nan_to_num(own, nan=-1).astype(int), state_index(states)) if states else own
-        for name, states, own in zip(variables.names, variables.states, values.T, strict=True)
-    }
-    return pd.DataFrame(columns, index=index)
 
 
 def evidence_values(

@@ -132,7 +132,8 @@ def _tables_text(model: Model, suffix: str) -> str:
 
 def network_from_bytes(content: bytes, name: str = "The model file", encoding: str | None = None) -> Model:
     """The model in a file's content, whose format is told from the content. `name` is for messages."""
-    text = model_text(unpacked(content, name, MAX_MODEL_BYTES, ModelError), name, encoding)
+    content = unpacked(content, name, MAX_MODEL_BYTES, ModelError)
+    text = as_text(content, name, ModelError, encoding).replace("\r\n", "\n").replace("\r", "\n")
     kind = model_format(text)
     if kind is None:
         raise ModelError(
@@ -145,10 +146,6 @@ def network_from_bytes(content: bytes, name: str = "The model file", encoding: s
             root = markup.parse(text)
             return to_model(xdsl.read(root) if root.tag == "smile" else xmlbif.read(root))
         return to_model({"bif": bif, "net": net, "uai": uai}[kind].read(text), numbered=kind == "uai")
-
-
-def model_text(content: bytes, name: str, encoding: str | None = None) -> str:
-    return as_text(content, name, ModelError, encoding).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def model_format(text: str) -> str | None:

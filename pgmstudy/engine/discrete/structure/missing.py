@@ -62,7 +62,8 @@ def refill(
         members = np.vstack([source.columns[parents], outcomes[child]]).T
         table = count(members, source.cards[[*parents, child]], range(len(parents) + 1), source.weights)
         tables.append(np.log(normalise(table + 1 / table.shape[-1])))
-    for rows, is_set in _regimes(filled):
+    for rows, is_set in filled.experiments():
+        rows = np.arange(filled.n_rows) if rows is None else rows
         own = [np.zeros_like(table) if free else table for table, free in zip(tables, is_set, strict=True)]
         model = factor_graph(filled.cards, families, own)
         for start in range(0, len(rows), block):
@@ -70,11 +71,3 @@ def refill(
             states = filled.columns.take(picks, axis=1)
             redraw(model, states, hidden.take(picks, axis=1), n_sweeps, rng)
             filled.columns[:, picks] = states
-
-
-def _regimes(problem: Problem) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The rows of each experiment, and whether it sets each variable."""
-    if problem.intervened is None:
-        return [(np.arange(problem.n_rows), np.zeros(len(problem.cards), np.bool_))]
-    kinds, kind_of_row = np.unique(problem.intervened, axis=1, return_inverse=True)
-    return [(np.flatnonzero(kind_of_row == kind), is_set) for kind, is_set in enumerate(kinds.T)]

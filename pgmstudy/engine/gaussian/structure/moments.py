@@ -63,7 +63,7 @@ def features_of(problem: ValueProblem) -> Features:
 
 def moments_of(problem: ValueProblem, features: Features, model: tuple[Moments, np.ndarray] | None = None) -> Moments:
     """Missing cells take their expectations under `model`, a graph with the moments that it is fitted to."""
-    experiments = _experiments(problem)
+    experiments = problem.experiments()
     is_set = np.array([is_set for _, is_set in experiments])
     left_out, group_of = np.unique(is_set, axis=1, return_inverse=True)
     size, n_groups = len(features.states), left_out.shape[1]
@@ -115,15 +115,6 @@ def _sums(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
 def _least_variances(features: Features, n_cases: float) -> np.ndarray:
     """Two rare states that meet in one row would be highly correlated. With this floor that row gains 2 nats."""
     return np.where(features.states < 0, 0, min(0.5 / np.sqrt(n_cases), 0.1))
-
-
-def _experiments(problem: ValueProblem) -> list[tuple[np.ndarray | None, np.ndarray]]:
-    """The rows of each experiment, or None for all, and whether it sets each variable."""
-    if problem.intervened is None or not problem.intervened.any():
-        return [(None, np.zeros(len(problem.cards), np.bool_))]
-    packed = np.ascontiguousarray(np.packbits(problem.intervened, axis=0).T)
-    _, firsts, kinds = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True)
-    return [(np.flatnonzero(kinds == kind), problem.intervened[:, first]) for kind, first in enumerate(firsts)]
 
 
 def _blocks(
