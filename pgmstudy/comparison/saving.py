@@ -19,7 +19,7 @@ from pgmstudy.networks.patterns import as_mixed
 from pgmstudy.notes import OTHER, Note
 from pgmstudy.runtime.storage import PathLike, file_stems, finish_writing
 from pgmstudy.tables.cells import state_index
-from pgmstudy.tables.states import plain
+from pgmstudy.tables.states import to_python
 
 FORMAT, FORMAT_VERSION = "pgmstudy-results", 3
 RESULTS, SCORES, POINTWISE = "results.json", "scores.csv", "pointwise.parquet"
@@ -166,7 +166,7 @@ def _label(label: Any) -> Any:
     """A state, or a target and its state, as JSON can hold it."""
     if isinstance(label, tuple):
         return list(map(_label, label))
-    return plain(label) if isinstance(plain(label), int | float) else str(label)
+    return to_python(label) if isinstance(to_python(label), int | float) else str(label)
 
 
 def _table_document(table: pd.DataFrame) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from pgmstudy.io.tables.reading import read_table
 from pgmstudy.notes import warn
 from pgmstudy.runtime.storage import PathLike
 from pgmstudy.tables.dates import parse_dates
-from pgmstudy.tables.states import plain
+from pgmstudy.tables.states import to_python
 
 _FEWEST_TRAINING_TEXTS = 20
 _RARE = 0.1  # of the commonest label's count
@@ -84,7 +84,7 @@ def _columns(source: PathLike | pd.DataFrame, label: str, **needed: str) -> pd.D
 
 
 def _label_key(label: object) -> str:
-    return str(plain(label)).strip().lower()
+    return str(to_python(label)).strip().lower()
 
 
 def _question_labels(trained: pd.Series, later: pd.Series, wanted: str) -> None:

@@ -18,7 +18,7 @@ from pgmstudy.limits import MAX_TABLE_CELLS, MEMORY_BUDGET, require_within
 from pgmstudy.local.states import draw_states
 from pgmstudy.networks.arrays import Model
 from pgmstudy.networks.regressions import AnyNetwork, Regressions, as_any_network
-from pgmstudy.tables.cells import plain_column, state_index
+from pgmstudy.tables.cells import ordinary_column, state_index
 from pgmstudy.tables.dates import Dates, as_dates, days_if_dates
 from pgmstudy.tables.ranges import TrainingRange
 from pgmstudy.tables.states import State, as_number, match_states
@@ -234,7 +234,7 @@ def _dated(fills: np.ndarray, own: TrainingRange | None, column: pd.Series) -> n
 def _filled(column: pd.Series, at: np.ndarray, fills: np.ndarray) -> pd.api.extensions.ExtensionArray:
     """In the column's own type if that can hold the fills. Whole numbers stay whole."""
     if isinstance(column.dtype, pd.SparseDtype):
-        column = plain_column(column)
+        column = ordinary_column(column)
     if fills.dtype != object:
         fills = np.round(fills) if pd.api.types.is_integer_dtype(column) else fills
         fills = integers_if_whole(fills)

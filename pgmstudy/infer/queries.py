@@ -19,7 +19,7 @@ from pgmstudy.limits import MAX_TABLE_CELLS, MEMORY_BUDGET, require_within
 from pgmstudy.networks.arrays import Model
 from pgmstudy.networks.regressions import AnyNetwork, as_any_network, for_predicting
 from pgmstudy.tables.cells import holds_single_values, require_table, state_index
-from pgmstudy.tables.states import Name, State, as_names, match_states, plain
+from pgmstudy.tables.states import Name, State, as_names, match_states, to_python
 from pgmstudy.tables.unseen import log_share, unseen_values, with_nearest_counts, without_unseen
 
 ANY_NUMBER = ("(-inf, inf)",)
@@ -315,7 +315,9 @@ def feature_rows(network: AnyNetwork, data: pd.DataFrame, targets: list[int], un
         codes = rows_with_shares(network, features)[0] if features.shape[1] else network.encode(features)
     except DataError as error:
         readable = {column: own for column, own in states.items() if holds_single_values(features[column])}
-        if values := [plain(value) for name, own in readable.items() for value in unseen_values(features[name], own)]:
+        if values := [
+            to_python(value) for name, own in readable.items() for value in unseen_values(features[name], own)
+        ]:
             advice = f"predict and impute can count {listing(values, 3)} as missing, with --unseen ignore"
             raise DataError(f'{error} {advice} (unseen="ignore" in Python).') from None
         raise

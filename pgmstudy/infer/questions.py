@@ -20,7 +20,7 @@ from pgmstudy.tables.bins import upper_edges
 from pgmstudy.tables.cells import state_codes
 from pgmstudy.tables.coding import evidence_values
 from pgmstudy.tables.dates import as_measurement
-from pgmstudy.tables.states import Name, State, as_number, plain
+from pgmstudy.tables.states import Name, State, as_number, to_python
 
 Evidence: TypeAlias = "Mapping[Name, State] | pd.Series | None"
 Likelihoods: TypeAlias = "Mapping[Name, Mapping[State, float] | pd.Series] | None"
@@ -105,8 +105,8 @@ def warn_if_far(model: Model, network: AnyNetwork, numbers: Mapping[int, float])
         elif edges is not None and len(cuts := np.sort(edges)[:-1]) > 1:
             nearest = np.clip(number, cuts[0], cuts[-1])
             if abs(number - nearest) > _FAR_PAST_CUTS * np.ptp(cuts):
-                where = f"beyond the outer cut point, {plain(nearest)}, of a model that lacks its training range"
-                warn(f"{name}={plain(number)} is far {where}. {effect}", stacklevel=5)
+                where = f"beyond the outer cut point, {to_python(nearest)}, of a model that lacks its training range"
+                warn(f"{name}={to_python(number)} is far {where}. {effect}", stacklevel=5)
 
 
 def _settings(network: AnyNetwork, do: Evidence) -> np.ndarray:
@@ -143,7 +143,7 @@ def _weights(network: AnyNetwork, likelihoods: Likelihoods) -> dict[int, np.ndar
         found[variable] = np.zeros(len(states))
         for code, (_, value) in zip(codes, own.items(), strict=True):
             if (number := as_number(value)) is None or not 0 <= number < math.inf:
-                raise DataError(f"{what} must be finite numbers of at least 0, not {plain(value)!r}.")
+                raise DataError(f"{what} must be finite numbers of at least 0, not {to_python(value)!r}.")
             found[variable][code] = number
         if not found[variable].any():
             raise DataError(f"{what} are all 0, which rules out every state.")

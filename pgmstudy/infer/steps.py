@@ -154,7 +154,7 @@ def _worked(
         scope = tuple(kept) if variable is None else (*kept, variable)
         cells += math.prod(network.graph.shape(scope))
         _require_few(cells)
-        product = _Factor("product", scope, reduce(np.add, (_spread(factor, scope) for factor in used)))
+        product = _Factor("product", scope, reduce(np.add, (_broadcast(factor, scope) for factor in used)))
         if variable is None:
             if (log_total := logsumexp(product.logs)) == -np.inf:
                 raise solving.impossible_evidence(network, row)
@@ -189,7 +189,7 @@ def _observed(network: Network, factor: int, row: np.ndarray) -> _Factor:
     return _Factor(name, tuple(v for v in scope if row[v] < 0), logs)
 
 
-def _spread(factor: _Factor, scope: tuple[int, ...]) -> np.ndarray:
+def _broadcast(factor: _Factor, scope: tuple[int, ...]) -> np.ndarray:
     """The factor's table with an axis for each variable of `scope`."""
     logs = factor.logs.transpose([factor.scope.index(v) for v in scope if v in factor.scope])
     return np.expand_dims(logs, [axis for axis, v in enumerate(scope) if v not in factor.scope])

@@ -10,9 +10,9 @@ import numpy as np
 
 from pgmstudy.engine.gaussian.conditioning import log_normal
 from pgmstudy.local.checks import check_array, check_scale, checked_axes, require
-from pgmstudy.local.plain import Reader, Writer
 from pgmstudy.local.protocol import Change, Columns
 from pgmstudy.local.regression import MOST_DESIGN_CELLS, MOST_ROUNDS, Design, NormalRegression
+from pgmstudy.local.serialising import Reader, Writer
 from pgmstudy.local.states import pick, positions
 from pgmstudy.local.terms import Term, free_weights, linear_predictor, n_weights, read_terms, rearranged_terms
 from pgmstudy.local.training import Training
@@ -123,10 +123,10 @@ class Gaussian:
         weights = self.weights[np.ix_(rows, *axes)]
         return replace(self, terms=terms, weights=weights, deviations=self.deviations[np.ix_(*axes)], strata=strata)
 
-    def to_plain(self, writer: Writer) -> dict[str, Any]:
+    def to_dict(self, writer: Writer) -> dict[str, Any]:
         return {
             "strata": writer.variables(self.strata),
-            "terms": [term.to_plain(writer) for term in self.terms],
+            "terms": [term.to_dict(writer) for term in self.terms],
             "weights": self.weights.tolist(),
             "deviations": self.deviations.tolist(),
             "scale": writer.scale(self.scale),
@@ -134,7 +134,7 @@ class Gaussian:
         }
 
     @classmethod
-    def from_plain(cls, reader: Reader) -> Self:
+    def from_dict(cls, reader: Reader) -> Self:
         weights = reader.numbers("weights")
         deviations = reader.numbers("deviations")
         return cls(read_terms(reader), weights, deviations, reader.variables("strata"), reader.scale(), reader.grid())

@@ -8,9 +8,9 @@ import numpy as np
 
 from pgmstudy.limits import require_within
 from pgmstudy.local.checks import check_array, require
-from pgmstudy.local.plain import Reader, Writer
 from pgmstudy.local.protocol import Change, Columns
 from pgmstudy.local.regression import MOST_DESIGN_CELLS, Design, SoftmaxRegression
+from pgmstudy.local.serialising import Reader, Writer
 from pgmstudy.local.states import draw_states, pick
 from pgmstudy.local.terms import Term, free_weights, linear_predictor, n_weights, read_terms, rearranged_terms, spans
 from pgmstudy.local.training import Training, WasEmpty
@@ -113,16 +113,16 @@ class Logistic:
         gap_weights = None if self.gap_weights is None else self.gap_weights[:, own.picks]
         return type(self)(own.states, terms, self.weights[np.ix_(rows, own.picks)], gap_weights)
 
-    def to_plain(self, writer: Writer) -> dict[str, Any]:
+    def to_dict(self, writer: Writer) -> dict[str, Any]:
         return {
             "states": writer.states(self.states),
-            "terms": [term.to_plain(writer) for term in self.terms],
+            "terms": [term.to_dict(writer) for term in self.terms],
             "weights": self.weights.tolist(),
             "gap_weights": None if self.gap_weights is None else self.gap_weights.tolist(),
         }
 
     @classmethod
-    def from_plain(cls, reader: Reader) -> Self:
+    def from_dict(cls, reader: Reader) -> Self:
         return cls(
             reader.states(), read_terms(reader), reader.numbers("weights"), reader.numbers_or_none("gap_weights")
         )

@@ -16,7 +16,7 @@ from pgmstudy.tables.scales import Grid, Scale
 from pgmstudy.tables.states import Name, State
 
 if TYPE_CHECKING:
-    from pgmstudy.local.plain import Reader, Writer
+    from pgmstudy.local.serialising import Reader, Writer
     from pgmstudy.local.terms import Term
     from pgmstudy.local.training import Training
 
@@ -56,10 +56,10 @@ class LocalModel(Conditional, Protocol):
     def check(self, cards: Mapping[Name, int]) -> None:
         """Raise a ModelError unless it is a distribution, given how many states each variable has."""
 
-    def to_plain(self, writer: Writer) -> dict[str, Any]: ...
+    def to_dict(self, writer: Writer) -> dict[str, Any]: ...
 
     @classmethod
-    def from_plain(cls, reader: Reader) -> Self: ...
+    def from_dict(cls, reader: Reader) -> Self: ...
 
 
 class Tabular(Conditional, Protocol):

@@ -53,7 +53,7 @@ class Design:
             for contrasts, is_bend in _contrasts(term, rows.levels.get(term.parent)):
                 block = term.effect(rows.columns, contrasts)
                 is_indicators = term.n_states == contrasts.shape[1]
-                spread = 1.0 if is_indicators else _spread(block, shares)
+                spread = 1.0 if is_indicators else _total_deviation(block, shares)
                 blocks.append(block / spread)
                 own_maps.append(contrasts / spread)
                 bends.append(is_bend)
@@ -232,7 +232,7 @@ def _contrasts(term: Term, levels: np.ndarray | None) -> Iterator[tuple[np.ndarr
         yield np.eye(term.width), False
 
 
-def _spread(features: np.ndarray, shares: np.ndarray) -> float:
+def _total_deviation(features: np.ndarray, shares: np.ndarray) -> float:
     """The root of their summed variances, or one if they are constant."""
     if np.ptp(features, axis=0).max() == 0:
         return 1.0

@@ -9,8 +9,8 @@ import numpy as np
 
 from pgmstudy.limits import MAX_MODEL_CELLS, require_within
 from pgmstudy.local.checks import check_array, checked_axes, require
-from pgmstudy.local.plain import Reader, Writer
 from pgmstudy.local.protocol import Change, Columns
+from pgmstudy.local.serialising import Reader, Writer
 from pgmstudy.local.states import draw_states, positions
 from pgmstudy.local.training import Training
 from pgmstudy.tables.states import Name, State
@@ -64,7 +64,7 @@ class ProbabilityTable:
         parents = tuple(changes[parent].name for parent in self.parents)
         return type(self)(own.states, parents, self.probabilities[cells])
 
-    def to_plain(self, writer: Writer) -> dict[str, Any]:
+    def to_dict(self, writer: Writer) -> dict[str, Any]:
         return {
             "states": writer.states(self.states),
             "parents": writer.variables(self.parents),
@@ -72,7 +72,7 @@ class ProbabilityTable:
         }
 
     @classmethod
-    def from_plain(cls, reader: Reader) -> Self:
+    def from_dict(cls, reader: Reader) -> Self:
         return cls(reader.states(), reader.variables("parents"), reader.numbers("probabilities"))
 
 

@@ -10,8 +10,8 @@ from scipy.interpolate import BSpline
 
 from pgmstudy.errors import ModelError
 from pgmstudy.local.checks import check_rising, check_scale
-from pgmstudy.local.plain import Reader, Writer, as_whole
 from pgmstudy.local.protocol import Change, Columns
+from pgmstudy.local.serialising import Reader, Writer, as_whole
 from pgmstudy.tables.scales import Scale
 from pgmstudy.tables.states import Name
 
@@ -67,7 +67,7 @@ class Term:
         if self.scale is not None:
             check_scale(self.scale)
 
-    def to_plain(self, writer: Writer) -> dict[str, Any]:
+    def to_dict(self, writer: Writer) -> dict[str, Any]:
         return {
             "parent": writer.position[self.parent],
             "n_states": int(self.n_states),
@@ -76,13 +76,13 @@ class Term:
         }
 
     @classmethod
-    def from_plain(cls, reader: Reader) -> Self:
+    def from_dict(cls, reader: Reader) -> Self:
         parent = reader.names[as_whole(reader.take("parent"))]
         return cls(parent, as_whole(reader.take("n_states")), reader.scale(), reader.numbers_or_none("knots"))
 
 
 def read_terms(reader: Reader) -> tuple[Term, ...]:
-    return tuple(reader.read(record, Term.from_plain) for record in reader.items("terms"))
+    return tuple(reader.read(record, Term.from_dict) for record in reader.items("terms"))
 
 
 def linear_predictor(terms: Sequence[Term], weights: np.ndarray, columns: Columns) -> np.ndarray:

@@ -27,7 +27,7 @@ from pgmstudy.models.chain_training import ChainWeights, climb_weights, count_we
 from pgmstudy.networks.arrays import markov_network
 from pgmstudy.tables.cells import state_index
 from pgmstudy.tables.coding import Variables
-from pgmstudy.tables.states import State, match_states, plain, sort_key
+from pgmstudy.tables.states import State, match_states, sort_key, to_python
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteMarkovNetwork
@@ -116,7 +116,7 @@ class ChainLabeler(BaseEstimator):
         if column.empty:
             raise DataError("There are no labelled positions, so there is nothing to learn from.")
         found = sorted(column.unique(), key=sort_key) if self.classes is None else self.classes
-        classes = list(dict.fromkeys(map(plain, found)))
+        classes = list(dict.fromkeys(map(to_python, found)))
         require_within("The list of labels", len(classes), MAX_STATES, "different values")
         codes = _codes(column, classes)
         if (codes < 0).any():

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from pgmstudy.errors import DataError
 from pgmstudy.limits import MAX_STATES, require_within
 from pgmstudy.notes import warn
-from pgmstudy.tables.states import plain, sort_key
+from pgmstudy.tables.states import sort_key, to_python
 
 
 class ScoringClassifier(ClassifierMixin, BaseEstimator):
@@ -70,7 +70,7 @@ def code_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     found = sorted(labels.dropna().unique(), key=_label_order)
     if not found:
         raise DataError("No row has a label: y is empty or all NaN.")
-    classes = np.array(pd.Series(list(map(plain, found))))
+    classes = np.array(pd.Series(list(map(to_python, found))))
     if classes.dtype.kind == "f":
         check_classification_targets(classes)
     require_within("The target", len(classes), MAX_STATES, "different values", "Group its values.")

@@ -17,7 +17,7 @@ from pgmstudy.networks.arrays import SUM_TOLERANCE, as_network, bayesian_network
 from pgmstudy.networks.graphs import as_digraph
 from pgmstudy.tables.cells import state_index
 from pgmstudy.tables.coding import Variables
-from pgmstudy.tables.states import Name, State, match_states, plain
+from pgmstudy.tables.states import Name, State, match_states, to_python
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
@@ -158,7 +158,7 @@ def _distribution(what: str, row: Any) -> Distribution:
         row = {"no": 1 - _probability(what, row), "yes": row}
     if not isinstance(row, Mapping | pd.Series):
         raise ModelError(f"{what} must name its states, as in {{'low': 0.3, 'high': 0.7}}, or be one number, P(yes).")
-    found = {plain(state): _probability(what, value) for state, value in row.items()}
+    found = {to_python(state): _probability(what, value) for state, value in row.items()}
     total = math.fsum(found.values())
     if abs(total - 1) > SUM_TOLERANCE:
         raise ModelError(f"{what} sums to {total:.6g}, not 1.")
@@ -169,7 +169,7 @@ def _probability(what: str, value: Any) -> float:
     if isinstance(value, Mapping):
         raise ModelError(f"{what} is nested. List the parents in the heading, and label rows with tuples of states.")
     if not isinstance(value, Real) or not 0 <= float(value) <= 1:
-        raise ModelError(f"{what} holds {plain(value)!r}, which is not a probability between 0 and 1.")
+        raise ModelError(f"{what} holds {to_python(value)!r}, which is not a probability between 0 and 1.")
     return float(value)
 
 

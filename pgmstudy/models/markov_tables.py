@@ -14,7 +14,7 @@ from pgmstudy.limits import MAX_MODEL_CELLS, MAX_STATES, require_within
 from pgmstudy.models.labelled_tables import laid_out
 from pgmstudy.networks.arrays import markov_network
 from pgmstudy.tables.coding import Variables
-from pgmstudy.tables.states import Name, State, as_float, plain
+from pgmstudy.tables.states import Name, State, as_float, to_python
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteMarkovNetwork
@@ -84,7 +84,7 @@ def _read(heading: Any, table: Any) -> _Table:
         if label in weights:
             raise ModelError(f"{what} has the row {label!r} twice.")
         if not isinstance(weight, Real) or not 0 <= as_float(weight) < math.inf:
-            raise ModelError(f"{what} holds {plain(weight)!r}, but a weight is a finite number of at least 0.")
+            raise ModelError(f"{what} holds {to_python(weight)!r}, but a weight is a finite number of at least 0.")
         weights[label] = float(weight)
     if not any(weights.values()):
         raise ModelError(f"{what} has no weight above 0, which rules out every assignment.")
@@ -106,7 +106,7 @@ def _cells(what: str, table: Any) -> list[tuple[Any, Any]]:
         raise ModelError(f"{what} must map states to weights, as in {{('no', 'no'): 4, ('no', 'yes'): 1, ...: 2}}.")
     cells: list[tuple[Any, Any]] = []
     for label, entry in table.iterrows() if isinstance(table, pd.DataFrame) else table.items():
-        states = tuple(map(plain, _as_tuple(label)))
+        states = tuple(map(to_python, _as_tuple(label)))
         if isinstance(entry, Mapping | pd.Series):
             cells += [((*states, *_as_tuple(inner)), weight) for inner, weight in _cells(what, entry)]
         else:

@@ -31,7 +31,7 @@ from pgmstudy.tables.cells import encode_column, finite_numbers, require_table
 from pgmstudy.tables.coding import Variables
 from pgmstudy.tables.dates import as_dates
 from pgmstudy.tables.schema import states_in, tidied
-from pgmstudy.tables.states import Name, State, as_names, plain
+from pgmstudy.tables.states import Name, State, as_names, to_python
 from pgmstudy.tables.unseen import without_unseen
 
 if TYPE_CHECKING:
@@ -127,7 +127,7 @@ class NaiveBayes(ScoringClassifier):
         if name in self._features:
             raise ModelError(f"A feature is named {str(name)!r} too. Give the class another name with target=.")
         features = {key: own for key, own in self._features.items() if isinstance(own, _Categorical) and own.states}
-        states = (tuple(map(plain, self.classes_)), *(own.states for own in features.values()))
+        states = (tuple(map(to_python, self.classes_)), *(own.states for own in features.values()))
         families = [[0], *([0, position] for position in range(1, len(states)))]
         tables = [self.class_prior_, *(own.table for own in features.values())]
         return bayesian_network(Variables((name, *features), states), families, tables)

@@ -13,7 +13,7 @@ from pgmstudy.errors import DataError, listing, suggestion
 from pgmstudy.limits import MAX_COLUMNS, MAX_NUMBER, require_within
 from pgmstudy.tables.bins import bin_positions, interval_positions, is_numeric, upper_edges
 from pgmstudy.tables.dates import as_measurement, days_if_dates
-from pgmstudy.tables.states import Name, State, as_float, as_number, match_states, plain
+from pgmstudy.tables.states import Name, State, as_float, as_number, match_states, to_python
 
 
 def require_table(data: pd.DataFrame) -> None:
@@ -31,7 +31,7 @@ def require_columns(data: pd.DataFrame, names: Collection[Name], kind: str = "co
             raise DataError(f"Unknown {kind} {str(name)!r}. {suggestion(name, data.columns)}")
 
 
-def plain_column(column: pd.Series) -> pd.Series:
+def ordinary_column(column: pd.Series) -> pd.Series:
     """The column in one of pandas' ordinary types, whether Arrow, a sparse array or Python objects held it."""
     if isinstance(column.dtype, pd.ArrowDtype):
         cells = pa.array(column).to_pandas(integer_object_nulls=True)
@@ -72,7 +72,7 @@ def encode_column(column: pd.Series, states: Sequence[State]) -> np.ndarray:
     """The position in `states` of each cell. Numbers fall into their bins if the states are intervals."""
     if isinstance(cells := column.array, pd.Categorical) and cells.categories.tolist() == list(states):
         return cells.codes.astype(CODE)
-    column = plain_column(column)
+    column = ordinary_column(column)
     if (edges := upper_edges(states)) is not None and is_numeric(measured := days_if_dates(column)):
         numbers = measured.to_numpy(dtype=np.float64, na_value=np.nan)
         return np.where(np.isnan(numbers), MISSING, bin_positions(np.nan_to_num(numbers), edges)).astype(CODE)
@@ -93,7 +93,7 @@ def state_codes(values: list[State], states: Sequence[State], what: str) -> list
         numbers = np.array([as_measurement(values[at]) for at in unmatched], dtype=np.float64)
         for at, position in zip(unmatched, interval_positions(numbers, states).tolist(), strict=True):
             if position < 0:
-                value = plain(values[at])
+                value = to_python(values[at])
                 raise DataError(
                     f"{what} has the value {str(value)!r}, which is not one of the model's states for it. "
                     f"{suggestion(value, states)} A state that training never saw must be declared before fitting."
@@ -109,12 +109,12 @@ def is_wild(numbers: "np.ndarray | pd.Series") -> np.ndarray:
 
 def holds_numbers(column: pd.Series) -> bool:
     """Dates count as numbers."""
-    return is_numeric(days_if_dates(plain_column(column)))
+    return is_numeric(days_if_dates(ordinary_column(column)))
 
 
 def as_numbers(column: pd.Series) -> pd.Series:
     """A column that is to be a measurement, whatever its type."""
-    column = days_if_dates(plain_column(column))
+    column = days_if_dates(ordinary_column(column))
     if is_numeric(column):
         return column
     require_single_values(column)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from pgmstudy.errors import DataError, PgmStudyError, suggestion
 from pgmstudy.tables.cells import require_columns
-from pgmstudy.tables.states import Name, as_number, plain, sort_key
+from pgmstudy.tables.states import Name, as_number, sort_key, to_python
 
 _OBSERVATIONAL = {"", "none", "obs", "observational", "observed", "control"}
 
@@ -54,7 +54,7 @@ def _targets(cell: object, names: Sequence[Name], column: Name, has_moved: bool)
         return [name for part in cell for name in _targets(part, names, column, has_moved)]
     if pd.isna(cell) is True:
         return []
-    text = str(plain(cell)).strip()
+    text = str(to_python(cell)).strip()
     if matches := [name for name in names if str(name) == text]:
         return matches[:1]
     number = as_number(cell)

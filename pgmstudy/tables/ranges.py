@@ -15,7 +15,7 @@ from pgmstudy.tables.bins import upper_edges
 from pgmstudy.tables.dates import Dates
 from pgmstudy.tables.repeats import some_cases
 from pgmstudy.tables.scales import Grid, Scale, learn_grid, learn_scale
-from pgmstudy.tables.states import State, plain
+from pgmstudy.tables.states import State, to_python
 
 MOST_DECIMALS = 300
 
@@ -50,7 +50,7 @@ class TrainingRange:
         return numbers if self.dates is None else self.dates.from_days(numbers)
 
     def shown(self, number: float) -> str:
-        return str(plain(self.dated(np.array([number]))[0])).removesuffix(" 00:00:00")
+        return str(to_python(self.dated(np.array([number]))[0])).removesuffix(" 00:00:00")
 
     def is_far(self, number: float) -> bool:
         margin = _FAR * (self.high - self.low)
@@ -68,9 +68,9 @@ class TrainingRange:
         below, through = (ndtr(self.scale(centres + self.grid.step / 2)) for centres in (first, last))
         scores = ndtri(np.clip(below[codes] + shares * (through - below)[codes], 1e-12, 1 - 1e-12))
         numbers = self.rounded(np.clip(self.grid.snapped(self.scale.inverse(scores)), self.low, self.high))
-        return self.kept_in_bins(states, codes, numbers)
+        return self.clipped_to_bins(states, codes, numbers)
 
-    def kept_in_bins(self, states: Sequence[State], codes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    def clipped_to_bins(self, states: Sequence[State], codes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
         """A cut point need not be a recorded number, nor need a bin hold any."""
         lows, highs = (ends[codes] for ends in bin_ends(states))
         unit = 10.0**-self.decimals

@@ -11,7 +11,7 @@ from pgmstudy.errors import DataError
 from pgmstudy.limits import MAX_CASES, MAX_EXPANDED_CELLS, require_within
 from pgmstudy.notes import Note, note
 from pgmstudy.tables.bins import is_numeric
-from pgmstudy.tables.cells import finite_numbers, holds_single_values, plain_column, require_columns
+from pgmstudy.tables.cells import finite_numbers, holds_single_values, ordinary_column, require_columns
 from pgmstudy.tables.schema import has_identifier_name
 from pgmstudy.tables.states import Name
 
@@ -28,7 +28,7 @@ _FEWEST_COPIED, _LEAST_SHARE, _MOST_CHECKED, _MOST_WORK = 10, 0.02, 200, 1e9
 def case_counts(data: pd.DataFrame, column: Name) -> np.ndarray:
     """How many cases each row stands for, as floats."""
     require_columns(data, [column], "column of counts")
-    counts = finite_numbers(plain_column(data[column]))
+    counts = finite_numbers(ordinary_column(data[column]))
     for at in np.flatnonzero(~(counts >= 0) | (counts != np.round(counts)))[:1]:
         raise DataError(
             f"The counts in {str(column)!r} must be whole numbers of at least 0, but row {data.index[at]} has "

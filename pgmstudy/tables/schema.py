@@ -15,9 +15,9 @@ from pgmstudy.errors import DataError, PgmStudyError, listing
 from pgmstudy.limits import MAX_STATES, require_within
 from pgmstudy.notes import Note, note
 from pgmstudy.tables.bins import DEFAULT_BINS, Bins, ColumnBins, is_numeric, named_bins
-from pgmstudy.tables.cells import holds_single_values, plain_column, require_columns, require_single_values
+from pgmstudy.tables.cells import holds_single_values, ordinary_column, require_columns, require_single_values
 from pgmstudy.tables.spelling import one_spelling
-from pgmstudy.tables.states import NUMBER_PATTERNS, Name, Names, State, as_names, as_number, plain, sort_key
+from pgmstudy.tables.states import NUMBER_PATTERNS, Name, Names, State, as_names, as_number, sort_key, to_python
 
 MOST_FRACTIONAL_STATES = 10  # doses such as 0.5, 1 and 2 are states; more different fractions are measurements
 MOST_WHOLE_STATES = 20  # more different whole numbers than this are measurements, such as ages
@@ -135,7 +135,7 @@ def states_in(column: pd.Series) -> tuple[State, ...]:
         require_within(what, len(values), MAX_STATES, "different values", advice)
     if not values:
         raise DataError(f"{what} has no values. Leave it out, or make it categorical to declare its states.")
-    states = list(map(plain, values))
+    states = list(map(to_python, values))
     if len(set(map(str, states))) < len(states):
         raise DataError(f"{what} has different states that are written alike, such as 1 and '1'. Give them one type.")
     return tuple(states if declared else sorted(states, key=sort_key))
@@ -143,7 +143,7 @@ def states_in(column: pd.Series) -> tuple[State, ...]:
 
 def tidied(column: pd.Series, notes: list[Note]) -> pd.Series:
     """The column as it would be read from a file, with the notes that the file would get."""
-    column = plain_column(column)
+    column = ordinary_column(column)
     if _is_text(column) and holds_single_values(column):
         column = one_spelling(column, notes)
         notes += filter(None, [_why_text(column)])

@@ -8,7 +8,7 @@ import pandas as pd
 from pgmstudy.errors import listing
 from pgmstudy.limits import MAX_STATES
 from pgmstudy.notes import Note, note
-from pgmstudy.tables.states import as_number, plain, spelling_key
+from pgmstudy.tables.states import as_number, spelling_key, to_python
 
 MOST_SPELLINGS = 10 * MAX_STATES  # a column with more holds free text or identifiers, not states
 
@@ -17,7 +17,7 @@ def one_spelling(column: pd.Series, notes: list[Note]) -> pd.Series:
     """A column of text or objects with one spelling of each state. As in a file, the number 1 and "1" are one."""
     counts = column.value_counts(sort=False).to_dict()
     texts = {text: count for text, count in counts.items() if isinstance(text, str)}
-    numbers = {value: str(plain(value)) for value in counts if value not in texts and as_number(value) is not None}
+    numbers = {value: str(to_python(value)) for value in counts if value not in texts and as_number(value) is not None}
     spelled = {as_number(text) for text in texts} if numbers else set()
     all_numbers = bool(spelled) and None not in spelled and len(texts) + len(numbers) == len(counts)
     if all_numbers or any(as_number(number) in spelled for number in numbers):

@@ -52,7 +52,7 @@ def as_float(number: Real | Decimal | str) -> float:
         return -math.inf if number < 0 else math.inf  # type: ignore[operator]
 
 
-def plain(value: State) -> State:
+def to_python(value: State) -> State:
     """A Python value for a NumPy one, and an integer for a whole float, which is what a gap turns integers into."""
     value = value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
     return int(value) if isinstance(value, float) and value.is_integer() else value

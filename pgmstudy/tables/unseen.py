@@ -13,7 +13,7 @@ from pgmstudy.limits import MAX_NUMBER
 from pgmstudy.tables.bins import interval_positions, is_numeric, upper_edges
 from pgmstudy.tables.cells import holds_single_values
 from pgmstudy.tables.dates import as_measurement, days_if_dates
-from pgmstudy.tables.states import Name, State, as_number, match_states, plain
+from pgmstudy.tables.states import Name, State, as_number, match_states, to_python
 
 StateCounts: TypeAlias = Mapping[State, int]  # the training cases of each state, which is a number
 
@@ -35,7 +35,9 @@ def without_unseen(column: pd.Series, states: Sequence[State], *, warn: bool) ->
     unseen = column.isin(values)
     if warn:
         rows = "1 row" if unseen.sum() == 1 else f"{unseen.sum():,} rows"
-        notes.warn(notes.note("unseen", [column.name], values=listing(map(plain, values), 5), rows=rows), stacklevel=4)
+        notes.warn(
+            notes.note("unseen", [column.name], values=listing(map(to_python, values), 5), rows=rows), stacklevel=4
+        )
     # As objects, because a gap would turn large integers into floats.
     return column.astype(object).mask(unseen)
 
@@ -50,7 +52,7 @@ def nearest_counts(name: Name, values: Sequence[State], counts: StateCounts) -> 
         if position is None and (number := as_number(value)) is not None and _could_be_count(number, seen)
     }
     if nearest:
-        unseen = listing(map(plain, nearest), 5)
+        unseen = listing(map(to_python, nearest), 5)
         stand_ins = listing(dict.fromkeys(nearest.values()), 5)
         notes.warn(notes.note("unseen_counts", [name], values=unseen, nearest=stand_ins))
     return nearest

@@ -48,11 +48,11 @@ class Laplace:
         check_array("line", self.line, (1 + len(self.parents),))
         require(self.spread > 0, "its spread must be positive")
 
-    def to_plain(self, writer):
+    def to_dict(self, writer):
         return {"parents": writer.variables(self.parents), "line": self.line.tolist(), "spread": self.spread}
 
     @classmethod
-    def from_plain(cls, reader):
+    def from_dict(cls, reader):
         return cls(reader.variables("parents"), reader.numbers("line"), reader.numbers("spread").item())
 
 
@@ -89,12 +89,12 @@ class NoisyCopy:
     def check(self, cards):
         check_array("shares", self.shares, (2, len(self.states)))
 
-    def to_plain(self, writer):
+    def to_dict(self, writer):
         parents = writer.variables(self.parents)
         return {"states": writer.states(self.states), "parents": parents, "shares": self.shares.tolist()}
 
     @classmethod
-    def from_plain(cls, reader):
+    def from_dict(cls, reader):
         return cls(reader.states(), reader.variables("parents"), reader.numbers("shares"))
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pgmstudy.local.plain import Reader, Writer, read_scale
 from pgmstudy.local.protocol import Change, grid_of
 from pgmstudy.local.registry import LOCAL_MODELS
+from pgmstudy.local.serialising import Reader, Writer, read_scale
 from pgmstudy.local.training import Training
 from pgmstudy.networks.regressions import rearranged
 from pgmstudy.tables.schema import Schema
@@ -124,10 +124,10 @@ def test_weights_need_not_be_whole(case, local):
 def test_plain_data_round_trips_through_json(case, local):
     model, name, _ = case
     writer = Writer({name: place for place, name in enumerate(TABLE.names)}, lambda state: state)
-    text = json.dumps(local.to_plain(writer), allow_nan=False)
+    text = json.dumps(local.to_dict(writer), allow_nan=False)
     reader = Reader(TABLE.names, lambda state: state)
     reader = replace(reader, scales=[reader.read(json.loads(scale), read_scale) for scale in writer.scales])
-    loaded = reader.read(json.loads(text), model.from_plain)
+    loaded = reader.read(json.loads(text), model.from_dict)
     assert loaded.states == local.states
     assert np.array_equal(log_densities(loaded, name), log_densities(local, name))
 

@@ -104,7 +104,7 @@ def compare(
     from pgmstudy.io.tables.reading import read_table
     from pgmstudy.networks.graphs import has_tables
     from pgmstudy.report.overview import comparison_files
-    from pgmstudy.tables.states import as_number, plain
+    from pgmstudy.tables.states import as_number, to_python
     from pgmstudy.workflows import compare as study
 
     true_structure = None if truth is None else load_structure(truth, encoding=unless_unicode(truth, encoding))
@@ -125,7 +125,8 @@ def compare(
     }
     settings["states"] = {
         column: [
-            plain(number) if (number := as_number(state)) is not None else state.strip() for state in listed.split(",")
+            to_python(number) if (number := as_number(state)) is not None else state.strip()
+            for state in listed.split(",")
         ]
         for column, listed in named_values("--states", states, table.columns).items()
     }

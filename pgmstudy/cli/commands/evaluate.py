@@ -100,12 +100,12 @@ def _show_oddest(network: Any, table: "pd.DataFrame", n: int, base: float | None
 
     from pgmstudy.estimate import log_unit
     from pgmstudy.evaluate.outliers import oddest_rows
-    from pgmstudy.tables.states import plain
+    from pgmstudy.tables.states import to_python
 
     divisor, unit = log_unit(base)
     rows = oddest_rows(network, table.set_axis(pd.RangeIndex(1, len(table) + 1, name="row")), n, seed)
     # A cell is shown in full, so that it can be searched for.
-    rows = rows.assign(oddness=rows["oddness"] / divisor, value=[str(plain(value)) for value in rows["value"]])
+    rows = rows.assign(oddness=rows["oddness"] / divisor, value=[str(to_python(value)) for value in rows["value"]])
     show_table(rows, f"\nThe oddest rows, by {unit} less probable than the median row")
 
 

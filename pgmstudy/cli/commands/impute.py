@@ -79,10 +79,10 @@ def _decimal_mark(table: "pd.DataFrame", as_written: "pd.DataFrame") -> str:
 
 
 def _written(as_written: "pd.DataFrame", filled: "pd.DataFrame", gaps: "pd.DataFrame", mark: str) -> "pd.DataFrame":
-    from pgmstudy.tables.states import plain
+    from pgmstudy.tables.states import to_python
 
     def text(value: object) -> str:
-        return str(plain(value)).replace(".", mark) if isinstance(value, float) else str(value)
+        return str(to_python(value)).replace(".", mark) if isinstance(value, float) else str(value)
 
     result = as_written.copy()
     for name in gaps.columns[gaps.any()]:

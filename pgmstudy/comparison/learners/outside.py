@@ -17,7 +17,7 @@ from pgmstudy.learn.learner import Task
 from pgmstudy.networks.patterns import MixedGraph
 from pgmstudy.notes import warn
 from pgmstudy.tables.coding import Variables
-from pgmstudy.tables.states import Name, match_states, plain
+from pgmstudy.tables.states import Name, match_states, to_python
 from pgmstudy.tables.table import Table
 
 _ALL_ROWS = "all"
@@ -54,7 +54,7 @@ def outside_learner(found: pd.DataFrame, table: Table, fold_of: np.ndarray, task
 
 def _graphs(found: pd.DataFrame, ends: list[str], variables: Variables, n_folds: int) -> dict[str, Any]:
     """By the fold that was held out. An edge that is listed both ways is undirected."""
-    folds = found["fold"].map(lambda fold: str(plain(fold)).casefold()) if "fold" in found else pd.Series()
+    folds = found["fold"].map(lambda fold: str(to_python(fold)).casefold()) if "fold" in found else pd.Series()
     wanted = {str(fold + 1) for fold in range(n_folds)}
     if set(folds) - {_ALL_ROWS} != wanted:
         raise DataError(
@@ -63,7 +63,7 @@ def _graphs(found: pd.DataFrame, ends: list[str], variables: Variables, n_folds:
         )
     by_text, graphs = {str(name): name for name in variables.names}, {}
     for fold, edges in found[ends].groupby(folds.to_numpy()):
-        named = [by_text.get(str(plain(end)), end) for end in edges.dropna(how="all").to_numpy().ravel()]
+        named = [by_text.get(str(to_python(end)), end) for end in edges.dropna(how="all").to_numpy().ravel()]
         places, adjacency = variables.positions(named, "column"), np.zeros((len(by_text),) * 2, np.bool_)
         adjacency[places[::2], places[1::2]] = True
         graphs[str(fold)] = MixedGraph(variables.names, adjacency).to_pdag()

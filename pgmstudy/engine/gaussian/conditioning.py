@@ -21,7 +21,7 @@ class Normal:
         diagonal = np.abs(np.diagonal(self.whitener, axis1=-2, axis2=-1))
         return np.log(diagonal).sum(axis=-1) - self.mean.shape[-1] * _LOG_ROOT_TAU
 
-    def points(self, noise: np.ndarray) -> np.ndarray:
+    def from_noise(self, noise: np.ndarray) -> np.ndarray:
         """From batch x dimensions x draws of standard normal noise."""
         return self.mean[..., None] + self.root @ noise
 

@@ -151,7 +151,7 @@ class _Proposal:
         noise = np.concatenate(parts, axis=-1).reshape(n, 1, d, -1)
         is_wide = np.arange(plan.n_draws) % size < n_wide
         # A wide draw stays noise until its parents are drawn.
-        self.scores = np.where(is_wide, noise, self.posterior.points(noise)).transpose(0, 2, 1, 3).reshape(n, d, -1)
+        self.scores = np.where(is_wide, noise, self.posterior.from_noise(noise)).transpose(0, 2, 1, 3).reshape(n, d, -1)
         self.is_wide = np.tile(is_wide, plan.n_enumerated)
         self.log_prior, self.log_wide = np.zeros((2, n, len(self.is_wide)))
 

@@ -15,9 +15,9 @@ from pgmstudy.io.models.memory import stored_memory, with_stored_memory
 from pgmstudy.io.models.names import decode_name, encode_name
 from pgmstudy.limits import MAX_MODEL_CELLS, require_within
 from pgmstudy.local.gaussian import Gaussian
-from pgmstudy.local.plain import Reader, Writer, as_array, as_whole, read_scale
 from pgmstudy.local.protocol import LocalModel
 from pgmstudy.local.registry import LOCAL_MODELS
+from pgmstudy.local.serialising import Reader, Writer, as_array, as_whole, read_scale
 from pgmstudy.local.terms import Term
 from pgmstudy.networks.arrays import Model
 from pgmstudy.networks.regressions import as_regressions
@@ -43,7 +43,7 @@ def write(model: Model) -> str:
                 f"The local model of {str(name)!r} could not be read back, since {type(local).__name__} is not "
                 f"registered as {local.kind!r} in pgmstudy.local.registry.LOCAL_MODELS."
             )
-        variables.append(json.dumps({"name": encode_name(name), "model": local.kind, **local.to_plain(writer)}))
+        variables.append(json.dumps({"name": encode_name(name), "model": local.kind, **local.to_dict(writer)}))
     head = {"format": FORMAT, "version": VERSION, "class": _CLASSES[hasattr(model, "local_models")]}
     head |= stored_memory(model, {name: str(place) for name, place in network.position.items()})
     scale_lines = ",\n".join(writer.scales)
@@ -98,7 +98,7 @@ def _our_models(content: dict[str, Any]) -> dict[Name, LocalModel]:
                 f"{listing([kind])} is no kind of local model that this pgmstudy knows; it has "
                 f"{listing(LOCAL_MODELS)}. If the file is from a newer pgmstudy, upgrade to read it."
             )
-        models[name] = reader.read(record, LOCAL_MODELS[kind].from_plain)
+        models[name] = reader.read(record, LOCAL_MODELS[kind].from_dict)
     return models
 
 

@@ -15,7 +15,7 @@ from pgmstudy.io.tables.numerals import are_codes, choose_numbers, read_numbers,
 from pgmstudy.limits import MAX_TABLE_BYTES, require_within
 from pgmstudy.tables.schema import stray_note, stray_text
 from pgmstudy.tables.spelling import MOST_SPELLINGS, respellings, spelling_note
-from pgmstudy.tables.states import as_number, plain
+from pgmstudy.tables.states import as_number, to_python
 
 # Not "Na" and "Nan", which are sodium and a name.
 MISSING_MARKS = ("?", "NA", "na", "N/A", "n/a", "N/a", "NaN", "nan", "NAN", "<NA>", "#N/A")
@@ -105,7 +105,7 @@ def _read_stars(columns: dict[str, Cells], conventions: Conventions, notes: list
 
 def _spells_states_its_own_way(cells: Cells, states: Collection[str]) -> bool:
     """Whether a cell names a state, such as `1.10` or `1,5`, that would not be written so as a number."""
-    special = [state for state in states if (number := as_number(state)) is None or str(plain(number)) != state]
+    special = [state for state in states if (number := as_number(state)) is None or str(to_python(number)) != state]
     return bool(special) and bool(pc.any(pc.is_in(cells.texts, pa.array(special, pa.large_string()))).as_py())
 
 

@@ -16,7 +16,7 @@ from pgmstudy.errors import DataError, PgmStudyError, first_few, listing, sugges
 from pgmstudy.io.tables.grid import Cells, Grid, require_size
 from pgmstudy.io.tables.parquet import typed_cells
 from pgmstudy.tables.cells import holds_single_values
-from pgmstudy.tables.states import as_number, plain, sort_key
+from pgmstudy.tables.states import as_number, sort_key, to_python
 
 # By suffix, the program that writes a format and how its files begin.
 _FORMATS = {
@@ -149,7 +149,7 @@ def _labelled(
     if len(set(named.values())) == len(codes):
         return column.map(named).astype(pd.CategoricalDtype(list(named.values()), ordinal))
     if named:
-        shown = first_few([f"{plain(code)} is {label!r}" for code, label in named.items()], 4)
+        shown = first_few([f"{to_python(code)} is {label!r}" for code, label in named.items()], 4)
         notes.append(
             f"Column {str(column.name)!r} keeps its codes, because not each has a label of its own: {shown}. "
             "Mark any that means no answer with --missing (missing= in Python)."

@@ -12,7 +12,7 @@ from pgmstudy.learn.effects.designs import Sample
 from pgmstudy.learn.effects.standardising import Means, standardised
 from pgmstudy.tables.column import Kind
 from pgmstudy.tables.dates import as_measurement
-from pgmstudy.tables.states import State, plain
+from pgmstudy.tables.states import State, to_python
 from pgmstudy.tables.table import Table
 
 DIFFERENCE, RISK_RATIO, ODDS_RATIO = "difference", "risk ratio", "odds ratio"
@@ -151,7 +151,7 @@ def _codes_in_order(table: Table, variable: int) -> list[int]:
 
 
 def _code(table: Table, variable: int, state: State) -> int:
-    written = [str(plain(each)) for each in table.variables.states[variable]]
-    if str(plain(state)) not in written:
+    written = [str(to_python(each)) for each in table.variables.states[variable]]
+    if str(to_python(state)) not in written:
         raise DataError(f"{str(table.names[variable])!r} has no state {str(state)!r}. {suggestion(state, written)}")
-    return written.index(str(plain(state)))
+    return written.index(str(to_python(state)))

@@ -12,7 +12,7 @@ import pandas as pd
 from pgmstudy.errors import DataError, listing, require_choice, suggestion
 from pgmstudy.limits import require_within
 from pgmstudy.models.pedigree.lineage import SEXES, inbreeding_coefficients, kinship_matrix, trace_lineage
-from pgmstudy.tables.states import as_number, plain, sort_key
+from pgmstudy.tables.states import as_number, sort_key, to_python
 
 MAX_PEOPLE = 2_000_000
 AFFECTED, UNAFFECTED = "affected", "unaffected"
@@ -20,7 +20,7 @@ AFFECTED, UNAFFECTED = "affected", "unaffected"
 
 def name_key(name: object) -> str:
     """The same for the id 7 and the id "7", and however many spaces part two words."""
-    return " ".join(str(plain(name)).split())
+    return " ".join(str(to_python(name)).split())
 
 
 class Pedigree:

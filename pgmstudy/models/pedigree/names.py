@@ -13,7 +13,7 @@ from pgmstudy.models.pedigree.codes import GAPS, translated
 from pgmstudy.models.pedigree.columns import ROLES
 from pgmstudy.models.pedigree.lineage import NOBODY, family_numbers, name_of, parent_rows
 from pgmstudy.notes import warn
-from pgmstudy.tables.states import as_number, plain
+from pgmstudy.tables.states import as_number, to_python
 
 _WHOLE_NUMBER = re.compile(r"(\d+)\.00?")
 _GROUPED_NUMBER = re.compile(r"\d{1,3}([,. ]\d{3})+")
@@ -23,7 +23,7 @@ _NO_PARENT = {gap.rstrip(".") for gap in GAPS} | {"none", 0.0, -1.0, -9.0}
 def _name(value: Hashable) -> Hashable:
     """One spelling of a name. A spreadsheet writes the id 7 as 7.0 in a column that has gaps."""
     if not isinstance(value, str):
-        return plain(value)
+        return to_python(value)
     whole = _WHOLE_NUMBER.fullmatch(value)
     return unicodedata.normalize("NFC", " ".join((whole[1] if whole else value).split())) or None
 

@@ -12,7 +12,7 @@ from pgmstudy.models.pedigree.carrier_tests import result_codes
 from pgmstudy.models.pedigree.families import AFFECTED, UNAFFECTED, Pedigree
 from pgmstudy.models.pedigree.lineage import name_of
 from pgmstudy.models.pedigree.locus import Inheritance, Locus
-from pgmstudy.tables.states import match_states, plain, sort_key
+from pgmstudy.tables.states import match_states, sort_key, to_python
 
 
 class Records(NamedTuple):
@@ -109,8 +109,8 @@ def classes_with_data(pedigree: Pedigree) -> tuple[Hashable, ...]:
         return ()
     classes = pedigree.table["liability"][pedigree.phenotypes.notna().to_numpy()]
     if isinstance(classes.dtype, pd.CategoricalDtype):
-        return tuple(map(plain, classes.cat.remove_unused_categories().cat.categories))
-    return tuple(sorted(map(plain, classes.dropna().unique()), key=sort_key))
+        return tuple(map(to_python, classes.cat.remove_unused_categories().cat.categories))
+    return tuple(sorted(map(to_python, classes.dropna().unique()), key=sort_key))
 
 
 def proband_mask(pedigree: Pedigree, records: Records) -> np.ndarray:

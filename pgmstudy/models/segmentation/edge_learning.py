@@ -40,14 +40,14 @@ def learn_edges(
     Pseudo-likelihood shapes the table. It is shown the neighbours' true classes and so trusts neighbours too much:
     how much the table counts is therefore chosen by the loss of whole decoded images.
     """
-    examples = _spread(examples, _MOST_IMAGES)
+    examples = _evenly_spaced(examples, _MOST_IMAGES)
     contrasts = _CONTRASTS if contrast else _CONTRASTS[:1]
     table = 1 - np.eye(examples[0].counts.shape[1])
     if pair_table != "potts":
         with threadpool_limits(1):
             table = _pair_costs(examples, contrasts[-1], pair_table == "metric")
     candidates = [EdgeModel(table, penalty, share) for penalty in _PENALTIES for share in contrasts]
-    few = _spread(examples, _MOST_IMAGES_FOR_MESSAGES)
+    few = _evenly_spaced(examples, _MOST_IMAGES_FOR_MESSAGES)
     decoded = few if pair_table == "free" else examples
     mistakes = np.sum(run_tasks(_mistakes, candidates, decoded, n_jobs, stage(progress, 0, 70)), axis=0)
     search = pd.DataFrame([(model.penalty, model.contrast) for model in candidates], columns=["penalty", "contrast"])
@@ -69,7 +69,7 @@ def stage(progress: Progress | None, start: int, end: int) -> Progress | None:
     return None if progress is None else lambda done, total: progress(start + (end - start) * done // (total or 1), 100)
 
 
-def _spread(examples: Sequence[Example], most: int) -> list[Example]:
+def _evenly_spaced(examples: Sequence[Example], most: int) -> list[Example]:
     places = np.linspace(0, len(examples) - 1, min(most, len(examples)))
     return [examples[round(place)] for place in places]
 

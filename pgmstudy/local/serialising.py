@@ -49,9 +49,9 @@ class Reader:
     scales: Sequence[Scale] = ()
     fields: dict[str, Any] = field(default_factory=dict)
 
-    def read(self, record: dict[str, Any], from_plain: Callable[[Reader], Part]) -> Part:
+    def read(self, record: dict[str, Any], from_dict: Callable[[Reader], Part]) -> Part:
         reader = replace(self, fields={**record})
-        part = from_plain(reader)
+        part = from_dict(reader)
         if reader.fields:
             raise ValueError(f"{listing(sorted(reader.fields))} is no part of the format")
         return part
