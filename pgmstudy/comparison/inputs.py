@@ -141,13 +141,17 @@ def _table(data: pd.DataFrame, request: Request, truth: Any, fixed: list[Any], n
         notes.append(note("not_in_truth", spare))
         aside += spare
     require_searchable(data.shape[1] - len(aside))
-    schema = request.schema.with_states(_bins_of_models(data, fixed, notes) | states_of(truth))
+    of_models = _bins_of_models(data, fixed, notes) | states_of(truth)
+    binding = {name: tuple(own) for name, own in of_models.items() if own}
+    # A model's bins are bins of a measurement, so only other bins or kinds contradict them.
+    numeric = tuple(name for name in request.schema.numeric if upper_edges(binding.get(name, ())) is None)
+    schema = replace(request.schema, numeric=numeric, states={**binding, **request.schema.states}).with_states(
+        of_models
+    )
     keep = {*task.targets, *task.knowledge.names, *(name for graph in (*fixed, truth or ()) for name in graph)}
     table = as_table(data, replace(schema, ignore=tuple(aside), counts=None), keep=keep)
     if by_counts := [name for name in table.measurements if isinstance(schema.bins_of(name), int)]:
         notes.append(note("measurements", by_counts))
-    if table.infinite:
-        notes.append(note("infinities", table.infinite))
     return replace(table, schema=schema)
 
 

@@ -9,12 +9,11 @@ import pandas as pd
 from pgmstudy.errors import DataError, listing, require_whole
 from pgmstudy.learn.learner import Task
 from pgmstudy.notes import Note, note
-from pgmstudy.tables.cells import is_wild
 from pgmstudy.tables.column import Column
 from pgmstudy.tables.schema import states_in
 from pgmstudy.tables.states import as_number, to_python
 from pgmstudy.tables.table import Table, declared_column
-from pgmstudy.tables.unseen import unseen_values
+from pgmstudy.tables.unseen import could_be_count, unseen_values
 
 TRAINING_ONLY = -1  # the fold of the training table's rows when there is a test table
 
@@ -52,7 +51,8 @@ def class_codes(table: Table, task: Task) -> list[np.ndarray]:
 def _extended(column: Column, cells: pd.Series, notes: list[Note]) -> Column:
     """With a test table's cells after its own. A count that only those have becomes a state without training rows."""
     numbers = map(as_number, unseen_values(cells, column.states) if column.is_count else ())
-    if unseen := [to_python(number) for number in numbers if number is not None and not is_wild(np.array(number))]:
+    seen = np.array(column.states, float) if column.is_count else np.empty(0)
+    if unseen := [to_python(number) for number in numbers if number is not None and could_be_count(number, seen)]:
         notes.append(note("counts_only_in_test", [cells.name], values=listing(unseen, 5)))
         states = states_in(pd.Series([*column.states, *unseen], name=cells.name))
         column = replace(declared_column(pd.Series(column.typed), states), is_count=True)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.comparison.design import Design
-from pgmstudy.comparison.learners.networks import FittedNetwork, adapted
+from pgmstudy.comparison.learners.networks import adapted
 from pgmstudy.comparison.metrics import FROM_LABELS, METRICS, Case
 from pgmstudy.comparison.rows import Rows
 from pgmstudy.errors import PgmStudyError, PgmStudyWarning
@@ -95,7 +95,7 @@ def fitted_case(design: Design, trial: Trial) -> tuple[Case, Rows, float]:
     seconds = time.perf_counter() - start
     view = learner.view
     own_bins = {}
-    if view == "typed" and isinstance(fitted, FittedNetwork) and (bins := fitted.bins_of(train.table.measurements)):
+    if view == "typed" and hasattr(fitted, "bins_of") and (bins := fitted.bins_of(train.table.measurements)):
         view = "binned"
         own_bins = {name: own for name, own in bins.items() if set(own) != set(train.bins[name])}
     if own_bins:

@@ -12,6 +12,7 @@ from pgmstudy.errors import DataError, ModelError, require_probability, suggesti
 from pgmstudy.evaluate.misfit import holm, partial_columns
 from pgmstudy.limits import require_within
 from pgmstudy.networks.graphs import Structure
+from pgmstudy.networks.memory import provenance_of
 from pgmstudy.networks.patterns import MixedGraph, as_mixed
 from pgmstudy.tables.bins import Bins
 from pgmstudy.tables.cells import require_table
@@ -97,7 +98,10 @@ def associations(
     if not isinstance(structure, nx.Graph) and not absent:  # a list of edges cannot name the isolated variables
         graph = graph.over(sorted(data.columns, key=sort_key))
     variables = [column_of[str(name)] for name in graph.names if str(name) in column_of]
-    return pair_table(graph, with_bins(training_table(data, Schema.of(bins=bins), variables)), alpha)
+    schema = Schema.of(bins=bins)
+    if provenance := provenance_of(structure):
+        schema = schema.with_kinds_of(provenance.schema, data.columns)
+    return pair_table(graph, with_bins(training_table(data, schema, variables)), alpha)
 
 
 def pair_table(graph: MixedGraph, table: Table, alpha: float = 0.05) -> pd.DataFrame:

@@ -333,7 +333,7 @@ def _log_shares(network: AnyNetwork, evidence: Evidence, row: np.ndarray) -> flo
             variable = network.names.index(name)
             states = network.states[variable]
             if match_states([value], states) == [None]:
-                total += log_share(states[int(row[variable])], counts)
+                total += log_share(value, states[int(row[variable])], counts)
     return total
 
 

@@ -171,7 +171,7 @@ def consensus_graph(
             reaches[reaches[:, a]] |= reaches[b]
     if as_dag:
         dag = to_dag(names, [(names[a], names[b]) for a, b in np.argwhere(nearest_dag(pattern)).tolist()])
-        return with_provenance(dag, Provenance("consensus_graph", {}, Knowledge(), Schema()))
+        return with_provenance(dag, Provenance("consensus_graph"))
     return MixedGraph(names, pattern).to_pdag()
 
 

@@ -227,7 +227,9 @@ class _Belief:
             start = counted_start(self.maximiser, table)
             self.counts = self.maximiser.climb(start, 1e-3 * _CONVERGED / table.n_cases, _MAX_ITERATIONS).counts
         fitted = graph.with_values(log_of(conditional_probabilities(graph, self.counts)))
-        self.network = Network(table.names, table.variables.states, fitted, directed=True)
+        self.network = Network(
+            table.names, table.variables.states, fitted, directed=True, state_counts=table.state_counts
+        )
 
     def draws(self, seed: int) -> Iterator[np.ndarray]:
         """Tables fitted with a Gamma weight on each real and imagined row: on complete rows, a Dirichlet draw."""

@@ -17,12 +17,11 @@ from pgmstudy.limits import MAX_MODEL_CELLS, require_within
 from pgmstudy.networks.arrays import Model, as_network
 from pgmstudy.networks.graphs import Structure, as_digraph, states_of
 from pgmstudy.networks.memory import provenance_of, with_provenance
-from pgmstudy.notes import warn
 from pgmstudy.tables.cells import require_table
 from pgmstudy.tables.coding import Variables
 from pgmstudy.tables.schema import Schema, is_measurement
 from pgmstudy.tables.states import Name, State
-from pgmstudy.tables.table import Table, as_table
+from pgmstudy.tables.table import Table, training_table
 
 
 @dataclass(frozen=True)
@@ -85,9 +84,7 @@ def graph_and_table(
                 f"The graph has {str(name)!r}, but the table has no such column. {suggestion(name, data.columns)} "
                 "If it is a hidden variable, give its number of states in hidden."
             )
-    table = as_table(data, schema, [*(name for name in data.columns if name in dag), *absent])
-    warn(*table.notes, stacklevel=4)
-    return dag, table
+    return dag, training_table(data, schema, [*(name for name in data.columns if name in dag), *absent])
 
 
 def schema_for(structure: Structure, data: pd.DataFrame, schema: Schema, unbin: bool = False) -> Schema:

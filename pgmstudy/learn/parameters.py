@@ -265,8 +265,8 @@ def update_parameters(
         model: A Bayesian network of tables, which is not changed.
         data: The new rows, in the model's states. Missing cells go through EM.
         equivalent_sample_size: The number of rows that the model is worth as a prior. None uses the counts that a model
-            from `fit_parameters`, `fit_em` or this function remembers. A loaded or edited model has none, and needs
-            the number.
+            from `fit_parameters`, `fit_em` or this function remembers. A loaded, copied or edited model has none, and
+            needs the number.
         counts: The column that says how many cases each row stands for. With None, each row is one case.
 
     Returns:
@@ -291,7 +291,7 @@ def update_parameters(
         conditional_probabilities(graph, held), np.exp(graph.log_values)
     ):
         raise PgmStudyError(
-            "The model does not hold the counts behind its tables, since it was loaded or edited. "
+            "The model does not hold the counts behind its tables, since it was loaded, copied or edited. "
             "Give equivalent_sample_size, the number of rows that it is worth."
         )
     require_table(data)

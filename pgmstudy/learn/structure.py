@@ -10,13 +10,12 @@ from pgmstudy.errors import require_whole
 from pgmstudy.learn.posing import require_searchable
 from pgmstudy.learn.search import Search
 from pgmstudy.networks.graphs import Structure
-from pgmstudy.notes import warn
 from pgmstudy.tables.bins import Bins
 from pgmstudy.tables.cells import require_table
 from pgmstudy.tables.knowledge import Knowledge, Tiers
 from pgmstudy.tables.schema import Schema
 from pgmstudy.tables.states import Name, Names
-from pgmstudy.tables.table import Table, as_table, with_bins
+from pgmstudy.tables.table import Table, training_table, with_bins
 
 if TYPE_CHECKING:
     from pgmpy.base import DAG
@@ -120,6 +119,5 @@ def search_table(data: pd.DataFrame, schema: Schema, search: Search) -> Table:
     require_table(data)
     require_searchable(data.shape[1])
     schema.require_unbinned(search.local)
-    table = as_table(data, schema)
-    warn(*table.notes, stacklevel=4)
+    table = training_table(data, schema)
     return with_bins(table) if search.local_for(table) == "tables" else table

@@ -1,12 +1,10 @@
-"""What a graph or model remembers of its training. It is kept in `model.graph`, in every copy, and in model files."""
+"""What a graph or model remembers of its training. It is kept in every copy, and in model files."""
 
 import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
-
-import numpy as np
 
 from pgmstudy.networks.graphs import states_of
 from pgmstudy.networks.provenance import Provenance
@@ -16,8 +14,11 @@ from pgmstudy.tables.states import Name
 from pgmstudy.tables.table import Table
 from pgmstudy.tables.unseen import StateCounts
 
-_KEY = "pgmstudy"
-_COPYING_METHODS = ("copy", "to_pdag", "to_dag")  # pgmpy's drop `.graph`. Its `do` calls `copy`.
+LEARNED_BY = "learned_by"
+"""The learner's name, in `.graph` and in lists of edges: text, so that networkx can pass it on and write it."""
+
+_ATTRIBUTE = "_pgmstudy_memory"
+_COPYING_METHODS = ("copy", "to_pdag", "to_dag")  # pgmpy's keep no attribute. Its `do` calls `copy`.
 
 Graph = TypeVar("Graph")
 
@@ -28,13 +29,14 @@ class Memory:
     state_counts: Mapping[Name, StateCounts] = field(default_factory=dict)
     provenance: Provenance | None = None
 
-    def __repr__(self) -> str:
-        return "Memory(...)"  # networkx writes this into any DOT file
-
 
 def memory_of(anything: object) -> Memory:
+    if (memory := getattr(anything, _ATTRIBUTE, None)) is not None:
+        return memory
     attributes = getattr(anything, "graph", None)
-    return attributes.get(_KEY, Memory()) if isinstance(attributes, dict) else Memory()
+    if isinstance(attributes, dict) and LEARNED_BY in attributes:
+        return Memory(provenance=Provenance(str(attributes[LEARNED_BY])))
+    return Memory()
 
 
 def with_memory(graph: Graph, memory: Memory) -> Graph:
@@ -81,8 +83,7 @@ def trained_on(model: Graph, table: Table, earlier: object = None) -> Graph:
     for name, column in table.columns.items():
         before = {} if earlier is None else state_counts.get(name, {})
         if column.codes is not None and (column.is_count or before):
-            cases = np.bincount(column.codes + 1, table.counts, len(column.states) + 1)[1:]  # the first are the gaps
-            added = dict(zip(column.states, cases.astype(np.int64).tolist(), strict=True))
+            added = column.tally(table.counts)
             state_counts[name] = {state: before.get(state, 0) + added.get(state, 0) for state in before or added}
     return with_memory(model, Memory(ranges, state_counts, provenance_of(model)))
 
@@ -93,7 +94,9 @@ def _numeric_variables(model: object) -> dict[Name, bool]:
 
 
 def _remember(graph: Any, memory: Memory) -> Any:
-    graph.graph = {**graph.graph, _KEY: memory}
+    setattr(graph, _ATTRIBUTE, memory)
+    if memory.provenance is not None:
+        graph.graph = {**graph.graph, LEARNED_BY: memory.provenance.learner}
     return _with_wrapped_methods(graph)
 
 

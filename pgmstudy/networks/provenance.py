@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pgmstudy.tables.knowledge import Knowledge
@@ -16,9 +16,9 @@ class Provenance:
     """`settings` has the learner's own keywords, whose values are numbers, words, None or a column's name."""
 
     learner: str
-    settings: Mapping[str, Any]
-    knowledge: Knowledge
-    schema: Schema
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    knowledge: Knowledge = field(default_factory=Knowledge)
+    schema: Schema = field(default_factory=Schema)
     n_cases: int = 0  # this and `Table.digest` are empty if the table is not known
     digest: str = ""
 

@@ -9,6 +9,7 @@ from pgmstudy.discovery.findings import Findings
 from pgmstudy.errors import first_few
 from pgmstudy.learn.confidence import consensus_graph
 from pgmstudy.networks.edge_tables import SURE_DIRECTION
+from pgmstudy.networks.memory import LEARNED_BY
 from pgmstudy.plot.discovery import plot_identifiability
 from pgmstudy.plot.drawing import MOST_NODES
 from pgmstudy.plot.networks import plot_edge_confidence, plot_network
@@ -126,7 +127,7 @@ def discovery_report(found: Findings) -> Report:
         )
         caption = "Each edge's strength (conditional mutual information, in nats), power and verdict"
         report.table(joined(found.verdicts, "interventions"), "identifiability", caption, folded=True)
-        arcs = found.verdicts[["source", "target"]]
+        arcs = found.verdicts[["source", "target"]].assign(**{LEARNED_BY: found.settings["method"]})
         report.table(arcs, "graph", "One DAG of the class, as a list of edges for pgmstudy compare", folded=True)
 
     if found.pairs is not None:

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from pgmstudy.errors import PgmStudyError, require_whole
 from pgmstudy.limits import MAX_STATES
+from pgmstudy.tables.dates import as_measurement
 from pgmstudy.tables.states import Name, State, as_number
 
 ColumnBins = int | Sequence[float]  # a number of bins, or cut points
@@ -91,7 +92,7 @@ def _checked(bins: ColumnBins, where: str) -> ColumnBins:
         checked: ColumnBins = int(bins)
         n_bins = int(bins)
     else:
-        points = np.array([as_number(point) for point in bins], dtype=np.float64)
+        points = np.array([as_measurement(point) for point in bins], dtype=np.float64)
         if np.isnan(points).any() or not np.isfinite(points).any() or not (points[:-1] < points[1:]).all():
             raise PgmStudyError(f"The cut points{where} must be one or more numbers in rising order, not {bins!r}.")
         checked, n_bins = points.tolist(), int(np.isfinite(points).sum()) + 1

@@ -121,7 +121,7 @@ def as_numbers(column: pd.Series) -> pd.Series:
     cells, values = pd.factorize(column)
     numbers = [as_number(value) for value in values]
     if None in numbers:
-        word = str(values[numbers.index(None)])
+        word = str(next((value for value in values if as_measurement(value) is None), values[numbers.index(None)]))
         raise DataError(f"Column {str(column.name)!r} cannot be a measurement, because {word[:60]!r} is not a number.")
     return pd.Series(np.array([*numbers, np.nan])[cells], column.index, name=column.name)
 

@@ -77,6 +77,12 @@ class Column:
     def n_distinct(self) -> int:
         return int(pd.Series(self.numbers if self.codes is None else self.values).nunique())
 
+    def tally(self, counts: np.ndarray | None) -> dict[State, int]:
+        """The cases of each state."""
+        assert self.codes is not None
+        cases = np.bincount(self.codes + 1, counts, len(self.states) + 1)[1:]  # the first are the gaps
+        return dict(zip(self.states, cases.astype(np.int64).tolist(), strict=True))
+
     def take(self, rows: np.ndarray | slice) -> Column:
         codes, numbers = (None if cells is None else cells[rows] for cells in (self.codes, self.numbers))
         return replace(self, codes=codes, numbers=numbers)

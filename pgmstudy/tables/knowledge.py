@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -67,6 +67,17 @@ class Knowledge:
         }
         limit = {} if self.max_parents is None else {"max_parents": self.max_parents}
         return {**{keyword: own for keyword, own in lists.items() if own}, **limit}
+
+    def among(self, names: Collection[Name]) -> Knowledge:
+        """Of a graph from which the other variables were removed."""
+        known = set(names)
+        return replace(
+            self,
+            required=tuple(edge for edge in self.required if known.issuperset(edge)),
+            forbidden=tuple(edge for edge in self.forbidden if known.issuperset(edge)),
+            tiers=tuple(tuple(filter(known.__contains__, tier)) for tier in self.tiers),
+            experiments=tuple(tuple(filter(known.__contains__, targets)) for targets in self.experiments),
+        )
 
     def with_experiments_of(self, table: Table) -> Knowledge:
         return (

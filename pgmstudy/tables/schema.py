@@ -86,11 +86,14 @@ class Schema:
         return replace(self, numeric=numeric, states={**with_states, **self.states})
 
     def with_kinds_of(self, other: Schema, columns: Collection[Name]) -> Schema:
-        """With the kinds that `other` gave to those of the columns of which this says nothing."""
+        """With what `other` said of those of the columns of which this says nothing: their kinds, and the counts."""
         open_columns = [name for name in columns if name not in self.declared]
         categorical = [name for name in open_columns if name in other.categorical]
         numeric = [name for name in open_columns if name in other.measurements]
-        return replace(self, categorical=(*self.categorical, *categorical), numeric=(*self.numeric, *numeric))
+        counts = other.counts if self.counts is None and other.counts in open_columns else self.counts
+        return replace(
+            self, categorical=(*self.categorical, *categorical), numeric=(*self.numeric, *numeric), counts=counts
+        )
 
     def require_unbinned(self, local: str | None) -> None:
         if local not in (None, "tables") and self.bins is not None:

@@ -31,6 +31,7 @@ from pgmstudy.tables.schema import Schema, evident_measurements, is_measurement,
 from pgmstudy.tables.states import Name, State, sort_key
 
 _DIGEST_CASES = 1_000
+_MEASUREMENTS = "pgmstudy_measurements"  # in the `attrs` of a DataFrame
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +70,11 @@ class Table:
         return [name for name, column in self.columns.items() if column.has_infinities]
 
     @property
+    def state_counts(self) -> dict[Name, dict[State, int]]:
+        """The cases of each state, for the columns that are counts."""
+        return {name: column.tally(self.counts) for name, column in self.columns.items() if column.is_count}
+
+    @property
     def weights(self) -> np.ndarray:
         return np.ones(len(self)) if self.counts is None else self.counts
 
@@ -76,6 +82,12 @@ class Table:
     def frame(self) -> pd.DataFrame:
         """States as categoricals, and measurements as floats."""
         return pd.DataFrame({name: column.typed for name, column in self.columns.items()}, self.index, copy=False)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A copy of `frame` for a user's function. It is typed again as it is now, however few rows are left."""
+        frame = self.frame.copy()
+        frame.attrs[_MEASUREMENTS] = self.measurements
+        return frame
 
     @cached_property
     def codes(self) -> np.ndarray:
@@ -179,6 +191,8 @@ def as_table(
     notes += weight_notes(data, [name for name in columns if name in unclaimed])
     if dates := [name for name, column in columns.items() if column.dates is not None]:
         notes.append(note("dates", dates))
+    if infinite := [name for name, column in columns.items() if column.has_infinities]:
+        notes.append(note("infinities", infinite))
     experiments = None
     if schema.interventions is not None:
         experiments = read_experiments(data, schema.interventions, readable, list(columns))
@@ -227,18 +241,19 @@ def declared_column(cells: pd.Series, states: Sequence[State]) -> Column:
 def _typed_columns(
     data: pd.DataFrame, names: Sequence[Name], schema: Schema, counts: np.ndarray | None, keep: Collection[Name] | None
 ) -> tuple[dict[Name, Column], list[Note]]:
-    evident = evident_measurements(data) - schema.declared
-    measurements = schema.measurements
+    evident = evident_measurements(data) - schema.declared if keep is None else set()
+    typed_before = {name for name in data.attrs.get(_MEASUREMENTS, ()) if name in data and data[name].dtype == float}
+    measurements = schema.measurements | (typed_before - schema.declared)
     columns, identifiers = {}, []
     notes: list[Note] = []
     for name in names:
         if name not in data.columns:
             columns[name] = Column(schema.states[name], np.full(len(data), MISSING, CODE))
-        elif name in evident and keep is None:
+        elif name in evident:
             columns[name] = Column(numbers=data[name].to_numpy())
         elif name in schema.states or name in measurements:
             columns[name] = declared_column(data[name], schema.states.get(name, ()))
-        elif name not in schema.categorical and (dates := as_dates(data[name])) is not None and dates.count():
+        elif name not in schema.categorical and (dates := as_dates(data[name])) is not None and dates.nunique() > 1:
             columns[name] = declared_column(dates, ())
         else:
             cells = tidied(data[name], notes)

@@ -49,7 +49,7 @@ def nearest_counts(name: Name, values: Sequence[State], counts: StateCounts) -> 
     nearest = {
         value: states[np.abs(seen - number).argmin()]
         for value, position in zip(values, match_states(values, states), strict=True)
-        if position is None and (number := as_number(value)) is not None and _could_be_count(number, seen)
+        if position is None and (number := as_number(value)) is not None and could_be_count(number, seen)
     }
     if nearest:
         unseen = listing(map(to_python, nearest), 5)
@@ -67,21 +67,25 @@ def with_nearest_counts(column: pd.Series, counts: StateCounts) -> tuple[pd.Seri
     nearest = nearest_counts(column.name, list(values), counts)
     if not nearest:
         return column, log_shares
-    shares = [log_share(nearest[value], counts) if value in nearest else np.nan for value in values]
+    shares = [log_share(value, nearest[value], counts) if value in nearest else np.nan for value in values]
     # A gap has the position -1, and so gets what comes last.
     cells = np.fromiter([*(nearest.get(value, value) for value in values), None], object)
     return pd.Series(cells[value_of_row], column.index, name=column.name), np.append(shares, np.nan)[value_of_row]
 
 
-def log_share(nearest: State, counts: StateCounts) -> float:
-    """ln of the part of its stand-in's probability that an unseen count gets: that of one more row with that state."""
-    return -math.log(counts[nearest] + 1)
+def log_share(count: State, nearest: State, counts: StateCounts) -> float:
+    """ln of the part of its stand-in's probability that an unseen count gets.
+
+    All the counts on one side share that of one more row: the next has a half, then a sixth, a twelfth and so on.
+    """
+    distance = max(abs(as_number(count) - as_number(nearest)), 1.0)  # type: ignore[operator]
+    return -math.log(counts[nearest] + 1) - math.log(distance) - math.log(distance + 1)
 
 
-def _could_be_count(number: float, seen: np.ndarray) -> bool:
+def could_be_count(number: float, seen: np.ndarray) -> bool:
     """Not -99 among counts, 2.5 among whole numbers, or 9 for a yes or no: those are codes for a gap, or mistakes."""
-    if not abs(number) < MAX_NUMBER or number < 0 <= seen[0]:
+    if not abs(number) < MAX_NUMBER or number < 0 <= seen.min():
         return False
-    if len(seen) == 2 and seen[1] - seen[0] == 1:
-        return bool(number == seen[1] + 1)
+    if len(seen) == 2 and np.ptp(seen) == 1:
+        return bool(number == seen.max() + 1)
     return number.is_integer() or not np.array_equal(seen, seen.round())

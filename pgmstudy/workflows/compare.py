@@ -179,7 +179,8 @@ def compare(
               fold's complete, binned rows.
             - A function. It gets each fold's training rows with states as categoricals and measurements as floats,
               and returns a model, a graph, or an object with a method of `pgmstudy.protocols`. A model of tables must
-              have bins for every measurement, as `fit_parameters` gives it with `bins`.
+              have bins for every measurement, as `fit_parameters` gives it with `bins`. An object's `log_likelihood` is
+              taken as the log density of the numbers.
             - A DataFrame of another tool's held-out probabilities, made on the `folds` of an earlier run with the same
               options. Its columns are `row`, `fold` and one named after each state of the target; of two states, one is
               enough.

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from pgmpy.models import DiscreteBayesianNetwork
 
-from pgmstudy import Note, compare, discover, load_comparison
-from pgmstudy.learn import fit_parameters, learn_network, learn_structure
+from pgmstudy import Note, PgmStudyError, compare, discover, load_comparison
+from pgmstudy.learn import average_models, fit_parameters, learn_network, learn_structure
 from pgmstudy.tables import table as tables
 
 
@@ -61,3 +61,19 @@ def test_notes_are_records_and_are_saved_as_such(data, tmp_path):
         assert isinstance(notes[0], Note)
         assert notes[0].figures == {"reason": "it looks like an identifier"}
         assert notes[0] == "Column 'id' is left out: it looks like an identifier."
+
+
+def test_a_mixture_from_a_function_is_scored_on_its_bins(data):
+    found = compare(data.assign(x=100 * data["x"]), learners={"own": average_models, "averaged": "averaged"}, folds=2)
+    assert found.ranking("log_density")["delta"].abs().max() < 0.05
+
+
+def test_a_function_sees_a_measurement_as_one_in_any_fold(data):
+    assert not compare(data.assign(x=data["x"].round()), learners=learn_network, numeric="x", folds=2).failures
+
+
+def test_a_models_bins_hold_or_the_conflict_is_refused(data):
+    truth = fit_parameters([("x", "y")], data[["x", "y"]], bins=3)
+    assert len(compare(data, learners="order", truth=truth, numeric="x", folds=2).ranking("kl_divergence"))
+    with pytest.raises(PgmStudyError, match="Both bins and states are given for 'x'"):
+        compare(data, learners="order", truth=truth, bins={"x": [0]})

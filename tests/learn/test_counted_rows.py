@@ -87,3 +87,15 @@ def test_discover_takes_a_billion_cases_and_compare_says_why_it_cannot(billion):
     assert found.drivers.set_index("cause")["estimate"].to_dict() == pytest.approx({"b": 0.6, "a": 0.36}, abs=1e-4)
     with pytest.raises(TooLargeError, match="needs a row for each case"):
         compare(billion, counts="n")
+
+
+def test_a_graph_remembers_its_column_of_counts(counted):
+    graph = learn.learn_structure(counted, counts="n")
+    told, untold = (learn.fit_parameters(graph, counted, **counts) for counts in ({"counts": "n"}, {}))
+    assert log_likelihood(untold, counted).value == log_likelihood(told, counted).value
+
+
+def test_an_interval_takes_a_count_that_training_never_saw():
+    data = pd.DataFrame({"children": [0, 1, 2] * 10, "tired": ["no", "no", "yes"] * 10})
+    answer = learn.query_interval([("children", "tired")], data, "tired", {"children": 11}, n_draws=20)
+    assert answer.loc["yes", "probability"] == pytest.approx(11 / 12)

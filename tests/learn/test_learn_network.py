@@ -1,12 +1,13 @@
 import copy
 import pickle
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
 from pgmpy.models import DiscreteBayesianNetwork
 
-from pgmstudy import PgmStudyError, compare, discover, load_network, save_network
+from pgmstudy import PgmStudyError, compare, discover, load_network, load_structure, save_network
 from pgmstudy.comparison.metrics import METRICS, Metric
 from pgmstudy.estimate import Estimate
 from pgmstudy.evaluate import log_likelihood
@@ -140,3 +141,23 @@ def test_a_graph_that_was_learned_from_the_compared_rows_is_named(data):
     learners = {"here": learn_structure(data[["y", "x"]]), "elsewhere": learn_structure(data[["y", "x"]][:100])}
     found = compare(data, learners=learners, folds=2)
     assert [note.learners for note in found.notes if note.kind == "learned_from_these_rows"] == [("here",)]
+
+
+def test_networkx_and_a_list_of_edges_keep_the_mark(data, tmp_path):
+    data = data[["x", "y"]]
+    found = discover(data, n_resamples=2)
+    nx.write_graphml(found.graph, tmp_path / "graph.graphml")
+    listed = load_structure(found.save(tmp_path / "found").parent / "tables/graph.csv")
+    for graph in (listed, listed.copy(), nx.read_graphml(tmp_path / "graph.graphml"), found.graph.subgraph(["x", "y"])):
+        assert effect(graph, data, "x", "y")["estimate"].isna().all()
+
+
+def test_a_classifiers_arrows_are_no_causes(data):
+    with pytest.raises(PgmStudyError, match="fixed for prediction"):
+        effect(learn_network(data, "spline_network", "y"), data, "ill", "y")
+
+
+def test_a_learned_graph_may_lose_a_variable(data):
+    graph = learn_structure(data.drop(columns="id"), tiers=["x", "y", "ill"])
+    graph.remove_node("ill")
+    assert effect(graph, data, "x", "y")["estimate"].item() == pytest.approx(np.polyfit(data["x"], data["y"], 1)[0])

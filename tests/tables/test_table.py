@@ -116,3 +116,20 @@ def test_a_count_that_only_the_test_table_has_gets_the_share_of_a_pseudo_count()
     assert [(note.kind, note.columns) for note in found.notes] == [("counts_only_in_test", ("children",))]
     with pytest.raises(DataError, match="'19'"):
         compare(train, learners="independent", test=pd.DataFrame({"children": [0, 19]}), categorical="children")
+
+
+@pytest.mark.parametrize("code", [-99, 9, 0.5])
+def test_a_code_in_a_test_table_is_no_new_count(code):
+    with pytest.raises(DataError, match="not one of the model's states"):
+        compare(pd.DataFrame({"ill": [0, 1] * 20}), learners="independent", test=pd.DataFrame({"ill": [0, code]}))
+
+
+def test_one_date_in_every_row_is_a_state(data):
+    assert set(sample(learn_network(data[["age"]].assign(read_on="2024-05-01")), 20)["read_on"]) == {"2024-05-01"}
+
+
+def test_dates_are_cut_and_compared_as_dates(data):
+    model = fit_parameters([], data[["day"]], bins={"day": ["2025-01-01"]})
+    assert model.get_cpds("day").values[0] == pytest.approx(((data["day"] <= "2025-01-01").sum() + 1) / (N + 2))
+    table = effect([("day", "age")], data, "day", "age", values=["2024-02-01", "2024-06-01"])
+    assert table["contrast"].item() == "2024-06-01 vs 2024-02-01"

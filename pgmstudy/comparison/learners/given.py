@@ -81,7 +81,7 @@ def _contender(spec: Any, text: Name | None) -> Contender:
     if hasattr(spec, "get_params") or hasattr(spec, "estimate"):
         return search_learner(spec)
     if callable(spec):
-        return Contender(lambda train, _: spec(train.typed.copy()), "typed", searches=True)
+        return Contender(lambda train, _: spec(train.table.to_frame()), "typed", searches=True)
     if has_tables(spec):
         as_any_network(spec)
     elif not isinstance(spec, nx.Graph) or spec.is_directed():

@@ -87,6 +87,9 @@ class FittedRegressions(FittedNetwork):
 class FittedAverage:
     model: ModelAverage
 
+    def bins_of(self, measurements: Sequence[Name]) -> dict[Name, tuple[State, ...]]:
+        return FittedNetwork(self.model.models[0]).bins_of(measurements)
+
     def log_likelihood(self, data: pd.DataFrame) -> Estimate:
         return self.model.log_likelihood(data)
 

@@ -10,6 +10,7 @@ from pgmstudy.errors import ModelError, listing
 from pgmstudy.io.graphs.matrices import cell_number
 from pgmstudy.io.graphs.sketch import ARROW, Sketch
 from pgmstudy.networks.edge_tables import SURE_DIRECTION, confidence_by_pair
+from pgmstudy.networks.memory import LEARNED_BY
 
 MOST_TITLE_ROWS = 8
 LEAST_CONFIDENCE = 0.5
@@ -66,6 +67,7 @@ def read_edge_list(rows: list[list[str]]) -> Sketch:
     rows = [row for row in rows if row[ends[0]] and row[ends[1]]]
     pairs = [(row[ends[0]], row[ends[1]]) for row in rows]
     others = {name: [row[at] for row in rows] for at, name in enumerate(header) if name and at not in ends}
+    sketch.learned_by = next(iter(others.pop(LEARNED_BY, ())), "")
     marks = _take_marks(others)
     edges = _confident_edges(pairs, others, sketch.notes) if marks is None else None
     for source, mark, target in _listed_edges(pairs, marks, others, sketch.notes) if edges is None else edges:

@@ -15,6 +15,8 @@ from pgmstudy.io.sources import as_text, read_bytes
 from pgmstudy.io.tables.columns import tidy
 from pgmstudy.io.tables.reading import read_table
 from pgmstudy.limits import MAX_MODEL_BYTES, require_within
+from pgmstudy.networks.memory import with_provenance
+from pgmstudy.networks.provenance import Provenance
 from pgmstudy.notes import warn
 from pgmstudy.runtime.storage import PathLike
 
@@ -70,7 +72,7 @@ def load_structure(name_or_path: PathLike, *, encoding: str | None = None) -> Mo
     rows, notes = _table_rows(path, encoding) if sketch is None else ([], [])
     with naming(str(path)):
         sketch = sketch or matrices.read_matrix(rows) or edge_lists.read_edge_list(rows)
-        graph = sketch.finished()
+        graph = with_provenance(sketch.finished(), Provenance(sketch.learned_by) if sketch.learned_by else None)
     warn(*notes, *(f"{path.name}: {note}" for note in sketch.notes))
     return graph
 

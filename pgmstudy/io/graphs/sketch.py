@@ -33,8 +33,11 @@ class Sketch:
     """`two_way` is for the formats that list an undirected edge in both directions."""
 
     def __init__(self, two_way: bool = False) -> None:
-        self.graph, self.notes = nx.DiGraph(), list[str]()
-        self._two_way, self._listed = two_way, 0
+        self.graph = nx.DiGraph()
+        self.notes: list[str] = []
+        self.learned_by = ""
+        self._two_way = two_way
+        self._listed = 0
 
     def add(self, names: Iterable[str]) -> None:
         self.graph.add_nodes_from(names)

@@ -10,8 +10,8 @@ from scipy.special import logit, stdtrit
 from pgmstudy.errors import DataError, PgmStudyError, suggestion
 from pgmstudy.learn.effects.designs import Sample
 from pgmstudy.learn.effects.standardising import Means, standardised
-from pgmstudy.tables.column import Kind
-from pgmstudy.tables.dates import as_measurement
+from pgmstudy.tables.column import Column, Kind
+from pgmstudy.tables.dates import Dates, as_measurement
 from pgmstudy.tables.states import State, to_python
 from pgmstudy.tables.table import Table
 
@@ -43,10 +43,8 @@ class Contrasts:
     robust: bool | None = True  # None if no interval is wanted
 
     def labels(self, table: Table) -> pd.DataFrame:
-        states, name = table.variables.states[self.cause], table.names[self.outcome]
-        digits = next(n for n in range(4, 18) if len({f"{level:.{n}g}" for level in self.levels}) == len(self.levels))
-        rounded = (float(f"{level:.{digits}g}") for level in self.levels)
-        levels = [states[int(level)] for level in self.levels] if states else [f"{level:.15g}" for level in rounded]
+        name = table.names[self.outcome]
+        levels = self._written(table.columns[table.names[self.cause]])
         rows = [
             (table.names[self.cause], contrast, name if event is None else f"{name} = {shown}", measure)
             for event in self.events
@@ -55,6 +53,17 @@ class Contrasts:
             for measure in self.measures
         ]
         return pd.DataFrame(rows, columns=["cause", "contrast", "outcome", "measure"])
+
+    def _written(self, cause: Column) -> Sequence[object]:
+        """The levels as states, as dates, or as numbers of just enough digits to differ."""
+        if cause.states:
+            return [cause.states[int(level)] for level in self.levels]
+        if cause.dates is not None and self.levels:
+            days = np.array(self.levels)
+            return Dates.of(cause.dates, days).from_days(days).astype(str).tolist()
+        digits = next(n for n in range(4, 18) if len({f"{level:.{n}g}" for level in self.levels}) == len(self.levels))
+        rounded = (float(f"{level:.{digits}g}") for level in self.levels)
+        return [f"{level:.15g}" for level in rounded]
 
     def constant(self, is_null: bool, n_rows: int) -> Estimates:
         """No effect, or else no number."""

@@ -19,6 +19,7 @@ from pgmstudy.learn.effects.relearning import (
     observed_rows,
     stated_provenance,
 )
+from pgmstudy.learn.registry import LEARNERS
 from pgmstudy.networks.graphs import Structure
 from pgmstudy.networks.memory import provenance_of
 from pgmstudy.networks.patterns import MixedGraph, as_mixed
@@ -26,6 +27,7 @@ from pgmstudy.networks.provenance import Provenance
 from pgmstudy.notes import note, warn
 from pgmstudy.runtime.parallel import Progress
 from pgmstudy.tables.cells import require_columns, require_table
+from pgmstudy.tables.coding import Variables
 from pgmstudy.tables.column import Column
 from pgmstudy.tables.repeats import weight_notes
 from pgmstudy.tables.schema import Schema
@@ -142,10 +144,10 @@ def effect(
     graph = _over_columns(as_mixed(structure), data, cause, outcome)
     schema = Schema.of(categorical=categorical, numeric=numeric, counts=counts)
     for earlier in filter(None, (provenance, provenance_of(structure))):
-        schema = _as_read_before(schema, earlier.schema, data)
+        schema = schema.with_kinds_of(earlier.schema, data.columns)
     if provenance is not None:
-        schema = replace(schema, interventions=provenance.schema.interventions)
-    table = _table(data, schema, graph.names, must_have_all=provenance is not None)
+        schema = _as_searched(schema, provenance.schema)
+    table = _table(data, schema, graph.names, must_have_all=n_resamples > 0)
     dag = None if graph.skeleton else graph.member()
     if dag is None:
         raise ModelError("An effect needs a DAG, or a PDAG that some DAG fits.")
@@ -171,22 +173,29 @@ def effect(
 def _provenance(structure: Structure, learned: bool | Mapping[str, Any] | None) -> Provenance | None:
     """None if the arrows are to be taken as they are."""
     if isinstance(learned, Mapping):
-        return stated_provenance(learned)
+        stated = stated_provenance(learned)
+        Variables(tuple(as_mixed(structure).names), ()).positions(stated.knowledge.names)
+        return stated
     if not isinstance(learned, bool | None):
         raise PgmStudyError("learned is True, False, or a dict of the keywords that learn_structure was given.")
     if learned is False:
         return None
-    return provenance_of(structure) or (stated_provenance({}) if learned else None)
+    if (provenance := provenance_of(structure)) is None:
+        return stated_provenance({}) if learned else None
+    if provenance.learner in LEARNERS and LEARNERS[provenance.learner].fewest_targets:
+        raise ModelError(
+            f"The arrows of {provenance.learner!r} are fixed for prediction, and say nothing of causes. "
+            "Use the graph from discover, or vouch for these arrows with learned=False."
+        )
+    return provenance
 
 
-def _as_read_before(schema: Schema, earlier: Schema, data: pd.DataFrame) -> Schema:
-    """Where the user says nothing now, the table is read as it was when the graph was learned."""
-    schema = schema.with_kinds_of(earlier, data.columns)
-    if schema.counts is None and earlier.counts in data.columns:
-        schema = replace(schema, counts=earlier.counts)
-    if isinstance(earlier.bins, Mapping):
-        return replace(schema, bins={name: own for name, own in earlier.bins.items() if name in schema.numeric})
-    return replace(schema, bins=earlier.bins)
+def _as_searched(schema: Schema, earlier: Schema) -> Schema:
+    """With the experiments and the bins that the search had, for learning the graph again."""
+    bins = earlier.bins
+    if isinstance(bins, Mapping):
+        bins = {name: own for name, own in bins.items() if name in schema.numeric}
+    return replace(schema, bins=bins, interventions=earlier.interventions)
 
 
 def _table(data: pd.DataFrame, schema: Schema, names: Sequence[Name], must_have_all: bool) -> Table:
@@ -197,7 +206,7 @@ def _table(data: pd.DataFrame, schema: Schema, names: Sequence[Name], must_have_
     measured = [name for name in data.columns if name in names and data[name].notna().any()]
     absent = [name for name in names if name not in measured]
     if absent and must_have_all:
-        raise DataError(f"The graph cannot have been learned from this table, which lacks {listing(absent)}.")
+        raise DataError(f"The graph cannot be learned again from this table, which lacks {listing(absent)}.")
     table = as_table(data, schema, measured, keep=measured)
     unmeasured = Column(numbers=np.full(len(table), np.nan))
     return table.with_columns(dict.fromkeys(absent, unmeasured)).select(names)

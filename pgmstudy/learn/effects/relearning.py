@@ -19,6 +19,7 @@ from pgmstudy.tables.knowledge import Knowledge
 from pgmstudy.tables.schema import Schema
 from pgmstudy.tables.table import Table
 
+_OWN_ARROWS = "To take its arrows as they are, give learned=False."
 _OF_SEARCH = tuple(field.name for field in fields(Search))
 _OF_KNOWLEDGE = ("required", "forbidden", "tiers", "max_parents")
 _OF_SCHEMA = ("categorical", "numeric", "bins", "counts", "interventions")
@@ -43,10 +44,10 @@ def stated_provenance(keywords: Mapping[str, Any]) -> Provenance:
 
 def learned_pattern(dag: np.ndarray, table: Table, knowledge: Knowledge) -> np.ndarray:
     """The DAGs that the search could not have told from this one. The table's columns are in name order."""
-    equivalence = Equivalence.of(table, knowledge.with_experiments_of(table))
+    equivalence = Equivalence.of(table, knowledge.among(table.names).with_experiments_of(table))
     for parent, child in np.argwhere(dag & (~equivalence.allowed | equivalence.required.T)):
         edge = f"{table.names[parent]} -> {table.names[child]}"
-        raise ModelError(f"The graph has the edge {edge}, which the search's constraints rule out.")
+        raise ModelError(f"The graph has the edge {edge}, which the search's constraints rule out. {_OWN_ARROWS}")
     return equivalence.pattern(dag)
 
 
@@ -56,7 +57,7 @@ def bootstrap_for(provenance: Provenance, table: Table, seed: int) -> Bootstrap:
             f"The graph came from {provenance.learner!r}, which n_resamples cannot run again. "
             "Give learned= the keywords of a search by learn_structure."
         )
-    return Bootstrap.of(Search(**provenance.settings).pose(table, provenance.knowledge), table, seed)
+    return Bootstrap.of(Search(**provenance.settings).pose(table, provenance.knowledge.among(table.names)), table, seed)
 
 
 def observed_rows(table: Table) -> Table:
