@@ -106,13 +106,13 @@ WORDING = {
 class Note(str):
     """A sentence that is also a record, so that a program need not read the words.
 
-    Attributes:
+    Args:
+        sentence: The words, without any `lead`. Each of these is an attribute too.
         kind: What the note is about, such as "left_out" or "measurements".
         columns: The columns that it concerns.
         learners: The learners that it concerns.
         figures: The numbers and words that its sentence is filled with.
         lead: The learner or the file that it came from, if it opens with that name and a colon.
-        sentence: The rest of it.
     """
 
     kind: str

@@ -15,7 +15,7 @@ from pgmstudy.models import pedigree
 from tests.test_docstrings import public_objects
 
 MARKUP = "<img src=x>"
-NOT_RESULTS = {"Report", "CaseStudy"}  # pages, which are saved and opened
+NOT_RESULTS = {"Report", "CaseStudy", "Note"}  # pages, which are saved and opened, and a sentence
 
 
 def result_classes():

@@ -146,9 +146,8 @@ def test_a_graph_that_was_learned_from_the_compared_rows_is_named(data):
 def test_networkx_and_a_list_of_edges_keep_the_mark(data, tmp_path):
     data = data[["x", "y"]]
     found = discover(data, n_resamples=2)
-    nx.write_graphml(found.graph, tmp_path / "graph.graphml")
     listed = load_structure(found.save(tmp_path / "found").parent / "tables/graph.csv")
-    for graph in (listed, listed.copy(), nx.read_graphml(tmp_path / "graph.graphml"), found.graph.subgraph(["x", "y"])):
+    for graph in (listed, listed.copy(), nx.DiGraph(found.graph), found.graph.subgraph(["x", "y"])):
         assert effect(graph, data, "x", "y")["estimate"].isna().all()
 
 

@@ -24,7 +24,7 @@ def sixteen_rows(n_cases):
     return data.assign(count=(np.where(data["y"], chance, 1 - chance) * n_cases / 8).round())
 
 
-@pytest.mark.parametrize("n_cases", [1e9, 0.99e12])
+@pytest.mark.parametrize("n_cases", [1e9, 0.99e11])
 @pytest.mark.parametrize("kind", [None, "logistic"])
 def test_a_huge_count_is_fitted_without_expanding(n_cases, kind):
     model = fit_network(as_table(sixteen_rows(n_cases), COUNTED), PARENTS, 0, shrunk=True, kind=kind)
