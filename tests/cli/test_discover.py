@@ -73,7 +73,11 @@ def test_options_on_a_file_without_a_header(cli, tmp_path):
     code, out, _ = cli("discover", tmp_path / "t.csv", "--no-header", "--out", tmp_path, "--resamples", 10, *options)
     assert code == 0
     assert "Required by you, and so not tested (1 edge): 0 → 5" in out
-    assert set(map(tuple, pd.read_csv(tmp_path / "tables/graph.csv").to_numpy())) == {(0, 2), (0, 5), (3, 4)}
+    assert set(map(tuple, pd.read_csv(tmp_path / "tables/graph.csv", usecols=[0, 1]).to_numpy())) == {
+        (0, 2),
+        (0, 5),
+        (3, 4),
+    }
 
 
 def test_a_table_without_dependence(cli, tmp_path):

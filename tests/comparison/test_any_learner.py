@@ -137,7 +137,7 @@ def test_auc_has_delongs_standard_error_and_averages_over_classes():
     cases, scores = truth == 0, table[:, 0].round(12)
     wins = np.sign(scores[cases, None] - scores[~cases]) / 2 + 0.5
     delong = wins.mean(axis=1).var(ddof=1) / cases.sum() + wins.mean(axis=0).var(ddof=1) / (~cases).sum()
-    binary = Forecast(pd.DataFrame(np.log([1 - scores, scores]).T), cases.astype(int)).auc_shares()
+    binary = Forecast.of(pd.DataFrame(np.log([1 - scores, scores]).T), pd.Series(cases.astype(int))).auc_shares()
     assert binary.var(ddof=1) / 400 == pytest.approx(delong, rel=0.01)
 
 

@@ -55,7 +55,7 @@ def test_an_impossible_row_comes_first():
 
 def test_a_model_without_its_ranges_says_so():
     model = fit_parameters([], bodies(), bins=4)
-    model.graph.clear()
+    del model._pgmstudy_memory
     with pytest.warns(PgmStudyWarning, match="only as odd as its bin"):
         assert len(oddest_rows(model, bodies(), 3)) == 3
 

@@ -33,7 +33,7 @@ def fitted(column, **options):
     data = pd.DataFrame({"wave": WAVE, "when": column})
     table = as_table(data, Schema())
     model = fit_parameters([("wave", "when")], table.frame, **(options or {"local": "regressions", "transform": False}))
-    model.graph.clear()  # it saw days
+    del model._pgmstudy_memory  # it saw days
     return trained_on(model, table), data
 
 
@@ -97,7 +97,7 @@ def test_the_commands_write_dates_that_they_read_again(kind, tmp_path, cli):
 
     model, data = fitted(COLUMNS[kind])
     save_network(model, path := tmp_path / "model.json")
-    (rows := tmp_path / "rows.csv").write_text(run("sample", path, "-n", 50))
+    (rows := tmp_path / "rows.csv").write_text(run("sample", path, "--rows", 50))
     written = read_table(rows)
     assert log_likelihood(model, written).value == pytest.approx(log_likelihood(model, sample(model, 50)).value)
     rows.write_text(rows.read_text() + "late,\n")

@@ -39,12 +39,12 @@ MODEL = trained_on(HAND_MADE, TABLE)
 LATER = pd.DataFrame({"kids": [9, 2, 4, None], "car": ["yes", "no", "yes", "yes"]})
 
 
-def test_a_cell_gets_the_share_of_one_more_row():
+def test_unseen_counts_divide_the_share_of_one_more_row_by_their_distance():
     with pytest.warns(PgmStudyWarning, match="never saw '9', '2' in 'kids'.* stands in: '4', '1'") as caught:
         score = log_likelihood(MODEL, LATER)
-    assert np.exp(score.pointwise).tolist() == pytest.approx([0.15 / 3, 0.27 / 4, 0.15, 0.185])
+    assert np.exp(score.pointwise).tolist() == pytest.approx([0.15 / 3 / 30, 0.27 / 4 / 2, 0.15, 0.185])
     assert [as_note(each.message).kind for each in caught] == ["unseen_counts"]
-    assert float(evidence_probability(MODEL, {"kids": 9, "car": "yes"})) == pytest.approx(0.15 / 3)
+    assert float(evidence_probability(MODEL, {"kids": 9, "car": "yes"})) == pytest.approx(0.15 / 3 / 30)
     assert float(evidence_probability(MODEL, {"kids": "4", "car": "yes"})) == pytest.approx(0.15)
 
 
@@ -61,7 +61,7 @@ def test_as_a_feature_it_costs_nothing():
 def test_as_a_target_it_is_never_predicted_rightly():
     rows = LATER.iloc[[0, 2]]
     found = np.exp(conditional_log_likelihood(MODEL, rows, "kids").pointwise)
-    assert found.tolist() == pytest.approx([0.15 / 0.185 / 3, 0.15 / 0.185])
+    assert found.tolist() == pytest.approx([0.15 / 0.185 / 3 / 30, 0.15 / 0.185])
     assert classification_error(MODEL, rows, "kids").pointwise.tolist() == [1, 0]
     assert hamming_loss(MODEL, pd.DataFrame({"kids": [0, 9], "car": "no"}), ["kids", "car"]).pointwise[1] == 0.5
     assert calibration_curve(MODEL, rows, "kids")["observed"].tolist() == [0.5]
@@ -72,7 +72,7 @@ def test_as_a_target_it_is_never_predicted_rightly():
 def test_any_predictor_is_scored_alike():
     logs = np.log(pd.DataFrame([[0.1, 0.2, 0.7], [0.2, 0.2, 0.6], [0.6, 0.3, 0.1]], columns=[0, 1, 4]))
     forecast = Forecast.of(logs, pd.Series([9, 4, 0]), state_counts_of(MODEL)["kids"])
-    assert np.exp(forecast.log_scores()) == pytest.approx([0.7 / 3, 0.6, 0.6])
+    assert np.exp(forecast.log_scores()) == pytest.approx([0.7 / 3 / 30, 0.6, 0.6])
     assert forecast.mistakes().tolist() == [1, 0, 0]
     assert forecast.brier_scores()[0] == pytest.approx(0.01 + 0.04 + 0.49 + 1)
     assert forecast.auc_shares().mean() == pytest.approx((1 + 0.5) / 2)
@@ -91,7 +91,7 @@ def test_other_kinds_of_network(kind):
     model = trained_on(model, as_table(data, Schema()))
     rows = data.iloc[[0, 0]].assign(kids=[3, 7])
     seen, unseen = log_likelihood(model, rows).pointwise
-    assert seen - unseen == pytest.approx(np.log((data["kids"] == 3).sum() + 1))
+    assert seen - unseen == pytest.approx(np.log((data["kids"] == 3).sum() + 1) + np.log(4 * 5))
     assert posterior(model, "car", {"kids": 7}).equals(posterior(model, "car", {"kids": 3}))
     assert predict_proba(model, rows, "car")["yes"].nunique() == 1
     assert conditional_log_likelihood(model, rows, "car").pointwise.nunique() == 1
@@ -119,7 +119,7 @@ def test_what_is_no_count_is_refused(value):
 def test_an_indicator_takes_only_the_next_number():
     table = as_table(pd.DataFrame({"x": [0, 0, 1]}), Schema())
     model = trained_on(bayesian_network(table.variables, [[0]], [np.array([0.6, 0.4])]), table)
-    assert float(evidence_probability(model, {"x": 2})) == pytest.approx(0.2)
+    assert float(evidence_probability(model, {"x": 2})) == pytest.approx(0.4 / 2 / 2)
     with pytest.raises(DataError, match="'9'"):
         evidence_probability(model, {"x": 9})
 

@@ -105,7 +105,7 @@ def test_the_stored_examples_load(name):
     assert learned.knowledge == Knowledge(tiers=(("kids",), ("moved",)))
     assert posterior(model, "kids").tolist() == pytest.approx([0.5, 0.25, 0.25], abs=0.01)
     with pytest.warns(PgmStudyWarning, match="never saw"):
-        assert float(evidence_probability(model, {"kids": 5})) == pytest.approx(0.25 / 21, abs=1e-3)
+        assert float(evidence_probability(model, {"kids": 5})) == pytest.approx(0.25 / 21 / 12, abs=1e-4)
     moved = sample(model)["moved"]
     assert abs(moved.mean() - pd.Timestamp("2024-01-20 12:00", tz="Europe/Paris")) < pd.Timedelta(days=2)
     assert set(moved.dt.hour) == {0}
