@@ -15,7 +15,7 @@ from pgmstudy.learn.logistic import logistic_network
 from pgmstudy.learn.markov.parameters import markov_tables
 from pgmstudy.learn.markov.structure import markov_graph
 from pgmstudy.learn.parameters import run_em
-from pgmstudy.learn.regression_networks import dense_network, sparse_network, spline_network
+from pgmstudy.learn.regression_networks import boosted_network, dense_network, sparse_network, spline_network
 from pgmstudy.learn.search import Search
 from pgmstudy.learn.tuned import tuned_network
 from pgmstudy.tables.knowledge import Knowledge
@@ -83,6 +83,7 @@ LEARNERS: dict[str, Learner] = {
     "spline_network": _on_numbers(
         "spline regression network", spline_network, fewest_targets=1, most_targets=1, most_columns=300
     ),
+    "boosted_network": _on_numbers("boosted network", boosted_network, most_columns=60, most_cells=1e6),
     "least_squares": _on_numbers(
         "least squares",
         least_squares,

@@ -10,6 +10,7 @@ from pgmstudy.learn.search import Search
 from pgmstudy.networks.memory import provenance_of, with_provenance
 from pgmstudy.networks.mixed import to_pgmpy_if_linear
 from pgmstudy.tables.knowledge import Edge, Knowledge
+from pgmstudy.tables.states import Name
 from pgmstudy.tables.table import Table
 
 _MOST_WEIGHTS = 5_000  # of one variable in a dense network
@@ -28,15 +29,19 @@ def sparse_network(table: Table, task: Task) -> Any:
 def dense_network(table: Table, task: Task) -> Any:
     """Each variable given all before it. Those with most states come first, where they need fewest weights."""
     table = _usable(table)
-    n_states = {name: len(column.states) for name, column in table.columns.items()}
-    order = sorted(nx.topological_sort(_rough_graph(table, task.seed)), key=lambda name: -n_states[name])
-    parents = {}
-    for place, name in enumerate(order):
-        earlier = order[:place]
-        while (1 + sum(n_states[parent] or 1 for parent in earlier)) * (n_states[name] or 1) > _MOST_WEIGHTS:
-            earlier = earlier[1:]
-        parents[name] = earlier
-    return to_pgmpy_if_linear(fit_network(table, {name: parents[name] for name in table.names}, task.seed, shrunk=True))
+    return to_pgmpy_if_linear(fit_network(table, _all_earlier(table, task.seed), task.seed, shrunk=True))
+
+
+def boosted_network(table: Table, task: Task) -> Any:
+    """A dense network whose regressions are corrected by boosted trees. One target comes last, given all the rest."""
+    table = _usable(table)
+    target = task.target if len(task.targets) == 1 else None
+    features = [name for name in table.names if target is None or name != target]
+    parents = _all_earlier(table.select(features), task.seed) if features else {}
+    if target is not None:
+        parents[target] = features
+    parents = {name: parents[name] for name in table.names}
+    return to_pgmpy_if_linear(fit_network(table, parents, task.seed, shrunk=True, target=target, kind="boosted"))
 
 
 def spline_network(table: Table, task: Task) -> Any:
@@ -46,6 +51,18 @@ def spline_network(table: Table, task: Task) -> Any:
     dag = _rough_graph(table, task.seed, forbidden=tuple((task.target, name) for name in features))
     parents = parents_in(dag, table.names) | {task.target: features}
     return to_pgmpy_if_linear(fit_network(table, parents, task.seed, shrunk=True, target=task.target))
+
+
+def _all_earlier(table: Table, seed: int) -> dict[Name, list[Name]]:
+    n_states = {name: len(column.states) for name, column in table.columns.items()}
+    order = sorted(nx.topological_sort(_rough_graph(table, seed)), key=lambda name: -n_states[name])
+    parents = {}
+    for place, name in enumerate(order):
+        earlier = order[:place]
+        while (1 + sum(n_states[parent] or 1 for parent in earlier)) * (n_states[name] or 1) > _MOST_WEIGHTS:
+            earlier = earlier[1:]
+        parents[name] = earlier
+    return {name: parents[name] for name in table.names}
 
 
 def _usable(table: Table) -> Table:

@@ -79,6 +79,13 @@ class Training:
         rows = np.asarray(some_cases(len(self), self.weights, int(most)))
         return replace(self.take(rows), weights=np.ones(len(rows)))
 
+    def distinct(self) -> Self:
+        """Equal rows as one, in an order that does not depend on the given one."""
+        table = np.column_stack(list(self.columns.values()))
+        order = np.lexsort(table.T)
+        starts = np.flatnonzero(np.append(True, (np.diff(table[order], axis=0) != 0).any(axis=1)))
+        return replace(self.take(order[starts]), weights=np.add.reduceat(self.weights[order], starts))
+
     def within_memory(self, most_rows: float) -> Self:
         return self if len(self) <= most_rows else self.sample(most_rows)
 

@@ -1,0 +1,1 @@
+"""A regression with a correction by boosted trees, for a variable of any kind."""
