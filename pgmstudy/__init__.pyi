@@ -19,3 +19,4 @@ from .workflows.compare import learning_curve as learning_curve
 from .workflows.compare import load_comparison as load_comparison
 from .workflows.discover import Discovery as Discovery
 from .workflows.discover import discover as discover
+from .workflows.filling import fill_gaps as fill_gaps

@@ -152,6 +152,9 @@ def _joint_log_score(case: Case) -> Estimate:
     total = pd.DataFrame(np.column_stack([each.log_scores() for each in (case.forecasts[0], *later)])).sum(
         axis=1, min_count=1
     )
+    if case.measurements:
+        # A regression can be surer of an odd row than any table could justify, and that row would then decide alone.
+        total = total.mask(np.isfinite(total) & (total < np.log(_SLIPS)), np.log(_SLIPS))
     return mean_estimate(total, "nats", zero_probability_note(total))
 
 

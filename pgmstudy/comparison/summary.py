@@ -12,6 +12,7 @@ from pgmstudy.errors import first_few
 from pgmstudy.tables.states import as_names
 
 _MOST_NAMED = 3
+_MOST_GROWTH = 1_000  # times the rows at hand, which cannot say what so many more would show
 
 
 def answer(results: Results) -> list[str]:
@@ -120,7 +121,7 @@ class _Writer:
             text += f" There is too little data to tell the best from {self._some(close.index[~same])}"
             gap, margin = close.loc[~same, ["delta", "margin"]].iloc[0]
             needed = advice.rows_to_settle(gap, margin, negligible, len(self.results.pointwise))
-            if math.isfinite(needed):
+            if needed < _MOST_GROWTH * len(self.results.pointwise):
                 which = "that" if (~same).sum() == 1 else "the first of these"
                 held_out = "" if self.results.settings["folds"] else " test"
                 text += f"; about {float(f'{max(needed, 1.2 * len(self.results.pointwise)):.2g}'):,.0f}{held_out} rows"

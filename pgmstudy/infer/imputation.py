@@ -1,6 +1,6 @@
 """Filling a table's missing cells."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping
 from typing import overload
 
 import numpy as np
@@ -13,15 +13,13 @@ from pgmstudy.infer.mixed import answers
 from pgmstudy.infer.mixed.summaries import gap_means
 from pgmstudy.infer.predictions import most_probable_state
 from pgmstudy.infer.queries import feature_rows
-from pgmstudy.infer.unbinning import drawn_numbers, integers_if_whole, is_binned, required_ranges
+from pgmstudy.infer.unbinning import drawn_numbers, is_binned, required_ranges
 from pgmstudy.limits import MAX_TABLE_CELLS, MEMORY_BUDGET, require_within
 from pgmstudy.local.states import draw_states
 from pgmstudy.networks.arrays import Model
 from pgmstudy.networks.regressions import AnyNetwork, Regressions, as_any_network
-from pgmstudy.tables.cells import ordinary_column, state_index
-from pgmstudy.tables.dates import Dates, as_dates, days_if_dates
+from pgmstudy.tables.filling import as_cells, values_of, with_cells
 from pgmstudy.tables.ranges import TrainingRange
-from pgmstudy.tables.states import State, as_number, match_states
 
 Fills = dict[int, np.ndarray]  # for each variable, draws x the rows that lack it
 
@@ -51,14 +49,15 @@ def impute(
 ) -> pd.DataFrame | list[pd.DataFrame]:
     """The table with its missing cells filled from the rest of their rows.
 
-    It assumes that cells are missing at random. To fill a table from itself, first learn the model on it, gaps and all.
+    It assumes that cells are missing at random. `pgmstudy.fill_gaps` fills a table from itself, without a model.
 
     Args:
         model: A discrete or linear-Gaussian pgmpy network, or a `MixedNetwork`.
         data: The rows. A variable without a column is summed out, and a column that is no variable is left as it is.
         draws: With None, each cell gets its most probable state or its mean, which is the best guess but understates
             spread and overstates associations. For an analysis, give a number: that many tables are made, in which each
-            row's gaps are drawn together from their posterior. Draws take the model's parameters as known.
+            row's gaps are drawn together from their posterior. They take the model as known, so intervals from them are
+            too narrow if it was learned from this table: `fill_gaps` allows for that.
         seed: The same seed gives the same draws.
         unseen: A value that is none of the model's states is refused (`"error"`), or stays in its cell but tells
             nothing of the others, with a warning (`"ignore"`). With `"error"`, a count that training never saw stays
@@ -67,7 +66,8 @@ def impute(
 
     Returns:
         A copy of `data`, or a list of `draws` copies, with the same observed cells, index and columns. A binned
-        variable gets numbers, unless its column holds the names of bins. Numbers have the training rows' decimals.
+        variable gets numbers, unless its column holds the names of bins. Numbers have the training rows' decimals
+        and range.
         Dates and durations are rounded as in training, and have the column's own type, be it text such as 2024-12-31.
         `attrs["exact"]` is False, with a warning, if the fills are approximate.
 
@@ -103,15 +103,14 @@ def impute(
         rng = np.random.default_rng([seed, 1])
         for v, own in ranges.items():
             fills[v] = drawn_numbers(network, v, own, fills[v].ravel(), rng).reshape(draws, -1)
-    tables = [data.copy() for _ in range(draws or 1)]
-    for v, at in gaps.items():
-        column = data[column_of[v]]
-        if v in numeric:
-            cells = _dated(fills[v], ranges.get(v), column)
-        else:
-            cells = _as_spelled(network.states[v], column)[fills[v].astype(np.intp)]
-        for table, own_cells in zip(tables, cells, strict=True):
-            table.isetitem(data.columns.get_loc(column_of[v]), _filled(column, at, own_cells))
+    cells = {
+        column_of[v]: (
+            at,
+            as_cells(fills[v], () if v in numeric else network.states[v], ranges.get(v), data[column_of[v]]),
+        )
+        for v, at in gaps.items()
+    }
+    tables = with_cells(data, cells, draws or 1)
     attrs = solving.marked(pd.Series(), method).attrs
     for table in tables:
         table.attrs.update(attrs)
@@ -145,7 +144,7 @@ def _best(
     if discrete and not (possible := _possible(network, chosen, memory_budget)).all():
         chosen[~possible] = codes[~possible]
         methods.append(_in_turn(network, chosen, {v: at[~possible[at]] for v, at in discrete.items()}, memory_budget))
-    fills = {v: ranges[v].rounded(own) if v in ranges else own for v, own in fills.items()}
+    fills = {v: ranges[v].rounded(ranges[v].clipped(own)) if v in ranges else own for v, own in fills.items()}
     fills |= {v: chosen[at, v] for v, at in discrete.items()}
     return {v: own[None] for v, own in fills.items()}, roughest(*methods)
 
@@ -198,57 +197,4 @@ def _possible(network: AnyNetwork, codes: np.ndarray, memory_budget: float) -> n
 def _takes_numbers(network: AnyNetwork, variable: int, column: pd.Series) -> bool:
     if not is_binned(network, variable):
         return not network.states[variable]
-    return not set(_values_of(column)) & set(network.states[variable])
-
-
-def _values_of(column: pd.Series) -> Collection[State]:
-    return (
-        column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column.dropna().unique()
-    ).tolist()
-
-
-def _as_spelled(states: Sequence[State], column: pd.Series) -> np.ndarray:
-    """The states as the column has them: `Yes` or 1 where the model has `yes` or "1"."""
-    if pd.api.types.is_bool_dtype(column) and set(states) <= {0, 1}:
-        return np.array(list(map(bool, states)), object)
-    spelled = state_index(states).to_numpy(object, copy=True)
-    values = list(_values_of(column))
-    for value, at in reversed(list(zip(values, match_states(values, states), strict=True))):
-        if at is not None:
-            spelled[at] = value
-    return spelled
-
-
-def _dated(fills: np.ndarray, own: TrainingRange | None, column: pd.Series) -> np.ndarray:
-    """The numbers, or else the dates that they stand for, in the type that the column's other cells have."""
-    present = column.dropna()
-    example = present.iloc[0] if len(present) else None
-    dates = own.dates if own else None
-    if dates is None and (found := as_dates(present)) is not None:
-        dates = Dates.of(found.dtype, days_if_dates(found).to_numpy())
-    if dates is None or as_number(example) is not None:
-        return fills
-    return dates.like(example, fills.ravel()).reshape(fills.shape)
-
-
-def _filled(column: pd.Series, at: np.ndarray, fills: np.ndarray) -> pd.api.extensions.ExtensionArray:
-    """In the column's own type if that can hold the fills. Whole numbers stay whole."""
-    if isinstance(column.dtype, pd.SparseDtype):
-        column = ordinary_column(column)
-    if fills.dtype != object:
-        fills = np.round(fills) if pd.api.types.is_integer_dtype(column) else fills
-        fills = integers_if_whole(fills)
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        column = column.cat.add_categories([own for own in pd.unique(fills) if own not in column.cat.categories])
-    elif isinstance(column.dtype, pd.StringDtype):
-        fills = np.array(list(map(str, fills)), object)
-    cells = column.to_numpy(object, copy=True)
-    cells[at] = fills
-    as_objects = pd.Series(cells, dtype=object)
-    try:
-        typed = as_objects.astype(column.dtype)
-    except (TypeError, ValueError, OverflowError):
-        return as_objects.infer_objects().array
-    # A column of nothing but gaps is one of floats, whatever its states are.
-    is_true_to_states = fills.dtype != object or (typed.iloc[at].to_numpy(object) == fills).all()
-    return (typed if is_true_to_states else as_objects).array
+    return not set(values_of(column)) & set(network.states[variable])

@@ -11,7 +11,7 @@ from pgmstudy.infer import solving
 from pgmstudy.infer.mixed.answers import possible_rows
 from pgmstudy.infer.mixed.summaries import row_summaries
 from pgmstudy.infer.queries import feature_rows, predict_proba, predicting, rows_with_shares, target_positions
-from pgmstudy.infer.unbinning import is_binned, required_ranges
+from pgmstudy.infer.unbinning import beyond_training, is_binned, required_ranges
 from pgmstudy.limits import MEMORY_BUDGET
 from pgmstudy.networks.arrays import Model
 from pgmstudy.networks.memory import ranges_of
@@ -115,6 +115,9 @@ def forecast_numbers(
     values = feature_rows(network, features, [variable], unseen)
     table, method = row_summaries(network, values, variable, level, memory_budget, seed)
     table[~possible_rows(network, values, memory_budget)] = np.nan
+    if own := ranges_of(model).get(network.names[variable]):
+        measured = {v: values[:, v] for v in np.flatnonzero(network.cards == 0).tolist()}
+        table = own.clipped(table, beyond_training(model, network, measured)[:, None])
     return solving.marked(pd.DataFrame(table[:, [0, 2, 3]], features.index, ["mean", "lower", "upper"]), method)
 
 

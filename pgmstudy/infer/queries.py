@@ -10,6 +10,7 @@ import pandas as pd
 from pgmstudy.errors import DataError, listing, require_choice, require_whole
 from pgmstudy.estimate import Estimate
 from pgmstudy.infer import solving
+from pgmstudy.infer.gaps import drawn_gaps
 from pgmstudy.infer.methods import joined_notes
 from pgmstudy.infer.mixed.summaries import STATISTICS
 from pgmstudy.infer.questions import Evidence as Evidence
@@ -217,12 +218,13 @@ def sample(
     do: Evidence = None,
     likelihoods: Likelihoods = None,
     numbers: bool = True,
+    gaps: pd.DataFrame | None = None,
     memory_budget: float = MEMORY_BUDGET,
 ) -> pd.DataFrame:
     """Independent random rows from a model.
 
-    They are no guarantee of privacy: a model can give back rare combinations and extreme values of the rows that it was
-    learned from.
+    A learned model holds no measurement that fewer than three rows share. That is no guarantee of privacy: it can still
+    give back a rare state, or a rare combination.
 
     Args:
         model: A discrete or linear-Gaussian pgmpy network, or a `MixedNetwork`.
@@ -235,6 +237,10 @@ def sample(
             numbers, measurements with the same decimals, and a number from within each bin. That follows the training
             numbers in its bin; if the model does not remember them, it is spread evenly, with a warning. With False,
             bins have their names, counts are categoricals, measurements are unrounded, and dates are days since 1970.
+            With True, numbers keep to the training range. Under `do`, or given a number outside its own range, they
+            only keep a sign that all training numbers had.
+        gaps: A table, such as the training rows, whose gaps are to be imitated: as often, in the same combinations, and
+            in the same kinds of row. None leaves no cell empty.
         memory_budget: The most bytes of working tables; 1 GiB by default.
 
     Returns:
@@ -253,7 +259,14 @@ def sample(
     require_within("The sample", n * len(own.names), MAX_TABLE_CELLS, "cells")
     codes, method = solving.draw_rows(*_asked(model, own, evidence, do, likelihoods), n, memory_budget, seed)
     codes = codes[:, : len(own.names)]
-    table = with_numbers(model, own, codes, given_numbers(own, evidence, do), seed) if numbers else own.decode(codes)
+    given = given_numbers(own, evidence, do)
+    is_intervened = do is not None and len(do) > 0
+    table = with_numbers(model, own, codes, given, is_intervened, seed) if numbers else own.decode(codes)
+    if gaps is not None:
+        table = table.astype(dict.fromkeys(table.select_dtypes("integer"), "Int64"))
+        table = table.mask(
+            drawn_gaps(own, feature_rows(own, gaps, [], "error"), list(own.columns_in(gaps)), codes, seed)
+        )
     return solving.marked(table, method)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,10 @@ import pandas as pd
 from pgmstudy.errors import ModelError, listing
 from pgmstudy.networks.arrays import Model
 from pgmstudy.networks.memory import ranges_of
-from pgmstudy.networks.regressions import AnyNetwork
+from pgmstudy.networks.regressions import Any
 from pgmstudy.notes import warn
 from pgmstudy.tables.bins import upper_edges
+from pgmstudy.tables.filling import integers_if_whole
 from pgmstudy.tables.ranges import TrainingRange, can_guess_range, guessed_range
 
 
@@ -48,22 +49,41 @@ def required_ranges(model: Model, network: AnyNetwork, variables: list[int]) -> 
 
 
 def drawn_numbers(
-    network: AnyNetwork, variable: int, own: TrainingRange, values: np.ndarray, rng: np.random.Generator
+    network: AnyNetwork,
+    variable: int,
+    own: TrainingRange,
+    values: np.ndarray,
+    rng: np.random.Generator,
+    extrapolates: bool = False,
 ) -> np.ndarray:
     """A random number in each drawn bin, or each drawn measurement as it would be recorded."""
     if states := network.states[variable]:
         return own.in_bins(states, values.astype(np.intp), rng.random(len(values)))
-    return own.rounded(values)
+    local = cast(Regressions, network).models[variable]
+    numbers = own.recorded(own.clipped(values, extrapolates), grid_of(local))
+    # A number that many rows share comes back with all of its digits.
+    return np.where(np.isin(values, getattr(local, "heaps", ())), values, numbers)
+
+
+def beyond_training(model: Model, network: AnyNetwork, numbers: Mapping[int, Any]) -> Any:
+    """Whether any of the numbers, which may be arrays with one for each row, is outside its training range."""
+    ranges = ranges_of(model) if numbers else {}
+    known = [(own, number) for v, number in numbers.items() if (own := ranges.get(network.names[v]))]
+    return np.any([(number < own.low) | (number > own.high) for own, number in known], axis=0)
 
 
 def with_numbers(
-    model: Model, network: AnyNetwork, codes: np.ndarray, given: Mapping[int, float], seed: int
+    model: Model, network: AnyNetwork, codes: np.ndarray, given: Mapping[int, float], is_intervened: bool, seed: int
 ) -> pd.DataFrame:
-    """Drawn rows as a table. The numbers that were `given` stay as they are."""
+    """Drawn rows as a table. The numbers that were `given` stay as they are.
+
+    The others keep to their training ranges, unless the question is about a world that training did not see.
+    """
     rng = np.random.default_rng([seed, 1])
+    extrapolates = is_intervened or bool(beyond_training(model, network, given))
     columns: dict[int, Any] = {}
     for variable, own in ranges_for(model, network, (v for v in range(len(network.names)) if v not in given)).items():
-        numbers = drawn_numbers(network, variable, own, codes[:, variable], rng)
+        numbers = drawn_numbers(network, variable, own, codes[:, variable], rng, extrapolates)
         columns[variable] = own.dated(integers_if_whole(numbers))
     ranges = ranges_of(model) if given else {}
     for variable, number in given.items():
@@ -76,8 +96,3 @@ def with_numbers(
     if not columns:
         return table
     return pd.DataFrame({name: columns.get(v, own) for v, (name, own) in enumerate(table.items())})
-
-
-def integers_if_whole(numbers: np.ndarray) -> np.ndarray:
-    are_whole = (np.abs(numbers) < 2**53).all() and (numbers == np.round(numbers)).all()
-    return numbers.astype(np.int64) if are_whole else numbers

@@ -21,7 +21,7 @@ from pgmstudy.tables.schema import Schema
 from pgmstudy.tables.states import Name, Names, States
 from pgmstudy.tables.table import Table, as_table, with_bins
 
-_ALL_ROUNDER, _SPARSE_ALL_ROUNDER = "dense_network", "regression_network"
+_ALL_ROUNDERS = ("boosted_network", "dense_network", "regression_network")  # the best first
 
 
 def learn_network(
@@ -48,9 +48,9 @@ def learn_network(
     Args:
         data: The table, whose columns are read as by `compare`. Identifiers and free text are left out, with a warning.
         learner: The name of one of `compare`'s learners for tables, such as "spline_network", "tuned" or
-            "latent_classes". None is the best all-round one, "dense_network". If that would be slow, or the graph is
-            constrained, it is "regression_network".
-        target: The column to predict, which some learners need and the others ignore.
+            "latent_classes". None is the best all-round one, "boosted_network". If that would be slow, it is
+            "dense_network", and if that would be too, or the graph is constrained, "regression_network".
+        target: The column to predict, which some learners need. "boosted_network" takes more care over it.
         seed: Fixes all that is random.
         ignore: Columns to leave out.
         categorical: Columns whose values are states, whatever they look like.
@@ -106,5 +106,5 @@ def as_learned(model: Any, table: Table, knowledge: Knowledge, learner: str) -> 
 
 
 def _all_rounder(table: Table, task: Task) -> str:
-    is_free = not task.knowledge.stated
-    return _ALL_ROUNDER if is_free and LEARNERS[_ALL_ROUNDER].is_quick_on(table) else _SPARSE_ALL_ROUNDER
+    quick = [name for name in _ALL_ROUNDERS if LEARNERS[name].is_quick_on(table)]
+    return quick[-1] if task.knowledge.stated else quick[0]

@@ -1,4 +1,4 @@
-"""Three shapes of regression network: one to read, one for density and one for a target."""
+"""Networks on numbers: a sparse one to read, dense and boosted ones for density, and one for a target."""
 
 from typing import Any
 
@@ -7,13 +7,13 @@ import networkx as nx
 from pgmstudy.learn.learner import Task
 from pgmstudy.learn.regressions import fit_network, parents_in
 from pgmstudy.learn.search import Search
+from pgmstudy.local.choice import MOST_REGRESSED_STATES, MOST_WEIGHTS
 from pgmstudy.networks.memory import provenance_of, with_provenance
 from pgmstudy.networks.mixed import to_pgmpy_if_linear
 from pgmstudy.tables.knowledge import Edge, Knowledge
 from pgmstudy.tables.states import Name
 from pgmstudy.tables.table import Table
 
-_MOST_WEIGHTS = 5_000  # of one variable in a dense network
 _MOST_CELLS = 16_000_000  # a longer table is sampled, since floats take several times the memory of bins
 _MOST_ROUGH_ROWS = 20_000
 
@@ -33,15 +33,22 @@ def dense_network(table: Table, task: Task) -> Any:
 
 
 def boosted_network(table: Table, task: Task) -> Any:
-    """A dense network whose regressions are corrected by boosted trees. One target comes last, given all the rest."""
+    """Each variable given all before it, by a regression that boosted trees correct.
+
+    The order is that of a search's graph. Columns of many states come first, and a single target comes last.
+    """
     table = _usable(table)
     target = task.target if len(task.targets) == 1 else None
-    features = [name for name in table.names if target is None or name != target]
-    parents = _all_earlier(table.select(features), task.seed) if features else {}
-    if target is not None:
-        parents[target] = features
-    parents = {name: parents[name] for name in table.names}
-    return to_pgmpy_if_linear(fit_network(table, parents, task.seed, shrunk=True, target=target, kind="boosted"))
+    last = [] if target is None else [target]
+    features = [name for name in table.names if name not in last]
+    first = [name for name in features if len(table.columns[name].states) > MOST_REGRESSED_STATES]
+    searched = table.select(name for name in features if name not in first).at_most(_MOST_ROUGH_ROWS)
+    dag = Search().pose(searched, Knowledge()).graph(task.seed) if searched.names else nx.DiGraph()
+    order = [*first, *nx.topological_sort(dag), *last]
+    earlier = {name: order[: order.index(name)] for name in table.names}
+    found = parents_in(dag, searched.names)
+    model = fit_network(table, earlier, task.seed, shrunk=True, target=target, kind="boosted", found_parents=found)
+    return to_pgmpy_if_linear(model)
 
 
 def spline_network(table: Table, task: Task) -> Any:
@@ -59,7 +66,7 @@ def _all_earlier(table: Table, seed: int) -> dict[Name, list[Name]]:
     parents = {}
     for place, name in enumerate(order):
         earlier = order[:place]
-        while (1 + sum(n_states[parent] or 1 for parent in earlier)) * (n_states[name] or 1) > _MOST_WEIGHTS:
+        while (1 + sum(n_states[parent] or 1 for parent in earlier)) * (n_states[name] or 1) > MOST_WEIGHTS:
             earlier = earlier[1:]
         parents[name] = earlier
     return {name: parents[name] for name in table.names}

@@ -1,12 +1,14 @@
 """Local models for a given graph, from rows that may have gaps."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import networkx as nx
 import numpy as np
 
+from pgmstudy.learn.chained import Chain
+from pgmstudy.local.choice import affordable_regression
 from pgmstudy.local.protocol import LocalModel
 from pgmstudy.local.registry import fit_local
 from pgmstudy.local.training import Training, WasEmpty
@@ -15,7 +17,6 @@ from pgmstudy.tables.states import Name
 from pgmstudy.tables.table import Table
 
 _FEW_GAPS = 0.02  # so small a share of the cases is left out instead of filled
-_MOST_SWEEPS = 8
 _MOST_COPIES = 100_000  # into which weighted rows are split, so that their cases get different draws
 _FEWEST_TELLING = 10  # empty cells in a column, from which to learn what they say of a target
 
@@ -30,6 +31,7 @@ def fit_network(
     transform: bool = True,
     target: Name | None = None,
     kind: str | None = None,
+    found_parents: Mapping[Name, Sequence[Name]] | None = None,
 ) -> MixedNetwork:
     """A local model of that `kind` for each variable that it can model, from the rows in which no experiment set it.
 
@@ -39,7 +41,8 @@ def fit_network(
     def fit(part: Table, graph: Mapping[Name, Sequence[Name]], names: Sequence[Name]) -> dict[Name, LocalModel]:
         part = part.select(name for name in part.names if name in graph)
         rows = Training.of(part, shrunk=shrunk, pseudo_count=pseudo_count, transform=transform)
-        rows, filled = _impute(rows, graph, np.random.default_rng(seed))
+        rows, filled = _impute(rows, graph, np.random.default_rng(seed), kind)
+        filled = replace(filled, found_parents=found_parents or {})
         training = dict.fromkeys(names, filled)
         if target in training:
             training[target] = _for_target(rows, filled, target, graph[target])
@@ -89,12 +92,9 @@ def _for_target(rows: Training, filled: Training, target: Name, parents: Sequenc
 
 
 def _impute(
-    rows: Training, parents: Mapping[Name, Sequence[Name]], rng: np.random.Generator
+    rows: Training, parents: Mapping[Name, Sequence[Name]], rng: np.random.Generator, kind: str | None
 ) -> tuple[Training, Training]:
-    """Chained equations: gaps are drawn in turn given their Markov blankets, as is right if missing at random.
-
-    Gives the same rows with their gaps and without them.
-    """
+    """The same rows with their gaps, and with draws given their Markov blankets. The last sweep is of the `kind`."""
     shares = {name: rows.weights[np.isnan(column)].sum() / rows.n_cases for name, column in rows.columns.items()}
     with_gaps = sorted((name for name in shares if shares[name]), key=shares.__getitem__)
     cumulative = np.cumsum([shares[name] for name in with_gaps])
@@ -102,21 +102,12 @@ def _impute(
     if not names:
         return rows, rows
     rows = _split_cases(rows)
-    gaps = {name: np.isnan(rows.columns[name]) for name in with_gaps}
-    columns = dict(rows.columns)
-    for name in with_gaps:
-        columns[name] = np.where(gaps[name], _marginal_draws(rows, name, rng), columns[name])
-    # One column's gaps depend on nothing that is drawn. With more, each sweep leaves about their share of the error.
-    enough = math.ceil(math.log(0.01) / math.log(min(shares[names[-1]], 0.9)))
-    n_sweeps = 1 if len(names) == 1 else min(enough, _MOST_SWEEPS)
-    drawn = replace(rows, columns=columns, shrunk=True)
     blankets = _markov_blankets(parents)
-    for name in [name for name in names if not gaps[name].all()] * n_sweeps:
-        family = drawn.select([name, *blankets[name]])
-        model = fit_local(family.take(~gaps[name]), name, blankets[name])
-        given = family.take(gaps[name])
-        columns[name][gaps[name]] = model.draw(given.columns, (len(given),), rng)
-    return rows, replace(rows, columns={**rows.columns, **{name: columns[name] for name in names}})
+    chain = Chain(rows, {name: blankets[name] for name in names}, rng)
+    for _ in range(chain.sweeps_to_leave(0.01) - 1):
+        chain.draw(fit_local if kind is None else affordable_regression)
+    chain.draw(partial(fit_local, kind=kind))
+    return rows, replace(rows, columns={**rows.columns, **{name: chain.columns[name] for name in names}})
 
 
 def _split_cases(rows: Training) -> Training:
@@ -131,14 +122,6 @@ def _split_cases(rows: Training) -> Training:
         copies = np.where(has_gap, np.minimum(rows.weights, shares * _MOST_COPIES), 1)
     copies = np.ceil(copies).astype(np.intp)
     return replace(rows, weights=rows.weights / copies).take(np.repeat(np.arange(len(rows)), copies))
-
-
-def _marginal_draws(rows: Training, name: Name, rng: np.random.Generator) -> np.ndarray:
-    is_seen = ~np.isnan(rows.columns[name])
-    if not is_seen.any():
-        return rng.choice(len(rows.states[name]), len(rows))
-    weights = rows.weights[is_seen]
-    return rng.choice(rows.columns[name][is_seen], len(rows), p=weights / weights.sum() if np.ptp(weights) else None)
 
 
 def _markov_blankets(parents: Mapping[Name, Sequence[Name]]) -> dict[Name, list[Name]]:

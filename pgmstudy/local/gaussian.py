@@ -7,6 +7,7 @@ from functools import cache, partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy.special import ndtri
 
 from pgmstudy.engine.gaussian.conditioning import log_normal
 from pgmstudy.local.checks import check_array, check_scale, checked_axes, require
@@ -18,12 +19,15 @@ from pgmstudy.local.terms import Term, free_weights, linear_predictor, n_weights
 from pgmstudy.local.training import Training
 from pgmstudy.tables.scales import CLEAR_GAIN, Grid, Scale, log_normal_mass, scale_penalty
 from pgmstudy.tables.states import Name, State
+from pgmstudy.tables.suspects import suspect_cells
 
 _CASES_FOR_A_PARAMETER = 10  # with this many, each combination of the parents' states has its own regression
 _SPARE_CASES = 5  # beyond its weights, without which a stratum takes the regression of all rows
 _MOST_CHOOSING_CASES = 2_000
 _WIDE_CELL = 0.25
 _MOST_EM_STEPS = 25
+_MOST_LOSS = 20.0  # nats in one row
+_SHARES = (np.arange(64) + 0.5) / 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +55,14 @@ class Gaussian:
 
     @classmethod
     def fit(cls, rows: Training, name: Name, parents: Sequence[Name]) -> "Gaussian":
-        form = _best_form(rows.sample(_MOST_CHOOSING_CASES), rows.n_cases, name, parents)
-        width = rows.width(parents) * (10 if rows.splines else 1)
-        return _fit_form(rows.within_memory(MOST_DESIGN_CELLS / width), name, parents, form, _MOST_EM_STEPS)[0]
+        return _fit_robustly(rows, name, parents)[0]
+
+    @classmethod
+    def fit_and_score(cls, rows: Training, name: Name, parents: Sequence[Name]) -> tuple["Gaussian", float]:
+        """The score is the log-likelihood to be expected of as many new cases, by Akaike's rule."""
+        model, degrees_of_freedom = _fit_robustly(rows, name, parents)
+        logs = replace(model, grid=rows.grids[name]).log_density(rows.columns[name], rows.columns)
+        return model, float(rows.weights @ np.maximum(logs, np.median(logs) - _MOST_LOSS)) - degrees_of_freedom
 
     @property
     def parents(self) -> tuple[Name, ...]:
@@ -98,6 +107,13 @@ class Gaussian:
     def draw(self, columns: Columns, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
         mean, deviation = self.moments(columns)
         return self.numbers(mean + deviation * rng.standard_normal(shape))
+
+    def mean(self, columns: Columns, n_rows: int) -> np.ndarray:
+        """Of the number itself, and not of its score."""
+        mean, deviation = (np.broadcast_to(moment, n_rows) for moment in self.moments(columns))
+        if self.scale is None:
+            return mean
+        return self.numbers(mean[:, None] + deviation[:, None] * ndtri(_SHARES)).mean(axis=1)
 
     def rounded_if_sharp(self, grid: Grid) -> Self:
         return replace(self, grid=grid) if self.grid is None and self.deviations.min() < grid.step else self
@@ -145,6 +161,23 @@ class _Form:
     strata: tuple[Name, ...]
     scaled: bool = False
     scaled_parents: bool = False
+
+
+def _fit_robustly(rows: Training, name: Name, parents: Sequence[Name]) -> tuple[Gaussian, float]:
+    """A penalised fit is made again without any row that breaks a close relation, and would alone set its spread."""
+
+    def fit(rows: Training) -> tuple[Gaussian, float]:
+        form = _best_form(rows.sample(_MOST_CHOOSING_CASES), rows.n_cases, name, parents)
+        return _fit_form(rows, name, parents, form, _MOST_EM_STEPS)
+
+    rows = rows.within_memory(MOST_DESIGN_CELLS / rows.width(parents) / (10 if rows.splines else 1))
+    model, degrees_of_freedom = fit(rows)
+    if rows.shrunk and parents:
+        mean, _ = model.moments(rows.columns)
+        residuals = np.clip(mean, *model.cell_scores(rows.columns[name])) - mean
+        if len(suspects := suspect_cells(residuals, rows.weights)):
+            return fit(rows.take(np.delete(np.arange(len(rows)), suspects)))
+    return model, degrees_of_freedom
 
 
 def _best_form(sample: Training, n_cases: float, name: Name, parents: Sequence[Name]) -> _Form:

@@ -21,6 +21,7 @@ _FIRST_PENALTY = 10.0
 _FIRST_BEND_PENALTY = 30.0
 _LEAST_PENALTY = 1e-8
 _MOST_PENALTY = 1e7
+_SLIGHT_PENALTY = 0.05
 _SMALL_SQUARE = 0.05  # of one imagined coefficient, which keeps the usual size from zero
 _LIKE_THE_OTHERS = 12.0  # imagined coefficients of the usual size in each group, or one would set its own penalty
 _SETTLED = 0.04  # the relative change in the coefficients' effective number and size at which the rounds end
@@ -41,6 +42,7 @@ class Design:
     to_terms: np.ndarray
     group_of: np.ndarray
     is_bend: np.ndarray
+    unbiased: bool
 
     @classmethod
     def of(cls, terms: Sequence[Term], rows: Training) -> Self:
@@ -64,7 +66,9 @@ class Design:
         to_terms = block_diag(*maps)
         to_terms[0, 1:] = -means
         group_of = np.repeat(np.arange(len(bends)), [block.shape[1] for block in blocks[1:]])
-        return cls(tuple(terms), matrix, rows.weights, to_terms, group_of, np.array(bends, dtype=np.bool_))
+        return cls(
+            tuple(terms), matrix, rows.weights, to_terms, group_of, np.array(bends, dtype=np.bool_), rows.unbiased
+        )
 
     def take(self, rows: np.ndarray | slice) -> Self:
         return replace(self, matrix=self.matrix[rows], sample_weight=self.sample_weight[rows])
@@ -89,10 +93,19 @@ class PenalisedRegression:
     def __init__(self, design: Design) -> None:
         self.design = design
         self.n_cases = float(design.sample_weight.sum())
+        self._least_penalty = self._penalty_against_interpolation()
         self._set_penalties(np.where(design.is_bend, _FIRST_BEND_PENALTY, _FIRST_PENALTY))
 
+    def _penalty_against_interpolation(self) -> float:
+        """With as many features as cases, noise can be fitted exactly. Then they may explain about half of it."""
+        is_main = ~self.design.is_bend
+        features_per_case = is_main[self.design.group_of].sum() / max(self.n_cases, 1)
+        return max(is_main.sum() * min(2 * features_per_case - 1, 1), _LEAST_PENALTY)
+
     def _set_penalties(self, by_group: np.ndarray) -> None:
-        self.penalties = np.append(0.0, by_group[self.design.group_of])
+        if self.design.unbiased:
+            by_group = np.where(self.design.is_bend, by_group, _SLIGHT_PENALTY)
+        self.penalties = np.append(0.0, np.clip(by_group, self._least_penalty, _MOST_PENALTY)[self.design.group_of])
 
     def _determined(self, inverse_hessian: np.ndarray) -> np.ndarray:
         return 1 - self.penalties * np.diagonal(inverse_hessian, axis1=-2, axis2=-1)
@@ -104,7 +117,7 @@ class PenalisedRegression:
         usual_square = (squares[~is_bend].sum() + _SMALL_SQUARE) / (counts[~is_bend].sum() + 1)
         for_main_effects = (counts + _LIKE_THE_OTHERS) / (squares + _LIKE_THE_OTHERS * usual_square)
         for_bends = (np.maximum(counts, 0) + 1e-6) / (squares + 1e-6 / _MOST_PENALTY)
-        self._set_penalties(np.clip(np.where(is_bend, for_bends, for_main_effects), _LEAST_PENALTY, _MOST_PENALTY))
+        self._set_penalties(np.where(is_bend, for_bends, for_main_effects))
 
 
 class NormalRegression(PenalisedRegression):
@@ -150,14 +163,14 @@ class NormalRegression(PenalisedRegression):
     def predictive_variance(self) -> float:
         """New rows also meet the error of the coefficients. Least squares keeps the textbook variance."""
         inflation = self.n_cases / max(self.n_cases - self.degrees_of_freedom, 1)
-        return self.variance * inflation if self.penalised else self.variance
+        return self.variance * inflation if self.penalised and not self.design.unbiased else self.variance
 
 
 class SoftmaxRegression(PenalisedRegression):
     """The loss is -ln softmax(x @ b)[y]. `coef` is features x states, and each of its rows sums to zero."""
 
     def fit(self, labels: np.ndarray, n_states: int) -> Self:
-        imagined = _IMAGINED_CASES / self.n_cases
+        imagined = (_SLIGHT_PENALTY if self.design.unbiased else _IMAGINED_CASES) / self.n_cases
         counts = (np.eye(n_states)[:, labels] + imagined) / (1 + n_states * imagined) * self.design.sample_weight
         # Two states need one set of free coefficients, their difference.
         self.to_states = np.array([[-0.5], [0.5]]) if n_states == 2 else np.eye(n_states) - 1 / n_states

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from pgmstudy.errors import DataError
+from pgmstudy.limits import FEWEST_SHARING
 from pgmstudy.local.protocol import Columns
 from pgmstudy.local.terms import Term
 from pgmstudy.tables.bins import tally
@@ -39,6 +40,8 @@ class Training:
     shrunk: bool  # every regression is penalised
     pseudo_count: float
     splines: bool = False  # parents that are measurements may have curved effects
+    unbiased: bool = False  # main effects are hardly penalised, so that draws keep the associations of the rows
+    found_parents: Mapping[Name, Sequence[Name]] = field(default_factory=dict)  # by a search, and perhaps enough
 
     @classmethod
     def of(cls, table: Table, *, shrunk: bool, pseudo_count: float = 1.0, transform: bool = True) -> Self:
@@ -111,7 +114,9 @@ class Training:
         return terms
 
     def _quantiles(self, name: Name, shares: np.ndarray) -> np.ndarray:
-        """The numbers of the cases that are nearest in rank."""
+        """Each is the mean of three cases that are nearest in rank, so that a model holds no one's own number."""
         values, counts = tally(self.columns[name], None if (self.weights == 1).all() else self.weights)
         ranks = np.round(shares * (self.n_cases - 1))
-        return values[np.searchsorted(counts.cumsum()[:-1], ranks, side="right")]
+        firsts = np.clip(ranks - 1, 0, max(self.n_cases - FEWEST_SHARING, 0))
+        nearest = np.searchsorted(counts.cumsum()[:-1], firsts[:, None] + np.arange(FEWEST_SHARING), side="right")
+        return values[nearest].mean(axis=1)

@@ -38,6 +38,7 @@ from pgmstudy.runtime.storage import PathLike, write_file
 _TOKEN = re.compile(r"\w++(?:'\w++)*+|\S")  # a word with its apostrophes, or one mark or emoji
 _LINE_BREAK = re.compile(r"<br\s*/?>")
 _ROUNDING = 1e-12
+_FEW_TEXTS = 20
 _BASELINE = "(before any word)"
 
 
@@ -55,7 +56,8 @@ class TextNaiveBayes(ScoringClassifier):
         pseudo_count: What is added to each word's count in each class. The classes' shares are not smoothed. With 0, a
             word that a class never had rules that class out, and a text that every class rules out raises
             `ImpossibleEvidenceError`.
-        min_texts: A word in fewer training texts is left out, which saves memory.
+        min_texts: A word in fewer different training texts is left out. None is 2, since a word from one text can give
+            its writer away. With under 20 texts, such words are used, and left out only of a saved file.
         nb_weighted: Whether to fit a logistic regression to the words, each scaled by its naive Bayes weight (Wang and
             Manning 2012). Its probabilities are much better calibrated. It needs a `pseudo_count` above 0.
         penalty: That regression's L2 penalty, which is 1 / C in scikit-learn.
@@ -87,7 +89,7 @@ class TextNaiveBayes(ScoringClassifier):
         ngrams: int = 1,
         binary: bool = True,
         pseudo_count: float = 1.0,
-        min_texts: int = 1,
+        min_texts: int | None = None,
         nb_weighted: bool = False,
         penalty: float = 1.0,
     ) -> None:
@@ -114,11 +116,7 @@ class TextNaiveBayes(ScoringClassifier):
         texts = _as_texts(X)
         classes, labels = code_labels(y, len(texts))
         texts, labels = texts[labels >= 0], labels[labels >= 0]
-        vectorizer = word_counter(self.ngrams, self.binary or self.event_model == "bernoulli", int(self.min_texts))
-        try:
-            words = vectorizer.fit_transform(texts)
-        except ValueError as error:
-            raise DataError(f"No word occurs in at least {self.min_texts} of the {len(texts):,} texts.") from error
+        vectorizer, words, self._is_saved = self._count_words(texts)
         coef, intercept = self._naive_bayes(words, labels, classes)
         self._text_share = np.bincount(words.indices, minlength=words.shape[1]) / len(texts)
         if self.nb_weighted and len(classes) > 1:
@@ -277,10 +275,28 @@ class TextNaiveBayes(ScoringClassifier):
         found = {column: word for word, column in self.vectorizer_.vocabulary_.items() if column in wanted}
         return [found[column] for column in columns]
 
+    def _count_words(self, texts: np.ndarray) -> tuple[CountVectorizer, Any, np.ndarray]:
+        """The fitted vectorizer, texts x words, and which of those words a file may hold."""
+        vectorizer = word_counter(self.ngrams, self.binary or self.event_model == "bernoulli")
+        fewest_saved = self.min_texts or 2
+        fewest = 1 if self.min_texts is None and len(texts) < _FEW_TEXTS else fewest_saved
+        refusal = DataError(f"No word occurs in at least {fewest} of the {len(texts):,} texts.")
+        try:
+            words = vectorizer.fit_transform(texts)
+        except ValueError as error:
+            raise refusal from error
+        n_texts = words[~pd.Series(texts).duplicated().to_numpy()].getnnz(axis=0)
+        if not len(kept := np.flatnonzero(n_texts >= fewest)):
+            raise DataError(f"{refusal} To use rarer words, give min_texts=1.")
+        vocabulary = sorted(vectorizer.vocabulary_, key=vectorizer.vocabulary_.get)
+        vectorizer.vocabulary_ = {vocabulary[column]: place for place, column in enumerate(kept)}
+        return vectorizer, words[:, kept], n_texts[kept] >= fewest_saved
+
     def _require_settings(self) -> None:
         require_choice("event_model", self.event_model, ("multinomial", "bernoulli"))
         require_whole("ngrams", self.ngrams, 1)
-        require_whole("min_texts", self.min_texts, 1)
+        if self.min_texts is not None:
+            require_whole("min_texts", self.min_texts, 1)
         require_non_negative("pseudo_count", self.pseudo_count)
         require_positive("penalty", self.penalty)
         if self.nb_weighted and self.pseudo_count == 0:
@@ -292,8 +308,8 @@ class TextNaiveBayes(ScoringClassifier):
             raise DataError(f"Every training text had the label {listing(self.classes_)}, so no word tells anything.")
 
 
-def word_counter(ngrams: int, binary: bool, min_texts: int = 1) -> CountVectorizer:
-    return CountVectorizer(analyzer=partial(_terms, ngrams=ngrams), binary=binary, min_df=min_texts, dtype=np.float64)
+def word_counter(ngrams: int, binary: bool) -> CountVectorizer:
+    return CountVectorizer(analyzer=partial(_terms, ngrams=ngrams), binary=binary, dtype=np.float64)
 
 
 def _if_present(coef: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 import zipfile
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,7 @@ import pandas as pd
 
 from pgmstudy.errors import ModelError, TooLargeError, listing
 from pgmstudy.limits import MAX_MODEL_BYTES, require_within
+from pgmstudy.notes import warn
 from pgmstudy.runtime.storage import PathLike
 
 if TYPE_CHECKING:
@@ -50,13 +52,18 @@ def classifier_bytes(classifier: TextNaiveBayes) -> bytes:
         "text_column": _plain_name(classifier.text_column_),
         "target": _plain_name(classifier.target_),
     }
-    words = sorted(vectorizer.vocabulary_, key=vectorizer.vocabulary_.get)
+    is_saved = classifier._is_saved
+    if not is_saved.any():
+        raise ModelError("Each word is from a single text, which it could give away. To save them, give min_texts=1.")
+    if not is_saved.all():
+        warn(f"{(~is_saved).sum():,} words of single texts are left out of the file. To keep them, give min_texts=1.")
+    words = compress(sorted(vectorizer.vocabulary_, key=vectorizer.vocabulary_.get), is_saved)
     arrays: dict[str, Any] = {
         _HEADER: np.frombuffer(json.dumps(header, default=np.generic.item).encode(), np.uint8),
         "words": np.frombuffer("\n".join(words).encode(errors="surrogatepass"), np.uint8),  # no word holds a line end
-        "coef": classifier.coef_,
+        "coef": classifier.coef_[:, is_saved],
         "intercept": classifier.intercept_,
-        "text_share": classifier._text_share,
+        "text_share": classifier._text_share[is_saved],
     }
     size = sum(array.nbytes for array in arrays.values())
     require_within("The text classifier", size, MAX_MODEL_BYTES - 2**12, "bytes", "A higher min_texts makes it less.")
@@ -101,6 +108,7 @@ def _unpacked(header: dict[str, Any], archive: Any) -> TextNaiveBayes:
     loaded.vectorizer_.vocabulary_, loaded.vectorizer_.fixed_vocabulary_ = vocabulary, False
     loaded.classes_ = np.array(pd.Series(classes))
     loaded.coef_, loaded.intercept_, loaded._text_share = coef, intercept, share
+    loaded._is_saved = np.ones(n_words, np.bool_)
     loaded.text_column_, loaded.target_ = header["text_column"], header["target"]
     return loaded
 

@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from pgmstudy.errors import PgmStudyError, require_whole
-from pgmstudy.limits import MAX_STATES
+from pgmstudy.limits import FEWEST_SHARING, MAX_STATES
 from pgmstudy.tables.dates import as_measurement
 from pgmstudy.tables.states import Name, State, as_number
 
@@ -114,13 +114,16 @@ def _equal_count_edges(numbers: np.ndarray, n_bins: int, counts: np.ndarray | No
     values, repeats = tally(numbers, counts)
     share_below = np.cumsum(repeats)[:-1] / max(repeats.sum(), 1)
     gaps = {int(np.abs(share_below - k / n_bins).argmin()) for k in range(1, n_bins)} if len(values) > 1 else set()
-    return [_roundest(float(values[gap]), float(values[gap + 1])) for gap in sorted(gaps)]
+    return [
+        _roundest(float(values[gap]), float(values[gap + 1]), repeats[gap] < FEWEST_SHARING) for gap in sorted(gaps)
+    ]
 
 
-def _roundest(low: float, high: float) -> float:
-    """The number with the fewest digits that is at least `low` and less than `high`."""
+def _roundest(low: float, high: float, is_rare: bool) -> float:
+    """The number with the fewest digits from `low`, or from above it if that `is_rare`, to less than `high`."""
     for digits in range(17):
         candidate = float(f"{(low + high) / 2:.{digits}e}")
-        if low <= candidate < high - 1e-6 * (high - low):  # not where high is but for a float's rounding
+        slack = 1e-6 * (high - low)  # not where an end is but for a float's rounding
+        if low + is_rare * slack <= candidate < high - slack:
             return candidate
     return low

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from pgmstudy.limits import MAX_NUMBER
+from pgmstudy.limits import FEWEST_SHARING, MAX_NUMBER
 from pgmstudy.tables.bins import upper_edges
 from pgmstudy.tables.dates import Dates
 from pgmstudy.tables.repeats import some_cases
@@ -21,13 +21,16 @@ MOST_DECIMALS = 300
 
 _MOST_ROWS = 20_000
 _DIGITS = 6  # of the range, for numbers that were recorded more finely
+_FEWEST_FOR_A_STEP = 10
+_FEWEST_IN_A_HEAP = 6
+_MOST_OF_A_CELL = 0.7
 _FAR = 0.1  # of the range
 _SHARES = (np.arange(512) + 0.5) / 512
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingRange:
-    """The range, and the decimals that were recorded. A binned column also has a `grid` and a `scale`."""
+    """The range, rounded outward, and the recorded decimals. A binned column also has a `grid` and a `scale`."""
 
     low: float
     high: float
@@ -35,13 +38,17 @@ class TrainingRange:
     grid: Grid | None = None
     scale: Scale | None = None
     dates: Dates | None = None  # if the numbers are days
+    multiple: int = 1  # of the last decimal, as 5 is for prices in steps of 0.05
+    heaps: tuple[float, ...] = ()  # rising: common numbers that a draw on a grid would just miss
 
     def widened(self, other: TrainingRange) -> TrainingRange:
+        decimals = max(self.decimals, other.decimals)
         return replace(
             self,
             low=min(self.low, other.low),
             high=max(self.high, other.high),
-            decimals=max(self.decimals, other.decimals),
+            decimals=decimals,
+            multiple=math.gcd(*(own.multiple * 10 ** (decimals - own.decimals) for own in (self, other))),
             dates=self.dates and self.dates.finer(other.dates),
         )
 
@@ -56,8 +63,24 @@ class TrainingRange:
         margin = _FAR * (self.high - self.low)
         return not self.low - margin <= number <= self.high + margin
 
+    def clipped(self, numbers: np.ndarray, extrapolates: np.ndarray | bool = False) -> np.ndarray:
+        """Within the range. Where a question `extrapolates`, they only keep a sign that all training numbers had."""
+        least = np.where(extrapolates, 0 if self.low >= 0 else -np.inf, self.low)
+        most = np.where(extrapolates, 0 if self.high <= 0 else np.inf, self.high)
+        return np.clip(numbers, least, most)
+
     def rounded(self, numbers: np.ndarray) -> np.ndarray:
-        return np.round(numbers, self.decimals) + 0.0  # no minus zero
+        steps = np.round(numbers / self.multiple, self.decimals)
+        return np.round(steps * self.multiple, self.decimals) + 0.0  # no minus zero
+
+    def recorded(self, numbers: np.ndarray, grid: Grid | None) -> np.ndarray:
+        """`rounded`, but a number that was drawn on the `grid` becomes the heap in its cell, if there is one."""
+        if grid is None or not self.heaps:
+            return self.rounded(numbers)
+        cells = grid.numbers(np.array(self.heaps))
+        own = grid.numbers(numbers)
+        place = np.minimum(np.searchsorted(cells, own), len(cells) - 1)
+        return np.where(cells[place] == own, np.array(self.heaps)[place], self.rounded(numbers))
 
     def in_bins(self, states: Sequence[State], codes: np.ndarray, shares: np.ndarray) -> np.ndarray:
         """For each code, the number that has that share of its bin below it."""
@@ -67,13 +90,13 @@ class TrainingRange:
         first, last = (self._centre_below(np.clip(ends, -MAX_NUMBER, MAX_NUMBER)) for ends in (lows, highs))
         below, through = (ndtr(self.scale(centres + self.grid.step / 2)) for centres in (first, last))
         scores = ndtri(np.clip(below[codes] + shares * (through - below)[codes], 1e-12, 1 - 1e-12))
-        numbers = self.rounded(np.clip(self.grid.snapped(self.scale.inverse(scores)), self.low, self.high))
+        numbers = self.recorded(self.clipped(self.grid.snapped(self.scale.inverse(scores))), self.grid)
         return self.clipped_to_bins(states, codes, numbers)
 
     def clipped_to_bins(self, states: Sequence[State], codes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
         """A cut point need not be a recorded number, nor need a bin hold any."""
         lows, highs = (ends[codes] for ends in bin_ends(states))
-        unit = 10.0**-self.decimals
+        unit = self.multiple * 10.0**-self.decimals
         least, most = (self.rounded(np.floor(ends / unit + 1e-9) * unit) for ends in (lows + unit, highs))
         numbers = np.minimum(np.maximum(numbers, least), most)
         spare = np.where(np.isfinite(highs), highs, np.nextafter(lows, np.inf))
@@ -90,23 +113,34 @@ class TrainingRange:
 
 
 def learn_range(
-    values: np.ndarray, binned: bool, counts: np.ndarray | None = None, dates_dtype: Any = None
+    values: np.ndarray, binned: bool, counts: np.ndarray | None = None, dates_dtype: Any = None, reach: float = 0.0
 ) -> TrainingRange | None:
-    """None if there is no finite number."""
+    """None if there is no finite number. An end that few rows share moves outward, by at least the share `reach`."""
     is_finite = np.abs(values) < MAX_NUMBER
     if not is_finite.any():
         return None
     values = values[is_finite]
     low, high = float(values.min()), float(values.max())
-    values = values[some_cases(len(values), None if counts is None else counts[is_finite], _MOST_ROWS)]
+    counts = None if counts is None else counts[is_finite]
+    cases = np.ones(len(values)) if counts is None else counts
+    n_lowest = cases[values == low].sum()
+    n_highest = cases[values == high].sum()
+    values = values[some_cases(len(values), counts, _MOST_ROWS)]
     quartile_distance = float(np.ptp(np.quantile(values, [0.25, 0.75])))
     finest = _finest(quartile_distance or high - low or abs(low))
     decimals = next((own for own in range(finest) if np.array_equal(np.round(values, own), values)), finest)
+    # New rows pass the ends of a short table by more than those of a long one.
+    margin = ((high - low) or abs(low) or 1.0) * max(0.5 / math.sqrt(cases.sum()), reach)
+    if n_lowest < FEWEST_SHARING:
+        low = 0.0 - _rounded_up(-low, margin, decimals, bounds=(-1.0, 0.0))
+    if n_highest < FEWEST_SHARING:
+        high = _rounded_up(high, margin, decimals, bounds=(0.0, 1.0, 100.0))
     dates = None if dates_dtype is None else Dates.of(dates_dtype, values)
-    if not binned:
-        return TrainingRange(low, high, decimals, dates=dates)
+    found = TrainingRange(low, high, decimals, dates=dates, multiple=_common_multiple(values, decimals))
     grid = learn_grid(values)
-    return TrainingRange(low, high, decimals, grid, learn_scale(values, grid), dates)
+    heaps = _heaps(values, grid)
+    found = replace(found, heaps=tuple(heaps[found.rounded(grid.snapped(heaps)) != heaps].tolist()))
+    return replace(found, grid=grid, scale=learn_scale(values, grid)) if binned else found
 
 
 def can_guess_range(states: Sequence[State]) -> bool:
@@ -137,6 +171,28 @@ def bin_ends(states: Sequence[State]) -> tuple[np.ndarray, np.ndarray]:
     assert highs is not None
     rising = np.sort(highs)
     return np.append(-np.inf, rising)[np.searchsorted(rising, highs)], highs
+
+
+def _heaps(values: np.ndarray, grid: Grid) -> np.ndarray:
+    """The numbers that many rows share, and that have most of the rows in their cell."""
+    numbers, counts = np.unique(values, return_counts=True)
+    cell = np.unique(grid.numbers(numbers), return_inverse=True)[1]
+    return numbers[(counts >= _FEWEST_IN_A_HEAP) & (counts > _MOST_OF_A_CELL * np.bincount(cell, counts)[cell])]
+
+
+def _common_multiple(values: np.ndarray, decimals: int) -> int:
+    """Of the last decimal. A few numbers may have one by chance."""
+    units = np.unique(np.round(values * 10.0**decimals))
+    if len(units) < _FEWEST_FOR_A_STEP or not np.abs(units).max() < 2**53:
+        return 1
+    return int(np.gcd.reduce(units.astype(np.int64)))
+
+
+def _rounded_up(end: float, margin: float, decimals: int, bounds: Sequence[float]) -> float:
+    """A round number at least the `margin` above, but past none of the `bounds` that counts and shares often have."""
+    digits = min(-math.floor(math.log10(margin)), decimals)
+    rounded = round(math.ceil((end + margin) * 10.0**digits) / 10.0**digits, digits)
+    return min([max(rounded, end), *(bound for bound in bounds if bound >= end)])
 
 
 def _finest(width: float) -> int:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_ndtr, ndtri
 
+from pgmstudy.limits import FEWEST_SHARING
 from pgmstudy.tables.bins import tally
 
 _FINEST = 1e-3  # of the spread: finer digits would only let exact ties and copied columns earn without bound
@@ -70,7 +71,8 @@ def learn_grid(values: np.ndarray, counts: np.ndarray | None = None) -> Grid:
     finest, gaps = _FINEST * float(np.ptp(np.quantile(distinct, [0.25, 0.75]))), np.diff(distinct)
     step = float(gaps[gaps > 1e-6 * finest].min())  # below that is a float's rounding
     # Whole multiples keep the recorded numbers off the cells' edges.
-    return Grid(float(distinct[repeats.argmax()]), step * (2 * np.ceil((finest / step - 1) / 2 - 1e-9) + 1))
+    grid = Grid(float(distinct[repeats.argmax()]), step * (2 * np.ceil((finest / step - 1) / 2 - 1e-9) + 1))
+    return grid if repeats.max() >= FEWEST_SHARING else _through_an_empty_cell(grid, distinct)
 
 
 def learn_scale(values: np.ndarray, grid: Grid) -> Scale:
@@ -137,6 +139,13 @@ def log_normal_mass(low: np.ndarray, high: np.ndarray) -> np.ndarray:
 
 
 _ENDS = ((0, -1), (-1, 1))
+
+
+def _through_an_empty_cell(grid: Grid, distinct: np.ndarray) -> Grid:
+    """The same cells, counted from the first empty one above the middle, so that the origin is no one's number."""
+    taken = np.unique(grid.numbers(distinct[len(distinct) // 2 :]))
+    last_taken = taken[np.argmax(np.diff(taken, append=np.inf) > 1)]
+    return Grid(float(grid.snapped(np.array(grid.origin + grid.step * (last_taken + 1)))), grid.step)
 
 
 def _ties(centres: np.ndarray, repeats: np.ndarray, step: float) -> np.ndarray:

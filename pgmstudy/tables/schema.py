@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pgmstudy.errors import DataError, PgmStudyError, listing
-from pgmstudy.limits import MAX_STATES, require_within
+from pgmstudy.limits import FEWEST_SHARING, MAX_STATES, require_within
 from pgmstudy.notes import Note, note
-from pgmstudy.tables.bins import DEFAULT_BINS, Bins, ColumnBins, is_numeric, named_bins
+from pgmstudy.tables.bins import DEFAULT_BINS, Bins, ColumnBins, is_numeric, named_bins, tally
 from pgmstudy.tables.cells import holds_single_values, ordinary_column, require_columns, require_single_values
 from pgmstudy.tables.spelling import one_spelling
 from pgmstudy.tables.states import NUMBER_PATTERNS, Name, Names, State, as_names, as_number, sort_key, to_python
@@ -23,6 +23,7 @@ MOST_FRACTIONAL_STATES = 10  # doses such as 0.5, 1 and 2 are states; more diffe
 MOST_WHOLE_STATES = 20  # more different whole numbers than this are measurements, such as ages
 
 _FEWEST_IDENTIFIERS = 10
+_FEWEST_PERSONAL = 3
 _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|mrn)$|^(index|row|no\.?|nr\.?|#)$|^unnamed)|[a-z](ID|Id)$")
 
 
@@ -117,6 +118,14 @@ def is_measurement(column: pd.Series) -> bool:
     values = np.asarray(column.dropna().unique(), dtype=np.float64)
     are_whole = np.array_equal(values, np.round(values))
     return len(values) > (MOST_WHOLE_STATES if are_whole else MOST_FRACTIONAL_STATES)
+
+
+def holds_personal_numbers(column: pd.Series, counts: np.ndarray | None) -> bool:
+    """Several rare numbers of three digits or more, such as a few amounts among zeros. States would list them."""
+    if not is_numeric(column):
+        return False
+    values, cases = tally(column.to_numpy(np.float64, na_value=np.nan), counts)
+    return sum(float(f"{value:.2g}") != value for value in values[cases < FEWEST_SHARING]) >= _FEWEST_PERSONAL
 
 
 def evident_measurements(data: pd.DataFrame) -> set[Name]:

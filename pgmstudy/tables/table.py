@@ -27,8 +27,17 @@ from pgmstudy.tables.column import Column
 from pgmstudy.tables.dates import as_dates
 from pgmstudy.tables.experiments import Experiments, read_experiments
 from pgmstudy.tables.repeats import case_counts, require_expandable, some_cases, weight_notes
-from pgmstudy.tables.schema import Schema, evident_measurements, is_measurement, reason_to_leave_out, states_in, tidied
-from pgmstudy.tables.states import Name, State, sort_key
+from pgmstudy.tables.schema import (
+    Schema,
+    evident_measurements,
+    holds_personal_numbers,
+    is_measurement,
+    reason_to_leave_out,
+    states_in,
+    tidied,
+)
+from pgmstudy.tables.states import Name, State, sort_key, to_python
+from pgmstudy.tables.suspects import suspect_cells
 
 _DIGEST_CASES = 1_000
 _MEASUREMENTS = "pgmstudy_measurements"  # in the `attrs` of a DataFrame
@@ -187,6 +196,8 @@ def as_table(
     columns, notes = _typed_columns(data, names, schema, counts, keep)
     if not columns:
         raise DataError("No column is left to model. " + " ".join(notes))
+    for name in [name for name, column in columns.items() if not column.states and name not in schema.measurements]:
+        columns[name] = _without_suspects(columns[name], data[name], counts, notes)
     unclaimed = set(columns) - {*schema.states, *(keep or ())}
     notes += weight_notes(data, [name for name in columns if name in unclaimed])
     if dates := [name for name, column in columns.items() if column.dates is not None]:
@@ -264,7 +275,7 @@ def _typed_columns(
             if reason and keep is not None and name not in keep:
                 notes.append(note("left_out", [name], reason=reason))
                 continue
-            columns[name] = _judged_column(cells)
+            columns[name] = _judged_column(cells, counts)
             if reason and keep is None:
                 identifiers.append(name)
     if identifiers:
@@ -272,11 +283,25 @@ def _typed_columns(
     return columns, notes
 
 
-def _judged_column(cells: pd.Series) -> Column:
-    if is_measurement(cells):
+def _judged_column(cells: pd.Series, counts: np.ndarray | None) -> Column:
+    if is_measurement(cells) or holds_personal_numbers(cells, counts):
         return Column(numbers=cells.to_numpy(np.float64, na_value=np.nan))
     states = states_in(cells)
     return Column(states, encode_column(cells, states), None, _is_ordered(cells), is_count=is_numeric(cells))
+
+
+def _without_suspects(column: Column, cells: pd.Series, counts: np.ndarray | None, notes: list[Note]) -> Column:
+    """One mistyped number would outweigh all other rows in a mean, a slope or a score."""
+    suspects = suspect_cells(column.values, counts)
+    if not len(suspects):
+        return column
+    values = [to_python(value) for value in cells.iloc[suspects]]
+    rows = zip(values, suspects + 1, cells.index[suspects], strict=True)
+    places = ", ".join(f"{value} in data row {row:,} (index {label})" for value, row, label in rows)
+    notes.append(note("suspect_cells", [cells.name], places=places))
+    numbers = np.array(column.numbers)
+    numbers[suspects] = np.nan
+    return replace(column, numbers=numbers)
 
 
 def _is_ordered(cells: pd.Series) -> bool:

@@ -159,11 +159,11 @@ def compare(
             suit the table's columns and size. Each is one of these:
 
             - The name of a built-in learner. Those that need no target are "independent", "chow_liu", "hill_climb",
-              "order", "pc", "tuned", "latent_classes", "regression_network", "dense_network", "averaged" and "markov".
-              Those that need one are "naive_bayes", "tan", "discriminative", "discriminative_tan",
-              "logistic_regression" and "spline_network", and the yardsticks "boosted_trees" and, for a numeric target,
-              "least_squares", which are scored but never win. With `text` there are only "multinomial", "bernoulli",
-              "bigrams" and "nb_weighted".
+              "order", "pc", "tuned", "latent_classes", "regression_network", "dense_network", "boosted_network",
+              "averaged" and "markov". Those that need one are "naive_bayes", "tan", "discriminative",
+              "discriminative_tan", "logistic_regression" and "spline_network", and the yardsticks "boosted_trees"
+              and, for a numeric target, "least_squares", which are scored but never win. With `text` there are only
+              "multinomial", "bernoulli", "bigrams" and "nb_weighted".
             - A graph or a list of edges. Its tables are fitted in each fold, and columns that it lacks have no edges.
               An undirected graph becomes a Markov network.
             - A finished model. It is scored as it is, which flatters it if it was learned from these rows. If it has

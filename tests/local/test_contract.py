@@ -49,6 +49,13 @@ CASES = [
 ]
 
 
+@pytest.fixture(autouse=True, scope="module")
+def few_trees():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("pgmstudy.local.boosted.growing._MOST_ROUNDS", 10)
+        yield
+
+
 @pytest.fixture(params=CASES, scope="module")
 def case(request):
     return request.param
@@ -79,7 +86,8 @@ def masses(local):
 @pytest.mark.parametrize("kind", LOCAL_MODELS)
 def test_it_is_registered_by_its_kind_and_has_a_family_here(kind):
     assert LOCAL_MODELS[kind].kind == kind
-    assert any(LOCAL_MODELS[kind].can_model(ROWS, *family) for family in FAMILIES)
+    model = LOCAL_MODELS[kind]
+    assert any(model.can_model(ROWS, *family) and model.fit(ROWS, *family).kind == kind for family in FAMILIES)
 
 
 def test_it_describes_itself(case, local):
@@ -122,12 +130,12 @@ def test_weights_need_not_be_whole(case, local):
 
 
 def test_plain_data_round_trips_through_json(case, local):
-    model, name, _ = case
+    _, name, _ = case
     writer = Writer({name: place for place, name in enumerate(TABLE.names)}, lambda state: state)
     text = json.dumps(local.to_dict(writer), allow_nan=False)
     reader = Reader(TABLE.names, lambda state: state)
     reader = replace(reader, scales=[reader.read(json.loads(scale), read_scale) for scale in writer.scales])
-    loaded = reader.read(json.loads(text), model.from_dict)
+    loaded = reader.read(json.loads(text), type(local).from_dict)
     assert loaded.states == local.states
     assert np.array_equal(log_densities(loaded, name), log_densities(local, name))
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from pgmstudy.workflows.compare import Comparison
 
 _DEMO_ROWS = 2_000
-_DEMO_LEARNERS = ("naive_bayes", "tan", "order", "logistic_regression", "dense_network", "spline_network")
+_DEMO_LEARNERS = ("naive_bayes", "tan", "order", "logistic_regression", "spline_network", "boosted_network")
 
 
 def compare(
@@ -33,9 +33,10 @@ def compare(
         typer.Option(
             metavar="NAMES",
             help="Learners to run in place of the default ones, with commas: independent, chow_liu, hill_climb, order, "
-            "pc, tuned, latent_classes, regression_network, dense_network, averaged, markov. With a target also "
-            "naive_bayes, tan, discriminative, discriminative_tan, logistic_regression, spline_network, "
-            "boosted_trees, least_squares. With --text only multinomial, bernoulli, bigrams, nb_weighted.",
+            "pc, tuned, latent_classes, regression_network, dense_network, boosted_network, averaged, markov. "
+            "With a target also naive_bayes, tan, discriminative, discriminative_tan, logistic_regression, "
+            "spline_network, boosted_trees, least_squares. "
+            "With --text only multinomial, bernoulli, bigrams, nb_weighted.",
         ),
     ] = None,
     graph: Annotated[

@@ -1,6 +1,8 @@
 """`pgmstudy impute`: fill a table's missing cells."""
 
+import warnings
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -8,15 +10,19 @@ import typer
 from pgmstudy.cli import asking, options
 from pgmstudy.cli.commands.predict import read_both_ways
 from pgmstudy.cli.console import note
-from pgmstudy.errors import listing
+from pgmstudy.cli.constraints import column_named, columns_named
+from pgmstudy.errors import PgmStudyError, listing
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 def impute(
-    model: asking.Network,
-    data: options.DataArgument,
+    first: Annotated[
+        str,
+        typer.Argument(metavar="[MODEL]", help="A model file or name. Without one, the table is filled from itself."),
+    ],
+    second: Annotated[Path | None, typer.Argument(metavar="FILE", help="The table.", show_default=False)] = None,
     draws: Annotated[
         int | None,
         typer.Option(
@@ -27,6 +33,10 @@ def impute(
         ),
     ] = None,
     unseen: asking.Unseen = "error",
+    ignore: options.Ignore = None,
+    categorical: options.Categorical = None,
+    numeric: options.Numeric = None,
+    counts: options.Counts = None,
     out: asking.OutFile = None,
     overwrite: asking.Overwrite = False,
     no_header: options.NoHeader = False,
@@ -48,21 +58,37 @@ def impute(
     from pgmstudy.io.sources import unless_unicode
     from pgmstudy.io.tables.reading import read_table
     from pgmstudy.networks.regressions import as_any_network
+    from pgmstudy.workflows.filling import fill_gaps
 
-    loaded = asking.network_named(model, unless_unicode(model, encoding))
+    data = Path(first) if second is None else second
     read = partial(
         read_table, data, header=not no_header, missing=missing, decimal=decimal, sheet=sheet, encoding=encoding
     )
-    network = as_any_network(loaded)
-    table, as_written = read_both_ways(loaded, network, read, missing, [])
-    gaps = table.isna()
-    modelled = list(network.columns_in(table).values())
-    found = infer.impute(loaded, table, draws=draws, seed=seed, unseen=unseen)
-    if unfilled := [name for name in table.columns if name not in modelled and gaps[name].any()]:
+    if second is None:
+        table = read()
+        with warnings.catch_warnings(action="ignore"):
+            as_written = read(text=True)
+        found = fill_gaps(
+            table,
+            draws=draws,
+            seed=seed,
+            ignore=columns_named(ignore, table.columns),
+            categorical=columns_named(categorical, table.columns),
+            numeric=columns_named(numeric, table.columns),
+            counts=None if counts is None else column_named(counts, table.columns),
+        )
+    else:
+        if ignore or categorical or numeric or counts:
+            raise PgmStudyError("A model knows its columns. Leave out --ignore, --categorical, --numeric and --counts.")
+        model = asking.network_named(first, unless_unicode(first, encoding))
+        table, as_written = read_both_ways(model, as_any_network(model), read, missing, [])
+        found = infer.impute(model, table, draws=draws, seed=seed, unseen=unseen)
+    filled = found if isinstance(found, list) else [found]
+    gaps = table.isna() & filled[0].notna()
+    if unfilled := [name for name in table.columns if filled[0][name].isna().any() and not gaps[name].any()]:
         note(f"Not in the model, so their gaps stay: {listing(unfilled)}.")
-    gaps = gaps[modelled]
-    mark = decimal or _decimal_mark(table[modelled], as_written[modelled])
-    tables = [_written(as_written, own, gaps, mark) for own in (found if isinstance(found, list) else [found])]
+    mark = decimal or _decimal_mark(table, as_written)
+    tables = [_written(as_written, own, gaps, mark) for own in filled]
     if draws:
         name = next(name for name in ("draw" + "_" * k for k in range(table.shape[1] + 1)) if name not in table)
         tables = [own.assign(**{name: number}) for number, own in enumerate(tables, 1)]

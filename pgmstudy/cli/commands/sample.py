@@ -1,5 +1,6 @@
 """`pgmstudy sample`: write synthetic rows."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -17,6 +18,9 @@ def sample(
     keep_bins: Annotated[
         bool, typer.Option("--keep-bins", help="Write the names of bins, in place of numbers from within them.")
     ] = False,
+    gaps: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A table whose gaps to imitate, such as the training rows.")
+    ] = None,
     out: asking.OutFile = None,
     overwrite: asking.Overwrite = False,
     encoding: options.Encoding = None,
@@ -26,10 +30,12 @@ def sample(
     asking.require_new(out, overwrite)
 
     from pgmstudy import infer
+    from pgmstudy.io.tables.reading import read_table
 
     network = asking.network_named(model, encoding)
     evidence = asking.named_values("--given", given, network.nodes)
     supposed = asking.suppositions(network, do, likelihoods)
-    table = infer.sample(network, rows, seed, evidence=evidence, numbers=not keep_bins, **supposed)
-    note("Synthetic rows are no guarantee of privacy: a model can give back rare rows and values that it learned from.")
+    real = None if gaps is None else read_table(gaps, model=network, encoding=encoding)
+    table = infer.sample(network, rows, seed, evidence=evidence, numbers=not keep_bins, gaps=real, **supposed)
+    note("Synthetic rows are no guarantee of privacy: a model can give back rare states and combinations.")
     asking.write_rows(table, out, f"{rows:,} rows drawn")

@@ -21,7 +21,7 @@ from pgmstudy.learn.learner import Task
 from pgmstudy.learn.registry import with_tables
 from pgmstudy.local.protocol import no_sharper_than
 from pgmstudy.networks.graphs import Structure, as_digraph, has_regressions, has_tables, states_of
-from pgmstudy.networks.memory import provenance_of, with_provenance
+from pgmstudy.networks.memory import provenance_of, trained_on, with_provenance
 from pgmstudy.networks.mixed import MixedNetwork, as_mixed_network
 from pgmstudy.networks.patterns import MixedGraph, as_mixed
 from pgmstudy.notes import warn
@@ -77,7 +77,7 @@ class FittedRegressions(FittedNetwork):
         return MixedNetwork(models)
 
     def forecast_numbers(self, data: pd.DataFrame, target: Name) -> pd.DataFrame:
-        return forecast_numbers(self.model, data, target)[["mean", "lower", "upper"]]
+        return forecast_numbers(trained_on(self.model, self.train.table), data, target)[["mean", "lower", "upper"]]
 
     def conditional_log_density(self, data: pd.DataFrame, target: Name) -> np.ndarray:
         return conditional_log_density(self.scored, data, target)

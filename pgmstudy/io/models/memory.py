@@ -57,6 +57,10 @@ def _reading(what: str, key: str) -> Iterator[None]:
 
 def _range_record(own: TrainingRange) -> dict[str, Any]:
     record: dict[str, Any] = {"range": [own.low, own.high], "decimals": own.decimals}
+    if own.multiple > 1:
+        record["multiple"] = own.multiple
+    if own.heaps:
+        record["heaps"] = own.heaps
     if own.dates is not None:
         record["dates"] = asdict(own.dates)
     if own.grid is not None and own.scale is not None:
@@ -70,15 +74,20 @@ def _range(record: dict[str, Any]) -> TrainingRange:
     decimals = record["decimals"]
     if not -MAX_NUMBER < low <= high < MAX_NUMBER or type(decimals) is not int or not 0 <= decimals <= MOST_DECIMALS:
         raise ValueError(f"no column has the range {low} to {high} and {decimals!r} decimals")
+    if type(multiple := record.get("multiple", 1)) is not int or not 0 < multiple < 2**53:
+        raise ValueError(f"no column is recorded in multiples of {multiple!r}")
+    heaps = tuple(sorted(map(float, record.get("heaps", ()))))
+    if not all(low <= heap <= high for heap in heaps):
+        raise ValueError("a heap lies outside its range")
     dates = Dates(**record["dates"]) if "dates" in record else None
     if "grid" not in record:
-        return TrainingRange(low, high, decimals, dates=dates)
+        return TrainingRange(low, high, decimals, dates=dates, multiple=multiple, heaps=heaps)
     grid = Grid(*map(float, record["grid"]))
     if not (abs(grid.origin) < MAX_NUMBER and 0 < grid.step < np.inf):
         raise ValueError(f"no grid has the origin {grid.origin} and the step {grid.step}")
     scale = Scale(*(np.array(record[field], np.float64) for field in ("knots", "scores", "rates")))
     check_scale(scale)
-    return TrainingRange(low, high, decimals, grid, scale, dates)
+    return TrainingRange(low, high, decimals, grid, scale, dates, multiple, heaps)
 
 
 def _counts(pairs: Any) -> StateCounts:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,50 +10,11 @@ from typing import Any, Self
 import numpy as np
 
 from pgmstudy.engine.forest import sum_of_trees
-from pgmstudy.errors import PgmStudyError
 from pgmstudy.limits import MAX_STATES
 from pgmstudy.local.checks import check_array, require
 from pgmstudy.local.serialising import Reader, as_whole
 
-_SETTINGS = {
-    "objective": "binary",
-    "learning_rate": 0.2,
-    "num_leaves": 31,
-    "max_bin": 127,
-    "min_data_in_leaf": 5,
-    "min_sum_hessian_in_leaf": 2.0,
-    "lambda_l2": 10.0,
-    "max_delta_step": 3.0,
-    "min_data_per_group": 20,
-    "feature_pre_filter": False,
-    "use_missing": False,
-    "force_col_wise": True,
-    "deterministic": True,
-    "num_threads": 1,
-    "verbose": -1,
-}
-_CAREFUL = {
-    "learning_rate": 0.12,
-    "num_leaves": 48,
-    "extra_trees": True,
-    "max_bin": 255,
-    "lambda_l2": 3.0,
-    "min_sum_hessian_in_leaf": 0.5,
-}
-_MOST_ROUNDS = 600
-_PATIENCE = 8  # rounds without a clear gain on the held-out rows
-_CLEAR_GAIN = 1e-5  # nats for each decision
 _DIGITS = 6  # of a leaf's value, which keeps files short
-
-
-@dataclass(frozen=True, eq=False)
-class Decisions:
-    """Weighted answers of yes or no, with the features of each and the log odds that the trees are to correct."""
-
-    features: np.ndarray
-    cards: Sequence[int]  # of each feature: its number of unordered states, or 0
-    answers: np.ndarray
-    log_odds: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,36 +105,3 @@ class Forest:
         return cls(
             roots, feature, reader.numbers("thresholds"), children.reshape(-1, 2), reader.numbers("values"), subsets
         )
-
-
-def grow_trees(decisions: Decisions, weights: np.ndarray, held_out: np.ndarray, careful: bool) -> list[dict[str, Any]]:
-    """As many as improve the decisions under their `held_out` weights, from those under the other `weights`."""
-    lightgbm = _lightgbm()
-    settings = _SETTINGS | (_CAREFUL if careful else {})
-    categorical = [place for place, card in enumerate(decisions.cards) if card]
-
-    def dataset(own: np.ndarray, reference: Any = None) -> Any:
-        used = own > 0
-        return lightgbm.Dataset(
-            decisions.features[used],
-            decisions.answers[used],
-            reference,
-            own[used],
-            init_score=decisions.log_odds[used],
-            categorical_feature=categorical,
-            params=settings,
-        )
-
-    training = dataset(weights)
-    stopping = lightgbm.early_stopping(_PATIENCE * (3 if careful else 1), verbose=False, min_delta=_CLEAR_GAIN)
-    booster = lightgbm.train(settings, training, _MOST_ROUNDS, [dataset(held_out, training)], callbacks=[stopping])
-    return [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
-
-
-def _lightgbm() -> Any:
-    try:
-        import lightgbm
-    except OSError as error:
-        fix = "`brew install libomp`" if sys.platform == "darwin" else "`apt install libgomp1`, or your system's like"
-        raise PgmStudyError(f"Boosting needs the OpenMP library, which LightGBM could not load. Run {fix}.") from error
-    return lightgbm

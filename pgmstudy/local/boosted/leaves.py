@@ -4,17 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import log_ndtr, ndtri_exp
 
+from pgmstudy.engine.discrete.factor_graph import log_of
+from pgmstudy.limits import FEWEST_SHARING
 from pgmstudy.local.boosted.partition import leaf_edges
 from pgmstudy.local.checks import check_array, check_scale, require
 from pgmstudy.local.gaussian import Gaussian
 from pgmstudy.local.protocol import Columns, LocalModel
 from pgmstudy.local.serialising import Reader, Writer
+from pgmstudy.local.states import pick
 from pgmstudy.local.training import Training, WasEmpty
 from pgmstudy.tables.bins import tally
 from pgmstudy.tables.scales import Grid, Scale, learn_scale, log_normal_mass
@@ -23,10 +27,13 @@ from pgmstudy.tables.states import Name
 LogMass = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 """From rows and a range of leaves in each, to the log-probability that the regression gives that range."""
 
-_FEWEST_IN_A_HEAP = 3  # cases: a rarer number could give someone away
 _MOST_SCALE_CASES = 200_000
 _REGRESSION_SHARES = (0.02, 0.2, 0.5, 0.8, 0.98)
-_IMAGINED_CASES = (1.0, 4.0, 16.0, 64.0, 256.0, 1024.0, np.inf)  # in each leaf, which are in no heap
+_NO_HEAPS = 1e15
+_IMAGINED_CASES = (_NO_HEAPS, 1024.0, 256.0, 64.0, 16.0, 4.0, 1.0, 0.25)  # in each leaf, which are in no heap
+_DISCOUNTS = (0.0, 1.0, 2.0)  # cases of each heap, which may have met by chance
+_MEAN_SHARES = (np.arange(8) + 0.5) / 8
+_QUANTILE_DRAWS = 256
 _FAR = 1e6  # standard deviations: an outer leaf ends here, since a mass needs finite ends
 
 
@@ -109,25 +116,34 @@ class NumberLeaves:
 
         leaf = leaves.leaf_of(values)
         in_leaf = np.bincount(leaf, rows.weights)
-        heaps, in_heap, heap = _heaps(values, rows.weights, grid)
-        own = np.append(in_heap, 0)[heap]
-        # Without the case itself, its heap is smaller by one, and may be none.
-        others = np.where(own - 1 >= _FEWEST_IN_A_HEAP, own - 1, 0)
-        in_other_heaps = np.bincount(leaves.leaf_of(heaps), in_heap, len(leaves))[leaf] - own
-        unheaped = np.maximum(in_leaf[leaf] - 1 - in_other_heaps - others, 0)
+        numbers, counts = tally(values, rows.weights)
+        heaps = numbers[counts >= FEWEST_SHARING]
+        in_heap = counts[counts >= FEWEST_SHARING]
+        leaf_of_heap = leaves.leaf_of(heaps)
+        own = counts[np.searchsorted(numbers, values)]
 
-        def left_out_logs(share: float, imagined: float) -> np.ndarray:
-            within = share * by_regression + (1 - share) * by_column
-            if imagined < np.inf:
-                within = (others + (unheaped + imagined) * within) / (in_leaf[leaf] - 1 + imagined)
+        @cache
+        def heaped_cases(discount: float) -> tuple[np.ndarray, np.ndarray]:
+            """In each row's cell and in its leaf. Without the case itself, its heap is smaller, and may be none."""
+            lost = np.select([own - 1 >= FEWEST_SHARING, own >= FEWEST_SHARING], [1, own - discount])
+            of_cell = _sums_by_cell(grid, heaps, in_heap - discount, values)
+            of_leaf = np.bincount(leaf_of_heap, in_heap - discount, len(leaves))[leaf]
+            return np.maximum(of_cell - lost, 0), of_leaf - lost
+
+        def left_out_logs(share: float, imagined: float, discount: float) -> np.ndarray:
+            of_cell, of_leaf = heaped_cases(discount)
+            others = np.maximum(in_leaf[leaf] - 1, 0)
+            smooth = share * by_regression + (1 - share) * by_column
+            within = (of_cell + (others - of_leaf + imagined) * smooth) / (others + imagined)
             return np.log(np.maximum(within, 1e-300) / grid.step)
 
-        options = [(share, imagined) for imagined in _IMAGINED_CASES[::-1] for share in _REGRESSION_SHARES]
-        share, imagined = max(options, key=lambda option: rows.weights @ left_out_logs(*option))
+        share = max(_REGRESSION_SHARES, key=lambda share: rows.weights @ left_out_logs(share, _NO_HEAPS, 0))
+        options = product(_IMAGINED_CASES, _DISCOUNTS) if len(heaps) else [(_NO_HEAPS, 0)]
+        imagined, discount = max(options, key=lambda option: rows.weights @ left_out_logs(share, *option))
         leaves = replace(leaves, regression_share=share)
-        if imagined < np.inf:
-            leaves = replace(leaves, heaps=heaps, heap_shares=in_heap / (in_leaf[leaves.leaf_of(heaps)] + imagined))
-        return leaves, left_out_logs(share, imagined)
+        if imagined < _NO_HEAPS:
+            leaves = replace(leaves, heaps=heaps, heap_shares=(in_heap - discount) / (in_leaf[leaf_of_heap] + imagined))
+        return leaves, left_out_logs(share, imagined, discount)
 
     def __len__(self) -> int:
         return len(self.edges) + 1
@@ -149,36 +165,53 @@ class NumberLeaves:
         logs = np.logaddexp(by_regression + np.log(self.regression_share), by_column + np.log1p(-self.regression_share))
         if len(self.heaps):
             logs += np.log1p(-self._heaped[self.leaf_of(values)])
-            cells = self.grid.numbers(values)
-            heaped_cells = self.grid.numbers(self.heaps)
-            heap = np.minimum(np.searchsorted(heaped_cells, cells), len(self.heaps) - 1)
-            is_heap = heaped_cells[heap] == cells
-            logs[is_heap] = np.logaddexp(logs[is_heap], np.log(self.heap_shares[heap[is_heap]]))
+            logs = np.logaddexp(logs, log_of(_sums_by_cell(self.grid, self.heaps, self.heap_shares, values)))
         return logs - np.log(self.grid.step)
 
     def draw_within(
         self, regression: Any, leaves: np.ndarray, columns: Columns, rng: np.random.Generator
     ) -> np.ndarray:
         which, where, heap_chance = rng.random((3, len(leaves)))
-        mean, deviation = regression.moments(columns)
-        bounds = self._bounds(regression.scale)
-        ends = (_standard(bounds[end], mean, deviation) for end in (leaves, leaves + 1))
-        scores = mean + deviation * _truncated_quantile(*ends, where)
-        by_regression = scores if regression.scale is None else regression.scale.inverse(scores)
-        bounds = np.clip(self._bounds(self.scale), -_FAR, _FAR)
-        by_column = self.scale.inverse(_truncated_quantile(bounds[leaves], bounds[leaves + 1], where))
+        by_regression, by_column = self._smooth_quantiles(regression, leaves, columns, where)
         numbers = np.where(which < self.regression_share, by_regression, by_column)
-        # Rounding must not carry a number over its leaf's edge.
-        bounds = self._bounds(None)
-        numbers = self.grid.snapped(
-            np.clip(numbers, bounds[leaves] + self.grid.step / 2, bounds[leaves + 1] - self.grid.step / 2)
-        )
         is_heap = heap_chance < self._heaped[leaves]
         before = np.append(0, self._heaped.cumsum())[leaves[is_heap]]
-        numbers[is_heap] = self.heaps[
-            np.searchsorted(self.heap_shares.cumsum()[:-1], before + heap_chance[is_heap], "right")
-        ]
+        heap = np.searchsorted(self.heap_shares.cumsum()[:-1], before + heap_chance[is_heap], "right")
+        numbers[is_heap] = self.heaps[heap]
         return numbers
+
+    def means(self, regression: Any, columns: Columns, n_rows: int) -> np.ndarray:
+        """Rows x leaves."""
+        by_row = {name: column[:, None, None] for name, column in columns.items()}
+        leaves = np.arange(len(self))[:, None]
+        by_regression, by_column = self._smooth_quantiles(regression, leaves, by_row, _MEAN_SHARES)
+        smooth = (self.regression_share * by_regression + (1 - self.regression_share) * by_column).mean(axis=-1)
+        of_heaps = np.bincount(self.leaf_of(self.heaps), self.heap_shares * self.heaps, len(self))
+        return np.broadcast_to(of_heaps + (1 - self._heaped) * smooth, (n_rows, len(self)))
+
+    def quantiles_within(self, regression: Any, leaves: np.ndarray, columns: Columns, shares: np.ndarray) -> np.ndarray:
+        """For each row, the number that has that share of its leaf below it, from a fixed set of draws."""
+        repeated = {name: column.repeat(_QUANTILE_DRAWS) for name, column in columns.items()}
+        drawn = self.draw_within(regression, leaves.repeat(_QUANTILE_DRAWS), repeated, np.random.default_rng(0))
+        rising = np.sort(drawn.reshape(len(leaves), -1), axis=1)
+        return pick(rising, np.clip(shares * _QUANTILE_DRAWS, 0, _QUANTILE_DRAWS - 1))
+
+    def _smooth_quantiles(
+        self, regression: Any, leaves: np.ndarray, columns: Columns, shares: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Within the leaves: by the regression, and by the column's scale."""
+        mean, deviation = regression.moments(columns)
+        bounds = self._bounds(regression.scale)
+        low, high = (_standard(bounds[end], mean, deviation) for end in (leaves, leaves + 1))
+        scores = mean + deviation * _truncated_quantile(low, high, shares)
+        by_regression = scores if regression.scale is None else regression.scale.inverse(scores)
+        bounds = np.clip(self._bounds(self.scale), -_FAR, _FAR)
+        by_column = self.scale.inverse(_truncated_quantile(bounds[leaves], bounds[leaves + 1], shares))
+        # Rounding must not carry a number over its leaf's edge.
+        bounds = self._bounds(None)
+        least = bounds[leaves] + self.grid.step / 2
+        most = bounds[leaves + 1] - self.grid.step / 2
+        return self.grid.snapped(by_regression.clip(least, most)), self.grid.snapped(by_column.clip(least, most))
 
     def without_heaps(self) -> Self:
         return replace(self, heaps=np.zeros(0), heap_shares=np.zeros(0))
@@ -234,14 +267,12 @@ class NumberLeaves:
         return cls(reader.numbers("edges"), grid, scale, share, reader.numbers("heaps"), reader.numbers("heap_shares"))
 
 
-def _heaps(values: np.ndarray, weights: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Of each cell its commonest number, if enough cases share it; those cases; and each row's heap, or -1."""
-    numbers, counts = tally(values, weights)
-    commonest_first = np.argsort(-counts, kind="stable")[: (counts >= _FEWEST_IN_A_HEAP).sum()]
-    cells, first = np.unique(grid.numbers(numbers[commonest_first]), return_index=True)
+def _sums_by_cell(grid: Grid, heaps: np.ndarray, amounts: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """For each value, over the rising `heaps` that are in its cell."""
+    cells, first = np.unique(grid.numbers(heaps), return_index=True)
     own = grid.numbers(values)
-    heap = np.where(np.isin(own, cells), np.searchsorted(cells, own), -1)
-    return numbers[commonest_first[first]], counts[commonest_first[first]], heap
+    place = np.searchsorted(cells, own)
+    return np.where(np.append(cells, np.nan)[place] == own, np.append(np.add.reduceat(amounts, first), 0)[place], 0)
 
 
 def _standard(scores: np.ndarray, mean: np.ndarray | float, deviation: np.ndarray | float) -> np.ndarray:

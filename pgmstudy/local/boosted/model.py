@@ -5,12 +5,13 @@ The values are cut into leaves, and a binary tree of decisions leads to each. Fo
     ln odds(yes) = ln(P(yes side | x) / P(no side | x)) + forest(x, where k cuts, how wide it is, those log odds)
 
 with P from the regression. That is a distribution of any shape, and without trees it is the regression's own.
+A `regression_weight` below 1 replaces that much of the first term by the log odds over all cases.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -18,26 +19,24 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.special import expit, log_expit
 
-from pgmstudy.local.boosted.forest import Decisions, Forest, grow_trees
+from pgmstudy.local.boosted.forest import Forest
+from pgmstudy.local.boosted.growing import Decisions, grow_forest, log_answer, standard_errors_above_zero
 from pgmstudy.local.boosted.leaves import NumberLeaves, StateLeaves
 from pgmstudy.local.boosted.partition import Partition
 from pgmstudy.local.checks import check_array, require
-from pgmstudy.local.choice import REGRESSIONS, fit_regression
+from pgmstudy.local.choice import REGRESSIONS, affordable_regression
 from pgmstudy.local.protocol import Columns, LocalModel, no_sharper_than
 from pgmstudy.local.serialising import Reader, Writer, as_array
+from pgmstudy.local.states import pick
 from pgmstudy.local.training import Training
 from pgmstudy.tables.scales import CLEAR_GAIN, Grid
 from pgmstudy.tables.states import Name, State
 
 _MOST_ODDS = 8.0  # in logs: the regression alone rules nothing out, so the trees can mend its mistakes
-_FOLDS = 5
 _FEWEST_CASES = 100
-_SHARED_CASES = 8  # from here on the cases of one row are split between folds: fewer may be copies of one case
-_MOST_REGRESSED_STATES = 30  # a column with more is left to the trees, whose time does not grow with them
 _MOST_FEATURE_CELLS = 2e7
 _MOST_POINTS = 2**16  # at once, which bounds the memory
 _MOST_GAIN = 10.0  # nats from one row
-_STANDARD_ERRORS = 1.0  # by which the trees must beat the regression on held-out rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +52,7 @@ class Boosted:
     leaves: StateLeaves | NumberLeaves
     shares: np.ndarray
     forest: Forest
+    regression_weight: float = 1.0
     kind: ClassVar[str] = "boosted"
     has_zeros: ClassVar[bool] = False
 
@@ -62,48 +62,33 @@ class Boosted:
 
     @classmethod
     def fit(cls, rows: Training, name: Name, parents: Sequence[Name]) -> Any:
-        """The regression alone, unless the trees do clearly better on held-out rows. A target gets a mean of five."""
+        """The regression alone, unless the trees do clearly better on held-out rows. A target gets more fits."""
         rows = rows.select([name, *parents, *rows.gap_signs(parents)]).distinct()
-        regression = _fit_regression(rows, name, parents)
+        regression = affordable_regression(rows, name, parents)
         if rows.n_cases < _FEWEST_CASES:
             return regression
         rows = rows.within_memory(_MOST_FEATURE_CELLS / 7 / (len(parents) + 3))
         leaves, within = (StateLeaves if rows.states[name] else NumberLeaves).fit(rows, name, regression)
         counts = np.bincount(leaves.leaf_of(rows.columns[name]), rows.weights, len(leaves)) + 0.5
         levels = tuple(rows.levels[parent] for parent in parents)
-        bare = cls(regression, tuple(parents), levels, leaves, (counts / counts.sum()).round(6), Forest.of([]))
-        model, gains, weights = bare._with_trees(rows, name, within, _FOLDS if rows.splines else 1)
-        gain = weights @ gains
-        error = math.sqrt(weights @ (gains - gain / weights.sum()) ** 2)
-        return model if gain > max(_STANDARD_ERRORS * error, CLEAR_GAIN) else regression
+        bare = cls(regression, tuple(parents), levels, leaves, counts / counts.sum(), Forest.of([]))
+        decisions = bare._decisions(rows, name)
+        if (grown := grow_forest(decisions, rows.weights, careful=rows.splines)) is None:
+            return regression
+        if bare.grid is None:
+            alone = np.bincount(decisions.rows, log_answer(decisions.start(1), decisions.answers), len(rows))
+        else:
+            alone = no_sharper_than(regression, bare.grid).log_density(rows.columns[name], rows.columns)
+        gains = np.minimum(grown.logs + within - alone, _MOST_GAIN)
+        if grown.weights @ gains < CLEAR_GAIN or standard_errors_above_zero(gains, grown.weights) < 1:
+            return regression
+        return replace(bare, forest=grown.forest, regression_weight=grown.regression_weight)
 
-    def _with_trees(
-        self, rows: Training, name: Name, within: np.ndarray, n_fits: int
-    ) -> tuple[Self, np.ndarray, np.ndarray]:
-        """Also what each held-out row gained over the regression, and the weights of those."""
-        values = rows.columns[name]
-        at, decision, answers = self._partition.paths(self.leaves.leaf_of(values))
+    def _decisions(self, rows: Training, name: Name) -> Decisions:
+        at, decision, answers = self._partition.paths(self.leaves.leaf_of(rows.columns[name]))
         features = self._features(rows.columns, len(rows))(at, decision)
         cards = [len(rows.states[parent]) * (rows.levels[parent] is None) for parent in self.parents]
-        decisions = Decisions(features, cards, answers, features[:, -1])
-        if self.grid is None:
-            alone = np.bincount(at, _log_answer(features[:, -1], answers), len(rows))
-        else:
-            alone = no_sharper_than(self.regression, self.grid).log_density(values, rows.columns)
-        trees, gains, weights = [], [], []
-        for held_out in _fold_weights(rows.weights)[:n_fits]:
-            if not 0 < held_out.sum() < rows.n_cases:
-                continue
-            grown = grow_trees(decisions, (rows.weights - held_out)[at], held_out[at], careful=n_fits > 1)
-            trees += grown
-            asked = held_out[at] > 0
-            log_odds = features[asked, -1] + Forest.of(grown)(features[asked])
-            of_leaves = np.bincount(at[asked], _log_answer(log_odds, answers[asked]), len(rows))
-            gains.append(np.minimum(of_leaves + within - alone, _MOST_GAIN)[held_out > 0])
-            weights.append(held_out[held_out > 0])
-        if not gains:
-            return self, np.zeros(1), np.ones(1)
-        return replace(self, forest=Forest.of(trees, 1 / len(gains))), np.concatenate(gains), np.concatenate(weights)
+        return Decisions(at, features, cards, answers, self._partition.log_odds[decision])
 
     @property
     def states(self) -> tuple[State, ...]:
@@ -122,8 +107,12 @@ class Boosted:
         return np.array([by_parent.get(parent, np.zeros(len(self.states))) for parent in self.parents])
 
     @property
+    def heaps(self) -> np.ndarray:
+        return getattr(self.leaves, "heaps", np.zeros(0))
+
+    @property
     def n_parameters(self) -> int:
-        return self.regression.n_parameters + len(self.forest.value) + len(getattr(self.leaves, "heaps", ()))
+        return self.regression.n_parameters + len(self.forest.value) + len(self.heaps)
 
     def log_density(self, values: np.ndarray, columns: Columns) -> np.ndarray:
         shape = np.broadcast_shapes(np.shape(values), *(np.shape(columns[parent]) for parent in self.parents))
@@ -132,7 +121,7 @@ class Boosted:
         for points, rows, given in self._batches(columns, shape):
             at, decision, answers = self._partition.paths(self.leaves.leaf_of(values[points]))
             log_odds = self._log_odds(given, rows.max() + 1)(rows[at], decision)
-            logs[points] = np.bincount(at, _log_answer(log_odds, answers), len(rows))
+            logs[points] = np.bincount(at, log_answer(log_odds, answers), len(rows))
             logs[points] += self.leaves.log_density_within(self.regression, values[points], _taken(given, rows))
         return logs.reshape(shape)
 
@@ -147,6 +136,41 @@ class Boosted:
             drawn[points] = self.leaves.draw_within(self.regression, ~node, _taken(given, rows), rng)
         return drawn.reshape(shape)
 
+    def mean(self, columns: Columns, n_rows: int) -> np.ndarray:
+        """Of a measurement."""
+        assert isinstance(self.leaves, NumberLeaves)
+        means = np.empty(n_rows)
+        for rows, given, chances in self._leaf_probabilities(columns, n_rows):
+            means[rows] = (chances * self.leaves.means(self.regression, given, len(chances))).sum(axis=1)
+        return means
+
+    def quantiles(self, columns: Columns, n_rows: int, shares: Sequence[float]) -> np.ndarray:
+        """Of a measurement, as rows x shares."""
+        assert isinstance(self.leaves, NumberLeaves)
+        numbers = np.empty((n_rows, len(shares)))
+        for rows, given, chances in self._leaf_probabilities(columns, n_rows):
+            through = chances.cumsum(axis=1)
+            for place, share in enumerate(shares):
+                leaves = (through[:, :-1] < share).sum(axis=1)
+                within = 1 - (pick(through, leaves) - share) / pick(chances, leaves)
+                numbers[rows, place] = self.leaves.quantiles_within(self.regression, leaves, given, within)
+        return numbers
+
+    def _leaf_probabilities(self, columns: Columns, n_rows: int) -> Iterator[tuple[slice, Columns, np.ndarray]]:
+        """Some of the rows, their parents, and rows x leaves."""
+        n_decisions = len(self.leaves) - 1
+        size = max(_MOST_POINTS // len(self.leaves), 1)
+        leaf, decision, answers = self._partition.paths(np.arange(len(self.leaves)))
+        on_path = np.zeros((2, n_decisions, len(self.leaves)))
+        on_path[answers.astype(np.intp), decision, leaf] = 1
+        for start in range(0, n_rows, size):
+            rows = slice(start, min(start + size, n_rows))
+            n_taken = rows.stop - start
+            given = {parent: columns[parent][rows] for parent in self.parents}
+            at, asked = np.indices((n_taken, n_decisions)).reshape(2, -1)
+            log_odds = self._log_odds(given, n_taken)(at, asked).reshape(n_taken, n_decisions)
+            yield rows, given, np.exp(log_expit(-log_odds) @ on_path[0] + log_expit(log_odds) @ on_path[1])
+
     def rounded_if_sharp(self, grid: Grid) -> Self:
         """No other model gives each repeated number a share of its own, so those must not decide a ranking."""
         return replace(self, leaves=self.leaves.without_heaps())
@@ -155,7 +179,7 @@ class Boosted:
     def _partition(self) -> Partition:
         return Partition.balanced(self.shares)
 
-    def _batches(self, columns: Columns, shape: tuple[int, ...]) -> Any:
+    def _batches(self, columns: Columns, shape: tuple[int, ...]) -> Iterator[tuple[slice, np.ndarray, Columns]]:
         """Some of the flattened points, the row of parents that each has, and those rows, which points may share."""
         of_parents = np.broadcast_shapes(*(np.shape(columns[parent]) for parent in self.parents))
         flat = {parent: np.broadcast_to(columns[parent], of_parents).ravel() for parent in self.parents}
@@ -188,8 +212,11 @@ class Boosted:
 
         def log_odds(rows: np.ndarray, decision: np.ndarray) -> np.ndarray:
             pairs, pair_of = np.unique(rows * len(self.leaves) + decision, return_inverse=True)
-            features = features_of(*np.divmod(pairs, len(self.leaves)))
-            return (features[:, -1] + self.forest(features))[pair_of]
+            rows, decision = np.divmod(pairs, len(self.leaves))
+            features = features_of(rows, decision)
+            weight = self.regression_weight
+            start = weight * features[:, -1] + (1 - weight) * self._partition.log_odds[decision]
+            return (start + self.forest(features))[pair_of]
 
         return log_odds
 
@@ -198,6 +225,7 @@ class Boosted:
         self.regression.check(cards)
         self.leaves.check(self.regression)
         check_array("leaves' shares", self.shares, (len(self.leaves),))
+        require((self.shares > 0).all() and 0 <= self.regression_weight <= 1, "a share or a weight is out of range")
         require(len(self.levels) == len(self.parents), "its levels do not fit its parents")
         unordered = []
         for parent, levels in zip(self.parents, self.levels, strict=True):
@@ -215,39 +243,22 @@ class Boosted:
             "leaves": self.leaves.to_dict(writer),
             "shares": self.shares.tolist(),
             "forest": self.forest.to_dict(),
+            "regression_weight": self.regression_weight,
         }
 
     @classmethod
     def from_dict(cls, reader: Reader) -> Self:
         regression = reader.read(reader.take("regression"), lambda own: REGRESSIONS[own.take("model")].from_dict(own))
+        leaves: Any = StateLeaves if regression.states else NumberLeaves
         return cls(
             regression,
             reader.variables("parents"),
             tuple(None if levels is None else as_array(levels) for levels in reader.items("levels")),
-            reader.read(reader.take("leaves"), (StateLeaves if regression.states else NumberLeaves).from_dict),
+            reader.read(reader.take("leaves"), leaves.from_dict),
             reader.numbers("shares"),
             reader.read(reader.take("forest"), Forest.from_dict),
+            reader.numbers("regression_weight").item(),
         )
-
-
-def _fit_regression(rows: Training, name: Name, parents: Sequence[Name]) -> LocalModel:
-    if len(rows.states[name]) > _MOST_REGRESSED_STATES:
-        return fit_regression(rows, name, [])
-    return fit_regression(rows, name, [own for own in parents if len(rows.states[own]) <= _MOST_REGRESSED_STATES])
-
-
-def _log_answer(log_odds: np.ndarray, answers: np.ndarray) -> np.ndarray:
-    return log_expit(np.where(answers, log_odds, -log_odds))
-
-
-def _fold_weights(weights: np.ndarray) -> np.ndarray:
-    """Folds x rows: the cases of each row that each fold holds out."""
-    rng = np.random.default_rng(0)
-    by_fold = weights * (rng.permutation(len(weights)) % _FOLDS == np.arange(_FOLDS)[:, None])
-    shared = np.flatnonzero(weights >= _SHARED_CASES)
-    cases = weights[shared].round()
-    by_fold[:, shared] = rng.multinomial(cases.astype(np.int64), [1 / _FOLDS] * _FOLDS).T * weights[shared] / cases
-    return by_fold
 
 
 def _taken(columns: Columns, rows: np.ndarray) -> Columns:

@@ -19,13 +19,14 @@ _CASES_IN_A_TAIL = 8  # the outer leaves are halved down to this many, since the
 class Partition:
     """Decision k asks whether a leaf of the range `low[k]` up to `high[k]` is at least `cut[k]`. The first is the root.
 
-    `children` is decisions x (no, yes), with ~j for the leaf j.
+    `children` is decisions x (no, yes), with ~j for the leaf j. `log_odds` are those of a yes, by the leaves' shares.
     """
 
     low: np.ndarray
     cut: np.ndarray
     high: np.ndarray
     children: np.ndarray
+    log_odds: np.ndarray
 
     @classmethod
     def balanced(cls, shares: np.ndarray) -> Self:
@@ -40,7 +41,8 @@ class Partition:
                 children.append(len(ranges) if stop - start > 1 else ~start)
                 ranges += [(start, stop)] * (stop - start > 1)
         lows, highs = np.array(ranges, np.intp).reshape(-1, 2).T
-        return cls(lows, np.array(cuts, np.intp), highs, np.array(children, np.intp).reshape(-1, 2))
+        log_odds = np.log(below[highs] - below[cuts]) - np.log(below[cuts] - below[lows])
+        return cls(lows, np.array(cuts, np.intp), highs, np.array(children, np.intp).reshape(-1, 2), log_odds)
 
     def paths(self, leaves: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Every decision on the way to each leaf: the position among `leaves`, the decision, and its answer."""

@@ -34,9 +34,14 @@ class Penalty:
     def per_parameter(self, n_cases: float) -> float:
         return math.log(max(n_cases, 2)) / 2 if self.name == "bic" else 1.0
 
-    def per_edge(self, n_variables: int) -> float:
-        """The more pairs there are, the more of them look joined by chance."""
-        return math.log(max((n_variables - 1) / EXPECTED_NEIGHBOURS - 1, 1)) if self.sparse else 0.0
+    def per_edge(self, n_variables: int, n_cases: float) -> float:
+        """The more pairs there are, the more of them look joined by chance.
+
+        In a table that is as wide as it is long, such pairs look closely joined, so the price doubles, as in the
+        extended BIC (Chen and Chen 2008).
+        """
+        log_odds = math.log(max((n_variables - 1) / EXPECTED_NEIGHBOURS - 1, 1)) if self.sparse else 0.0
+        return log_odds * min(max(2 * n_variables / max(n_cases, 1), 1), 2)
 
 
 class RegressionScorer(NamedTuple):
@@ -63,7 +68,7 @@ def make_scorer(
     """`sample` holds complete rows of one case each, as `strata_sample` gives them."""
     widths = moments.features.widths
     nats = penalty.per_parameter(problem.n_cases) * np.outer(widths, widths)
-    nats += penalty.per_edge(int(problem.varies.sum()))
+    nats += penalty.per_edge(int(problem.varies.sum()), problem.n_cases)
     if problem.hidden.any():
         # Expected cells repeat what the observed ones say, so chance gains more by just this factor.
         seen = (~problem.hidden).astype(np.float32)

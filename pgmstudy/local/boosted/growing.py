@@ -1,0 +1,159 @@
+"""Growing trees with LightGBM, in the styles that held-out rows favour."""
+
+import math
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import log_expit
+
+from pgmstudy.errors import PgmStudyError
+from pgmstudy.local.boosted.forest import Forest
+
+_SETTINGS = {
+    "objective": "binary",
+    "num_leaves": 31,
+    "max_delta_step": 3.0,
+    "min_data_in_leaf": 5,
+    "min_data_per_group": 20,
+    "feature_pre_filter": False,
+    "use_missing": False,
+    "force_col_wise": True,
+    "deterministic": True,
+    "num_threads": 1,
+    "verbose": -1,
+}
+_MOST_ROUNDS = 600
+_CLEAR_GAIN = 1e-5  # nats for each decision
+_FOLDS = 5
+_SHARED_CASES = 8  # from here on the cases of one row are split between folds: fewer may be copies of one case
+_CLEARLY_BEHIND = 1.5  # standard errors
+
+
+@dataclass(frozen=True, eq=False)
+class _Style:
+    settings: Mapping[str, Any]
+    patience: int  # rounds without a clear gain on the held-out rows
+    regression_weight: float = 1.0
+
+
+_QUICK = _Style({"learning_rate": 0.2, "max_bin": 127, "lambda_l2": 10.0, "min_sum_hessian_in_leaf": 2.0}, 8)
+_SMOOTH = _Style(
+    {"learning_rate": 0.15, "num_leaves": 48, "extra_trees": True, "lambda_l2": 3.0, "min_sum_hessian_in_leaf": 0.5}, 16
+)
+# Where the answer is looked up and not reckoned, as an airport is from a flight's distance, a regression only misleads.
+_SHARP = _Style({"learning_rate": 0.12, "lambda_l2": 0.1, "min_data_in_leaf": 20}, 16, regression_weight=0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Decisions:
+    """Answers of yes or no, several for each row. The last of their `features` is the regression's log odds."""
+
+    rows: np.ndarray
+    features: np.ndarray
+    cards: Sequence[int]  # of each parent: its number of unordered states, or 0
+    answers: np.ndarray
+    overall_odds: np.ndarray  # in logs, over all cases
+
+    def start(self, regression_weight: float) -> np.ndarray:
+        """The log odds that trees correct."""
+        return regression_weight * self.features[:, -1] + (1 - regression_weight) * self.overall_odds
+
+
+@dataclass(frozen=True, eq=False)
+class Grown:
+    """`logs` is each row's log-probability of its answers while it was held out, which `weights` of its cases were."""
+
+    forest: Forest
+    regression_weight: float
+    logs: np.ndarray
+    weights: np.ndarray
+
+
+def grow_forest(decisions: Decisions, weights: np.ndarray, careful: bool) -> Grown | None:
+    """One fit or, if `careful`, the mean over five folds and two styles. A style that falls clearly behind stops.
+
+    None if the rows cannot be split.
+    """
+    folds = [own for own in _fold_weights(weights) if 0 < own.sum() < weights.sum()][: _FOLDS if careful else 1]
+    if not folds:
+        return None
+    styles = [_SMOOTH, _SHARP] if careful else [_QUICK]
+    trees: dict[_Style, list[dict[str, Any]]] = {style: [] for style in styles}
+    sums = {style: np.zeros(len(weights)) for style in styles}
+    judged = np.zeros(len(weights))
+    for held_out in folds:
+        judged += held_out
+        for style in styles:
+            grown = _grow_trees(decisions, weights - held_out, held_out, style)
+            trees[style] += grown
+            sums[style] += held_out * _held_out_logs(decisions, held_out, grown, style)
+        logs = {style: sums[style] / np.maximum(judged, 1e-300) for style in styles}
+        best = logs[max(styles, key=lambda style: sums[style].sum())]
+        styles = [style for style in styles if standard_errors_above_zero(best - logs[style], judged) < _CLEARLY_BEHIND]
+    forest = Forest.of([tree for style in styles for tree in trees[style]], 1 / len(folds) / len(styles))
+    regression_weight = sum(style.regression_weight for style in styles) / len(styles)
+    return Grown(forest, regression_weight, np.mean([logs[style] for style in styles], axis=0), judged)
+
+
+def standard_errors_above_zero(gains: np.ndarray, weights: np.ndarray) -> float:
+    total = weights @ gains
+    return float(total / max(math.sqrt(weights @ (gains - total / weights.sum()) ** 2), 1e-300))
+
+
+def log_answer(log_odds: np.ndarray, answers: np.ndarray) -> np.ndarray:
+    return log_expit(np.where(answers, log_odds, -log_odds))
+
+
+def _held_out_logs(
+    decisions: Decisions, held_out: np.ndarray, trees: list[dict[str, Any]], style: _Style
+) -> np.ndarray:
+    asked = held_out[decisions.rows] > 0
+    log_odds = decisions.start(style.regression_weight)[asked] + Forest.of(trees)(decisions.features[asked])
+    return np.bincount(decisions.rows[asked], log_answer(log_odds, decisions.answers[asked]), len(held_out))
+
+
+def _grow_trees(decisions: Decisions, weights: np.ndarray, held_out: np.ndarray, style: _Style) -> list[dict[str, Any]]:
+    """As many as improve the rows under their `held_out` weights, from those under the other `weights`."""
+    lightgbm = _lightgbm()
+    settings = {**_SETTINGS, **style.settings}
+    features = decisions.features if style.regression_weight else decisions.features[:, :-1]
+
+    def dataset(row_weights: np.ndarray, reference: Any = None) -> Any:
+        own = row_weights[decisions.rows]
+        used = own > 0
+        return lightgbm.Dataset(
+            features[used],
+            decisions.answers[used],
+            reference,
+            own[used],
+            init_score=decisions.start(style.regression_weight)[used],
+            categorical_feature=np.flatnonzero(decisions.cards).tolist(),
+            params=settings,
+        )
+
+    training = dataset(weights)
+    stopping = lightgbm.early_stopping(style.patience, verbose=False, min_delta=_CLEAR_GAIN)
+    booster = lightgbm.train(settings, training, _MOST_ROUNDS, [dataset(held_out, training)], callbacks=[stopping])
+    return [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
+
+
+def _fold_weights(weights: np.ndarray) -> np.ndarray:
+    """Folds x rows: the cases of each row that each fold holds out."""
+    rng = np.random.default_rng(0)
+    by_fold = weights * (rng.permutation(len(weights)) % _FOLDS == np.arange(_FOLDS)[:, None])
+    shared = np.flatnonzero(weights >= _SHARED_CASES)
+    cases = weights[shared].round()
+    by_fold[:, shared] = rng.multinomial(cases.astype(np.int64), [1 / _FOLDS] * _FOLDS).T * weights[shared] / cases
+    return by_fold
+
+
+def _lightgbm() -> Any:
+    try:
+        import lightgbm
+    except OSError as error:
+        fix = "`brew install libomp`" if sys.platform == "darwin" else "`apt install libgomp1`, or your system's like"
+        raise PgmStudyError(f"Boosting needs the OpenMP library, which LightGBM could not load. Run {fix}.") from error
+    return lightgbm
