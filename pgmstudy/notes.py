@@ -86,6 +86,16 @@ WORDING = {
     "no_curves": "Learning curves are left out because of the table's size. learning_curve draws them on request.",
     "no_score": "No {metric}: {reason}",
     "about_score": "{remark}",
+    # Checks of fit
+    "no_fit_check": "The fit of {learners} could not be checked: {reason}",
+    "checked_on_training_rows": "The model was learned from these very rows, which flatters it. Check it on others.",
+    "not_in_model": "Not checked, because the model does not have them: {columns}.",
+    "variables_without_values": "Not checked, because the table has no values for them: {columns}.",
+    "gaps_copied": (
+        "The model could not fill the gaps, so its rows got the same ones. That takes them to be missing completely "
+        "at random."
+    ),
+    "some_pairs_checked": "Pairs were tested only among the {n_columns} columns that fit worst.",
     # Discoveries
     "pairs_on_observed": "Pairs are tested on the {n_rows:,} rows without an intervention.",
     "pairs_untested": "Pairs were not tested. {reason}",

@@ -25,6 +25,7 @@ def _model_file(model: Any) -> bytes:
 _RECORDS = (
     "pgmstudy.estimate:Estimate",
     "pgmstudy.comparison.trials:Outcome",
+    "pgmstudy.evaluate.fit.result:FitCheck",
     "pgmstudy.models.pedigree.likelihood:LocalMaximum",
     "pgmstudy.models.pedigree.locus:Inheritance",
     "pgmstudy.models.pedigree.locus:Locus",

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pgmstudy.comparison.design import Design
 from pgmstudy.comparison.metrics import METRICS
-from pgmstudy.comparison.trials import Outcome, Trial, fitted_case, run_trial
+from pgmstudy.comparison.trials import Outcome, Trial, fitted_case
 from pgmstudy.comparison.uncertainty import held_out_spread
 from pgmstudy.tables.states import Name
 
@@ -30,10 +30,6 @@ def shuffle_trials(design: Design, learner: str, metric: str) -> list[Trial]:
     return [Shuffle(learner, fold, metric=metric) for fold in range(design.n_folds)[: (sizes < _ENOUGH_ROWS).sum() + 1]]
 
 
-def run_trial_or_shuffle(design: Design, trial: Trial) -> Outcome:
-    return run_trial(design, trial, _shuffled_losses) if isinstance(trial, Shuffle) else run_trial(design, trial)
-
-
 def reliance_table(design: Design, outcomes: Mapping[Trial, Outcome]) -> pd.DataFrame:
     """The largest loss first."""
     found = {trial: each.rows for trial, each in outcomes.items() if isinstance(trial, Shuffle) and not each.failure}
@@ -48,7 +44,7 @@ def reliance_table(design: Design, outcomes: Mapping[Trial, Outcome]) -> pd.Data
     return pd.DataFrame(rows, columns=COLUMNS).sort_values("loss", ascending=False, kind="stable", ignore_index=True)
 
 
-def _shuffled_losses(design: Design, trial: Shuffle) -> Outcome:
+def shuffled_losses(design: Design, trial: Shuffle) -> Outcome:
     case, compute = fitted_case(design, trial)[0], METRICS[trial.metric].compute
     assert compute is not None
     rows, rng = case.rows.at_most(_MOST_ROWS), np.random.default_rng(design.task.seed)

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from pgmstudy.comparison.metrics import DECIDING, FOR_NUMBERS
+from pgmstudy.evaluate.fit.result import FitCheck
 from pgmstudy.notes import Note
 
 
@@ -31,6 +32,7 @@ class Results:
     folds: pd.DataFrame = field(repr=False)
     base_error: float | None
     reliance: pd.DataFrame = field(repr=False)
+    fit_check: FitCheck | None = field(repr=False)
 
     def deciding(self, goal: str) -> str:
         """The metric that a goal's answer rests on.

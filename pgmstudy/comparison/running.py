@@ -15,10 +15,11 @@ from pgmstudy.comparison import held_out
 from pgmstudy.comparison.advice import recommended
 from pgmstudy.comparison.curves import curve_table, curve_trials
 from pgmstudy.comparison.design import Design
-from pgmstudy.comparison.reliance import reliance_table, run_trial_or_shuffle, shuffle_trials
+from pgmstudy.comparison.fit import Check, checked_fold
+from pgmstudy.comparison.reliance import Shuffle, reliance_table, shuffle_trials, shuffled_losses
 from pgmstudy.comparison.repeats import is_split_twice, n_fresh_samples, repeat_trials, run_trial_or_repeat
 from pgmstudy.comparison.results import Results
-from pgmstudy.comparison.trials import Outcome, Record, Trial
+from pgmstudy.comparison.trials import Outcome, Record, Trial, run_trial
 from pgmstudy.comparison.verdicts import COLUMNS, score_table
 from pgmstudy.errors import PgmStudyError
 from pgmstudy.evaluate.prediction import bayes_error
@@ -77,6 +78,7 @@ def run_comparison(
         calibration=held_out.calibration(design, records),
         curves=pd.DataFrame(),
         reliance=pd.DataFrame(),
+        fit_check=None,
         truth=design.truth,
         bayes_error=_bayes_error(design),
         failures=failures,
@@ -91,15 +93,33 @@ def run_comparison(
     trials = [trial for trial in points if trial.learner in leaders and trial not in outcomes]
     if math.isfinite(results.ranking(metric)["value"].get(best.get("prediction"), math.nan)):
         trials += shuffle_trials(design, best["prediction"], metric)
+    check = Check(best.get("density", ""), 0)
+    if has_tables(results.models.get(check.learner)):  # nothing else can be sampled
+        trials.append(check)
     if trials:
-        outcomes |= zip(trials, run_tasks(run_trial_or_shuffle, design, trials, n_jobs, progress), strict=True)
+        outcomes |= zip(trials, run_tasks(_run_on_leader, design, trials, n_jobs, progress), strict=True)
+    checked = outcomes.pop(check, Outcome())
+    if checked.failure:
+        notes.append(note("no_fit_check", learners=[check.learner], reason=checked.failure))
     outcomes |= {
         point: outcomes[whole]
         for whole, point in ends.items()
         if whole.learner in leaders or not design.learners[whole.learner].slow
     }
     outcomes = {trial: outcome for trial, outcome in outcomes.items() if trial.learner in records}
-    return replace(results, curves=curve_table(outcomes), reliance=reliance_table(design, outcomes))
+    return replace(
+        results,
+        curves=curve_table(outcomes),
+        reliance=reliance_table(design, outcomes),
+        fit_check=checked.fit_check,
+        notes=tuple(notes),
+    )
+
+
+def _run_on_leader(design: Design, trial: Trial) -> Outcome:
+    if isinstance(trial, Check):
+        return run_trial(design, trial, checked_fold)
+    return run_trial(design, trial, shuffled_losses if isinstance(trial, Shuffle) else None)
 
 
 def _bayes_error(design: Design) -> float | None:

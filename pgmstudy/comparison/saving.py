@@ -11,6 +11,7 @@ import pandas as pd
 
 from pgmstudy.comparison.results import Results
 from pgmstudy.errors import PgmStudyError
+from pgmstudy.evaluate.fit.result import FitCheck
 from pgmstudy.io.models.files import load_network, network_bytes, network_suffix
 from pgmstudy.io.tables.writing import csv_bytes
 from pgmstudy.models import text_file
@@ -26,6 +27,8 @@ RESULTS, SCORES, POINTWISE = "results.json", "scores.csv", "pointwise.parquet"
 FOLDS, PREDICTIONS = "folds.csv", "predictions.parquet"
 
 _TABLES = ("scores", "edge_stability", "calibration", "curves", "reliance")
+_CHECK_FIGURES = ("rows", "groups", "auc", "lower", "upper", "p_value")
+_CHECK_TABLES = ("misfits", "shares")
 
 
 def result_files(results: Results) -> dict[str, bytes]:
@@ -55,6 +58,7 @@ def result_files(results: Results) -> dict[str, bytes]:
         "estimators": {name: path for name, path in paths.items() if name not in results.models},
         "predictions": {name: list(map(_label, table.columns)) for name, table in results.predictions.items()},
         "tables": {name: _table_document(table) for name, table in tables.items()},
+        "fit_check": results.fit_check and _check_document(results.fit_check),
     }
     pointwise = results.pointwise
     if pointwise.index.dtype == object:
@@ -125,6 +129,7 @@ def _from_document(document: dict[str, Any], folder: Path) -> Results:
         pointwise=pointwise,
         predictions=_predictions(document["predictions"], folder, pointwise.index),
         folds=folds,
+        fit_check=document["fit_check"] and _check(document["fit_check"]),
     )
 
 
@@ -140,7 +145,8 @@ def _migrated(document: dict[str, Any], folder: Path) -> dict[str, Any]:
         notes.append({"sentence": sentence, "kind": OTHER, "learners": [lead] if lead else [], "lead": lead})
     has_folds = document["version"] > 1 and len(pd.read_csv(folder / FOLDS, nrows=1)) > 0
     since_version_2: dict[str, Any] = {"base_error": None, "estimators": {}, "predictions": {}}
-    return since_version_2 | document | {"tables": tables, "settings": settings, "notes": notes, "folds": has_folds}
+    changed = {"tables": tables, "settings": settings, "notes": notes, "folds": has_folds, "fit_check": None}
+    return since_version_2 | document | changed
 
 
 def _predictions(labels_of: dict[str, list[Any]], folder: Path, index: pd.Index) -> dict[str, pd.DataFrame]:
@@ -155,6 +161,18 @@ def _predictions(labels_of: dict[str, list[Any]], folder: Path, index: pd.Index)
             columns = state_index(labels, "state")
         predictions[name] = pd.DataFrame(stored[[f"{name}: {at}" for at in range(len(labels))]].values, index, columns)
     return predictions
+
+
+def _check_document(check: FitCheck) -> dict[str, Any]:
+    figures = {name: None if math.isnan(value := getattr(check, name)) else value for name in _CHECK_FIGURES}
+    tables = {name: _table_document(getattr(check, name)) for name in _CHECK_TABLES}
+    return figures | tables | {"notes": list(map(_note_document, check.notes))}
+
+
+def _check(document: dict[str, Any]) -> FitCheck:
+    fields = {name: document[name] for name in _CHECK_FIGURES if document[name] is not None}
+    fields |= {name: _table(document[name]) for name in _CHECK_TABLES}
+    return FitCheck(**fields, notes=tuple(Note(**record) for record in document["notes"]))
 
 
 def _note_document(note: Note) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from pgmstudy.comparison.metrics import AHEAD, GOAL_NAMES, UNDECIDED, WORSE
 from pgmstudy.comparison.names import Namer, joined
 from pgmstudy.comparison.results import Results
 from pgmstudy.errors import first_few
+from pgmstudy.evaluate.fit.result import fit_sentence
 from pgmstudy.tables.states import as_names
 
 _MOST_NAMED = 3
@@ -33,6 +34,9 @@ class _Writer:
         text = f"{GOAL_NAMES['density']}: {self._standing('density')}"
         for name, value in self._values("kl_divergence").head(1).items():
             text += f" Closest to the true distribution is {self.name(name)}, at a KL divergence of {value:.3g} nats."
+        if (check := self.results.fit_check) is not None:
+            model = "even the best model" if check.verdict == "fits poorly" else "the best model"
+            text += f" {fit_sentence(check, model, 'held-out')}"
         return text
 
     def prediction(self) -> str:

@@ -16,6 +16,7 @@ from pgmstudy.comparison.metrics import FROM_LABELS, METRICS, Case
 from pgmstudy.comparison.rows import Rows
 from pgmstudy.errors import PgmStudyError, PgmStudyWarning
 from pgmstudy.estimate import Estimate
+from pgmstudy.evaluate.fit.result import FitCheck
 from pgmstudy.learn.learner import Task
 from pgmstudy.learn.network import as_learned
 from pgmstudy.networks.graphs import has_tables
@@ -54,6 +55,7 @@ class Outcome:
     edges: list[tuple[Name, Name, bool]] = field(default_factory=list)
     predictions: list[pd.DataFrame] = field(default_factory=list)  # for each target, by position in the table
     numbers: list[pd.DataFrame] = field(default_factory=list)  # the same, for a numeric target
+    fit_check: FitCheck | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,8 @@ from .edge_calibration import confidence_calibration as confidence_calibration
 from .edge_verdicts import identifiability as identifiability
 from .equivalence import EquivalenceClass as EquivalenceClass
 from .equivalence import equivalence_class as equivalence_class
+from .fit.check import check_fit as check_fit
+from .fit.result import FitCheck as FitCheck
 from .likelihood import aic as aic
 from .likelihood import bic as bic
 from .likelihood import log_likelihood as log_likelihood

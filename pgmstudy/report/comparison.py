@@ -8,9 +8,11 @@ from pgmstudy.comparison.names import label
 from pgmstudy.comparison.results import Results
 from pgmstudy.comparison.summary import answer
 from pgmstudy.evaluate.discovery import compare_structures
+from pgmstudy.evaluate.fit.result import POOR_AUC
 from pgmstudy.learn.registry import LEARNERS
 from pgmstudy.plot.calibration import plot_calibration
 from pgmstudy.plot.comparison import plot_learning_curve, plot_reliance, plot_scores
+from pgmstudy.plot.fit import plot_fit
 from pgmstudy.plot.networks import plot_edge_confidence, plot_network, plot_structure_comparison
 from pgmstudy.report import explanations
 from pgmstudy.report.overview import brief_notes, describe_design, main_metrics, main_table, predicts_a_number
@@ -51,6 +53,8 @@ def comparison_report(results: Results) -> Report:
         for metric in main:
             report.figure(plot_scores(results, metric), metric, explanations.interval_caption(results, metric))
             _ranking(report, results, metric)
+        if goal == "density":
+            _fit_check(report, results)
         if goal == "prediction" and not results.reliance.empty:
             _reliance(report, results.reliance)
         _learning_curves(report, results, goal)
@@ -75,6 +79,23 @@ def _other_metrics(report: Report, results: Results, goal: str, metrics: list[st
         _ranking(report, results, metric)
     if goal == "prediction" and predicts_a_number(results):
         _calibration(report, results, folded="The figure: calibration")
+
+
+def _fit_check(report: Report, results: Results) -> None:
+    if (check := results.fit_check) is None or check.misfits.empty:
+        return
+    report.text(
+        f"Does the best model fit? Boosted trees tried to tell {check.rows:,} held-out rows from as many that it drew. "
+        f"Their AUC is {check.auc:.2f} (95% interval {check.lower:.2f} to {check.upper:.2f}). The true model would "
+        f"get about 0.5, and {POOR_AUC} or more counts as a poor fit if it is more than chance gives."
+    )
+    caption = (
+        f"{label(recommended(results)['density'])}: the columns and pairs that it fits worst, real beside simulated. "
+        "A pair is judged on its dependence alone. Any gaps in the real rows were filled by the model."
+    )
+    folded = "" if check.misfits["differs"].any() else "The figure: real beside simulated"
+    report.figure(plot_fit(check), "misfits", caption, folded)
+    report.table(check.misfits, "misfits", "The numbers: how far each column and pair is off", folded=True)
 
 
 def _reliance(report: Report, table: pd.DataFrame) -> None:

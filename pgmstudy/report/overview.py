@@ -83,7 +83,7 @@ def comparison_files(
     """The names that a comparison may save under, so that a file in the way is found before the fitting."""
     names = [*(learners or [*LEARNERS, *FOR_TEXT]), *extra_learners]
     goals = [goal for goal in DECIDING if {"prediction": has_target, "discovery": has_truth}.get(goal, True)]
-    both = ["edge_stability", *["calibration", "reliance"] * has_target]
+    both = ["edge_stability", "misfits", *["calibration", "reliance"] * has_target]
     tables = [*both, *["structure"] * has_truth, *["learning_curves"] * curves]
     figures = [*both, *(name for name, metric in METRICS.items() if metric.goal in goals)]
     figures += [*(f"learning_curve_{goal}" for goal in goals if curves), *(f"network_{name}" for name in names)]

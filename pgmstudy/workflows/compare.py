@@ -63,6 +63,9 @@ class Comparison(Results):
         reliance: What the recommended predictor (`learner`) relies on, the largest first. `loss` is the fall in its
             held-out log score when one `column` is shuffled, with its `stderr` and the number of `rows`. As many folds
             are used as hold 500 rows. Empty past 100 columns, for texts and for another tool's results.
+        fit_check: The `FitCheck` of the learner that is recommended for density: its fit to the first fold's training
+            rows, against that fold's held-out rows or the test table. It keeps the 200 worst misfits. None if that
+            learner gives no network, which could be sampled.
         calibration: For one target, a row for each `learner` and range of probabilities that it gave to the `event`. It
             has their mean (`predicted`), the share that came true (`observed`) with a 95% interval in `lower` and
             `upper`, and the number of `rows`.

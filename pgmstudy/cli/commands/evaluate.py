@@ -1,5 +1,6 @@
 """`pgmstudy evaluate`: score a saved model on a table."""
 
+import textwrap
 import warnings
 from collections.abc import Hashable
 from functools import partial
@@ -9,7 +10,7 @@ import typer
 
 from pgmstudy.cli import options
 from pgmstudy.cli.commands.predict import TextColumn, text_classifier, text_column, text_target
-from pgmstudy.cli.console import note, show_table
+from pgmstudy.cli.console import note, say, show_table
 from pgmstudy.cli.constraints import column_named, columns_named
 from pgmstudy.errors import PgmStudyError
 
@@ -17,7 +18,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from pgmstudy.estimate import Estimate
+    from pgmstudy.evaluate.fit.result import FitCheck
     from pgmstudy.models.text import TextNaiveBayes
+
+_MOST_MISFITS = 10
 
 
 def evaluate(
@@ -40,6 +44,16 @@ def evaluate(
     oddest: Annotated[
         int | None, typer.Option(min=1, metavar="K", help="List the K oddest rows, and the cell that makes each odd.")
     ] = None,
+    check_fit: Annotated[
+        bool,
+        typer.Option(
+            "--check-fit", help="Say whether the model's rows can be told from these, and in which columns and pairs."
+        ),
+    ] = False,
+    groups: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="For --check-fit: rows that share this value belong together.")
+    ] = None,
+    counts: options.Counts = None,
     bits: Annotated[bool, typer.Option("--bits", help="Give log scores in bits, in place of nats.")] = False,
     no_header: options.NoHeader = False,
     missing: options.Missing = None,
@@ -57,7 +71,10 @@ def evaluate(
     from pgmstudy.io.sources import unless_unicode
     from pgmstudy.io.tables.reading import read_table
     from pgmstudy.networks.graphs import has_tables, states_of
+    from pgmstudy.tables.repeats import one_row_a_case
 
+    if groups is not None and not check_fit:
+        raise PgmStudyError("--groups is only for --check-fit. Add that, or leave it out.")
     base = 2 if bits else None
     read = partial(
         read_table, data, header=not no_header, missing=missing, decimal=decimal, sheet=sheet, encoding=encoding
@@ -67,11 +84,14 @@ def evaluate(
             raise PgmStudyError(f"{model} is a text classifier, which has no graph to compare with --truth.")
         if oddest:
             raise PgmStudyError(f"{model} is a text classifier, which cannot say how odd a row is.")
+        if check_fit or counts is not None:
+            raise PgmStudyError(f"{model} is a text classifier, which takes neither --check-fit nor --counts.")
         return _show(*_text_scores(classifier, read, target, text, base))
     network = load_network(model, encoding=unless_unicode(model, encoding))
     targets = columns_named(target, network.nodes)
     true_structure = None if truth is None else load_structure(truth, encoding=unless_unicode(truth, encoding))
-    table = read(model=network)
+    as_read = read(model=network)
+    table = one_row_a_case(as_read, None if counts is None else column_named(counts, as_read.columns))
     found = {"log_likelihood": scores.log_likelihood(network, table, base=base, seed=seed)}
     if targets:
         found["conditional_log_likelihood"] = scores.conditional_log_likelihood(
@@ -92,7 +112,21 @@ def evaluate(
     found["parameters"] = Estimate(parameter_count(network).free, unit="")
     _show(found, len(table))
     if oddest:
-        _show_oddest(network, table, oddest, base, seed)
+        _show_oddest(network, as_read, oddest, base, seed)
+    if check_fit:
+        group_column = None if groups is None else column_named(groups, table.columns)
+        _show_fit(scores.check_fit(network, table, groups=group_column, seed=seed))
+
+
+def _show_fit(check: "FitCheck") -> None:
+    from pgmstudy.evaluate.fit.result import fit_sentence
+
+    for line in check.notes:
+        note(line)
+    say("\n" + textwrap.fill(fit_sentence(check, "the model", "real"), 100))
+    if check.misfits["differs"].any():
+        worst = check.misfits[check.misfits["differs"]].drop(columns="differs").head(_MOST_MISFITS)
+        show_table(worst, "\nThe columns and pairs that differ most")
 
 
 def _show_oddest(network: Any, table: "pd.DataFrame", n: int, base: float | None, seed: int) -> None:

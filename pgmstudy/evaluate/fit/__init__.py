@@ -1,0 +1,1 @@
+"""Whether a model fits: real rows against rows that it draws. See docs/methods/verdicts.md."""
