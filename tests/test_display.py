@@ -59,6 +59,7 @@ def results():
         infer.elimination_steps(model, MARKUP, order=["B"]).steps[0],
         pgmstudy.Estimate(1.0, note=MARKUP),
         evaluate.compare_structures(model, model),
+        evaluate.check_fit(model, rows),
         learn.graph_posterior(rows),
         dataclasses.replace(learn.average_models(rows), note=MARKUP),
         pgmstudy.discover(rows, n_resamples=5),

@@ -54,7 +54,7 @@ def _bars(ax: Axes, table: pd.DataFrame) -> None:
     ax.xaxis.set_major_formatter(PercentFormatter(1, 0))
     ax.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
     ax.set_xlabel("Share of rows", fontsize=8)
-    ax.tick_params(labelsize=8)
+    ax.tick_params(labelsize=7)
     ax.legend(frameon=False, fontsize=8, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 0.97))
 
 

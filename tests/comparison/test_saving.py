@@ -58,7 +58,10 @@ def test_version_3_opens_whole():
     )
     assert [(note.kind, note.columns) for note in found.notes] == [("left_out", ("id",)), ("measurements", ("x",))]
     assert provenance_of(found.models["regression_network"]).knowledge.tiers == (("g",), ("y",))
-    assert found.folds["fold"].value_counts().tolist() == [20, 20]
+    assert found.folds["fold"].value_counts().tolist() == [40, 40]
+    assert found.fit_check.rows == 40
+    assert len(found.fit_check.misfits) == 6
+    assert found.fit_check.shares["real"].sum() == pytest.approx(6)
 
 
 def test_the_sentences_of_older_versions_become_records():
@@ -72,3 +75,5 @@ def test_any_version_can_be_saved_again(version, tmp_path):
     pd.testing.assert_frame_equal(again.scores, found.scores)
     pd.testing.assert_frame_equal(again.folds, found.folds)
     assert again.notes == found.notes
+    assert repr(again) == repr(found)
+    assert (found.fit_check is None) == (version < 3)

@@ -12,15 +12,18 @@ from pgmstudy.evaluate.fit.misfits import MOST_PAIRED, misfit_tests, worst_share
 from pgmstudy.evaluate.fit.result import FEWEST_TESTED, LEVEL, MISFIT_COLUMNS, FitCheck
 from pgmstudy.evaluate.fit.samples import Samples, copies, observed_table, paired_samples
 from pgmstudy.evaluate.misfit import holm
+from pgmstudy.local.protocol import has_predictor, is_tabular
 from pgmstudy.networks.arrays import Model
 from pgmstudy.networks.memory import provenance_of
-from pgmstudy.networks.regressions import as_any_network
+from pgmstudy.networks.regressions import AnyNetwork, as_any_network
 from pgmstudy.notes import note
 from pgmstudy.tables.cells import require_columns, require_table
 from pgmstudy.tables.repeats import case_counts, some_cases
 from pgmstudy.tables.states import Name
+from pgmstudy.tables.table import Table
 
 _MOST_ROWS, _MOST_CELLS, _ROWS_IF_WIDE = 5_000, 200_000, 300
+_MOST_SLOW_FILLS = 300  # rows with gaps
 
 
 def check_fit(
@@ -35,9 +38,10 @@ def check_fit(
     Args:
         model: Any model that `sample` takes. A binned one is checked on numbers if the table has them and the model
             remembers its training range, and otherwise on bins.
-        data: Rows that the model was not learned from. At most 5,000 are used, and fewer past 40 columns. Only the
-            columns that are variables are checked. Gaps are taken to be missing at random, and filled by a draw from
-            the model, so many gaps hide a misfit. A count that training never saw stands for the nearest one.
+        data: Rows that the model was not learned from. At most 5,000 are used: fewer past 40 columns, and for a
+            boosted model so few that about 300 have gaps. Only the columns that are variables are checked. Gaps are
+            taken to be missing at random, and filled by a draw from the model, so many gaps hide a misfit. The nearest
+            count stands in for one that training never saw.
         groups: A column, such as a patient's number. Rows with the same value stay in one fold and count as one piece
             of evidence. With None, copied rows are treated so.
         counts: A column of whole numbers that says how many cases each row stands for.
@@ -88,7 +92,7 @@ def check_rows(
         notes.append(note("some_pairs_checked", n_columns=MOST_PAIRED))
 
     has_value = np.flatnonzero(table.frame.notna().any(axis=1))
-    most = int(np.clip(_MOST_CELLS // len(network.names), _ROWS_IF_WIDE, _MOST_ROWS))
+    most = _most_rows(network, table.take(has_value))
     chosen = has_value[some_cases(len(has_value), table.weights[has_value], most, rng)]
     if len(chosen) < FEWEST_TESTED:
         return FitCheck(len(chosen), len(chosen), notes=tuple(notes))
@@ -98,6 +102,15 @@ def check_rows(
         notes.append(note("gaps_copied"))
     group_of = copies(table, samples) if group_of is None else group_of[counted[chosen]]
     return replace(_tested(samples, pd.factorize(group_of)[0], rng), notes=tuple(notes))
+
+
+def _most_rows(network: AnyNetwork, table: Table) -> int:
+    most = float(np.clip(_MOST_CELLS // len(network.names), _ROWS_IF_WIDE, _MOST_ROWS))
+    # Without these abilities, as with boosted trees, filling a row takes some twenty times as long.
+    if not all(is_tabular(local) or has_predictor(local) for local in getattr(network, "models", ())):
+        share_with_gaps = np.average(table.frame.isna().any(axis=1), weights=table.weights)
+        most = min(most, _MOST_SLOW_FILLS / max(share_with_gaps, 1e-9))
+    return int(most)
 
 
 def _tested(samples: list[Samples], group_of: np.ndarray, rng: np.random.Generator) -> FitCheck:

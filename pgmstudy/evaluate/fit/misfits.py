@@ -9,9 +9,10 @@ from pgmstudy.evaluate.fit.samples import Samples
 
 MOST_PAIRED = 200  # columns
 
-_RAKING_STEPS = 25
+_RAKING_ROUNDS, _RAKING_STEPS = 100, 10
+_SETTLED = 0.01  # rows, in any margin
+_TINY = 1e-300
 _DRAWN = 3  # columns, and as many pairs
-_MOST_BARS = 12
 
 
 def misfit_tests(samples: list[Samples], group_of: np.ndarray) -> pd.DataFrame:
@@ -42,8 +43,7 @@ def misfit_tests(samples: list[Samples], group_of: np.ndarray) -> pd.DataFrame:
 def worst_shares(samples: list[Samples], tests: pd.DataFrame, n_rows: int) -> pd.DataFrame:
     """The histograms of the first few columns and pairs in `tests`."""
     is_pair = tests["second"] >= 0
-    n_bars = min(_n_classes(n_rows), _MOST_BARS)
-    columns = [shares([samples[place]], n_bars) for place in tests.loc[~is_pair, "first"][:_DRAWN]]
+    columns = [shares([samples[place]], _n_classes(n_rows)) for place in tests.loc[~is_pair, "first"][:_DRAWN]]
     pairs = [
         shares([samples[first], samples[second]], _n_paired_classes(n_rows))
         for first, second in tests.loc[is_pair, ["first", "second"]].to_numpy()[:_DRAWN]
@@ -52,7 +52,7 @@ def worst_shares(samples: list[Samples], tests: pd.DataFrame, n_rows: int) -> pd
 
 
 def _n_classes(n_rows: int) -> int:
-    return int(np.clip(n_rows // 25, 4, 20))
+    return int(np.clip(n_rows // 25, 4, 16))
 
 
 def _n_paired_classes(n_rows: int) -> int:
@@ -77,11 +77,28 @@ def _interactions(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     crossed = (indicators.transpose(0, 2, 1) @ indicators).reshape(2, n_columns, n_classes, n_columns, n_classes)
     first, second = np.triu_indices(n_columns, 1)
     counts = np.ascontiguousarray(crossed[:, first, :, second].transpose(1, 2, 3, 0), np.float64)
-    margins = [counts.sum(axis, keepdims=True) for axis in range(3)]  # of samples x classes x classes x pairs
+    n_first, n_second = ((counts.sum(axis=(0, other)) > 0).sum(axis=0) for other in (2, 1))
+    freedom = np.maximum(n_first - 1, 0) * np.maximum(n_second - 1, 0)
     expected = np.ones_like(counts)
+    statistic = np.zeros(len(first))
+    # Raking is slow under strong dependence, and stopping early would look like a misfit. So suspects get more.
+    suspects = np.arange(len(first))
+    for _ in range(_RAKING_ROUNDS):
+        observed = counts[..., suspects]
+        fitted = _raked(expected[..., suspects], observed)
+        expected[..., suspects] = fitted
+        statistic[suspects] = ((observed - fitted) ** 2 / np.maximum(fitted, _TINY)).sum(axis=(0, 1, 2))
+        is_unsettled = np.abs((observed - fitted).sum(axis=0)).max(axis=(0, 1)) > _SETTLED
+        suspects = suspects[is_unsettled & (statistic[suspects] > chi2.isf(0.05, np.maximum(freedom[suspects], 1)))]
+        if not len(suspects):
+            break
+    return statistic, freedom
+
+
+def _raked(expected: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Iterative proportional fitting of samples x classes x classes x pairs to the counts' two-way margins."""
+    margins = [counts.sum(axis, keepdims=True) for axis in range(3)]
     for _ in range(_RAKING_STEPS):
         for axis, margin in enumerate(margins):
-            expected *= margin / np.maximum(expected.sum(axis, keepdims=True), 1e-300)
-    statistic = ((counts - expected) ** 2 / np.maximum(expected, 1e-300)).sum(axis=(0, 1, 2))
-    n_first, n_second = ((margins[0][0].sum(axis) > 0).sum(axis=0) for axis in (1, 0))
-    return statistic, np.maximum(n_first - 1, 0) * np.maximum(n_second - 1, 0)
+            expected = expected * (margin / np.maximum(expected.sum(axis, keepdims=True), _TINY))
+    return expected
