@@ -22,7 +22,9 @@ from pgmstudy.tables.repeats import case_counts, some_cases
 from pgmstudy.tables.states import Name
 from pgmstudy.tables.table import Table
 
-_MOST_ROWS, _MOST_CELLS, _ROWS_IF_WIDE = 5_000, 200_000, 300
+_MOST_ROWS = 5_000
+_MOST_CELLS = 200_000
+_ROWS_IF_WIDE = 300
 _MOST_SLOW_FILLS = 300  # rows with gaps
 
 

@@ -8,11 +8,13 @@ from scipy.stats import rankdata
 from pgmstudy.evaluate.fit.samples import Samples
 from pgmstudy.local.boosted.forest import _lightgbm
 
-_FOLDS, _ROUNDS = 3, 60
+_FOLDS = 3
+_ROUNDS = 60
 _SETTINGS = {
     "objective": "binary",
     "max_bin": 127,
     "min_data_per_group": 20,
+    "feature_pre_filter": False,
     "force_col_wise": True,
     "deterministic": True,
     "num_threads": 1,
@@ -42,9 +44,6 @@ def _scores(train: np.ndarray, test: np.ndarray, categorical: list[int]) -> np.n
     n_rows = train.shape[1]
     settings = _SETTINGS | {"min_data_in_leaf": min(20, 2 + n_rows // 8)}
     is_real = np.repeat([1, 0], n_rows)
-    # Without the filter, a table of constant columns is no error.
-    settings["feature_pre_filter"] = False
-    dataset = lightgbm.Dataset(np.vstack(train), is_real, categorical_feature=categorical, params=settings)
-    return lightgbm.train(settings, dataset, _ROUNDS, keep_training_booster=True).predict(
-        np.vstack(test), num_threads=1
-    )
+    dataset = lightgbm.Dataset(np.concatenate(train), is_real, categorical_feature=categorical, params=settings)
+    booster = lightgbm.train(settings, dataset, _ROUNDS, keep_training_booster=True)  # which saves a copy through text
+    return booster.predict(np.concatenate(test), num_threads=1)

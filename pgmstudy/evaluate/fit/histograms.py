@@ -76,11 +76,12 @@ def _ranges(samples: Samples, distinct: np.ndarray, cuts: np.ndarray) -> tuple[n
         return class_of, [" to ".join(dict.fromkeys(map(samples.shown, ends))) for ends in members]
     ends = list(pairwise([-np.inf, *cuts, np.inf]))
     are_whole = bool((distinct == distinct.round()).all())
-    return class_of, [_label(*ends[own], samples.shown, cuts, are_whole) for own in used]
+    return class_of, [_label(ends[own], samples.shown, cuts, are_whole) for own in used]
 
 
-def _label(low: float, high: float, shown: Callable[[float], str], cuts: np.ndarray, are_whole: bool) -> str:
-    """Of the numbers above `low`, up to and including `high`."""
+def _label(ends: tuple[float, float], shown: Callable[[float], str], cuts: np.ndarray, are_whole: bool) -> str:
+    """Of the numbers above one end, up to and including the other."""
+    low, high = ends
     first, last = (np.floor(low) + 1, np.floor(high)) if are_whole else (low, high)
     if first == last or np.nextafter(low, np.inf) == high:
         return shown(last)

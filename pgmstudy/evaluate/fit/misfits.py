@@ -9,7 +9,8 @@ from pgmstudy.evaluate.fit.samples import Samples
 
 MOST_PAIRED = 200  # columns
 
-_RAKING_ROUNDS, _RAKING_STEPS = 100, 10
+_RAKING_ROUNDS = 100
+_RAKING_STEPS = 10
 _SETTLED = 0.01  # rows, in any margin
 _TINY = 1e-300
 _DRAWN = 3  # columns, and as many pairs
@@ -88,7 +89,8 @@ def _interactions(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         fitted = _raked(expected[..., suspects], observed)
         expected[..., suspects] = fitted
         statistic[suspects] = ((observed - fitted) ** 2 / np.maximum(fitted, _TINY)).sum(axis=(0, 1, 2))
-        is_unsettled = np.abs((observed - fitted).sum(axis=0)).max(axis=(0, 1)) > _SETTLED
+        errors = [np.abs((observed - fitted).sum(axis)).max(axis=(0, 1)) for axis in range(3)]
+        is_unsettled = np.max(errors, axis=0) > _SETTLED
         suspects = suspects[is_unsettled & (statistic[suspects] > chi2.isf(0.05, np.maximum(freedom[suspects], 1)))]
         if not len(suspects):
             break

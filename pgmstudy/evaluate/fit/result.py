@@ -11,7 +11,8 @@ from pgmstudy.notes import Note
 
 LEVEL = 0.05
 POOR_AUC = 0.65
-FEWEST_TESTED, FEWEST_PASSING = 30, 100  # independent rows or groups
+FEWEST_TESTED = 30  # independent rows or groups
+FEWEST_PASSING = 100
 MISFIT_COLUMNS = ["first", "second", "size", "p_value", "differs"]
 
 _MOST_NAMED = 3
