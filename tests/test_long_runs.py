@@ -30,6 +30,7 @@ def same_scores(one, other):
     tables = [result.scores[result.scores["metric"] != "seconds"] for result in (one, other)]
     pd.testing.assert_frame_equal(*tables, check_exact=True)
     pd.testing.assert_frame_equal(one.edge_stability, other.edge_stability)
+    pd.testing.assert_frame_equal(one.fit_check.misfits, other.fit_check.misfits)
 
 
 @pytest.fixture(scope="module")

@@ -24,7 +24,9 @@ def training_tables(data, **settings):
         seen.append(train)
         return EDGES
 
-    return compare(data, learners=[spy], **settings), seen
+    result = compare(data, learners=[spy], **settings)
+    was_checked = result.fit_check.rows >= 30  # by one last fit
+    return result, seen[:-1] if was_checked else seen
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,7 @@ def test_a_report_on_numbers_leads_with_them(numbers):
     drawn = {Path(path).stem for path in files if path.endswith(".pdf")}
     leading = {"log_density", "conditional_log_density", "squared_error", "network_chow_liu", "edge_stability"}
     leading |= {"reliance"}
-    assert drawn == leading | {"calibration"}
+    assert drawn == leading | {"calibration", "misfits"}
     unfolded = re.sub(r"(?s)<details>.*?</details>", "", files["report.html"].decode())
     assert unfolded.count("<img") == len(leading) and "only the learners that share the same bins" in unfolded
     assert "Brier" not in unfolded and "<td>chow_liu</td>" in unfolded and "Chow-Liu tree: the graph" in unfolded
