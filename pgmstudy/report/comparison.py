@@ -89,6 +89,8 @@ def _fit_check(report: Report, results: Results) -> None:
         f"Their AUC is {check.auc:.2f} (95% interval {check.lower:.2f} to {check.upper:.2f}). The true model would "
         f"get about 0.5, and {POOR_AUC} or more counts as a poor fit if it is more than chance gives."
     )
+    if check.notes:
+        report.bullets(check.notes)
     caption = (
         f"{label(recommended(results)['density'])}: the columns and pairs that it fits worst, real beside simulated. "
         "A pair is judged on its dependence alone. Any gaps in the real rows were filled by the model."

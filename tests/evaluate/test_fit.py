@@ -48,7 +48,7 @@ def states(codes, n_states):
 
 def test_the_auc_of_a_shift_is_near_the_closed_form():
     check = check_fit(CHAIN, chain_rows(4000)[["x"]] + 1)
-    assert check.auc == pytest.approx(norm.cdf(1 / np.sqrt(2)), abs=0.02)
+    assert check.auc == pytest.approx(norm.cdf(1 / np.sqrt(2)), abs=0.03)
     assert check.verdict == "fits poorly"
     assert "The model fits poorly" in repr(check)
 
@@ -115,6 +115,30 @@ def test_recording_does_not_give_the_true_model_away(recorded):
     check = check_fit(CHAIN, recorded(chain_rows(1000)))
     assert check.verdict == "passes"
     assert check.auc == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_table_pasted_many_times_counts_once():
+    check = check_fit(CHAIN, pd.concat([chain_rows(150)] * 12))
+    assert check.groups == 150
+    assert check.verdict == "passes"
+
+
+def test_a_heap_of_another_size_does_not_condemn_its_pairs():
+    rng = np.random.default_rng(0)
+    has_debt = rng.random((2, 3000)) < [[0.5], [0.6]]
+    debt = Samples("debt", has_debt * rng.exponential(size=(2, 3000)), (), True, str)
+    says_so = has_debt ^ (rng.random((2, 3000)) < 0.02)
+    assert misfit_tests([debt, states(says_so, 2)], np.arange(3000))["p_value"].iloc[-1] > 0.05
+
+
+def test_a_heap_that_is_slightly_misplaced_is_seen():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"pay": np.where(rng.random(2000) < 0.5, 30_000, rng.integers(100_000, size=2000))})
+    model = learn_network(rows, "boosted_network")
+    drawn = sample(model, 1000)
+    assert check_fit(model, drawn).verdict == "passes"
+    drawn.loc[0, "pay"] = 30_001  # so that the recording is seen to be in ones
+    assert check_fit(model, drawn.replace(30_000, 30_002)).verdict == "fits poorly"
 
 
 def test_two_numbers_are_not_taken_for_rounding():

@@ -12,7 +12,6 @@ _FOLDS = 3
 _ROUNDS = 60
 _SETTINGS = {
     "objective": "binary",
-    "max_bin": 127,
     "min_data_per_group": 20,
     "feature_pre_filter": False,
     "force_col_wise": True,

@@ -17,7 +17,7 @@ from pgmstudy.networks.regressions import AnyNetwork
 from pgmstudy.tables.column import Column
 from pgmstudy.tables.ranges import learn_range
 from pgmstudy.tables.repeats import copy_groups
-from pgmstudy.tables.scales import learn_grid
+from pgmstudy.tables.scales import Grid, learn_grid
 from pgmstudy.tables.states import Name, State
 from pgmstudy.tables.table import Table, declared_column
 from pgmstudy.tables.unseen import with_nearest_counts
@@ -100,6 +100,13 @@ def _of_numbers(name: Name, column: Column, numbers: np.ndarray, dates_dtype: ob
     if recorded is not None:
         # The gap between only two numbers is no sign of rounding.
         has_grid = column.n_distinct > 2
-        numbers = learn_grid(column.values).snapped(numbers) if has_grid else recorded.rounded(numbers)
+        numbers = _finest_grid(column.values).snapped(numbers) if has_grid else recorded.rounded(numbers)
     shown = recorded.shown if recorded and recorded.dates else "{:,.12g}".format
     return Samples(str(name), numbers, (), True, shown)
+
+
+def _finest_grid(values: np.ndarray) -> Grid:
+    """A model's own grid may be coarser than the recording, and would hide that it puts a heap at 3,003 for 3,000."""
+    grid = learn_grid(values)
+    gaps = np.diff(np.unique(values))
+    return Grid(grid.origin, float(gaps[gaps > 1e-6 * grid.step].min()))  # below that is a float's rounding
