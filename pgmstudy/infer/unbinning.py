@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.errors import ModelError, listing
+from pgmstudy.local.protocol import grid_of
 from pgmstudy.networks.arrays import Model
 from pgmstudy.networks.memory import ranges_of
-from pgmstudy.networks.regressions import Any
+from pgmstudy.networks.regressions import AnyNetwork, Regressions
 from pgmstudy.notes import warn
 from pgmstudy.tables.bins import upper_edges
 from pgmstudy.tables.filling import integers_if_whole

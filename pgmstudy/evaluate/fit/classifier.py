@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from pgmstudy.evaluate.fit.samples import Samples
-from pgmstudy.local.boosted.forest import _lightgbm
+from pgmstudy.local.boosted.growing import load_lightgbm
 
 _FOLDS = 3
 _ROUNDS = 60
@@ -39,7 +39,7 @@ def cross_fitted_auc(samples: list[Samples], group_of: np.ndarray, rng: np.rando
 
 
 def _scores(train: np.ndarray, test: np.ndarray, categorical: list[int]) -> np.ndarray:
-    lightgbm = _lightgbm()
+    lightgbm = load_lightgbm()
     n_rows = train.shape[1]
     settings = _SETTINGS | {"min_data_in_leaf": min(20, 2 + n_rows // 8)}
     is_real = np.repeat([1, 0], n_rows)

@@ -117,7 +117,7 @@ def _held_out_logs(
 
 def _grow_trees(decisions: Decisions, weights: np.ndarray, held_out: np.ndarray, style: _Style) -> list[dict[str, Any]]:
     """As many as improve the rows under their `held_out` weights, from those under the other `weights`."""
-    lightgbm = _lightgbm()
+    lightgbm = load_lightgbm()
     settings = {**_SETTINGS, **style.settings}
     features = decisions.features if style.regression_weight else decisions.features[:, :-1]
 
@@ -150,7 +150,7 @@ def _fold_weights(weights: np.ndarray) -> np.ndarray:
     return by_fold
 
 
-def _lightgbm() -> Any:
+def load_lightgbm() -> Any:
     try:
         import lightgbm
     except OSError as error:
