@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -19,7 +20,12 @@ Network = Annotated[
     str, typer.Argument(metavar="MODEL", help="A model file, a bnlearn network's name such as alarm, or sinus.")
 ]
 Given = Annotated[
-    list[str] | None, typer.Option(metavar="VARIABLE=STATE", help="An observed state or number. Repeatable.")
+    list[str] | None,
+    typer.Option(
+        metavar="VARIABLE=STATE",
+        help="An observed state or number, one of several as in 'colour=red|blue', "
+        "or a range as in age=30..50 or 'age>50'. Repeatable.",
+    ),
 ]
 Do = Annotated[
     list[str] | None,
@@ -48,6 +54,7 @@ OutFile = Annotated[Path | None, typer.Option(metavar="FILE", help="A new CSV fi
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output file if there is one.")]
 
 _WEIGHED_STATE = re.compile(r"(.+?):([^:,]*)(?:,|$)")  # a state may hold commas, as a bin does, and colons
+_COMPARISON = re.compile(r"(.+?)([<>]=?)(.+)")
 
 
 def network_named(model: str, encoding: str | None = None) -> Any:
@@ -77,6 +84,38 @@ def named_values(flag: str, texts: list[str] | None, names: Iterable[Hashable]) 
     return found
 
 
+def given_values(flag: str, texts: list[str] | None, model: Any) -> dict[Hashable, Any]:
+    """As `posterior` takes them. `a|b` is a set, and `30..50` or `>50` a range, unless a state has that name."""
+    from pgmstudy.networks.graphs import states_of
+    from pgmstudy.tables.states import match_states
+
+    names = list(map(str, model.nodes))
+    spelled = []
+    for text in texts or ():
+        is_plain = any(text[:at].strip() in names for at, character in enumerate(text) if character == "=")
+        spelled.append(text if is_plain else _COMPARISON.sub(r"\1=\2\3", text))
+    states = states_of(model) if spelled else {}
+    return {
+        name: _set_or_range(flag, text) if match_states([text], states.get(name, ())) == [None] else text
+        for name, text in named_values(flag, spelled, model.nodes).items()
+    }
+
+
+def _set_or_range(flag: str, text: str) -> Any:
+    from pgmstudy.infer.restrictions import Range
+
+    what = f"{flag} {text}"
+    if "|" in text:
+        return [state.strip() for state in text.split("|")]
+    if ".." in text:
+        return Range.of(tuple(end.strip() or None for end in text.split("..")), what)
+    if not text.startswith(("<", ">")):
+        return text
+    end = text[1:].removeprefix("=").strip()
+    allowed = Range.of((None, end) if text[0] == "<" else (end, None), what)
+    return allowed if text[1] == "=" else replace(allowed, closed="neither")
+
+
 def suppositions(network: Any, do: list[str] | None, likelihoods: list[str] | None) -> dict[str, Any]:
     """`do` and `likelihoods`, as `posterior` takes them."""
     weights = {}
@@ -87,7 +126,7 @@ def suppositions(network: Any, do: list[str] | None, likelihoods: list[str] | No
         weights[name] = dict(pairs)
     if do and network.is_directed():
         note("--do takes the model's arrows as causes. Arrows that were learned from observations need not be.")
-    return {"do": named_values("--do", do, network.nodes), "likelihoods": weights}
+    return {"do": given_values("--do", do, network), "likelihoods": weights}
 
 
 def require_new(out: Path | None, overwrite: bool) -> None:

@@ -67,8 +67,10 @@ def log_likelihood(
     pointwise = pd.Series((weights - normaliser.value) / divisor, data.index, name="log_likelihood")
     exact = normaliser.exact and method == solving.EXACT
     estimate = mean_estimate(pointwise, unit, joined_notes(*notes), exact)
-    if len(data) == 1 and errors[0]:
-        estimate = replace(estimate, stderr=errors[0] / divisor)
+    if errors.any():
+        # Like rows have no spread in which the sampling error could show, and a sampled logarithm is low on average.
+        sampling = np.hypot(np.linalg.norm(errors), (np.minimum(errors, 1) * errors).sum() / 2) / len(data) / divisor
+        estimate = replace(estimate, stderr=float(np.fmax(estimate.stderr, sampling)))
     if normaliser.exact:
         return estimate
     # The partition function's error is common to all rows, so it does not show in their spread.

@@ -7,11 +7,15 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.engine.discrete.contraction import Contraction, best_assignments
-from pgmstudy.errors import require_whole
+from pgmstudy.errors import ModelError, require_whole
 from pgmstudy.infer import solving
+from pgmstudy.infer.mixed.answers import require_possible
+from pgmstudy.infer.mixed.elimination import as_discrete
 from pgmstudy.infer.queries import Evidence, target_positions
+from pgmstudy.infer.questions import conditioned
 from pgmstudy.limits import MEMORY_BUDGET, require_within
-from pgmstudy.networks.arrays import Model, Network, as_network
+from pgmstudy.networks.arrays import Model, Network
+from pgmstudy.networks.regressions import AnyNetwork, Regressions, as_any_network
 from pgmstudy.tables.states import Name
 
 _MOST_STATES_WEIGHED = 10_000_000  # each explanation weighs every state, and may keep it as a candidate
@@ -26,8 +30,9 @@ def explain(
     `marginal_map`.
 
     Args:
-        model: A discrete pgmpy network, Bayesian or Markov. One with measurements is refused.
-        evidence: The observed states, by variable.
+        model: A discrete pgmpy network, Bayesian or Markov. Or a `MixedNetwork`, if the evidence has the number
+            of each measurement that lies above it or above a state that is asked about.
+        evidence: What is known, as for `posterior`.
         k: How many explanations to list. Impossible ones are left out, so there can be fewer.
         memory_budget: The most bytes of working tables; 1 GiB by default. Past it, only a Markov network's single best
             explanation is found, approximately and with a warning.
@@ -47,8 +52,8 @@ def explain(
         0  no      no    no       no  yes          0.3
         1  no     yes   yes      yes  yes          0.2
     """
-    network = as_network(model)
-    return _ranked(network, list(range(len(network.names))), evidence, k, memory_budget, seed)
+    network = as_any_network(model)
+    return _ranked(model, network, np.flatnonzero(network.cards).tolist(), evidence, k, memory_budget, seed)
 
 
 def marginal_map(
@@ -65,9 +70,10 @@ def marginal_map(
     The answer may disagree with the best explanation of all variables, which `explain` gives.
 
     Args:
-        model: A discrete pgmpy network, Bayesian or Markov. One with measurements is refused.
+        model: A discrete pgmpy network, Bayesian or Markov. Or a `MixedNetwork`, if the evidence has the number
+            of each measurement that lies above it or above a state that is asked about.
         targets: The variable to explain the evidence by, or a list of them.
-        evidence: The observed states, by variable.
+        evidence: What is known, as for `posterior`.
         k: How many joint states to list. Impossible ones are left out, so there can be fewer.
         memory_budget: The most bytes of working tables, as for `explain`.
         seed: Fixes the draws of an approximate answer.
@@ -84,15 +90,18 @@ def marginal_map(
           Flu Allergy  probability
         0  no     yes         0.52
     """
-    network = as_network(model)
-    return _ranked(network, target_positions(network, targets), evidence, k, memory_budget, seed)
+    network = as_any_network(model)
+    return _ranked(model, network, target_positions(network, targets), evidence, k, memory_budget, seed)
 
 
 def _ranked(
-    network: Network, variables: list[int], evidence: Evidence, k: int, memory_budget: float, seed: int
+    model: Model, own: AnyNetwork, variables: list[int], evidence: Evidence, k: int, memory_budget: float, seed: int
 ) -> pd.DataFrame:
     require_whole("k", k, 1)
-    row = network.encode_evidence(evidence)
+    asked, row = conditioned(model, own, evidence)
+    network, row = (
+        _with_tables(asked, row, variables, memory_budget) if isinstance(asked, Regressions) else (asked, row)
+    )
     free = [int(network.cards[variable]) for variable in variables if row[variable] < 0]
     if k > 1:
         work = min(k, math.prod(free)) * (sum(free) + len(row))
@@ -111,3 +120,20 @@ def _ranked(
     table = pd.concat([table, pd.Series(np.exp(log_weights - log_total), name="probability")], axis=1)
     methods = [name for name in (method, total_method) if name != solving.EXACT]
     return solving.marked(table, " and ".join(methods) or solving.EXACT)
+
+
+def _with_tables(
+    network: Regressions, row: np.ndarray, variables: list[int], memory_budget: float
+) -> tuple[Network, np.ndarray]:
+    """Known measurements only weigh the states, which leaves a network of tables."""
+    hidden = [variable for variable in variables if np.isnan(row[variable])]
+    if not variables or not network.cards[variables].all() or not (found := as_discrete(network, row, hidden)):
+        raise ModelError(
+            "An explanation needs a discrete network, or one in which the evidence has the number of each measurement "
+            "that bears on it. posterior gives the probabilities of states in any network."
+        )
+    require_possible(network, row, memory_budget)
+    graph, codes = found
+    known = network.known(row) & (network.cards > 0)
+    codes[known] = row[known]
+    return Network(network.names, tuple(states or ("known",) for states in network.states), graph, True), codes

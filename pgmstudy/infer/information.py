@@ -10,6 +10,7 @@ from scipy.special import rel_entr
 from pgmstudy.errors import DataError
 from pgmstudy.infer import solving
 from pgmstudy.infer.queries import Evidence, target_positions
+from pgmstudy.infer.questions import conditioned
 from pgmstudy.limits import MEMORY_BUDGET
 from pgmstudy.networks.arrays import Model, as_network
 from pgmstudy.tables.cells import state_index
@@ -32,7 +33,7 @@ def next_observation(
     Args:
         model: A discrete pgmpy network, Bayesian or Markov. One with measurements is refused.
         target: The variable that you want to know, or a list of them.
-        evidence: The states that are already observed, by variable.
+        evidence: What is already known, as for `posterior`.
         costs: By variable, a positive cost of observing it; 1 for one that is not listed. The ranking is then by gain
             per cost.
         candidates: The variables that could be observed. None takes all but the targets and the evidence.
@@ -48,8 +49,9 @@ def next_observation(
         {'Sinus': 0.12, 'Allergy': 0.03, 'Headache': 0.02}
     """
     network = as_network(model)
-    targets, row = target_positions(network, target), network.encode_evidence(evidence)
+    targets = target_positions(network, target)
     allowed = range(len(network.names)) if candidates is None else network.positions(as_names(candidates))
+    network, row = conditioned(model, network, evidence)
     open_variables = [variable for variable in allowed if row[variable] < 0 and variable not in targets]
     network.positions(list(costs or {}))
     for name, cost in (costs or {}).items():

@@ -5,7 +5,7 @@ from typing import Self
 from pgmstudy.notes import Note, note
 
 EXACT = "exact"
-SAMPLING = "importance sampling"
+SAMPLING = "sequential importance sampling"
 
 
 class Sampled(str):

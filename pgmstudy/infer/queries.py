@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,13 +13,16 @@ from pgmstudy.estimate import Estimate
 from pgmstudy.infer import solving
 from pgmstudy.infer.gaps import drawn_gaps
 from pgmstudy.infer.methods import joined_notes
+from pgmstudy.infer.mixed import answers
+from pgmstudy.infer.mixed.batches import FOR_A_QUESTION
 from pgmstudy.infer.mixed.summaries import STATISTICS
 from pgmstudy.infer.questions import Evidence as Evidence
 from pgmstudy.infer.questions import Likelihoods, conditioned, given_numbers, warn_if_far
+from pgmstudy.infer.restrictions import numbers_in_cut_bins, split_evidence
 from pgmstudy.infer.unbinning import with_numbers
 from pgmstudy.limits import MAX_TABLE_CELLS, MEMORY_BUDGET, require_within
 from pgmstudy.networks.arrays import Model
-from pgmstudy.networks.regressions import AnyNetwork, as_any_network, for_predicting
+from pgmstudy.networks.regressions import AnyNetwork, Regressions, as_any_network, for_predicting
 from pgmstudy.tables.cells import holds_single_values, require_table, state_index
 from pgmstudy.tables.states import Name, State, as_names, match_states, to_python
 from pgmstudy.tables.unseen import log_share, unseen_values, with_nearest_counts, without_unseen
@@ -46,6 +50,8 @@ def posterior(
             as not observed. A number falls into its bin if the model has bins, and gets a warning if it is outside the
             training range by more than a tenth of that range. A date without a time zone is taken to be in UTC. For a
             count that training never saw, the nearest one that it saw stands in, with a warning.
+            A set or a list allows any of its states. A tuple `(low, high)`, with None for an open end, allows the
+            numbers or dates from one to the other, both included; a `pd.Interval` says which ends are.
         do: Variables that are set from outside, and their values. Each is cut off from its parents, and `evidence` is
             taken as seen afterwards. The answer is an effect only if the model's arrows are causes and no common cause
             is left out. Not for a Markov network.
@@ -117,6 +123,7 @@ def marginals(
     network, row = _asked(model, own, evidence, do, likelihoods)
     answer = _each_posterior(network, row, list(range(len(own.names))), memory_budget)
     answer.attrs["given"] = {own.names[v]: "evidence" for v in np.flatnonzero(own.known(row[: len(own.names)]))}
+    answer.attrs["given"] |= {own.names[v]: "evidence" for v in split_evidence(own, evidence)[1]}
     for role, each in (("do", do), ("likelihoods", likelihoods)):
         answer.attrs["given"] |= dict.fromkeys(() if each is None else each.keys(), role)
     return answer
@@ -129,26 +136,29 @@ def evidence_probability(
 
     Args:
         model: A discrete or linear-Gaussian pgmpy network, or a `MixedNetwork`.
-        evidence: The observed state or number of some variables. All others are summed out.
+        evidence: What is known of some variables, as for `posterior`. All others are summed out.
         log: Whether to give the natural logarithm, which does not round to zero however much evidence there is.
         memory_budget: The most bytes of working tables; 1 GiB by default.
         seed: Fixes the draws of an answer that has to be sampled.
 
     Returns:
-        An `Estimate` of the probability, or of the density if the evidence has a measurement. Impossible evidence gives
-        0, or minus infinity with `log`, and a `note` that names the conflict.
+        An `Estimate` of the probability, or of the density if the evidence has a measurement's number. Impossible
+        evidence gives 0, or minus infinity with `log`, and a `note` that names the conflict.
 
     Examples:
         >>> from pgmstudy.models import sinus_network
         >>> print(evidence_probability(sinus_network(), {"Nose": "yes"}))
         0.3086
     """
-    network = as_any_network(model)
-    row = network.encode_evidence(evidence)
+    own = as_any_network(model)
+    network, row = conditioned(model, own, evidence)
     unit = "probability" if network.cards[network.known(row)].all() else "density"
-    (weight,), (error,), method = solving.log_weights(network, row[None], memory_budget, seed)
-    normaliser = solving.log_normaliser(network, memory_budget, seed)
-    value = float(weight - normaliser.value) + _log_shares(network, evidence, row)
+    if isinstance(network, Regressions):
+        (weight,), (error,), method = answers.log_weights(network, row[None], memory_budget, seed, (), FOR_A_QUESTION)
+    else:
+        (weight,), (error,), method = solving.log_weights(network, row[None], memory_budget, seed)
+    normaliser = solving.log_normaliser(own, memory_budget, seed)
+    value = float(weight - normaliser.value) + _log_shares(own, split_evidence(own, evidence)[0], row)
     stderr = math.hypot(error, normaliser.stderr)
     exact = normaliser.exact and method == solving.EXACT
     note = normaliser.note or solving.method_note(method)
@@ -259,14 +269,13 @@ def sample(
     require_within("The sample", n * len(own.names), MAX_TABLE_CELLS, "cells")
     codes, method = solving.draw_rows(*_asked(model, own, evidence, do, likelihoods), n, memory_budget, seed)
     codes = codes[:, : len(own.names)]
-    given = given_numbers(own, evidence, do)
+    given: dict[int, Any] = given_numbers(own, evidence, do)
+    given |= numbers_in_cut_bins(model, own, evidence, codes, seed) if numbers else {}
     is_intervened = do is not None and len(do) > 0
     table = with_numbers(model, own, codes, given, is_intervened, seed) if numbers else own.decode(codes)
     if gaps is not None:
-        table = table.astype(dict.fromkeys(table.select_dtypes("integer"), "Int64"))
-        table = table.mask(
-            drawn_gaps(own, feature_rows(own, gaps, [], "error"), list(own.columns_in(gaps)), codes, seed)
-        )
+        is_gap = drawn_gaps(own, feature_rows(own, gaps, [], "error"), list(own.columns_in(gaps)), codes, seed)
+        table = table.astype(dict.fromkeys(table.select_dtypes("integer"), "Int64")).mask(is_gap)
     return solving.marked(table, method)
 
 
@@ -353,7 +362,7 @@ def _log_shares(network: AnyNetwork, evidence: Evidence, row: np.ndarray) -> flo
 def _asked(
     model: Model, network: AnyNetwork, evidence: Evidence, do: Evidence, likelihoods: Likelihoods
 ) -> tuple[AnyNetwork, np.ndarray]:
-    question = conditioned(network, evidence, do, likelihoods)
+    question = conditioned(model, network, evidence, do, likelihoods)
     warn_if_far(model, network, given_numbers(network, evidence, do))
     return question
 

@@ -1,15 +1,16 @@
-"""Interventions and uncertain evidence, as plain evidence on a changed network."""
+"""Interventions, uncertain evidence, sets and ranges, as plain evidence on a changed network."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 
 from pgmstudy.engine.discrete.factor_graph import factor_graph, log_of
 from pgmstudy.errors import DataError, ModelError, listing
+from pgmstudy.infer.restrictions import Within, measurement_bounds, shown, split_evidence, state_chances
 from pgmstudy.local.gaussian import Gaussian
 from pgmstudy.local.table import ProbabilityTable
 from pgmstudy.networks.arrays import Model, Network
@@ -22,60 +23,80 @@ from pgmstudy.tables.coding import evidence_values
 from pgmstudy.tables.dates import as_measurement
 from pgmstudy.tables.states import Name, State, as_number, to_python
 
-Evidence: TypeAlias = "Mapping[Name, State] | pd.Series | None"
+Evidence: TypeAlias = "Mapping[Name, State | Set[State] | list[State]] | pd.Series | None"
 Likelihoods: TypeAlias = "Mapping[Name, Mapping[State, float] | pd.Series] | None"
+AnyKind = TypeVar("AnyKind", bound="AnyNetwork")
 
 _FAR_PAST_CUTS = 3  # times the distance between the outer cut points: for quartiles, Tukey's "far out"
 
 
 @dataclass(frozen=True)
 class _Report:
-    """The name of an observed child that carries a variable's likelihoods. No user's name can equal it."""
+    """The name of an observed child that carries what is known of a variable. No user's name can equal it."""
 
-    about: Name
+    text: str
+    about: int
 
     def __str__(self) -> str:
-        return f"likelihoods of {self.about}"
+        return self.text
 
 
 def conditioned(
-    network: AnyNetwork, evidence: Evidence, do: Evidence, likelihoods: Likelihoods
-) -> tuple[AnyNetwork, np.ndarray]:
+    model: Model, network: AnyKind, evidence: Evidence, do: Evidence = None, likelihoods: Likelihoods = None
+) -> tuple[AnyKind, np.ndarray]:
     """A network and a row of evidence on it. The model's own variables come first, and keep their positions."""
-    row = network.encode_evidence(evidence)
+    single, several = split_evidence(network, evidence)
+    row = network.encode_evidence(single)
     weights = _weights(network, likelihoods)
     settings = _settings(network, do)
     forced = np.flatnonzero(~np.isnan(settings)).tolist()
-    roles = {"evidence": np.flatnonzero(network.known(row)).tolist(), "do": forced, "likelihoods": list(weights)}
+    observed = [*np.flatnonzero(network.known(row)).tolist(), *several]
+    roles = {"evidence": observed, "do": forced, "likelihoods": list(weights)}
     for first, second in (("evidence", "do"), ("evidence", "likelihoods"), ("do", "likelihoods")):
         if both := [network.names[variable] for variable in roles[first] if variable in roles[second]]:
             raise DataError(f"{listing(both[:1])} is in both {first} and {second}. Give it in only one.")
-    if not forced and not weights:
+    if not forced and not weights and not several:
         return network, row
     row[forced] = settings[forced]
-    names = (*network.names, *(_Report(network.names[variable]) for variable in weights))
-    states = (*network.states, *((_shown(network.states[v], own), "other") for v, own in weights.items()))
-    # Only the ratios matter. At most a half leaves the unobserved state no zeros, which cost time.
-    chances = {v: own / own.max() / 2 for v, own in weights.items()}
-    reports = {v: np.column_stack([own, 1 - own]) for v, own in chances.items()}
-    row = np.append(row, np.zeros(len(reports), row.dtype))
+    reports: dict[_Report, Any] = {}
+    for v, own in weights.items():
+        # Only the ratios matter. At most a half leaves the unobserved state no zeros, which cost time.
+        report = _table(network.names[v], _shown(network.states[v], own), own / own.max() / 2)
+        reports[_Report(f"likelihoods of {network.names[v]}", v)] = report
+    for v, allowed in several.items():
+        text = shown(network.states[v], allowed)
+        name = _Report(str(network.names[v]), v)
+        if network.states[v]:
+            reports[name] = _table(network.names[v], text, state_chances(model, network, v, allowed))
+        else:
+            reports[name] = Within((text, "other"), (network.names[v],), measurement_bounds(model, network, v, allowed))
+    return cast(AnyKind, _changed(network, row, forced, reports)), np.append(row, np.zeros(len(reports), row.dtype))
+
+
+def _table(parent: Name, text: str, chances: np.ndarray) -> ProbabilityTable:
+    return ProbabilityTable((text, "other"), (parent,), np.column_stack([chances, 1 - chances]))
+
+
+def _changed(network: AnyNetwork, row: np.ndarray, forced: list[int], reports: Mapping[_Report, Any]) -> AnyNetwork:
+    """With the `forced` variables cut off from their parents, and with the reports' local models."""
+    names = (*network.names, *reports)
+    states = (*network.states, *(local.states for local in reports.values()))
     if isinstance(network, Regressions):
         models = list(network.models)
         for v in forced:
             own = network.states[v]
             models[v] = ProbabilityTable(own, (), _even(len(own))) if own else Gaussian((), row[[v]], np.ones(()))
         added = range(len(models), len(names))
-        models += [ProbabilityTable(states[at], (names[v],), reports[v]) for at, v in zip(added, reports, strict=True)]
-        return Regressions(names, states, tuple(models), (*network.order, *added)), row
+        return Regressions(names, states, (*models, *reports.values()), (*network.order, *added))
     scopes = network.graph.scopes()
     tables = list(map(network.graph.table, range(network.graph.n_factors)))
     for v in forced:
         scopes[v] = (v,)
         tables[v] = np.log(_even(len(states[v])))
-    scopes += [(v, at) for at, v in enumerate(reports, len(network.names))]
-    tables += map(log_of, reports.values())
+    scopes += [(report.about, at) for at, report in enumerate(reports, len(network.names))]
+    tables += [log_of(local.probabilities) for local in reports.values()]
     graph = factor_graph(list(map(len, states)), scopes, tables, conditional=network.directed)
-    return Network(names, states, graph, network.directed), row
+    return Network(names, states, graph, network.directed)
 
 
 def given_numbers(network: AnyNetwork, *given: Evidence) -> dict[int, float]:
@@ -113,6 +134,8 @@ def _settings(network: AnyNetwork, do: Evidence) -> np.ndarray:
     """One row of floats. No count stands in for another here: the answer would be the effect of something else."""
     if do is not None and not isinstance(do, Mapping | pd.Series):
         raise DataError(f"do maps each variable to the value that it is set to, as in {{'Sinus': 'yes'}}, not {do!r}.")
+    if several := [network.names[variable] for variable in split_evidence(network, do)[1]]:
+        raise DataError(f"do sets {listing(several[:1])} to one value, not to a set or a range. Ask for each in turn.")
     row = evidence_values(replace(network, state_counts={}), do, "intervention")
     names = [] if do is None else list(dict(do))
     if names and not network.directed:

@@ -12,6 +12,7 @@ from pgmstudy.engine.discrete.contraction import BYTES_PER_CELL, Contraction
 from pgmstudy.engine.discrete.planning import HOPELESS_CELLS
 from pgmstudy.errors import first_few
 from pgmstudy.infer.queries import Evidence, target_positions
+from pgmstudy.infer.questions import conditioned
 from pgmstudy.infer.readable import Readable
 from pgmstudy.limits import MEMORY_BUDGET
 from pgmstudy.networks.arrays import Model, as_network
@@ -90,7 +91,7 @@ def query_cost(
     Args:
         model: A discrete Bayesian or Markov network.
         target: A variable, or a list of them.
-        evidence: The observed state of some variables.
+        evidence: What is known of some variables, as for `posterior`.
         memory_budget: The most bytes of working tables, against which `fits` is judged.
 
     Returns:
@@ -107,8 +108,8 @@ def query_cost(
         (['Allergy', 'Sinus'], 8, 16)
     """
     network = as_network(model)
-    row = network.encode_evidence(evidence)
     targets = target_positions(network, target)
+    network, row = conditioned(model, network, evidence)
     contraction = Contraction(network.graph.with_scopes([sorted(targets)]), row, memory_budget=memory_budget)
     return QueryCost(
         tuple(network.names[variable] for variable in summing_order(contraction, targets)),

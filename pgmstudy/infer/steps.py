@@ -17,6 +17,7 @@ from pgmstudy.errors import DataError, TooLargeError, listing
 from pgmstudy.infer import solving
 from pgmstudy.infer.queries import Evidence, target_positions
 from pgmstudy.infer.readable import Readable
+from pgmstudy.infer.restrictions import split_evidence
 from pgmstudy.infer.size import summing_order
 from pgmstudy.limits import MAX_SHOWN_CELLS
 from pgmstudy.networks.arrays import Model, Network, as_network
@@ -128,6 +129,8 @@ def elimination_steps(
         {'no': 0.779, 'yes': 0.221}
     """
     network = as_network(model)
+    if several := [network.names[variable] for variable in split_evidence(network, evidence)[1]]:
+        raise DataError(f"The steps are shown for one state of {listing(several[:1])}. posterior takes several.")
     row, targets = network.encode_evidence(evidence), target_positions(network, target)
     asked = [] if order is None else network.positions(as_names(order))
     _require_one_role(network, [*np.flatnonzero(row >= 0), *targets, *asked])

@@ -15,6 +15,7 @@ from pgmstudy.engine.discrete.factor_graph import log_of
 from pgmstudy.engine.discrete.rows import posteriors
 from pgmstudy.errors import DataError, PgmStudyError, listing, require_at_least
 from pgmstudy.infer.queries import Evidence
+from pgmstudy.infer.questions import conditioned
 from pgmstudy.infer.solving import impossible_evidence
 from pgmstudy.learn.families import Prior, family_graph, graph_and_table
 from pgmstudy.learn.parameters import counted_start
@@ -184,14 +185,15 @@ def query_interval(
     belief = _Belief(dag, with_bins(table), Prior(pseudo_count, equivalent_sample_size, prior), n_draws)
     network = belief.network
     (variable,) = network.positions([target], "target")
-    row = network.encode_evidence(evidence)
+    asked, row = conditioned(nx.DiGraph(), network, evidence)
+    reports = asked.graph.log_values[len(network.graph.log_values) :]
 
     def answer(log_tables: np.ndarray) -> np.ndarray:
-        return posteriors(network.graph.with_values(log_tables), row[None], [[variable]])[1][0][0]
+        return posteriors(asked.graph.with_values(np.append(log_tables, reports)), row[None], [[variable]])[1][0][0]
 
     fitted = answer(network.graph.log_values)
     if not fitted.any():
-        raise impossible_evidence(network, row, "The evidence")
+        raise impossible_evidence(asked, row, "The evidence")
     answers = np.array([answer(log_of(tables)) for tables in belief.draws(seed)])
     lower, upper = np.quantile(answers, tails, axis=0)
     # The rank of a quantile among the draws is binomial, so one standard error of rank either way brackets it.

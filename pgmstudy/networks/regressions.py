@@ -59,6 +59,22 @@ class Regressions(Variables):
         return [np.array([self.position[name] for name in local.parents], dtype=np.intp) for local in self.models]
 
     @cached_property
+    def children(self) -> list[list[int]]:
+        found: list[list[int]] = [[] for _ in self.names]
+        for child, parents in enumerate(self.parents):
+            for parent in parents:
+                found[parent].append(child)
+        return found
+
+    @cached_property
+    def depths(self) -> np.ndarray:
+        """The edges on the longest path to each variable."""
+        found = np.zeros(len(self.names), np.intp)
+        for variable in self.order:
+            found[variable] = found[self.parents[variable]].max(initial=-1) + 1
+        return found
+
+    @cached_property
     def with_predictor(self) -> dict[int, HasPredictor]:
         return {variable: local for variable, local in enumerate(self.models) if has_predictor(local)}
 

@@ -72,7 +72,10 @@ def query(
     targets = columns_named(target, network.nodes)
     # Independence is about which variables are observed, so there a bare name will do.
     bare = [text for text in given or () if independent and "=" not in text]
-    evidence = asking.named_values("--given", [text for text in given or () if text not in bare], network.nodes)
+    evidence = asking.given_values("--given", [text for text in given or () if text not in bare], network)
+    settled = [name for name, value in evidence.items() if isinstance(value, str)]
+    if independent and len(settled) < len(evidence):
+        raise PgmStudyError("--independent needs each --given variable to be known, not in a set or a range.")
     supposed = asking.suppositions(network, do, likelihoods)
     if is_plain or explain or next_observation:
         _show_bins(network, evidence, supposed["do"], warn=not is_plain)
@@ -89,7 +92,7 @@ def query(
         ranked = (
             infer.marginal_map(network, targets, evidence, explain, seed=seed)
             if targets
-            else infer.explain(network, evidence, explain, seed=seed).drop(columns=list(evidence))
+            else infer.explain(network, evidence, explain, seed=seed).drop(columns=settled, errors="ignore")
         )
         by_variable = ranked.astype(object).set_axis(range(1, len(ranked) + 1)).T.rename_axis("variable")
         show_table(by_variable, "The most probable explanations")
@@ -102,7 +105,7 @@ def query(
         _show_posteriors(infer.posterior(network, targets, evidence, **supposed), network)
     else:
         answer = infer.marginals(network, evidence, **supposed)
-        _show_posteriors(answer.drop([*evidence, *supposed["do"]], level="variable"), network)
+        _show_posteriors(answer.drop([*settled, *supposed["do"]], level="variable"), network)
     if evidence and not do and not likelihoods:
         chance = infer.evidence_probability(network, evidence, seed=seed)
         say(f"\n{chance.unit.capitalize()} of the evidence: {replace(chance, unit='')}")

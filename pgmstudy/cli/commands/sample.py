@@ -33,7 +33,7 @@ def sample(
     from pgmstudy.io.tables.reading import read_table
 
     network = asking.network_named(model, encoding)
-    evidence = asking.named_values("--given", given, network.nodes)
+    evidence = asking.given_values("--given", given, network)
     supposed = asking.suppositions(network, do, likelihoods)
     real = None if gaps is None else read_table(gaps, model=network, encoding=encoding)
     table = infer.sample(network, rows, seed, evidence=evidence, numbers=not keep_bins, gaps=real, **supposed)

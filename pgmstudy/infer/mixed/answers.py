@@ -7,28 +7,36 @@ from dataclasses import replace
 import numpy as np
 
 from pgmstudy.engine.discrete.factor_graph import Scope
+from pgmstudy.engine.discrete.rows import most_probable
 from pgmstudy.errors import ImpossibleEvidenceError
 from pgmstudy.infer.methods import EXACT, method_of, roughest
-from pgmstudy.infer.mixed.batches import FEWEST_DRAWS, Completer
+from pgmstudy.infer.mixed.batches import FOR_A_QUESTION, FOR_A_ROW, Completer, Effort
 from pgmstudy.infer.mixed.blocks import Block, blocks, draw_forward
 from pgmstudy.infer.mixed.completions import Completions, log_sum
+from pgmstudy.infer.mixed.elimination import as_discrete
 from pgmstudy.infer.mixed.groups import find_groups
 from pgmstudy.limits import MEMORY_BUDGET, require_within
 from pgmstudy.networks.regressions import Regressions, require_states
 
 MOST_JOINT_STATES = 4096
 
+_PARTICLES_FOR_A_DRAW = 8
 _NEEDS_STATES = "predict gives its mean in each row, and posterior its distribution."
 
 
 def log_weights(
-    network: Regressions, values: np.ndarray, memory_budget: float, seed: int, about: Scope = ()
+    network: Regressions,
+    values: np.ndarray,
+    memory_budget: float,
+    seed: int,
+    about: Scope = (),
+    effort: Effort = FOR_A_ROW,
 ) -> tuple[np.ndarray, np.ndarray, str]:
     """With `about`, of only the local models that the posterior of those variables depends on."""
     totals = np.zeros(len(values))
     variances = np.zeros(len(values))
     sampled = False
-    completer = Completer(network, np.isnan(values).any(axis=1).sum(), memory_budget, np.random.default_rng(seed))
+    completer = Completer(network, effort, memory_budget, np.random.default_rng(seed))
     for rows, block in blocks(network, values):
         within = _deciding(block, about) if about else True
         whole = ~block.missing & within
@@ -66,12 +74,13 @@ def completions_of(
     asked: Sequence[int],
     memory_budget: float,
     seed: int = 0,
-    fewest_draws: int = FEWEST_DRAWS,
+    effort: Effort = FOR_A_QUESTION,
+    exact_only: bool = False,
 ) -> Iterator[Completions]:
     """For each row, in batches, the posterior of the `asked` variables, which must be missing."""
-    completer = Completer(network, len(values), memory_budget, np.random.default_rng(seed), asked, fewest_draws)
+    completer = Completer(network, effort, memory_budget, np.random.default_rng(seed), asked)
     for rows, block in blocks(network, values):
-        for found in completer.completions(block, find_groups(block, asked)):
+        for found in completer.completions(block, find_groups(block, asked), exact_only):
             yield replace(found, rows=rows[found.rows])
 
 
@@ -82,7 +91,7 @@ def possible_rows(network: Regressions, values: np.ndarray, memory_budget: float
 
 
 def log_joint_posteriors(
-    network: Regressions, values: np.ndarray, variables: Scope, memory_budget: float
+    network: Regressions, values: np.ndarray, variables: Scope, memory_budget: float, effort: Effort = FOR_A_ROW
 ) -> tuple[np.ndarray, str]:
     """Rows x joint states of the missing `variables`, the last changing fastest; minus infinity if impossible."""
     require_states(network, variables, _NEEDS_STATES)
@@ -90,7 +99,7 @@ def log_joint_posteriors(
     require_within("The joint posterior", math.prod(shape), MOST_JOINT_STATES, "states", "Ask about fewer at once.")
     logs = np.full((len(values), math.prod(shape)), -np.inf)
     methods = []
-    for found in completions_of(network, values, variables, memory_budget):
+    for found in completions_of(network, values, variables, memory_budget, effort=effort):
         # Enumerated states are the same in every draw, and each has equally many particles.
         step = max(found.plan.n_draws, 1)
         joint = np.ravel_multi_index([found.column(v)[:, ::step].astype(np.intp) for v in variables], shape)
@@ -118,19 +127,33 @@ def row_posteriors(
 def best_states(
     network: Regressions, values: np.ndarray, variables: Scope, memory_budget: float
 ) -> tuple[np.ndarray, np.ndarray, str]:
-    logs, method = log_joint_posteriors(network, values, variables, memory_budget)
+    require_states(network, variables, _NEEDS_STATES)
     filled = values.copy()
+    if math.prod(network.cards[list(variables)].tolist()) > MOST_JOINT_STATES:
+        for row in filled:
+            if (discrete := as_discrete(network, row, variables)) is None:
+                break
+            graph, codes = discrete
+            row[list(variables)] = most_probable(graph, codes[None], variables, memory_budget)[1][0, list(variables)]
+        else:
+            return filled, possible_rows(network, values, memory_budget), EXACT
+    logs, method = log_joint_posteriors(network, values, variables, memory_budget)
     filled[:, list(variables)] = np.column_stack(np.unravel_index(logs.argmax(axis=1), network.cards[list(variables)]))
     return filled, logs.max(axis=1) > -np.inf, method
 
 
 def draw_rows(network: Regressions, row: np.ndarray, n: int, memory_budget: float, seed: int) -> tuple[np.ndarray, str]:
     require_possible(network, row, memory_budget)
-    return draw_fills(network, row[None], n, memory_budget, np.random.default_rng(seed))
+    return draw_fills(network, row[None], n, memory_budget, np.random.default_rng(seed), FOR_A_QUESTION)
 
 
 def draw_fills(
-    network: Regressions, values: np.ndarray, n: int, memory_budget: float, rng: np.random.Generator
+    network: Regressions,
+    values: np.ndarray,
+    n: int,
+    memory_budget: float,
+    rng: np.random.Generator,
+    effort: Effort = FOR_A_ROW,
 ) -> tuple[np.ndarray, str]:
     """Each row, which must be possible, n times over.
 
@@ -138,7 +161,8 @@ def draw_fills(
     """
     filled = np.asfortranarray(values.repeat(n, axis=0))
     methods = [EXACT]
-    completer = Completer(network, len(values), memory_budget, rng)
+    effort = replace(effort, first=max(effort.first, min(_PARTICLES_FOR_A_DRAW * n, effort.enough)))
+    completer = Completer(network, effort, memory_budget, rng)
     for rows, block in blocks(network, values):
         for batch in completer.completions(block, find_groups(block)):
             for group, (row, slot) in enumerate(zip(rows[batch.rows], batch.slot, strict=True)):
@@ -147,8 +171,12 @@ def draw_fills(
                 if batch.root is not None:
                     _add_noise(drawn, batch.root[group], picked, rng)
                 filled[row * n : (row + 1) * n, slot >= 0] = drawn[slot[slot >= 0]].T
+                if (elimination := batch.plan.elimination) and batch.log_tables is not None:
+                    combinations = picked // max(batch.plan.n_draws, 1)
+                    states = elimination.draw(batch.log_tables[group], combinations, rng)
+                    filled[row * n : (row + 1) * n, elimination.summed] = states
             # The error that the completions leave in the mean of a variable of unit variance
-            methods.append(method_of(batch.plan.n_draws > 0, np.sqrt((batch.weights**2).sum(axis=1).max())))
+            methods.append(method_of(batch.plan.n_draws > 0, np.maximum(batch.n_effective**-0.5, batch.stderr).max()))
     return draw_forward(network, filled, rng), roughest(*methods)
 
 

@@ -1,115 +1,195 @@
 """How each group of gaps is completed, and in what batches, so that time and memory are bounded."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pgmstudy.errors import TooLargeError
 from pgmstudy.infer.mixed.blocks import Block
-from pgmstudy.infer.mixed.completions import Completions, Plan, complete
+from pgmstudy.infer.mixed.completions import Completions, Plan, integrate
+from pgmstudy.infer.mixed.elimination import Elimination
 from pgmstudy.infer.mixed.groups import Groups
 from pgmstudy.infer.mixed.particles import Linearisation, Particles
+from pgmstudy.infer.mixed.sampling import Sampler
 from pgmstudy.limits import require_within
 from pgmstudy.networks.regressions import Regressions
 
-FEWEST_DRAWS = 64
-
-_PARTICLES = 2**16  # shared among a job's rows with gaps: one question gets them all
-_THRIFT = 1.3  # many rows get fewer in all, since their errors average out and the worst get more
 _ALWAYS_ENUMERATED = 4096  # combinations of a group's missing states
 _ALWAYS_STRATIFIED = 256  # the same, where each combination needs draws of its own
-_WANTED_STDERR = 0.05  # of a group's log weight
-_MORE = 8  # times the draws, for a group that misses it
+_FEWEST_DRAWS = 16  # for one combination
+_FEWEST_EFFECTIVE = 24  # particles
+_MORE = 4  # times the draws, for a group that needs more
 _BATCH_CELLS = 2**22
 _BYTES_PER_CELL = 32  # a float, and its temporary copies
 
 
+@dataclass(frozen=True)
+class Effort:
+    """A group gets `first` particles, and then more, up to `enough`, until its log weight has the `wanted_stderr`.
+
+    While even its error cannot be trusted it gets up to `most`. With None, that is all that the memory holds, and it is
+    then refused. An exact answer may list `most_listed` combinations of states.
+    """
+
+    first: int
+    wanted_stderr: float
+    enough: int
+    most: int | None
+    most_listed: int
+
+
+FOR_A_ROW = Effort(2**7, 0.15, 2**12, 2**16, 2**14)  # of a table, however long
+FOR_A_QUESTION = Effort(2**14, 0.03, 2**16, None, 2**18)
+
+
 class Completer:
-    """One job: `n_rows` rows with gaps, in which the `asked` variables are missing and wanted."""
+    """One job, in whose rows the `asked` variables are missing and wanted."""
 
     def __init__(
         self,
         network: Regressions,
-        n_rows: int,
+        effort: Effort,
         memory_budget: float,
         rng: np.random.Generator,
         asked: Sequence[int] = (),
-        fewest_draws: int = FEWEST_DRAWS,
     ) -> None:
         self.network = network
+        self.effort = effort
+        self.memory_budget = memory_budget
         self.rng = rng
         self.linearisation = Linearisation(network)
-        self.fewest_draws = fewest_draws
-        self.share = int(_PARTICLES / max(n_rows, 1) ** _THRIFT)
-        self.most_cells = memory_budget / _BYTES_PER_CELL
+        self.most_cells = max(memory_budget / _BYTES_PER_CELL, _BATCH_CELLS)
         self.discrete = tuple(np.flatnonzero(network.cards).tolist())
         self.asked = tuple(variable for variable in asked if network.states[variable])
-        self.n_outputs = max((local.coefficients.shape[1] for local in network.with_predictor.values()), default=0)
+        widths = [local.coefficients.shape[1] for local in network.with_predictor.values()]
+        self.n_outputs = max([*widths, *network.cards.tolist()])
 
-    def completions(self, block: Block, groups: Groups) -> Iterator[Completions]:
+    def completions(self, block: Block, groups: Groups, exact_only: bool = False) -> Iterator[Completions]:
         """Each group once, in batches."""
+        for chosen, plan in self._plans(block, groups):
+            if not (exact_only and plan.n_draws):
+                yield from self._refined(block, groups, chosen, plan, None)
+
+    def _plans(self, block: Block, groups: Groups) -> Iterator[tuple[np.ndarray, Plan]]:
         if not len(groups.row):
             return
-        keys = (groups.n_combinations, groups.n_numbers, groups.linear, groups.normal)
+        keys = (groups.n_combinations, groups.n_numbers, groups.linear)
         # Within a kind, groups with the same gaps come together, for `condition` to see.
         pattern = np.sqrt(np.arange(2, len(block.values) + 2)) @ block.missing
         order = np.lexsort((pattern[groups.row], *keys))
         changes = np.any([key[order[1:]] != key[order[:-1]] for key in keys], axis=0)
         for kind in np.split(order, np.flatnonzero(changes) + 1):
-            n_combinations, n_numbers, linear, normal = (key[kind[0]].item() for key in keys)
-            cells = int(groups.n_discrete[kind].max()) + 3 * n_numbers + self.n_outputs + 2
-            system_cells = n_numbers * int(groups.n_models[kind].max())
-            if linear:
-                cells += system_cells
-            plan = self._plan(n_combinations, linear, normal, cells, system_cells)
-            yield from self._refined(block, groups, kind, plan, cells, system_cells)
+            n_combinations, _, linear = (key[kind[0]].item() for key in keys)
+            few = _ALWAYS_ENUMERATED if linear else _ALWAYS_STRATIFIED
+            if n_combinations > few:
+                kind = yield from self._eliminations(block, groups, kind, few)
+                if not len(kind):
+                    continue
+            plan = self._plan(self.discrete, n_combinations, linear)
+            too_many = n_combinations > (self.effort.most_listed if linear else few)
+            if too_many or self._cells(groups, kind, plan) > self.most_cells:
+                # A target's states are still enumerated, so that none is left without a draw.
+                n_asked = math.prod(len(self.network.states[variable]) for variable in self.asked)
+                plan = (
+                    self._plan(self.asked, n_asked, False)
+                    if n_asked <= _ALWAYS_ENUMERATED
+                    else self._plan((), 1, False)
+                )
+            yield kind, plan
 
-    def _plan(self, n_combinations: int, linear: bool, normal: bool, cells: int, system_cells: int) -> Plan:
-        """A particle takes `cells`, and each system of residuals `system_cells`."""
-        room = max(int(self.most_cells // cells), 1)
-        if linear and n_combinations <= min(max(_ALWAYS_ENUMERATED, 4 * self.share), room):
-            return Plan(self.discrete, n_combinations, 0, linear, False)
-        most = min(max(_ALWAYS_STRATIFIED, self.share // FEWEST_DRAWS), room // (2 * self.fewest_draws))
-        enumerates_all = not linear and n_combinations <= min(most, self.most_cells // (2 * system_cells))
-        # Otherwise a target's states are still enumerated, so that none is left without a draw.
-        enumerated = self.discrete if enumerates_all else self.asked
-        n_enumerated = n_combinations if enumerates_all else math.prod(len(self.network.states[v]) for v in self.asked)
-        if n_enumerated > _ALWAYS_ENUMERATED:
-            enumerated = ()
-            n_enumerated = 1
-        n_draws = max(min(self.share, room // 2) // n_enumerated, self.fewest_draws)
-        return Plan(enumerated, n_enumerated, 2 ** int(math.log2(n_draws)), linear, enumerates_all and normal)
+    def _eliminations(
+        self, block: Block, groups: Groups, kind: np.ndarray, most_kept: int
+    ) -> Generator[tuple[np.ndarray, Plan], None, np.ndarray]:
+        """Plans for the groups whose states can be summed out but for a few. It returns the other groups."""
+        member, gaps = groups.masks(block, kind)
+        _, first, pattern = np.unique(np.packbits([*member, *gaps], axis=0), True, True, axis=1)
+        is_left = np.ones(len(kind), np.bool_)
+        for number, at in enumerate(first):
+            found = Elimination(block, member[:, at], gaps[:, at], self.asked)
+            if found.n_kept <= most_kept and found.fits(self.effort.most_listed, self.memory_budget):
+                plan = self._plan(tuple(found.kept), found.n_kept, bool(groups.linear[kind[0]]))
+                is_left[pattern == number] = False
+                yield kind[pattern == number], replace(plan, elimination=found)
+        return kind[is_left]
+
+    def _plan(self, enumerated: tuple[int, ...], n_enumerated: int, exact: bool) -> Plan:
+        n_draws = 2 ** math.ceil(math.log2(max(self.effort.first / n_enumerated, _FEWEST_DRAWS)))
+        return Plan(enumerated, n_enumerated, 0 if exact else n_draws)
+
+    def _cells(self, groups: Groups, chosen: np.ndarray, plan: Plan) -> int:
+        """The working numbers of one group."""
+        n_numbers = int(groups.n_numbers[chosen[0]])
+        n_states = len(plan.enumerated) if plan.elimination else int(groups.n_discrete[chosen].max())
+        tables = sum(plan.elimination.sizes) + plan.n_enumerated * len(groups.label) // 8 if plan.elimination else 0
+        system = n_numbers * int(groups.n_models[chosen].max())
+        particle = n_states + 2 * n_numbers + self.n_outputs + 4
+        return tables + plan.n_enumerated * (system + max(plan.n_draws, 1) * particle)
 
     def _refined(
-        self, block: Block, groups: Groups, chosen: np.ndarray, plan: Plan, cells: int, system_cells: int
+        self, block: Block, groups: Groups, chosen: np.ndarray, plan: Plan, centres: np.ndarray | None
     ) -> Iterator[Completions]:
-        n_particles = plan.n_enumerated * max(plan.n_draws, 1)
-        group_cells = n_particles * cells + plan.has_proposal * plan.n_enumerated * system_cells
-        limit = max(self.most_cells, _BATCH_CELLS)
-        require_within("Filling one row's gaps", group_cells, limit, "working numbers", "Raise memory_budget.")
-        size = max(_BATCH_CELLS // (group_cells + len(block.values)), 1)
-        can_grow = plan.n_draws and n_particles * _MORE <= _PARTICLES and group_cells * _MORE <= limit
-        again = []
+        cells = self._cells(groups, chosen, plan)
+        require_within("Filling one row's gaps", cells, self.most_cells, "working numbers", "Raise memory_budget.")
+        larger = replace(plan, n_draws=plan.n_draws * _MORE)
+        n_larger = larger.n_enumerated * larger.n_draws
+        has_room = self._cells(groups, chosen, larger) <= self.most_cells and n_larger <= (self.effort.most or math.inf)
+        size = max(_BATCH_CELLS // (cells + len(block.values)), 1)
         for start in range(0, len(chosen), size):
             batch = chosen[start : start + size]
-            found = complete(Particles(block, groups, batch), plan, self.linearisation, self.rng)
-            if can_grow:
-                # Only the worst, so that each round costs about what the first did.
-                errors = np.where(found.log_total > -np.inf, found.stderr, np.inf)
-                n_affordable = max(len(batch), _PARTICLES // n_particles * len(batch) // len(chosen)) // _MORE
-                worst = np.argsort(-errors)[:n_affordable]
-                worst = worst[errors[worst] > _WANTED_STDERR]
-                again.append(batch[worst])
-                found = found.part(np.delete(np.arange(len(batch)), worst)) if len(worst) else found
-            if plan.n_draws and plan.enumerated != self.discrete and np.isneginf(found.log_total).any():
-                raise TooLargeError(
-                    "A row has too many missing states to sum out, and the model's zeros ruled out every one drawn. "
-                    "The row is impossible or very improbable. Fill some of its gaps, or smooth the tables."
-                )
-            if len(found.rows):
-                yield found
-        if again and len(chosen := np.concatenate(again)):
-            larger = replace(plan, n_draws=plan.n_draws * _MORE)
-            yield from self._refined(block, groups, chosen, larger, cells, system_cells)
+            found, new_centres = self._complete(
+                block, groups, batch, plan, None if centres is None else centres[start : start + size]
+            )
+            again = np.zeros(len(batch), np.bool_)
+            if plan.n_draws and has_room:
+                again = ~found.is_trusted
+                if n_larger <= self.effort.enough:
+                    again |= (found.stderr > self.effort.wanted_stderr) | (found.n_effective < _FEWEST_EFFECTIVE)
+                elif plan.elimination or plan.enumerated == self.discrete:
+                    again &= found.log_total > -np.inf  # every combination of states is ruled out
+            if not again.all():
+                yield self._checked(found.part(~again) if again.any() else found)
+            if again.any():
+                yield from self._refined(block, groups, batch[again], larger, new_centres[again])
+
+    def _complete(
+        self, block: Block, groups: Groups, batch: np.ndarray, plan: Plan, centres: np.ndarray | None
+    ) -> tuple[Completions, np.ndarray]:
+        """Also where a next run should centre its draws."""
+        rows = groups.row[batch]
+        member, gaps = groups.masks(block, batch)
+        log_tables = None
+        log_summed = np.zeros((1, 1))
+        if plan.elimination:
+            member &= plan.elimination.others[:, None]
+            gaps[plan.elimination.summed] = False
+            log_tables = plan.elimination.log_tables(rows)
+            log_summed = plan.elimination.log_weights(log_tables).repeat(max(plan.n_draws, 1), axis=1)
+        particles = Particles(block, rows, member, gaps)
+        particles.enumerate_states([v for v in plan.enumerated if v in particles.hidden], plan.n_enumerated)
+        if plan.n_draws:
+            sampler = Sampler(particles, plan, self.linearisation, centres, self.rng)
+            log_weights = sampler.run()
+            centres = sampler.centres()
+            root = None
+        else:
+            log_weights, root = integrate(particles, self.linearisation)
+            centres = np.zeros(len(batch))
+        found = Completions(rows, particles.slot.T, particles.values, log_weights + log_summed, root, log_tables, plan)
+        return found, centres
+
+    def _checked(self, found: Completions) -> Completions:
+        plan = found.plan
+        is_zero = np.isneginf(found.log_total)
+        if plan.n_draws and not plan.elimination and plan.enumerated != self.discrete and is_zero.any():
+            raise TooLargeError(
+                "A row has too many missing states to sum out, and the model's zeros ruled out every one drawn. "
+                "The row is impossible or very improbable. Fill some of its gaps, or smooth the tables."
+            )
+        if self.effort.most is None and not (found.is_trusted | is_zero).all():
+            raise TooLargeError(
+                f"The evidence is so unlikely that {found.log_weights.shape[1]:,} draws did not agree on an answer. "
+                "Raise memory_budget to allow more."
+            )
+        return found

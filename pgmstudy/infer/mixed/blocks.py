@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator
 
 import numpy as np
 
-from pgmstudy.local.protocol import Columns, grid_of
+from pgmstudy.local.protocol import Columns, HasPredictor, grid_of
 from pgmstudy.local.terms import PREDICTOR, Term
 from pgmstudy.networks.regressions import Regressions
 
@@ -21,13 +21,12 @@ class Block:
         self._features: dict[Hashable, np.ndarray] = {}
         self._predictors: dict[int, np.ndarray] = {}
 
-    def predictor(self, variable: int) -> np.ndarray:
+    def predictor(self, local: HasPredictor) -> np.ndarray:
         """Outputs x rows, to which a missing parent adds nothing."""
-        if variable not in self._predictors:
-            local = self.network.with_predictor[variable]
+        if id(local) not in self._predictors:
             features = [np.ones((1, self.values.shape[1])), *map(self._features_of, local.terms)]
-            self._predictors[variable] = local.coefficients.T @ np.concatenate(features)
-        return self._predictors[variable]
+            self._predictors[id(local)] = local.coefficients.T @ np.concatenate(features)
+        return self._predictors[id(local)]
 
     def log_density(self, variable: int, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """In rows that have the variable and its parents."""
@@ -39,7 +38,7 @@ class Block:
         if (local := self.network.with_predictor.get(variable)) is None:
             return {name: self.values[position[name], rows] for name in self.network.models[variable].parents}
         strata = {name: self.values[position[name], rows] for name in local.strata}
-        return {**strata, PREDICTOR: self.predictor(variable)[:, rows].T}
+        return {**strata, PREDICTOR: self.predictor(local)[:, rows].T}
 
     def _features_of(self, term: Term) -> np.ndarray:
         if term.key not in self._features:

@@ -16,8 +16,7 @@ class Groups:
     """A group is the gaps of one row that local models join, with those models. Groups are independent.
 
     `label` is variables x rows: the group of each variable's local model, or -1. The other fields have an entry for
-    each group. In a `normal` one, each missing measurement has a linear-normal model. In a `linear` one, they are also
-    jointly normal once the missing states are given.
+    each group. In a `linear` one, the missing measurements are jointly normal once the missing states are given.
     """
 
     label: np.ndarray
@@ -26,8 +25,12 @@ class Groups:
     n_numbers: np.ndarray
     n_discrete: np.ndarray
     n_combinations: np.ndarray
-    normal: np.ndarray
     linear: np.ndarray
+
+    def masks(self, block: Block, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Variables x the chosen groups: their local models, and their gaps."""
+        member = self.label[:, self.row[chosen]] == chosen
+        return member, member & block.missing[:, self.row[chosen]]
 
 
 def find_groups(block: Block, asked: Sequence[int] = (), within: np.ndarray | bool = True) -> Groups:
@@ -84,7 +87,6 @@ def find_groups(block: Block, asked: Sequence[int] = (), within: np.ndarray | bo
         n_numbers=total(cards == 0).astype(np.int64),
         n_discrete=total(cards > 0).astype(np.int64),
         n_combinations=np.exp(log_combinations).round().astype(np.int64),
-        normal=normal,
         linear=normal & (total(nonlinear[cells]) == 0),
     )
 

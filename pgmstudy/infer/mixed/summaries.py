@@ -1,21 +1,25 @@
 """Posteriors as people read them: a table for states, and a mean, a spread and an interval for a measurement."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import pairwise
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from pgmstudy.engine.discrete.factor_graph import Scope
-from pgmstudy.infer.methods import method_of, roughest
+from pgmstudy.engine.discrete.marginals import scope_marginals
+from pgmstudy.errors import TooLargeError
+from pgmstudy.infer.methods import EXACT, method_of, roughest
 from pgmstudy.infer.mixed.answers import completions_of, log_joint_posteriors, require_possible
+from pgmstudy.infer.mixed.batches import FOR_A_QUESTION, FOR_A_ROW
 from pgmstudy.infer.mixed.completions import Completions
+from pgmstudy.infer.mixed.elimination import as_discrete
 from pgmstudy.local.protocol import LinearNormal, grid_of
 from pgmstudy.networks.regressions import Regressions
 
 STATISTICS = ("mean", "sd", "2.5%", "97.5%")
 
-_FEWEST_DRAWS = 128  # an interval's ends need more than a total does
 _MOST_ASKED_APART = 64
 _BISECTIONS = 50
 _SLICES = np.linspace(-6, 6, 129)
@@ -27,12 +31,20 @@ def scope_posteriors(
     """A measurement is alone in its scope, and its table is the `STATISTICS`."""
     require_possible(network, row, memory_budget)
     hidden = [scope[0] for scope in scopes if len(scope) == 1 and np.isnan(row[scope[0]])]
-    # Apart, each has only its own ancestors' gaps, which are more often few enough to sum.
-    together = [[variable] for variable in hidden] if len(hidden) <= _MOST_ASKED_APART else [hidden]
+    states = [variable for variable in hidden if network.states[variable]]
     answers: dict[int, tuple[np.ndarray, str]] = {}
-    for asked in together:
-        (found,) = completions_of(network, row[None], asked, memory_budget)
-        answers |= {variable: _posterior(network, found, variable) for variable in asked}
+    if len(states) > 1 and (discrete := as_discrete(network, row, states)):
+        with suppress(TooLargeError):
+            tables = scope_marginals(discrete[0], [(variable,) for variable in states], discrete[1], memory_budget)
+            answers = {variable: (table, EXACT) for variable, table in zip(states, tables, strict=True)}
+    # Apart, each has only its own ancestors' gaps, which more often have an exact answer. The rest share their draws.
+    if 1 < len(left := [variable for variable in hidden if variable not in answers]) <= _MOST_ASKED_APART:
+        for variable in left:
+            for found in completions_of(network, row[None], [variable], memory_budget, exact_only=True):
+                answers[variable] = _posterior(network, found, variable)
+    if left := [variable for variable in hidden if variable not in answers]:
+        (found,) = completions_of(network, row[None], left, memory_budget)
+        answers |= {variable: _posterior(network, found, variable) for variable in left}
     results = [
         answers[scope[0]] if len(scope) == 1 and scope[0] in answers else _joint(network, row, scope, memory_budget)
         for scope in scopes
@@ -46,7 +58,7 @@ def row_summaries(
     """Rows x (mean, sd, lower, upper) of a missing measurement. The method's standard error is that of the means."""
     table = np.zeros((len(values), 4))
     methods = []
-    for found in completions_of(network, values, [variable], memory_budget, seed, _FEWEST_DRAWS):
+    for found in completions_of(network, values, [variable], memory_budget, seed, FOR_A_ROW):
         table[found.rows], method = _summarise(network, found, variable, level)
         methods.append(method)
     return table, roughest(*methods)
@@ -60,7 +72,7 @@ def gap_means(
     methods = []
     rows = np.unique(np.concatenate(list(wanted.values())))
     # One pass serves all gaps above a known cell. A linear group's are never transformed, so their scores are numbers.
-    for found in completions_of(network, values[rows], (), memory_budget, seed, _FEWEST_DRAWS):
+    for found in completions_of(network, values[rows], (), memory_budget, seed, FOR_A_ROW):
         for variable in wanted:
             if len(lacking := np.flatnonzero(found.slot[:, variable] >= 0)):
                 own = found.column(variable)
@@ -87,7 +99,10 @@ def _joint(network: Regressions, row: np.ndarray, scope: Scope, memory_budget: f
     if not network.states[scope[0]]:
         return np.array([row[scope[0]], 0, row[scope[0]], row[scope[0]]]), roughest()
     hidden = [variable for variable in scope if np.isnan(row[variable])]
-    logs, method = log_joint_posteriors(network, row[None], hidden, memory_budget) if hidden else (0.0, roughest())
+    logs = np.zeros(1)
+    method = EXACT
+    if hidden:
+        logs, method = log_joint_posteriors(network, row[None], hidden, memory_budget, FOR_A_QUESTION)
     table = np.zeros(network.cards[list(scope)])
     cells = tuple(slice(None) if variable in hidden else int(row[variable]) for variable in scope)
     table[cells] = np.exp(logs).reshape(network.cards[hidden])
