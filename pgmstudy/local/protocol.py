@@ -125,6 +125,11 @@ def may_have_zeros(local: Conditional) -> bool:
     return getattr(local, "has_zeros", True)
 
 
+def is_slow(local: Conditional) -> bool:
+    """A model that corrects a `regression` costs many times as much to ask. The sampler steers by that regression."""
+    return hasattr(local, "regression")
+
+
 def grid_of(local: Conditional) -> Grid | None:
     """A measurement with a `grid` is drawn on it, and its density is level within each cell."""
     return getattr(local, "grid", None)

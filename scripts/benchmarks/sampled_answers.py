@@ -103,8 +103,8 @@ def cases(n: int) -> Iterator[tuple[str, Chain, list[dict]]]:
     yield "unlikely: a chain of rare signs", Chain(15, "logistic", 2), [all_ones(15 - k % 8, 2) for k in range(n)]
     yield "unlikely: two far modes", Chain(1, "curved"), [{"y0_0": y} for y in np.linspace(3, 6, n)]
     yield "unlikely: a far range, 10 steps on", Chain(10, "linear"), [{"x9": (end, np.inf)} for end in ends]
-    chain = Chain(14, "linear", push=1.5)
-    yield "unlikely: a jump among 14 states", chain, [row | {"y1_0": 6.0} for row in typical(chain)]
+    chain = Chain(19, "linear", push=1.5)
+    yield "unlikely: a jump among 19 states", chain, [row | {"y1_0": 6.0} for row in typical(chain)]
 
 
 def all_ones(length: int, n_signs: int) -> dict:
@@ -130,7 +130,7 @@ def errors(chain: Chain, evidence: dict, seed: int) -> Iterator[tuple[str, float
 def run(quick: bool) -> None:
     warnings.simplefilter("ignore", PgmStudyWarning)
     rows = []
-    for name, chain, questions in cases(1 if quick else 24):
+    for name, chain, questions in cases(1 if quick else 10):
         for seed, evidence in enumerate(questions):
             try:
                 found, seconds = timed(lambda: list(errors(chain, evidence, seed)))  # noqa: B023

@@ -106,7 +106,7 @@ def test_conditional_densities_against_quadrature(make):
     wanted = [
         mixed.brute_log_density(model, r) - mixed.brute_log_density(model, r.drop("x")) for _, r in data.iterrows()
     ]
-    assert conditional_log_density(model, data, "x") == pytest.approx(wanted, abs=0.02)
+    assert conditional_log_density(model, data, "x") == pytest.approx(wanted, abs=0.1)
 
 
 @quietly

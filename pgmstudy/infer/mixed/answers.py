@@ -161,7 +161,9 @@ def draw_fills(
     """
     filled = np.asfortranarray(values.repeat(n, axis=0))
     methods = [EXACT]
-    effort = replace(effort, first=max(effort.first, min(_PARTICLES_FOR_A_DRAW * n, effort.enough)))
+    # Draws are picked from the particles, which must be worth several times as many.
+    first = max(effort.first, min(_PARTICLES_FOR_A_DRAW * n, effort.enough))
+    effort = replace(effort, first=first, wanted_stderr=min(effort.wanted_stderr, (100 + 2 * n) ** -0.5))
     completer = Completer(network, effort, memory_budget, rng)
     for rows, block in blocks(network, values):
         for batch in completer.completions(block, find_groups(block)):
@@ -175,8 +177,7 @@ def draw_fills(
                     combinations = picked // max(batch.plan.n_draws, 1)
                     states = elimination.draw(batch.log_tables[group], combinations, rng)
                     filled[row * n : (row + 1) * n, elimination.summed] = states
-            # The error that the completions leave in the mean of a variable of unit variance
-            methods.append(method_of(batch.plan.n_draws > 0, np.maximum(batch.n_effective**-0.5, batch.stderr).max()))
+            methods.append(method_of(batch.plan.n_draws > 0, batch.roughness.max()))
     return draw_forward(network, filled, rng), roughest(*methods)
 
 

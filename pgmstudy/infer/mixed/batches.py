@@ -14,20 +14,22 @@ from pgmstudy.infer.mixed.groups import Groups
 from pgmstudy.infer.mixed.particles import Linearisation, Particles
 from pgmstudy.infer.mixed.sampling import Sampler
 from pgmstudy.limits import require_within
+from pgmstudy.local.protocol import is_slow
 from pgmstudy.networks.regressions import Regressions
 
 _ALWAYS_ENUMERATED = 4096  # combinations of a group's missing states
 _ALWAYS_STRATIFIED = 256  # the same, where each combination needs draws of its own
 _FEWEST_DRAWS = 16  # for one combination
-_FEWEST_EFFECTIVE = 24  # particles
 _MORE = 4  # times the draws, for a group that needs more
+_SLOWER = 32  # the time of a slow local model, in those of a regression
+_BYTES_PER_PARTICLE = 256
 _BATCH_CELLS = 2**22
 _BYTES_PER_CELL = 32  # a float, and its temporary copies
 
 
 @dataclass(frozen=True)
 class Effort:
-    """A group gets `first` particles, and then more, up to `enough`, until its log weight has the `wanted_stderr`.
+    """A group gets `first` particles, and then more, up to `enough`, until its `roughness` is the `wanted_stderr`.
 
     While even its error cannot be trusted it gets up to `most`. With None, that is all that the memory holds, and it is
     then refused. An exact answer may list `most_listed` combinations of states.
@@ -40,7 +42,7 @@ class Effort:
     most_listed: int
 
 
-FOR_A_ROW = Effort(2**7, 0.15, 2**12, 2**16, 2**14)  # of a table, however long
+FOR_A_ROW = Effort(2**8, 0.15, 2**12, 2**16, 2**14)  # of a table, however long
 FOR_A_QUESTION = Effort(2**14, 0.03, 2**16, None, 2**18)
 
 
@@ -57,6 +59,12 @@ class Completer:
     ) -> None:
         self.network = network
         self.effort = effort
+        self.most_particles = effort.most or memory_budget / _BYTES_PER_PARTICLE
+        self.largest_table = effort.most_listed * _SLOWER
+        if any(map(is_slow, network.models)):
+            self.effort = replace(effort, first=effort.first // 4, wanted_stderr=effort.wanted_stderr * 2)
+            self.most_particles = max(self.most_particles / _SLOWER, effort.enough * _MORE)
+            self.largest_table = effort.most_listed
         self.memory_budget = memory_budget
         self.rng = rng
         self.linearisation = Linearisation(network)
@@ -81,14 +89,14 @@ class Completer:
         order = np.lexsort((pattern[groups.row], *keys))
         changes = np.any([key[order[1:]] != key[order[:-1]] for key in keys], axis=0)
         for kind in np.split(order, np.flatnonzero(changes) + 1):
-            n_combinations, _, linear = (key[kind[0]].item() for key in keys)
+            n_combinations, n_numbers, linear = (key[kind[0]].item() for key in keys)
             few = _ALWAYS_ENUMERATED if linear else _ALWAYS_STRATIFIED
             if n_combinations > few:
                 kind = yield from self._eliminations(block, groups, kind, few)
                 if not len(kind):
                     continue
             plan = self._plan(self.discrete, n_combinations, linear)
-            too_many = n_combinations > (self.effort.most_listed if linear else few)
+            too_many = n_combinations > max(few, linear * self.effort.most_listed // (1 + n_numbers))
             if too_many or self._cells(groups, kind, plan) > self.most_cells:
                 # A target's states are still enumerated, so that none is left without a draw.
                 n_asked = math.prod(len(self.network.states[variable]) for variable in self.asked)
@@ -108,10 +116,12 @@ class Completer:
         is_left = np.ones(len(kind), np.bool_)
         for number, at in enumerate(first):
             found = Elimination(block, member[:, at], gaps[:, at], self.asked)
-            if found.n_kept <= most_kept and found.fits(self.effort.most_listed, self.memory_budget):
-                plan = self._plan(tuple(found.kept), found.n_kept, bool(groups.linear[kind[0]]))
+            plan = self._plan(tuple(found.kept), min(found.n_kept, most_kept), bool(groups.linear[kind[0]]))
+            plan = replace(plan, elimination=found)
+            is_small = found.n_kept <= most_kept and self._cells(groups, kind[[at]], plan) <= self.most_cells
+            if is_small and found.fits(self.largest_table, self.memory_budget):
                 is_left[pattern == number] = False
-                yield kind[pattern == number], replace(plan, elimination=found)
+                yield kind[pattern == number], plan
         return kind[is_left]
 
     def _plan(self, enumerated: tuple[int, ...], n_enumerated: int, exact: bool) -> Plan:
@@ -134,7 +144,7 @@ class Completer:
         require_within("Filling one row's gaps", cells, self.most_cells, "working numbers", "Raise memory_budget.")
         larger = replace(plan, n_draws=plan.n_draws * _MORE)
         n_larger = larger.n_enumerated * larger.n_draws
-        has_room = self._cells(groups, chosen, larger) <= self.most_cells and n_larger <= (self.effort.most or math.inf)
+        has_room = self._cells(groups, chosen, larger) <= self.most_cells and n_larger <= self.most_particles
         size = max(_BATCH_CELLS // (cells + len(block.values)), 1)
         for start in range(0, len(chosen), size):
             batch = chosen[start : start + size]
@@ -145,7 +155,7 @@ class Completer:
             if plan.n_draws and has_room:
                 again = ~found.is_trusted
                 if n_larger <= self.effort.enough:
-                    again |= (found.stderr > self.effort.wanted_stderr) | (found.n_effective < _FEWEST_EFFECTIVE)
+                    again |= found.roughness > self.effort.wanted_stderr
                 elif plan.elimination or plan.enumerated == self.discrete:
                     again &= found.log_total > -np.inf  # every combination of states is ruled out
             if not again.all():

@@ -82,6 +82,11 @@ class Completions:
         variance = np.log(np.maximum(self._by_replicate(self.weights), 1e-300)).var(axis=1, ddof=1)
         return np.where(self.is_trusted, self._spread(self.weights), 1 + variance / 2) * (self.log_total > -np.inf)
 
+    @property
+    def roughness(self) -> np.ndarray:
+        """The error of `log_total`, or that of the mean of a variable of unit variance if this is greater."""
+        return np.maximum(self.stderr, self.n_effective**-0.5)
+
     def stderr_of_mean(self, values: np.ndarray) -> np.ndarray:
         """Infinite if the replicates disagree too much to tell."""
         if not self.plan.n_draws:

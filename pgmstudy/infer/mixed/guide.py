@@ -33,7 +33,8 @@ class Student:
 
     def density(self, scores: np.ndarray) -> np.ndarray:
         within = (scores >= self.low) & (scores <= self.high)
-        return within * (2 + ((scores - self.centre) / self.width) ** 2) ** -1.5 / self.width / self._total
+        squares = 2 + ((scores - self.centre) / self.width) ** 2
+        return within / (squares * np.sqrt(squares)) / self.width / self._total
 
     @property
     def _total(self) -> np.ndarray:
@@ -113,12 +114,6 @@ class Guide:
         for used in self.last_used_by.get(variable, ()):
             at = np.flatnonzero(wanted & (slots[used] >= 0))
             self.look_ahead[at] -= self.tilt[at, :, slots[used, at], None] * self.away[at, :, slots[used, at]]
-
-    def copy(self, group: np.ndarray, old: np.ndarray, new: np.ndarray) -> None:
-        combination, old = np.divmod(old, self.away.shape[-1])
-        new = new % self.away.shape[-1]
-        self.away[group, combination, :, new] = self.away[group, combination, :, old]
-        self.look_ahead[group, combination, new] = self.look_ahead[group, combination, old]
 
     def _times_away(self, matrix: np.ndarray, at: np.ndarray, row: np.ndarray) -> np.ndarray:
         away = self.away if len(at) == len(self.away) else self.away[at]

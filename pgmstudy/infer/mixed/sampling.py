@@ -124,17 +124,20 @@ class Sampler:
         uneven = np.flatnonzero((promise**2).sum(axis=1) * self.size * _LEAST_EFFECTIVE_SHARE > 1)
         if not len(uneven):
             return
-        own = logs[uneven]
+        before = logs[uneven]
         # The guide may be wrong, and a light particle may yet be needed.
-        chances = 0.7 * promise[uneven] + 0.2 * normalised(own) + 0.1 * normalised(own / 8)
+        chances = 0.7 * promise[uneven] + 0.2 * normalised(before) + 0.1 * normalised(before / 8)
         replicate = np.arange(len(uneven))[:, None]
         points = replicate + (np.arange(self.size) + self.rng.uniform(1e-4, 1 - 1e-4, replicate.shape)) / self.size
         picked = np.searchsorted((replicate + chances.cumsum(axis=1)).ravel(), points)
-        logs[uneven] = own.ravel()[picked] - np.log(chances.ravel()[picked] * self.size)
+        logs[uneven] = before.ravel()[picked] - np.log(chances.ravel()[picked] * self.size)
         self.log_weights[at] = logs.reshape(len(at), -1)
-        group, place = np.divmod(uneven, self.plan.n_enumerated * self.plan.n_replicates)
-        group = at[group, None]
-        new = place[:, None] * self.size + np.arange(self.size)
-        old = place[:, None] * self.size + picked % self.size
-        self.particles.values[group, :, new] = self.particles.values[group, :, old]
-        self.guide.copy(group, old, new)
+        sources = np.arange(logs.size).reshape(logs.shape)
+        sources[uneven] = uneven[:, None] * self.size + picked % self.size
+        sources = sources.reshape(-1, self.plan.n_draws) % self.plan.n_draws
+        values = self.particles.values.reshape(*self.particles.values.shape[:2], -1, self.plan.n_draws)
+        for run in np.unique(uneven // self.plan.n_replicates).tolist():
+            place, combination = divmod(run, self.plan.n_enumerated)
+            own = (at[place], combination)
+            for array in (values[at[place], :, combination], self.guide.away[own], self.guide.look_ahead[own]):
+                array[...] = array.take(sources[run], axis=-1)
