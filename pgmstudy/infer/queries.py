@@ -1,7 +1,7 @@
 """Posterior probabilities and samples."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -74,6 +74,7 @@ def posterior(
 
     Raises:
         ImpossibleEvidenceError: If the evidence has probability zero.
+        TooLargeError: If an exact answer, or enough draws to agree on one, would pass the `memory_budget`.
 
     Examples:
         >>> from pgmstudy.models import sinus_network
@@ -347,7 +348,7 @@ def feature_rows(network: AnyNetwork, data: pd.DataFrame, targets: list[int], un
     return codes
 
 
-def _log_shares(network: AnyNetwork, evidence: Evidence, row: np.ndarray) -> float:
+def _log_shares(network: AnyNetwork, evidence: Mapping[Name, State] | None, row: np.ndarray) -> float:
     """The sum of `log_share` over the counts in the evidence that training never saw."""
     total = 0.0
     for name, value in ({} if evidence is None else dict(evidence)).items():

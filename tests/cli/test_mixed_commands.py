@@ -48,4 +48,18 @@ def test_query_takes_numbers(cli, files):
     assert "Density of the evidence" in printed and re.search(r"(?m)^a +no +0\.\d+", printed)
     assert "97.5%" in cli("query", "ecoli70", "--target", "aceB", "--given", "icdA=1")[1]
     assert "finite number" in cli("query", files[0], "--given", "y=tall")[2]
-    assert "needs a discrete network" in cli("query", files[0], "--explain", "1")[2]
+    assert "needs a discrete network" in cli("query", files[0], "--given", "y=0.7", "--explain", "1")[2]
+
+
+@pytest.mark.filterwarnings("ignore::pgmstudy.PgmStudyWarning")
+def test_given_takes_sets_and_ranges(cli, files):
+    code, printed, _ = cli("query", files[0], "--given", "b=1|3", "--given", "x>0.5")
+    wanted = posterior(mixed.conditional_gaussian(), "a", {"b": {1, 3}, "x": (0.5, None)})
+    assert code == 0
+    assert f"{wanted['yes']:.2f}"[:3] in printed
+    assert "Probability of the evidence" in printed
+    rows = pd.read_csv(io.StringIO(cli("sample", files[0], "--given", "b=1|3", "--given", "x=1..2")[1]))
+    assert set(rows["b"]) == {1, 3}
+    assert rows["x"].between(1, 2).all()
+    assert "not to a set or a range" in cli("query", files[0], "--do", "x>1")[2]
+    assert "not in a set" in cli("query", files[0], "--given", "x>1", "--independent", "a", "y")[2]

@@ -85,19 +85,20 @@ def test_a_range_of_whole_numbers_heeds_its_ends():
         posterior(model, "a", {"x": (1.2, 1.8)})
 
 
-@pytest.mark.parametrize("learner", ["tree", "regression_network"])
+@pytest.mark.parametrize("learner", ["chow_liu", "regression_network"])
 def test_ranges_of_learned_ages_and_dates(learner):
     rng = np.random.default_rng(0)
     age = rng.normal(50, 10, 2000).round()
     day = pd.Timestamp("2024-06-01") + pd.to_timedelta(rng.normal(0, 40, 2000).round(), unit="D")
     data = pd.DataFrame({"age": age, "day": day, "old": age + rng.normal(0, 5, 2000) > 55})
     model = learn_network(data, learner)
+    rows = sample(model, 100_000)
     for name, allowed, holds in [
         ("age", pd.Interval(52, 55), lambda ages: ages.between(53, 55)),
         ("age", (None, 38), lambda ages: ages <= 38),
         ("day", ("2024-06-10", pd.Timestamp("2024-06-20")), lambda days: days.between("2024-06-10", "2024-06-20")),
     ]:
-        assert evidence_probability(model, {name: allowed}).value == pytest.approx(holds(data[name]).mean(), abs=0.02)
+        assert evidence_probability(model, {name: allowed}).value == pytest.approx(holds(rows[name]).mean(), abs=0.004)
         drawn = sample(model, 300, evidence={name: allowed})[name]
         assert holds(drawn).all()
         assert drawn.nunique() >= 3

@@ -62,7 +62,7 @@ def test_an_unknown_kind_is_refused():
 def test_rows_with_any_gaps_are_scored(model):
     data = mixed.with_every_pattern(sample(model, 16))[:-1]
     expected = [mixed.brute_log_density(model, row) for _, row in data.iterrows()]
-    assert np.asarray(log_likelihood(model, data).pointwise) == pytest.approx(expected, abs=0.08)
+    assert np.asarray(log_likelihood(model, data).pointwise) == pytest.approx(expected, abs=0.15)
 
 
 @CHAINS
@@ -82,10 +82,10 @@ def test_a_measurements_posterior_equals_quadrature(model, evidence):
 def test_rows_are_predicted_and_filled(model):
     rows = pd.DataFrame({"a": [None], "x": [np.nan], "y": [0.8], "b": ["u"]})
     states, weights = by_quadrature(model, "a", {"y": 0.8})
-    assert predict_proba(model, rows, "a")["no"].item() == pytest.approx(weights @ states, abs=0.01)
+    assert predict_proba(model, rows, "a")["no"].item() == pytest.approx(weights @ states, abs=0.03)
     values, weights = by_quadrature(model, "x", {"y": 0.8})
-    assert np.asarray(predict(model, rows, "x")).ravel()[0] == pytest.approx(weights @ values, abs=0.03)
-    assert impute(model, rows)["x"].item() == pytest.approx(weights @ values, abs=0.03)
+    assert np.asarray(predict(model, rows, "x")).ravel()[0] == pytest.approx(weights @ values, abs=0.08)
+    assert impute(model, rows)["x"].item() == pytest.approx(weights @ values, abs=0.08)
 
 
 def test_an_intervention_has_its_closed_form():

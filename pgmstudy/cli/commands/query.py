@@ -71,7 +71,9 @@ def query(
     network = asking.network_named(model, encoding)
     targets = columns_named(target, network.nodes)
     # Independence is about which variables are observed, so there a bare name will do.
-    bare = [text for text in given or () if independent and "=" not in text]
+    bare = [
+        text for text in given or () if independent and (text in map(str, network.nodes) or not set(text) & set("=<>"))
+    ]
     evidence = asking.given_values("--given", [text for text in given or () if text not in bare], network)
     settled = [name for name, value in evidence.items() if isinstance(value, str)]
     if independent and len(settled) < len(evidence):

@@ -163,7 +163,7 @@ def draw_fills(
     methods = [EXACT]
     # Draws are picked from the particles, which must be worth several times as many.
     first = max(effort.first, min(_PARTICLES_FOR_A_DRAW * n, effort.enough))
-    effort = replace(effort, first=first, wanted_stderr=min(effort.wanted_stderr, (100 + 2 * n) ** -0.5))
+    effort = replace(effort, first=first, wanted_effective=max(effort.wanted_effective, 100 + 2 * n))
     completer = Completer(network, effort, memory_budget, rng)
     for rows, block in blocks(network, values):
         for batch in completer.completions(block, find_groups(block)):
@@ -177,7 +177,9 @@ def draw_fills(
                     combinations = picked // max(batch.plan.n_draws, 1)
                     states = elimination.draw(batch.log_tables[group], combinations, rng)
                     filled[row * n : (row + 1) * n, elimination.summed] = states
-            methods.append(method_of(batch.plan.n_draws > 0, batch.roughness.max()))
+            # The error that the completions leave in the mean of a variable of unit variance
+            error = np.maximum(batch.stderr, batch.n_effective**-0.5).max()
+            methods.append(method_of(batch.plan.n_draws > 0, error))
     return draw_forward(network, filled, rng), roughest(*methods)
 
 

@@ -29,21 +29,35 @@ _BYTES_PER_CELL = 32  # a float, and its temporary copies
 
 @dataclass(frozen=True)
 class Effort:
-    """A group gets `first` particles, and then more, up to `enough`, until its `roughness` is the `wanted_stderr`.
+    """A group gets `first` particles, and more, up to `enough`, until it has the wanted error and effective number.
 
-    While even its error cannot be trusted it gets up to `most`. With None, that is all that the memory holds, and it is
-    then refused. An exact answer may list `most_listed` combinations of states.
+    While even its error cannot be trusted it gets up to `most`. With None, that is all that the memory budget allows,
+    and it is then refused. An exact answer may list `most_listed` combinations of states.
     """
 
     first: int
     wanted_stderr: float
+    wanted_effective: float
     enough: int
     most: int | None
     most_listed: int
 
+    def reduced(self) -> "Effort":
+        """For slow local models."""
+        return replace(
+            self,
+            first=self.first // 4,
+            wanted_stderr=self.wanted_stderr * 4,
+            wanted_effective=self.wanted_effective / 4,
+        )
 
-FOR_A_ROW = Effort(2**8, 0.15, 2**12, 2**16, 2**14)  # of a table, however long
-FOR_A_QUESTION = Effort(2**14, 0.03, 2**16, None, 2**18)
+    def is_met(self, found: Completions, asks_states: bool) -> np.ndarray:
+        errors = np.maximum(found.stderr, 3 * found.stderr_of_shares) if asks_states else found.stderr
+        return (errors <= self.wanted_stderr) & (found.n_effective >= self.wanted_effective)
+
+
+FOR_A_ROW = Effort(2**8, 0.07, 50, 2**12, 2**16, 2**14)  # of a table, however long
+FOR_A_QUESTION = Effort(2**14, 0.025, 1000, 2**16, None, 2**18)
 
 
 class Completer:
@@ -62,7 +76,7 @@ class Completer:
         self.most_particles = effort.most or memory_budget / _BYTES_PER_PARTICLE
         self.largest_table = effort.most_listed * _SLOWER
         if any(map(is_slow, network.models)):
-            self.effort = replace(effort, first=effort.first // 4, wanted_stderr=effort.wanted_stderr * 2)
+            self.effort = effort.reduced()
             self.most_particles = max(self.most_particles / _SLOWER, effort.enough * _MORE)
             self.largest_table = effort.most_listed
         self.memory_budget = memory_budget
@@ -154,8 +168,8 @@ class Completer:
             again = np.zeros(len(batch), np.bool_)
             if plan.n_draws and has_room:
                 again = ~found.is_trusted
-                if n_larger <= self.effort.enough:
-                    again |= found.roughness > self.effort.wanted_stderr
+                if n_larger <= self.effort.enough or plan.n_draws == _FEWEST_DRAWS:
+                    again |= ~self.effort.is_met(found, bool(self.asked))
                 elif plan.elimination or plan.enumerated == self.discrete:
                     again &= found.log_total > -np.inf  # every combination of states is ruled out
             if not again.all():

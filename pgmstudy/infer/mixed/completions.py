@@ -83,9 +83,11 @@ class Completions:
         return np.where(self.is_trusted, self._spread(self.weights), 1 + variance / 2) * (self.log_total > -np.inf)
 
     @property
-    def roughness(self) -> np.ndarray:
-        """The error of `log_total`, or that of the mean of a variable of unit variance if this is greater."""
-        return np.maximum(self.stderr, self.n_effective**-0.5)
+    def stderr_of_shares(self) -> np.ndarray:
+        """Of the enumerated combinations' probabilities, added up."""
+        parts = self.weights.reshape(len(self.rows), self.plan.n_enumerated, self.plan.n_replicates, -1).sum(axis=3)
+        deviations = parts - parts.sum(axis=2, keepdims=True) * parts.sum(axis=1, keepdims=True)
+        return np.sqrt((deviations**2).sum(axis=2)).sum(axis=1)
 
     def stderr_of_mean(self, values: np.ndarray) -> np.ndarray:
         """Infinite if the replicates disagree too much to tell."""

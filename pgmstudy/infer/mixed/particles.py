@@ -90,7 +90,7 @@ class Particles:
         self.slot = np.where(gaps, np.where(is_number, among_numbers, self.n_numbers + among_states), -1)
         self.values = np.zeros((len(rows), max(self.slot.max() + 1, 1), 1))
         self.hidden = set(np.flatnonzero(gaps.any(axis=1)).tolist())
-        self.variables = order[member.any(axis=1)[order]].tolist()
+        self.variables = order[member[order].any(axis=1)].tolist()
 
     def enumerate_states(self, variables: list[int], n_combinations: int) -> None:
         """One particle for each combination of the states of those of the `variables` that a group lacks."""
