@@ -187,3 +187,11 @@ def test_a_boosted_network_against_its_whole_grid(boosted):
     assert score.value == pytest.approx(logsumexp(logs) + np.log(0.01), abs=3 * score.stderr)
     drawn = sample(boosted, 1000, evidence={"z": 30})["x"]
     assert (drawn % 1 == 0).mean() == pytest.approx(shares[::10].sum(), abs=0.08)
+
+
+def test_two_distant_explanations_are_both_found():
+    valley = Gaussian((Term("x", knots=A([-4.0, 0, 4])),), A([0, 5, 3, -3, 3, 5.5]), A(0.4))
+    model = MixedNetwork({"x": Gaussian((), A([0.0]), A(0.6)), "y": valley})
+    columns, logs = mixed.brute_force(model, {"y": 5.0})
+    found = predict(model, pd.DataFrame({"y": [5.0] * 100}), "x")
+    assert (found - softmax(logs) @ columns["x"]).abs().max() < 0.8

@@ -105,9 +105,13 @@ class Completions:
         return replace(self, **arrays)
 
     def _spread(self, terms: np.ndarray) -> np.ndarray:
-        """The error of their sum, widened as Student's t is, so that two of it hold the truth 95 times in 100."""
+        """The error of their sum, widened as Student's t is, so that two of it hold the truth 95 times in 100.
+
+        Stratified replicates can all agree by chance, so it is never less than the largest term.
+        """
         n = self.plan.n_replicates
-        return self._by_replicate(terms).std(axis=1, ddof=1) * math.sqrt(n) * (1 + 3 / n)
+        between = self._by_replicate(terms).std(axis=1, ddof=1) * math.sqrt(n) * (1 + 3 / n)
+        return np.maximum(between, np.abs(terms).max(axis=1))
 
     def _by_replicate(self, values: np.ndarray) -> np.ndarray:
         return values.reshape(len(values), self.plan.n_enumerated, self.plan.n_replicates, -1).sum(axis=(1, 3))

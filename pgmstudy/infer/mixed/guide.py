@@ -9,6 +9,7 @@ import numpy as np
 
 from pgmstudy.engine.gaussian.conditioning import condition
 from pgmstudy.infer.mixed.particles import Linearisation, Particles
+from pgmstudy.tables.scales import Grid
 
 _TRIED_STATES = 16  # fillings of the states that are yet to be drawn, over which the lines are averaged
 
@@ -27,13 +28,13 @@ class Student:
         centred = np.clip(2 * (below + shares * (self._cdf(self.high) - below)) - 1, -1 + 1e-15, 1 - 1e-15)
         return np.clip(self.centre + self.width * centred * np.sqrt(2 / (1 - centred**2)), self.low, self.high)
 
-    def mass(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-        low, high = np.clip([low, high], self.low, self.high)
-        return np.maximum(self._cdf(high) - self._cdf(low), 0) / self._total
-
-    def density(self, scores: np.ndarray) -> np.ndarray:
-        within = (scores >= self.low) & (scores <= self.high)
-        squares = 2 + ((scores - self.centre) / self.width) ** 2
+    def density(self, low: np.ndarray, high: np.ndarray, grid: Grid | None) -> np.ndarray:
+        """Of the number whose cell lies between these scores. Without a grid, both are the number."""
+        if grid is not None:
+            low, high = np.clip([low, high], self.low, self.high)
+            return np.maximum(self._cdf(high) - self._cdf(low), 0) / self._total / grid.step
+        within = (low >= self.low) & (low <= self.high)
+        squares = 2 + ((low - self.centre) / self.width) ** 2
         return within / (squares * np.sqrt(squares)) / self.width / self._total
 
     @property

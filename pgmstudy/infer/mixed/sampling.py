@@ -5,6 +5,7 @@ replicates never mix, so that their disagreement is an honest error.
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtri
@@ -15,8 +16,9 @@ from pgmstudy.infer.mixed.guide import Guide
 from pgmstudy.infer.mixed.particles import Linearisation, Particles
 from pgmstudy.local.states import pick
 
-_OWN_SHARE = 0.25  # of draws that come from a gap's own local model, which bounds their weights
-_OWN_SHARE_IF_NOT_NORMAL = 0.5  # only its own draws find the numbers that it heaps on
+_OWN_SHARE = 0.2  # of draws that come from a gap's own local model, which bounds their weights
+_OWN_SHARE_IF_NOT_NORMAL = 0.45  # only its own draws find the numbers that it heaps on
+_WIDE_SHARE = 0.125  # in case the guide has found only one of several distant explanations
 _EVEN_SHARE = 0.2  # of a state's draws, so that a rare one which the evidence favours is not missed
 _FEWEST_RESAMPLED = 16
 _LEAST_EFFECTIVE_SHARE = 0.4
@@ -79,7 +81,7 @@ class Sampler:
         return drawn, pick(logs, drawn) - np.log(pick(chances, drawn))
 
     def _draw_numbers(self, variable: int, at: np.ndarray) -> tuple[np.ndarray, np.ndarray | float]:
-        """From a defensive mixture of the local model and the guide's proposal."""
+        """From a defensive mixture of the local model, the guide's proposal, and a wide one around both."""
         particles = self.particles
         local = particles.network.models[variable]
         normal = self.normals[variable]
@@ -91,8 +93,14 @@ class Sampler:
         is_own = uniform < own_share
         columns = particles.inputs(variable, at)
         moments = normal.moments(columns if is_normal else particles.inputs(variable, at, normal))
-        proposal = self.guide.proposal(variable, at, *moments)
-        scores = proposal.quantile(np.where(is_own, 0.5, (uniform - share) / (1 - share)))
+        near = self.guide.proposal(variable, at, *moments)
+        wide = replace(near, centre=moments[0], width=np.hypot(2 * moments[1], near.centre - moments[0]))
+        near_share = 1 - share - _WIDE_SHARE
+        scores = np.where(
+            uniform < share + near_share,
+            near.quantile((uniform - share) / near_share),
+            wide.quantile((1 - uniform) / _WIDE_SHARE),
+        )
         if is_normal:
             noise = ndtri(np.where(is_own, uniform / own_share, 0.5))
             numbers = normal.numbers(np.where(is_own, moments[0] + moments[1] * noise, scores))
@@ -103,8 +111,8 @@ class Sampler:
         if not has_children.any():
             return numbers, 0.0
         log_own = local.log_density(numbers, columns)
-        density = proposal.density(low) if normal.grid is None else proposal.mass(low, high) / normal.grid.step
-        log_mixture = np.logaddexp(log_own + np.log(own_share), log_of(density * (1 - own_share)))
+        guided = near_share * near.density(low, high, normal.grid) + _WIDE_SHARE * wide.density(low, high, normal.grid)
+        log_mixture = np.logaddexp(log_own + np.log(own_share), log_of(guided * has_children[:, None]))
         return numbers, log_own - np.nan_to_num(log_mixture, neginf=0)
 
     def _uniform(self, n_groups: int) -> np.ndarray:
