@@ -130,7 +130,7 @@ def errors(chain: Chain, evidence: dict, seed: int) -> Iterator[tuple[str, float
 def run(quick: bool) -> None:
     warnings.simplefilter("ignore", PgmStudyWarning)
     rows = []
-    for name, chain, questions in cases(1 if quick else 10):
+    for name, chain, questions in cases(1 if quick else 11):
         for seed, evidence in enumerate(questions):
             try:
                 found, seconds = timed(lambda: list(errors(chain, evidence, seed)))  # noqa: B023

@@ -52,7 +52,7 @@ class Effort:
         )
 
     def is_met(self, found: Completions, asks_states: bool) -> np.ndarray:
-        errors = np.maximum(found.stderr, 3 * found.stderr_of_shares) if asks_states else found.stderr
+        errors = np.maximum(found.stderr, 4 * found.stderr_of_shares) if asks_states else found.stderr
         return (errors <= self.wanted_stderr) & (found.n_effective >= self.wanted_effective)
 
 

@@ -84,10 +84,10 @@ class Completions:
 
     @property
     def stderr_of_shares(self) -> np.ndarray:
-        """Of the enumerated combinations' probabilities, added up."""
+        """Of the enumerated combinations' probabilities, as the length of their vector."""
         parts = self.weights.reshape(len(self.rows), self.plan.n_enumerated, self.plan.n_replicates, -1).sum(axis=3)
         deviations = parts - parts.sum(axis=2, keepdims=True) * parts.sum(axis=1, keepdims=True)
-        return np.sqrt((deviations**2).sum(axis=2)).sum(axis=1)
+        return np.sqrt((deviations**2).sum(axis=(1, 2)))
 
     def stderr_of_mean(self, values: np.ndarray) -> np.ndarray:
         """Infinite if the replicates disagree too much to tell."""
@@ -105,12 +105,12 @@ class Completions:
         return replace(self, **arrays)
 
     def _spread(self, terms: np.ndarray) -> np.ndarray:
-        """The error of their sum, widened as Student's t is, so that two of it hold the truth 95 times in 100.
+        """The error of their sum, widened because the replicates are few and skewed.
 
         Stratified replicates can all agree by chance, so it is never less than the largest term.
         """
         n = self.plan.n_replicates
-        between = self._by_replicate(terms).std(axis=1, ddof=1) * math.sqrt(n) * (1 + 3 / n)
+        between = self._by_replicate(terms).std(axis=1, ddof=1) * math.sqrt(n) * (1.2 + 2 / n)
         return np.maximum(between, np.abs(terms).max(axis=1))
 
     def _by_replicate(self, values: np.ndarray) -> np.ndarray:

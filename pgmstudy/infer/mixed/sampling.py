@@ -112,7 +112,7 @@ class Sampler:
             return numbers, 0.0
         log_own = local.log_density(numbers, columns)
         guided = near_share * near.density(low, high, normal.grid) + _WIDE_SHARE * wide.density(low, high, normal.grid)
-        log_mixture = np.logaddexp(log_own + np.log(own_share), log_of(guided * has_children[:, None]))
+        log_mixture = np.logaddexp(log_own + np.log(own_share), log_of(np.where(own_share < 1, guided, 0)))
         return numbers, log_own - np.nan_to_num(log_mixture, neginf=0)
 
     def _uniform(self, n_groups: int) -> np.ndarray:
