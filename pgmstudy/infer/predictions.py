@@ -118,7 +118,7 @@ def forecast_numbers(
     if own := ranges_of(model).get(network.names[variable]):
         measured = {v: values[:, v] for v in np.flatnonzero(network.cards == 0).tolist()}
         table = own.clipped(table, beyond_training(model, network, measured)[:, None])
-    return solving.marked(pd.DataFrame(table[:, [0, 2, 3]], features.index, ["mean", "lower", "upper"]), method)
+    return solving.marked(pd.DataFrame(table, features.index, ["mean", "lower", "upper"]), method)
 
 
 def conditional_log_density(model: Model, data: pd.DataFrame, target: Name, *, seed: int = 0) -> np.ndarray:

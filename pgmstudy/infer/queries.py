@@ -22,6 +22,7 @@ from pgmstudy.infer.restrictions import numbers_in_cut_bins, split_evidence
 from pgmstudy.infer.unbinning import with_numbers
 from pgmstudy.limits import MAX_TABLE_CELLS, MEMORY_BUDGET, require_within
 from pgmstudy.networks.arrays import Model
+from pgmstudy.networks.memory import ranges_of
 from pgmstudy.networks.regressions import AnyNetwork, Regressions, as_any_network, for_predicting
 from pgmstudy.tables.cells import holds_single_values, require_table, state_index
 from pgmstudy.tables.states import Name, State, as_names, match_states, to_python
@@ -87,8 +88,9 @@ def posterior(
     targets = target_positions(own, target)
     network, row = _asked(model, own, evidence, do, likelihoods)
     if len(targets) > 1 and not network.cards[targets].all():
-        return _each_posterior(network, row, targets, memory_budget)
+        return _each_posterior(model, network, row, targets, memory_budget)
     (table,), method = solving.scope_posteriors(network, row, [targets], memory_budget)
+    table = _with_sign_kept(model, network, targets[0], table)
     levels = [state_index(network.states[variable] or STATISTICS, network.names[variable]) for variable in targets]
     index = levels[0] if len(levels) == 1 else pd.MultiIndex.from_product(levels)
     return solving.marked(pd.Series(table.ravel(), index, name=_series_name(network, targets)), method)
@@ -122,7 +124,7 @@ def marginals(
     """
     own = as_any_network(model)
     network, row = _asked(model, own, evidence, do, likelihoods)
-    answer = _each_posterior(network, row, list(range(len(own.names))), memory_budget)
+    answer = _each_posterior(model, network, row, list(range(len(own.names))), memory_budget)
     answer.attrs["given"] = {own.names[v]: "evidence" for v in np.flatnonzero(own.known(row[: len(own.names)]))}
     answer.attrs["given"] |= {own.names[v]: "evidence" for v in split_evidence(own, evidence)[1]}
     for role, each in (("do", do), ("likelihoods", likelihoods)):
@@ -248,8 +250,8 @@ def sample(
             numbers, measurements with the same decimals, and a number from within each bin. That follows the training
             numbers in its bin; if the model does not remember them, it is spread evenly, with a warning. With False,
             bins have their names, counts are categoricals, measurements are unrounded, and dates are days since 1970.
-            With True, numbers keep to the training range. Under `do`, or given a number outside its own range, they
-            only keep a sign that all training numbers had.
+            With True, numbers keep to the training range. Under `do`, or given a set, a range or a number outside its
+            own range, they only keep a sign that all training numbers had.
         gaps: A table, such as the training rows, whose gaps are to be imitated: as often, in the same combinations, and
             in the same kinds of row. None leaves no cell empty.
         memory_budget: The most bytes of working tables; 1 GiB by default.
@@ -272,8 +274,8 @@ def sample(
     codes = codes[:, : len(own.names)]
     given: dict[int, Any] = given_numbers(own, evidence, do)
     given |= numbers_in_cut_bins(model, own, evidence, codes, seed) if numbers else {}
-    is_intervened = do is not None and len(do) > 0
-    table = with_numbers(model, own, codes, given, is_intervened, seed) if numbers else own.decode(codes)
+    is_steered = (do is not None and len(do) > 0) or bool(split_evidence(own, evidence)[1])
+    table = with_numbers(model, own, codes, given, is_steered, seed) if numbers else own.decode(codes)
     if gaps is not None:
         is_gap = drawn_gaps(own, feature_rows(own, gaps, [], "error"), list(own.columns_in(gaps)), codes, seed)
         table = table.astype(dict.fromkeys(table.select_dtypes("integer"), "Int64")).mask(is_gap)
@@ -368,10 +370,20 @@ def _asked(
     return question
 
 
-def _each_posterior(network: AnyNetwork, row: np.ndarray, variables: list[int], memory_budget: float) -> pd.Series:
+def _each_posterior(
+    model: Model, network: AnyNetwork, row: np.ndarray, variables: list[int], memory_budget: float
+) -> pd.Series:
     tables, method = solving.scope_posteriors(network, row, [(variable,) for variable in variables], memory_budget)
+    tables = [_with_sign_kept(model, network, *each) for each in zip(variables, tables, strict=True)]
     index = _variable_state_index(network, variables)
     return solving.marked(pd.Series(np.concatenate(tables), index, name=_series_name(network, variables)), method)
+
+
+def _with_sign_kept(model: Model, network: AnyNetwork, variable: int, table: np.ndarray) -> np.ndarray:
+    """A normal tail may reach below zero where no number ever did. A number that was given has no spread, and stays."""
+    own = None if network.states[variable] else ranges_of(model).get(network.names[variable])
+    is_spread = np.array(STATISTICS) == "sd"
+    return table if own is None or not table[is_spread] else np.where(is_spread, table, own.clipped(table, True))
 
 
 def _series_name(network: AnyNetwork, variables: list[int]) -> str:

@@ -95,6 +95,15 @@ class LinearNormal(HasPredictor, Protocol):
     def numbers(self, scores: np.ndarray) -> np.ndarray: ...
 
 
+class HasQuantiles(Conditional, Protocol):
+    """A measurement that can be predicted from known parents without draws."""
+
+    def mean(self, columns: Columns, n_rows: int) -> np.ndarray: ...
+
+    def quantiles(self, columns: Columns, n_rows: int, shares: Sequence[float]) -> np.ndarray:
+        """Rows x shares."""
+
+
 @dataclass(frozen=True)
 class Change:
     """A variable's new name and states, for the optional method `rearranged`. `picks` says where each state was."""
@@ -118,6 +127,10 @@ def is_log_linear(local: Conditional) -> TypeGuard[LogLinear]:
 
 def is_linear_normal(local: Conditional) -> TypeGuard[LinearNormal]:
     return has_predictor(local) and hasattr(local, "cell_scores")
+
+
+def has_quantiles(local: Conditional) -> TypeGuard[HasQuantiles]:
+    return hasattr(local, "quantiles")
 
 
 def may_have_zeros(local: Conditional) -> bool:

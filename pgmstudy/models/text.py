@@ -285,7 +285,7 @@ class TextNaiveBayes(ScoringClassifier):
             words = vectorizer.fit_transform(texts)
         except ValueError as error:
             raise refusal from error
-        n_texts = words[~pd.Series(texts).duplicated().to_numpy()].getnnz(axis=0)
+        n_texts = words[~pd.Series(texts, dtype=object).duplicated().to_numpy()].getnnz(axis=0)
         if not len(kept := np.flatnonzero(n_texts >= fewest)):
             raise DataError(f"{refusal} To use rarer words, give min_texts=1.")
         vocabulary = sorted(vectorizer.vocabulary_, key=vectorizer.vocabulary_.get)

@@ -50,6 +50,13 @@ def test_means_and_quantiles_are_those_of_its_draws(model):
     assert local.quantiles(given, 3, [0.05, 0.9]) == pytest.approx(np.quantile(drawn, [0.05, 0.9], axis=1).T, abs=0.05)
 
 
+def test_a_prediction_from_known_parents_takes_no_draws():
+    model = learn_network(forked(1000)[["x", "y"]], target="y")
+    predicted = predict(model, pd.DataFrame({"x": [0.0, 1.5]}), "y")
+    assert predicted.attrs["exact"]
+    assert predicted.tolist() == pytest.approx([0, 0.5 * 1.5**2], abs=0.4)
+
+
 def test_it_answers_every_question(model):
     assert posterior(model, "y", {"x": 1.5})["mean"] == pytest.approx(0.5 * 1.5**2, abs=0.25)
     assert posterior(model, "ill", do={"x": 1.5})["yes"] == pytest.approx(0.7, abs=0.08)

@@ -75,7 +75,7 @@ def test_without_smoothing_bernoulli_rules_a_class_out_by_an_absent_word_too():
 @pytest.mark.parametrize(("event_model", "peer"), [("multinomial", MultinomialNB), ("bernoulli", BernoulliNB)])
 def test_no_smoothing_is_the_limit_of_scikit_learns(event_model, peer):
     texts, labels = corpus(3, 30)
-    model = TextNaiveBayes(event_model=event_model, binary=False, pseudo_count=0).fit(texts, labels)
+    model = TextNaiveBayes(event_model=event_model, binary=False, pseudo_count=0, min_texts=1).fit(texts, labels)
     expected = make_pipeline(CountVectorizer(), peer(alpha=1e-12)).fit(texts, labels).predict_proba(texts)
     assert model.predict_proba(texts) == pytest.approx(expected, abs=1e-6) and (model.predict_proba(texts) == 0).any()
     assert model.telling_words().weight.notna().all()

@@ -32,6 +32,18 @@ def test_a_loaded_classifier_is_whole(settings, classes, tmp_path):
     assert classifier_bytes(loaded) == classifier_bytes(model)
 
 
+@pytest.mark.filterwarnings("ignore:.*words of single texts")
+@pytest.mark.parametrize("n_texts", [8, 60])
+def test_a_file_holds_no_word_of_a_single_text(n_texts, tmp_path):
+    texts, labels = corpus(2, n_texts)
+    texts[0] = texts[1] = "w1 zebedee zebedee quux"  # a copy is no second text
+    for min_texts, is_kept in ((None, False), (1, True)):
+        TextNaiveBayes(ngrams=2, min_texts=min_texts).fit(texts, labels).save(tmp_path / "model.npz")
+        words = TextNaiveBayes.load(tmp_path / "model.npz").vectorizer_.vocabulary_
+        assert any("zebedee" in word for word in words) == is_kept
+        assert "w1" in words
+
+
 def test_the_stored_version_1_file_opens():
     # Fitted with ngrams=2 on "great fun" (good) and "dull" (bad): 4 terms, of which 3 in good and 1 in bad.
     loaded = TextNaiveBayes.load(STORED)

@@ -15,7 +15,7 @@ from pgmstudy.infer.mixed.answers import completions_of, log_joint_posteriors, r
 from pgmstudy.infer.mixed.batches import FOR_A_QUESTION, FOR_A_ROW
 from pgmstudy.infer.mixed.completions import Completions
 from pgmstudy.infer.mixed.elimination import as_discrete
-from pgmstudy.local.protocol import LinearNormal, grid_of
+from pgmstudy.local.protocol import LinearNormal, grid_of, has_quantiles
 from pgmstudy.networks.regressions import Regressions
 
 STATISTICS = ("mean", "sd", "2.5%", "97.5%")
@@ -55,11 +55,21 @@ def scope_posteriors(
 def row_summaries(
     network: Regressions, values: np.ndarray, variable: int, level: float, memory_budget: float, seed: int
 ) -> tuple[np.ndarray, str]:
-    """Rows x (mean, sd, lower, upper) of a missing measurement. The method's standard error is that of the means."""
-    table = np.zeros((len(values), 4))
+    """Rows x (mean, lower, upper) of a missing measurement. The method's standard error is that of the means."""
+    table = np.zeros((len(values), 3))
+    local = network.models[variable]
+    is_direct = np.zeros(len(values), np.bool_)
+    if has_quantiles(local) and not any(variable in own for own in network.parents):
+        is_direct[:] = network.known(values[:, network.parents[variable]]).all(axis=1)
+        given = {name: values[is_direct, network.position[name]] for name in local.parents}
+        n_direct = int(is_direct.sum())
+        table[is_direct, 0] = local.mean(given, n_direct)
+        table[is_direct, 1:] = local.quantiles(given, n_direct, [(1 - level) / 2, (1 + level) / 2])
+    others = np.flatnonzero(~is_direct)
     methods = []
-    for found in completions_of(network, values, [variable], memory_budget, seed, FOR_A_ROW):
-        table[found.rows], method = _summarise(network, found, variable, level)
+    for found in completions_of(network, values[others], [variable], memory_budget, seed, FOR_A_ROW):
+        summaries, method = _summarise(network, found, variable, level)
+        table[others[found.rows]] = summaries[:, [0, 2, 3]]
         methods.append(method)
     return table, roughest(*methods)
 

@@ -16,8 +16,6 @@ _SETTINGS = {
     "objective": "binary",
     "num_leaves": 31,
     "max_delta_step": 3.0,
-    "min_data_in_leaf": 5,
-    "min_data_per_group": 20,
     "feature_pre_filter": False,
     "use_missing": False,
     "force_col_wise": True,
@@ -25,6 +23,7 @@ _SETTINGS = {
     "num_threads": 1,
     "verbose": -1,
 }
+_FEWEST_CASES = {"min_data_in_leaf": 5, "min_data_per_group": 20, "min_data_in_bin": 3}
 _MOST_ROUNDS = 600
 _CLEAR_GAIN = 1e-5  # nats for each decision
 _FOLDS = 5
@@ -118,7 +117,9 @@ def _held_out_logs(
 def _grow_trees(decisions: Decisions, weights: np.ndarray, held_out: np.ndarray, style: _Style) -> list[dict[str, Any]]:
     """As many as improve the rows under their `held_out` weights, from those under the other `weights`."""
     lightgbm = load_lightgbm()
-    settings = {**_SETTINGS, **style.settings}
+    settings: dict[str, Any] = {**_SETTINGS, **_FEWEST_CASES, **style.settings}
+    # LightGBM counts rows, each of which may stand for many cases.
+    settings |= {key: math.ceil(settings[key] / max(weights[weights > 0].mean(), 1)) for key in _FEWEST_CASES}
     features = decisions.features if style.regression_weight else decisions.features[:, :-1]
 
     def dataset(row_weights: np.ndarray, reference: Any = None) -> Any:
