@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from pgmstudy.workflows.compare import Comparison
 
 _DEMO_ROWS = 2_000
-_DEMO_LEARNERS = ("naive_bayes", "tan", "order", "logistic_regression", "spline_network", "boosted_network")
+_DEMO_LEARNERS = ("naive_bayes", "tan", "order", "logistic_regression", "dense_network", "spline_network")
 
 
 def compare(
