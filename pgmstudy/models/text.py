@@ -56,7 +56,7 @@ class TextNaiveBayes(ScoringClassifier):
         pseudo_count: What is added to each word's count in each class. The classes' shares are not smoothed. With 0, a
             word that a class never had rules that class out, and a text that every class rules out raises
             `ImpossibleEvidenceError`.
-        min_texts: A word in fewer different training texts is left out. None is 2, since a word from one text can give
+        min_texts: A word in fewer training texts is left out. None is 2, since a word from one text can give
             its writer away. With under 20 texts, such words are used, and left out only of a saved file.
         nb_weighted: Whether to fit a logistic regression to the words, each scaled by its naive Bayes weight (Wang and
             Manning 2012). Its probabilities are much better calibrated. It needs a `pseudo_count` above 0.
@@ -285,7 +285,7 @@ class TextNaiveBayes(ScoringClassifier):
             words = vectorizer.fit_transform(texts)
         except ValueError as error:
             raise refusal from error
-        n_texts = words[~pd.Series(texts, dtype=object).duplicated().to_numpy()].getnnz(axis=0)
+        n_texts = words.getnnz(axis=0)
         if not len(kept := np.flatnonzero(n_texts >= fewest)):
             raise DataError(f"{refusal} To use rarer words, give min_texts=1.")
         vocabulary = sorted(vectorizer.vocabulary_, key=vectorizer.vocabulary_.get)

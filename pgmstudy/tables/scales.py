@@ -145,7 +145,7 @@ def _through_an_empty_cell(grid: Grid, distinct: np.ndarray) -> Grid:
     """The same cells, counted from the first empty one above the middle, so that the origin is no one's number."""
     taken = np.unique(grid.numbers(distinct[len(distinct) // 2 :]))
     last_taken = taken[np.argmax(np.diff(taken, append=np.inf) > 1)]
-    return Grid(float(grid.snapped(np.array(grid.origin + grid.step * (last_taken + 1)))), grid.step)
+    return Grid(float(grid.origin + grid.step * (last_taken + 1)), grid.step)
 
 
 def _ties(centres: np.ndarray, repeats: np.ndarray, step: float) -> np.ndarray:

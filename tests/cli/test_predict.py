@@ -70,7 +70,7 @@ def test_a_text_classifier_finds_its_column(run):
 
 @pytest.mark.parametrize(("good", "bad"), [("good", "bad"), (10, 2), (True, False)])
 def test_a_text_classifier_is_scored(run, tmp_path, good, bad):
-    TextNaiveBayes().fit(["fun", "dull"], [good, bad]).save(model := tmp_path / "unnamed.npz")
+    TextNaiveBayes(min_texts=1).fit(["fun", "dull"], [good, bad]).save(model := tmp_path / "unnamed.npz")
     rows = f"body,y\nfun,{good}\ndull,{bad}\ndull,{bad}\nfun,{bad}\nfun,NA\n"
     code, printed, notes = run("evaluate", model, rows, "--target", "y", "--text", "body", "--bits")
     values = {line.split()[0]: float(line.split()[1]) for line in printed.splitlines()[2:]}
@@ -89,6 +89,6 @@ def test_a_damaged_text_classifier_is_named(run, tmp_path):
 
 
 def test_an_infinite_score_of_a_text_classifier_has_its_cause(run, tmp_path):
-    TextNaiveBayes(pseudo_count=0).fit(["fun", "dull"], ["up", "down"]).save(model := tmp_path / "raw.npz")
+    TextNaiveBayes(pseudo_count=0, min_texts=1).fit(["fun", "dull"], ["up", "down"]).save(model := tmp_path / "raw.npz")
     notes = run("evaluate", model, "body,y\nfun,down\nfun,up\n", "--target", "y", "--text", "body")[2]
     assert "probability zero to the true label of 1 " in notes

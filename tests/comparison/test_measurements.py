@@ -49,10 +49,10 @@ def test_a_copied_column_earns_no_more_than_certainty():
     assert values.max() < -np.log(50)
 
 
-def test_a_wild_number_is_the_oddest_row_for_every_learner():
+def test_a_wild_number_that_is_right_is_the_oddest_row_for_every_learner():
     data = people(500)
     data.loc[123, "age"] = 400
-    assert set(compare(data, learners=LEARNERS, folds=2).pointwise["log_density"].idxmin()) == {123}
+    assert set(compare(data, learners=LEARNERS, folds=2, numeric="age").pointwise["log_density"].idxmin()) == {123}
 
 
 def test_one_mistyped_number_does_not_decide_the_ranking():

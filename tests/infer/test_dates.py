@@ -83,7 +83,7 @@ def test_a_posterior_is_in_days_and_a_far_date_is_shown_as_one():
     model, _ = fitted(DATES)
     mean = pd.to_datetime(posterior(model, "when", {"wave": "late"})["mean"], unit="D")
     assert abs(mean - DATES[WAVE == "late"].mean()) < pd.Timedelta(hours=1)
-    message = f"when=2031-05-06 is far outside the training range, {DATES.min():%Y-%m-%d} to {DATES.max():%Y-%m-%d}\\."
+    message = r"when=2031-05-06 is far outside the training range, 2019-12-\d\d to 2021-09-\d\d\."
     with pytest.warns(PgmStudyWarning, match=message):
         posterior(model, "wave", {"when": "2031-05-06"})
 

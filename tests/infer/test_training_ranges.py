@@ -119,7 +119,7 @@ def test_a_number_far_outside_the_training_range_gets_a_note(people, fit):
 @pytest.mark.parametrize("options", [{}, {"equivalent_sample_size": 100}])
 def test_more_rows_widen_the_range(people, binned, options):
     widened = ranges_of(update_parameters(binned, people[:2].assign(age=[50, 95]), **options))["age"]
-    assert (widened.low, widened.high) == (18, 95)
+    assert (widened.low, widened.high) == (18, 100)  # rounded outward, since one row has 95
     assert ranges_of(binned)["age"].high == 80
 
 

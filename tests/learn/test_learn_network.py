@@ -17,6 +17,7 @@ from pgmstudy.learn.learner import Learner
 from pgmstudy.learn.registry import LEARNERS, with_tables
 from pgmstudy.models import sinus_network
 from pgmstudy.networks.graphs import as_digraph
+from pgmstudy.networks.memory import provenance_of
 from pgmstudy.protocols import GivesGraph
 
 pytestmark = pytest.mark.filterwarnings("ignore::pgmstudy.PgmStudyWarning")
@@ -54,8 +55,8 @@ def test_a_yardstick_is_its_estimator(data):
     assert (learn_network(data, "boosted_trees", "ill").predict(data) == data["ill"]).mean() > 0.7
 
 
-def test_the_default_is_dense_unless_the_graph_is_constrained(data):
-    assert len(learn_network(data).edges) == 3
+def test_the_default_is_boosted_unless_the_graph_is_constrained(data):
+    assert provenance_of(learn_network(data)).learner == "boosted_network"
     assert not learn_network(data, max_parents=0).edges
 
 
@@ -133,7 +134,7 @@ def test_a_saved_model_keeps_its_tiers_and_can_be_learned_again(data, tmp_path):
     assert expected["estimate"].notna().all()
     model = saved(fit_parameters(graph, data), tmp_path)
     pd.testing.assert_frame_equal(effect(model, data, "x", "y", n_resamples=10), expected)
-    with pytest.raises(PgmStudyError, match="'dense_network', which n_resamples cannot run again"):
+    with pytest.raises(PgmStudyError, match="'boosted_network', which n_resamples cannot run again"):
         effect(learn_network(data), data, "x", "y", n_resamples=10)
 
 

@@ -36,7 +36,7 @@ def test_a_loaded_classifier_is_whole(settings, classes, tmp_path):
 @pytest.mark.parametrize("n_texts", [8, 60])
 def test_a_file_holds_no_word_of_a_single_text(n_texts, tmp_path):
     texts, labels = corpus(2, n_texts)
-    texts[0] = texts[1] = "w1 zebedee zebedee quux"  # a copy is no second text
+    texts[:2] = "w1 zebedee zebedee quux", "w1"
     for min_texts, is_kept in ((None, False), (1, True)):
         TextNaiveBayes(ngrams=2, min_texts=min_texts).fit(texts, labels).save(tmp_path / "model.npz")
         words = TextNaiveBayes.load(tmp_path / "model.npz").vectorizer_.vocabulary_
