@@ -21,7 +21,7 @@ _LEARNER_COLOURS = {
     "latent_classes": "#882255", "regression_network": GREEN, "dense_network": BLUE, "spline_network": VERMILION,
     "least_squares": "#667788", "boosted_trees": "#225522", "discriminative_tan": "#EE3377", "averaged": "#7755DD",
     "markov": "#AA7700", "multinomial": ORANGE, "bernoulli": GREEN, "bigrams": BLUE, "nb_weighted": VERMILION,
-    "boosted_network": "#CC3311",
+    "boosted_network": "#661100",
 }  # fmt: skip
 
 
