@@ -35,7 +35,7 @@ WORDING = {
     "infinities": "Infinite or huge numbers in {columns} fall into the outer bins, and are missing where unbinned.",
     "suspect_cells": (
         "Column {columns} has {places}, far from all its other numbers. That is taken as a typing error, and counts as "
-        "missing. If it is right, name the column in --numeric (numeric= in Python)."
+        "missing. If it is right, name the column in --numeric or --categorical (keywords in Python)."
     ),
     "like_counts": (
         "Column {columns} is modelled like any other. If it says how many cases each row stands for, "

@@ -9,13 +9,17 @@ import pandas as pd
 from pgmstudy.errors import DataError, listing, require_whole
 from pgmstudy.learn.learner import Task
 from pgmstudy.notes import Note, note
+from pgmstudy.tables.bins import is_numeric
 from pgmstudy.tables.column import Column
 from pgmstudy.tables.schema import states_in
 from pgmstudy.tables.states import as_number, to_python
+from pgmstudy.tables.suspects import suspect_cells, suspect_counts, suspect_note
 from pgmstudy.tables.table import Table, declared_column
 from pgmstudy.tables.unseen import could_be_count, unseen_values
 
 TRAINING_ONLY = -1  # the fold of the training table's rows when there is a test table
+
+_FAR_COUNT = 100.0  # times the usual counts. A nearer one that only the test table has is scored
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +41,10 @@ def split_by_folds(table: Table, task: Task, groups: pd.Series | np.ndarray | No
 
 
 def split_by_test(table: Table, test: pd.DataFrame, groups: pd.Series | None, notes: list[Note]) -> Split:
-    columns = {name: _extended(column, test[name], notes) for name, column in table.columns.items()}
+    columns = {}
+    for name, column in table.columns.items():
+        cells = test[name] if name in table.schema.declared else _without_suspects(column, test[name], notes)
+        columns[name] = _extended(column, cells, notes)
     joined = replace(table, columns=columns, index=table.index.append(test.index))
     group_of = None if groups is None else np.append(np.zeros(len(table), np.int64), group_codes(groups))
     return Split(joined, np.repeat([TRAINING_ONLY, 0], [len(table), len(test)]), group_of)
@@ -46,6 +53,21 @@ def split_by_test(table: Table, test: pd.DataFrame, groups: pd.Series | None, no
 def class_codes(table: Table, task: Task) -> list[np.ndarray]:
     """Of each target that has states."""
     return [codes for target in task.targets if (codes := table.columns[target].codes) is not None]
+
+
+def _without_suspects(column: Column, cells: pd.Series, notes: list[Note]) -> pd.Series:
+    """A test table's cells, which are judged together with the training column's."""
+    if not column.states:
+        suspects = suspect_cells(np.append(declared_column(cells, ()).values, column.values))
+    elif column.is_count and is_numeric(cells):
+        trained = pd.Series(column.typed).astype(np.float64)
+        suspects = suspect_counts(np.append(cells.to_numpy(np.float64, na_value=np.nan), trained), far=_FAR_COUNT)
+    else:
+        return cells
+    if not len(suspects := suspects[suspects < len(cells)]):
+        return cells
+    notes.append(suspect_note(cells, suspects, "test"))
+    return cells.mask(np.isin(np.arange(len(cells)), suspects))
 
 
 def _extended(column: Column, cells: pd.Series, notes: list[Note]) -> Column:

@@ -18,8 +18,8 @@ from pgmstudy.infer.mixed.batches import FOR_A_QUESTION
 from pgmstudy.infer.mixed.summaries import STATISTICS
 from pgmstudy.infer.questions import Evidence as Evidence
 from pgmstudy.infer.questions import Likelihoods, conditioned, given_numbers, warn_if_far
-from pgmstudy.infer.restrictions import numbers_in_cut_bins, split_evidence
-from pgmstudy.infer.unbinning import with_numbers
+from pgmstudy.infer.restrictions import leaves_training, numbers_in_cut_bins, split_evidence
+from pgmstudy.infer.unbinning import beyond_training, with_numbers
 from pgmstudy.limits import MAX_TABLE_CELLS, MEMORY_BUDGET, require_within
 from pgmstudy.networks.arrays import Model
 from pgmstudy.networks.memory import ranges_of
@@ -250,8 +250,8 @@ def sample(
             numbers, measurements with the same decimals, and a number from within each bin. That follows the training
             numbers in its bin; if the model does not remember them, it is spread evenly, with a warning. With False,
             bins have their names, counts are categoricals, measurements are unrounded, and dates are days since 1970.
-            With True, numbers keep to the training range. Under `do`, or given a set, a range or a number outside its
-            own range, they only keep a sign that all training numbers had.
+            With True, numbers keep to the training range. If a number is given or set outside its own range,
+            they only keep a sign that all training numbers had.
         gaps: A table, such as the training rows, whose gaps are to be imitated: as often, in the same combinations, and
             in the same kinds of row. None leaves no cell empty.
         memory_budget: The most bytes of working tables; 1 GiB by default.
@@ -274,11 +274,13 @@ def sample(
     codes = codes[:, : len(own.names)]
     given: dict[int, Any] = given_numbers(own, evidence, do)
     given |= numbers_in_cut_bins(model, own, evidence, codes, seed) if numbers else {}
-    is_steered = (do is not None and len(do) > 0) or bool(split_evidence(own, evidence)[1])
-    table = with_numbers(model, own, codes, given, is_steered, seed) if numbers else own.decode(codes)
+    extrapolates = leaves_training(model, own, evidence) or beyond_training(
+        model, own, given_numbers(own, evidence, do)
+    )
+    table = with_numbers(model, own, codes, given, extrapolates, seed) if numbers else own.decode(codes)
     if gaps is not None:
-        is_gap = drawn_gaps(own, feature_rows(own, gaps, [], "error"), list(own.columns_in(gaps)), codes, seed)
-        table = table.astype(dict.fromkeys(table.select_dtypes("integer"), "Int64")).mask(is_gap)
+        is_gap = drawn_gaps(own, rows_with_shares(own, gaps)[0], list(own.columns_in(gaps)), codes, seed)
+        table = table.astype(dict.fromkeys(table.select_dtypes("integer", "timedelta"), "Int64")).mask(is_gap)
     return solving.marked(table, method)
 
 

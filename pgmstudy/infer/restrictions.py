@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from pgmstudy.errors import DataError, listing
+from pgmstudy.errors import DataError, ImpossibleEvidenceError, listing
 from pgmstudy.infer.unbinning import is_binned, required_ranges
 from pgmstudy.local.protocol import Columns, grid_of
 from pgmstudy.networks.arrays import Model
@@ -137,11 +137,26 @@ def measurement_bounds(
 ) -> tuple[float, float]:
     """The range is one of recorded numbers, so that in whole years `> 50` starts at 50.5."""
     assert isinstance(network, Regressions) and isinstance(allowed, Range)
-    if grid := grid_of(network.models[variable]):
-        return allowed.edges(grid)
-    if own := ranges_of(model).get(network.names[variable]):
-        return allowed.edges(_recorded(own))
-    return allowed.low, allowed.high
+    name = network.names[variable]
+    own = ranges_of(model).get(name)
+    grid = grid_of(network.models[variable]) or (own and Grid(0.0, own.step))
+    low, high = allowed.edges(grid) if grid else (allowed.low, allowed.high)
+    if own is None or own.low < 0:
+        return low, high
+    # What the model puts below zero is drawn as zero.
+    if allowed.high < 0 or (allowed.high == 0 and not allowed.holds(np.zeros(()))):
+        raise ImpossibleEvidenceError(f"The evidence is impossible: {str(name)!r} was never negative in training.")
+    return (-math.inf if allowed.holds(np.zeros(())) else low), high
+
+
+def leaves_training(model: Model, network: AnyNetwork, evidence: Any) -> bool:
+    """Whether a range lies wholly outside its variable's training range."""
+    ranges = ranges_of(model)
+    for variable, allowed in split_evidence(network, evidence)[1].items():
+        own = ranges.get(network.names[variable])
+        if own and isinstance(allowed, Range) and (allowed.low >= own.high or allowed.high <= own.low):
+            return True
+    return False
 
 
 def numbers_in_cut_bins(
@@ -156,15 +171,11 @@ def numbers_in_cut_bins(
             states = network.states[variable]
             drawn = codes[:, variable].astype(np.intp)
             first, last = _shares_of_bins(own, states, allowed)
-            low, high = allowed.edges(_recorded(own))
-            half = _recorded(own).step / 2
+            low, high = allowed.edges(Grid(0.0, own.step))
+            half = own.step / 2
             numbers = own.in_bins(states, drawn, rng.uniform(first[drawn], last[drawn]))
             found[variable] = own.rounded(np.clip(numbers, low + half, high - half))
     return found
-
-
-def _recorded(own: TrainingRange) -> Grid:
-    return Grid(0.0, 10.0**-own.decimals)
 
 
 def _shares_of_bins(own: TrainingRange, states: tuple[State, ...], allowed: Range) -> tuple[np.ndarray, np.ndarray]:

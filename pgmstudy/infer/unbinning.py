@@ -74,14 +74,13 @@ def beyond_training(model: Model, network: AnyNetwork, numbers: Mapping[int, Any
 
 
 def with_numbers(
-    model: Model, network: AnyNetwork, codes: np.ndarray, given: Mapping[int, float], is_steered: bool, seed: int
+    model: Model, network: AnyNetwork, codes: np.ndarray, given: Mapping[int, float], extrapolates: bool, seed: int
 ) -> pd.DataFrame:
     """Drawn rows as a table. The numbers that were `given` stay as they are.
 
-    The others keep to their training ranges, unless the question may be about a world that training did not see.
+    The others keep to their training ranges, unless the question `extrapolates`.
     """
     rng = np.random.default_rng([seed, 1])
-    extrapolates = is_steered or bool(beyond_training(model, network, given))
     columns: dict[int, Any] = {}
     for variable, own in ranges_for(model, network, (v for v in range(len(network.names)) if v not in given)).items():
         numbers = drawn_numbers(network, variable, own, codes[:, variable], rng, extrapolates)

@@ -87,6 +87,12 @@ class Column:
         codes, numbers = (None if cells is None else cells[rows] for cells in (self.codes, self.numbers))
         return replace(self, codes=codes, numbers=numbers)
 
+    def without(self, rows: np.ndarray) -> Column:
+        """A measurement with gaps in those rows."""
+        numbers = np.array(self.numbers)
+        numbers[rows] = np.nan
+        return replace(self, numbers=numbers)
+
     def followed_by(self, other: Column) -> Column:
         """With the cells of a column that has the same states."""
 

@@ -41,6 +41,11 @@ class TrainingRange:
     multiple: int = 1  # of the last decimal, as 5 is for prices in steps of 0.05
     heaps: tuple[float, ...] = ()  # rising: common numbers that a draw on a grid would just miss
 
+    @property
+    def step(self) -> float:
+        """Between two numbers that could be recorded."""
+        return self.multiple * 10.0**-self.decimals
+
     def widened(self, other: TrainingRange) -> TrainingRange:
         decimals = max(self.decimals, other.decimals)
         return replace(
@@ -96,7 +101,7 @@ class TrainingRange:
     def clipped_to_bins(self, states: Sequence[State], codes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
         """A cut point need not be a recorded number, nor need a bin hold any."""
         lows, highs = (ends[codes] for ends in bin_ends(states))
-        unit = self.multiple * 10.0**-self.decimals
+        unit = self.step
         least, most = (self.rounded(np.floor(ends / unit + 1e-9) * unit) for ends in (lows + unit, highs))
         numbers = np.minimum(np.maximum(numbers, least), most)
         spare = np.where(np.isfinite(highs), highs, np.nextafter(lows, np.inf))

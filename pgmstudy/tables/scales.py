@@ -70,8 +70,13 @@ def learn_grid(values: np.ndarray, counts: np.ndarray | None = None) -> Grid:
         return Grid(origin, abs(origin) or 1.0)
     finest, gaps = _FINEST * float(np.ptp(np.quantile(distinct, [0.25, 0.75]))), np.diff(distinct)
     step = float(gaps[gaps > 1e-6 * finest].min())  # below that is a float's rounding
+    commonest = int(repeats.argmax())
+    steps = (distinct - distinct[commonest]) / step
+    if repeats.max() >= FEWEST_SHARING and (repeats[np.isclose(np.abs(steps), 1)] < FEWEST_SHARING).any():
+        # The way from a heap, such as zero, to one row's amount is no step unless the others keep to it too.
+        step = step if np.allclose(steps, steps.round(), 0, 0.01) else 1 / float((1 / gaps[gaps >= step]).sum())
     # Whole multiples keep the recorded numbers off the cells' edges.
-    grid = Grid(float(distinct[repeats.argmax()]), step * (2 * np.ceil((finest / step - 1) / 2 - 1e-9) + 1))
+    grid = Grid(float(distinct[commonest]), step * (2 * np.ceil((finest / step - 1) / 2 - 1e-9) + 1))
     return grid if repeats.max() >= FEWEST_SHARING else _through_an_empty_cell(grid, distinct)
 
 

@@ -1,12 +1,16 @@
 """Numbers that lie so far from all the others that they are probably mistyped."""
 
 import numpy as np
+import pandas as pd
 
 from pgmstudy.limits import FEWEST_SHARING
+from pgmstudy.notes import Note, note
 from pgmstudy.tables.bins import tally
+from pgmstudy.tables.states import to_python
 
 _FEWEST_NUMBERS = 12
 _MOST_SUSPECTS = 5  # on each side
+_MOST_SHARE = 0.05
 _TAIL = 30  # the numbers after the suspects, which show how heavy the tail is
 _FEWEST_IN_TAIL = 4
 _LEAST_RATIO = 2.5
@@ -39,6 +43,24 @@ def suspect_cells(numbers: np.ndarray, counts: np.ndarray | None = None) -> np.n
     return np.flatnonzero(np.isin(numbers, suspects)) if suspects else np.zeros(0, np.intp)
 
 
+def suspect_counts(numbers: np.ndarray, counts: np.ndarray | None = None, far: float = _FAR) -> np.ndarray:
+    """The same for a few different numbers, which show no tail: rare ones far beyond those that several cases share."""
+    values, cases = tally(numbers, counts)
+    shared = values[cases >= FEWEST_SHARING]
+    if len(shared) == 0 or not np.isfinite(values).all():
+        return np.zeros(0, np.intp)
+    reach = far * max(np.ptp(shared), np.abs(shared).max(), 1)
+    is_far = (values < shared[0] - reach) | (values > shared[-1] + reach)
+    are_few = cases[is_far].sum() <= _MOST_SHARE * cases.sum()
+    return np.flatnonzero(np.isin(numbers, values[is_far]) & are_few)
+
+
+def suspect_note(cells: pd.Series, suspects: np.ndarray, table: str = "data") -> Note:
+    rows = zip(map(to_python, cells.iloc[suspects]), suspects + 1, cells.index[suspects], strict=True)
+    places = ", ".join(f"{value} in {table} row {row:,} (index {label})" for value, row, label in rows)
+    return note("suspect_cells", [cells.name], places=places)
+
+
 def _n_suspects(distances: np.ndarray, cases: np.ndarray, far: float) -> int:
     """For falling distances. A number that several cases share is no slip."""
     gaps = -np.diff(np.log(distances))
@@ -46,6 +68,6 @@ def _n_suspects(distances: np.ndarray, cases: np.ndarray, far: float) -> int:
         n_tail = int(np.clip((len(gaps) - n_suspects) // 3, _FEWEST_IN_TAIL, _TAIL))
         heaviness = np.mean(np.arange(1, n_tail + 1) * gaps[n_suspects : n_suspects + n_tail])
         is_set_off = gaps[n_suspects - 1] > max(_SURPRISE * heaviness, np.log(_LEAST_RATIO))
-        if is_set_off and cases[:n_suspects].max() < FEWEST_SHARING and n_suspects <= max(cases.sum() / 20, 1):
+        if is_set_off and cases[:n_suspects].max() < FEWEST_SHARING and n_suspects <= max(_MOST_SHARE * cases.sum(), 1):
             return n_suspects
     return 0

@@ -36,8 +36,8 @@ from pgmstudy.tables.schema import (
     states_in,
     tidied,
 )
-from pgmstudy.tables.states import Name, State, sort_key, to_python
-from pgmstudy.tables.suspects import suspect_cells
+from pgmstudy.tables.states import Name, State, sort_key
+from pgmstudy.tables.suspects import suspect_cells, suspect_counts, suspect_note
 
 _DIGEST_CASES = 1_000
 _MEASUREMENTS = "pgmstudy_measurements"  # in the `attrs` of a DataFrame
@@ -197,7 +197,9 @@ def as_table(
     if not columns:
         raise DataError("No column is left to model. " + " ".join(notes))
     for name in [name for name, column in columns.items() if not column.states and name not in schema.measurements]:
-        columns[name] = _without_suspects(columns[name], data[name], counts, notes)
+        if len(suspects := suspect_cells(columns[name].values, counts)):
+            notes.append(suspect_note(data[name], suspects))
+            columns[name] = columns[name].without(suspects)
     unclaimed = set(columns) - {*schema.states, *(keep or ())}
     notes += weight_notes(data, [name for name in columns if name in unclaimed])
     if dates := [name for name, column in columns.items() if column.dates is not None]:
@@ -275,7 +277,7 @@ def _typed_columns(
             if reason and keep is not None and name not in keep:
                 notes.append(note("left_out", [name], reason=reason))
                 continue
-            columns[name] = _judged_column(cells, counts)
+            columns[name] = _judged_column(cells, counts, notes)
             if reason and keep is None:
                 identifiers.append(name)
     if identifiers:
@@ -283,25 +285,14 @@ def _typed_columns(
     return columns, notes
 
 
-def _judged_column(cells: pd.Series, counts: np.ndarray | None) -> Column:
+def _judged_column(cells: pd.Series, counts: np.ndarray | None, notes: list[Note]) -> Column:
     if is_measurement(cells) or holds_personal_numbers(cells, counts):
         return Column(numbers=cells.to_numpy(np.float64, na_value=np.nan))
+    if is_numeric(cells) and len(suspects := suspect_counts(cells.to_numpy(np.float64, na_value=np.nan), counts)):
+        notes.append(suspect_note(cells, suspects))
+        cells = cells.convert_dtypes().mask(np.isin(np.arange(len(cells)), suspects))
     states = states_in(cells)
     return Column(states, encode_column(cells, states), None, _is_ordered(cells), is_count=is_numeric(cells))
-
-
-def _without_suspects(column: Column, cells: pd.Series, counts: np.ndarray | None, notes: list[Note]) -> Column:
-    """One mistyped number would outweigh all other rows in a mean, a slope or a score."""
-    suspects = suspect_cells(column.values, counts)
-    if not len(suspects):
-        return column
-    values = [to_python(value) for value in cells.iloc[suspects]]
-    rows = zip(values, suspects + 1, cells.index[suspects], strict=True)
-    places = ", ".join(f"{value} in data row {row:,} (index {label})" for value, row, label in rows)
-    notes.append(note("suspect_cells", [cells.name], places=places))
-    numbers = np.array(column.numbers)
-    numbers[suspects] = np.nan
-    return replace(column, numbers=numbers)
 
 
 def _is_ordered(cells: pd.Series) -> bool:

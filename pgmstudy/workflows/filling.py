@@ -91,6 +91,7 @@ def fill_gaps(
     schema = Schema.of(ignore=ignore, categorical=categorical, numeric=numeric, counts=counts)
     table = as_table(data, schema, keep=()).without_infinities()
     warn(*table.notes)
+    table = table.select(name for name, column in table.columns.items() if column.n_distinct)
     positions = np.arange(len(data)) if counts is None else np.flatnonzero(data[counts].astype(float) > 0)
 
     rng = np.random.default_rng(seed)

@@ -32,6 +32,23 @@ def test_a_typing_error_is_named_and_changes_no_ranking(typed):
     assert f"{typed} in data row 8 (index 7)" in named
 
 
+def test_a_typing_error_in_a_test_table_is_named_too():
+    rows = linked().assign(grade=np.arange(300) % 5)
+    mistyped = rows[200:].copy()
+    mistyped.loc[207, ["w", "grade"]] = 99999
+    clean, found = (compare(rows[:200], "y", LEARNERS, test=test) for test in (rows[200:], mistyped))
+    best = [result.ranking("squared_error").loc["dense_network", "value"] for result in (clean, found)]
+    assert best[1] == pytest.approx(best[0], abs=0.05)
+    assert sum("99999 in test row 8 (index 207)" in own for own in found.notes) == 2
+
+
+def test_a_typing_error_in_a_rating_is_no_state():
+    ratings = pd.DataFrame({"stars": [1, 2, 3, 4, 5] * 20 + [55], "children": [0, 1, 2, 3] * 25 + [10]})
+    with pytest.warns(PgmStudyWarning, match="'stars' has 55 in data row 101"):
+        model = fit_parameters([], ratings)
+    assert model.states == {"stars": [1, 2, 3, 4, 5], "children": [0, 1, 2, 3, 10]}
+
+
 def test_a_suspect_cell_is_left_out_of_a_fit_unless_its_column_is_declared():
     rows = linked()[["w"]]
     rows.loc[7, "w"] = 3000
@@ -73,7 +90,7 @@ def test_one_row_costs_a_predictor_at_most_what_a_slip_does():
     rows = linked().assign(ill=lambda rows: np.where(rows["z"] + 0.3 * rows["y"] > 0, "yes", "no"))
     test = rows.head(20).copy()
     test.loc[0, ["z", "ill"]] = 1e4, "no"
-    result = compare(rows, target="ill", test=test, learners=["spline_network"])
+    result = compare(rows, target="ill", test=test, learners=["spline_network"], numeric="z")
     assert result.pointwise["conditional_log_likelihood"].min(axis=None) == pytest.approx(np.log(1e-6))
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pgmstudy import compare, save_network
-from pgmstudy.infer import impute, posterior, predict, sample
+from pgmstudy import ImpossibleEvidenceError, compare, save_network
+from pgmstudy.infer import evidence_probability, impute, posterior, predict, sample
 from pgmstudy.io.models.files import load_network, network_suffix
 from pgmstudy.learn import fit_parameters, learn_network
 
@@ -58,6 +58,24 @@ def test_a_file_holds_no_number_of_a_single_row(saved):
     assert not np.isclose(held[:, None], own, rtol=1e-9, atol=0).any()
 
 
+def test_the_cuts_of_trees_cannot_be_solved_for_the_rows():
+    rng = np.random.default_rng(0)
+    x = rng.lognormal(10, 0.7, 400).round(2)
+    rows = pd.DataFrame({"x": x, "y": np.sin(4 * np.log(x)) + 0.1 * rng.normal(size=400)})
+    forest = learn_network(rows, target="y").local_models["y"].forest
+    cuts = np.unique(forest.threshold[forest.feature == 0])
+    a, b, c = cuts[:-2], cuts[1:-1], cuts[2:]
+    assert len(cuts) > 30
+    assert np.isin(x, np.round([a + b - c, a - b + c, b + c - a], 2)).sum() <= 2
+
+
+@pytest.mark.parametrize("amounts", [[771.25], [48213.57, 9120.33], [48213.57, 9120.33, 771.25]])
+def test_a_few_amounts_among_zeros_are_not_held(amounts, tmp_path):
+    model = learn_network(pd.DataFrame({"payout": [0] * 200 + amounts}), "dense_network")
+    save_network(model, tmp_path / "model.json")
+    assert not any(str(amount) in (tmp_path / "model.json").read_text() for amount in amounts)
+
+
 def test_a_cut_point_is_no_rare_number():
     ages = pd.DataFrame({"age": np.arange(100) * 2})
     states = fit_parameters([], ages, bins=4).states["age"]
@@ -85,6 +103,27 @@ def test_a_question_beyond_the_data_extrapolates_but_keeps_the_sign(line):
     assert sample(line, evidence={"level": 2000})["visits"].mean() == pytest.approx(predicted[1], abs=0.5)
     assert sample(line, do={"level": 0})["visits"].min() == 0
     assert posterior(line, "visits", {"level": 930})["2.5%"] == 0
+
+
+def test_a_question_within_the_data_keeps_the_limits():
+    model = learn_network(patients(), "dense_network")
+    for question in ({"evidence": {"ill": {"yes", "no"}}}, {"do": {"ill": "yes"}}, {"evidence": {"visits": (9, None)}}):
+        assert sample(model, 3000, **question)["bill"].max() < 1.07 * patients()["bill"].max()
+
+
+def test_a_range_is_one_of_possible_numbers(line):
+    prices = fit_parameters([], patients()[["price"]], transform=False)
+    share = sample(prices, 50_000)["price"].between(10, 10.5).mean()
+    assert evidence_probability(prices, {"price": (10, 10.5)}).value == pytest.approx(share, abs=0.01)
+    assert sample(line, evidence={"visits": (45, None)})["visits"].min() == 45
+    with pytest.raises(ImpossibleEvidenceError, match="never negative"):
+        sample(line, evidence={"visits": (None, -1)})
+
+
+def test_gaps_go_with_durations():
+    rows = pd.DataFrame({"stay": pd.to_timedelta(np.arange(200) % 40, "D")})
+    rows[::4] = None
+    assert sample(learn_network(rows), gaps=rows)["stay"].isna().mean() == pytest.approx(0.25, abs=0.05)
 
 
 def test_a_sample_takes_on_a_tables_gaps(cli, tmp_path):

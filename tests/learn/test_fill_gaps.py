@@ -78,6 +78,11 @@ def test_a_suspect_cell_stays_and_sways_no_fill():
     assert filled["visits"].drop(at).max() < 35
 
 
+def test_an_empty_column_stays_empty():
+    rows = ward()[["age"]].assign(mood=pd.Categorical([None] * 120, ["low", "high"]))
+    assert fill_gaps(rows, draws=1)[0].isna().mean().tolist() == [0, 1]
+
+
 def test_counts_weigh_the_rows():
     rows = pd.DataFrame({"sex": "f", "ill": ["no", "no", "yes", "no", None], "n": [1, 1, 50, 0, 7]})
     assert fill_gaps(rows, counts="n")["ill"][4] == "yes"

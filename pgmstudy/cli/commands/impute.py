@@ -16,6 +16,8 @@ from pgmstudy.errors import PgmStudyError, listing
 if TYPE_CHECKING:
     import pandas as pd
 
+_MODEL_SUFFIXES = (".json", ".xml", ".bif", ".net", ".xdsl", ".uai")
+
 
 def impute(
     first: Annotated[
@@ -65,6 +67,8 @@ def impute(
         read_table, data, header=not no_header, missing=missing, decimal=decimal, sheet=sheet, encoding=encoding
     )
     if second is None:
+        if data.suffix.lower() in _MODEL_SUFFIXES:
+            raise PgmStudyError(f"{first} looks like a model. Give the table to fill after it.")
         table = read()
         with warnings.catch_warnings(action="ignore"):
             as_written = read(text=True)

@@ -23,6 +23,8 @@ def sample(
     ] = None,
     out: asking.OutFile = None,
     overwrite: asking.Overwrite = False,
+    missing: options.Missing = None,
+    decimal: options.Decimal = None,
     encoding: options.Encoding = None,
     seed: options.Seed = 0,
 ) -> None:
@@ -35,7 +37,9 @@ def sample(
     network = asking.network_named(model, encoding)
     evidence = asking.given_values("--given", given, network)
     supposed = asking.suppositions(network, do, likelihoods)
-    real = None if gaps is None else read_table(gaps, model=network, encoding=encoding)
+    real = (
+        None if gaps is None else read_table(gaps, model=network, missing=missing, decimal=decimal, encoding=encoding)
+    )
     table = infer.sample(network, rows, seed, evidence=evidence, numbers=not keep_bins, gaps=real, **supposed)
     note("Synthetic rows are no guarantee of privacy: a model can give back rare states and combinations.")
     asking.write_rows(table, out, f"{rows:,} rows drawn")

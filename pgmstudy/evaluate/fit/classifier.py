@@ -6,19 +6,10 @@ import numpy as np
 from scipy.stats import rankdata
 
 from pgmstudy.evaluate.fit.samples import Samples
-from pgmstudy.local.boosted.growing import load_lightgbm
+from pgmstudy.local.boosted.growing import REPEATABLE, load_lightgbm
 
 _FOLDS = 3
 _ROUNDS = 60
-_SETTINGS = {
-    "objective": "binary",
-    "min_data_per_group": 20,
-    "feature_pre_filter": False,
-    "force_col_wise": True,
-    "deterministic": True,
-    "num_threads": 1,
-    "verbose": -1,
-}
 
 
 def cross_fitted_auc(samples: list[Samples], group_of: np.ndarray, rng: np.random.Generator) -> tuple[float, float]:
@@ -41,7 +32,7 @@ def cross_fitted_auc(samples: list[Samples], group_of: np.ndarray, rng: np.rando
 def _scores(train: np.ndarray, test: np.ndarray, categorical: list[int]) -> np.ndarray:
     lightgbm = load_lightgbm()
     n_rows = train.shape[1]
-    settings = _SETTINGS | {"min_data_in_leaf": min(20, 2 + n_rows // 8)}
+    settings = REPEATABLE | {"min_data_per_group": 20, "min_data_in_leaf": min(20, 2 + n_rows // 8)}
     is_real = np.repeat([1, 0], n_rows)
     dataset = lightgbm.Dataset(np.concatenate(train), is_real, categorical_feature=categorical, params=settings)
     booster = lightgbm.train(settings, dataset, _ROUNDS, keep_training_booster=True)  # which saves a copy through text

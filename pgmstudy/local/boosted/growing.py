@@ -12,17 +12,16 @@ from scipy.special import log_expit
 from pgmstudy.errors import PgmStudyError
 from pgmstudy.local.boosted.forest import Forest
 
-_SETTINGS = {
+REPEATABLE = {
     "objective": "binary",
-    "num_leaves": 31,
-    "max_delta_step": 3.0,
     "feature_pre_filter": False,
-    "use_missing": False,
     "force_col_wise": True,
     "deterministic": True,
     "num_threads": 1,
     "verbose": -1,
 }
+
+_SETTINGS = {**REPEATABLE, "max_delta_step": 3.0, "use_missing": False}
 _FEWEST_CASES = {"min_data_in_leaf": 5, "min_data_per_group": 20, "min_data_in_bin": 3}
 _MOST_ROUNDS = 600
 _CLEAR_GAIN = 1e-5  # nats for each decision
@@ -120,7 +119,9 @@ def _grow_trees(decisions: Decisions, weights: np.ndarray, held_out: np.ndarray,
     settings: dict[str, Any] = {**_SETTINGS, **_FEWEST_CASES, **style.settings}
     # LightGBM counts rows, each of which may stand for many cases.
     settings |= {key: math.ceil(settings[key] / max(weights[weights > 0].mean(), 1)) for key in _FEWEST_CASES}
-    features = decisions.features if style.regression_weight else decisions.features[:, :-1]
+    features = decisions.features[:, :-1]
+    if style.regression_weight:
+        features = np.column_stack([features, decisions.features[:, -1].round(2)])  # more digits would tell of one row
 
     def dataset(row_weights: np.ndarray, reference: Any = None) -> Any:
         own = row_weights[decisions.rows]

@@ -22,7 +22,7 @@ from scipy.special import expit, log_expit
 from pgmstudy.local.boosted.forest import Forest
 from pgmstudy.local.boosted.growing import Decisions, grow_forest, log_answer, standard_errors_above_zero
 from pgmstudy.local.boosted.leaves import NumberLeaves, StateLeaves
-from pgmstudy.local.boosted.partition import Partition
+from pgmstudy.local.boosted.partition import Partition, anonymous
 from pgmstudy.local.checks import check_array, require
 from pgmstudy.local.choice import REGRESSIONS, affordable_regression
 from pgmstudy.local.protocol import Columns, LocalModel, no_sharper_than
@@ -87,6 +87,9 @@ class Boosted:
     def _decisions(self, rows: Training, name: Name) -> Decisions:
         at, decision, answers = self._partition.paths(self.leaves.leaf_of(rows.columns[name]))
         features = self._features(rows.columns, len(rows))(at, decision)
+        for place, parent in enumerate(self.parents):
+            if not rows.states[parent]:
+                features[:, place] = anonymous(rows.columns[parent], rows.weights)[at]
         cards = [len(rows.states[parent]) * (rows.levels[parent] is None) for parent in self.parents]
         return Decisions(at, features, cards, answers, self._partition.log_odds[decision])
 

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from pgmstudy.limits import FEWEST_SHARING
 from pgmstudy.tables.bins import tally
 from pgmstudy.tables.scales import Grid
 
@@ -56,6 +57,18 @@ class Partition:
             at, decision = at[decision >= 0], decision[decision >= 0]
         at, decision, answer = map(np.concatenate, zip(*steps, strict=True))
         return at, decision, answer
+
+
+def anonymous(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each number as the nearest that is no one's own: one that several cases share, or the mean of three rare ones.
+
+    Trees cut halfway between numbers, so the cuts of several fits could otherwise be solved for the numbers.
+    """
+    numbers, counts = tally(values, weights)
+    rare = numbers[counts < FEWEST_SHARING]
+    means = rare[: len(rare) // FEWEST_SHARING * FEWEST_SHARING].reshape(-1, FEWEST_SHARING).mean(axis=1)
+    safe = np.union1d(numbers[counts >= FEWEST_SHARING], means)
+    return safe[np.searchsorted((safe[:-1] + safe[1:]) / 2, values)]
 
 
 def leaf_edges(values: np.ndarray, weights: np.ndarray, grid: Grid) -> np.ndarray:
