@@ -3,6 +3,7 @@
 import builtins
 import json
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -153,3 +154,9 @@ def test_heaps_come_back_with_all_their_digits(learner):
     wages = np.where(rng.random(2000) < 0.5, rng.choice([300, 500, 700], 2000), rng.uniform(200, 900, 2000))
     drawn = sample(learn_network(pd.DataFrame({"log wage": np.log(wages)}), learner), 4000)["log wage"]
     assert drawn.isin(np.log([300, 500, 700])).mean() == pytest.approx(0.5, abs=0.04)
+
+
+def test_the_stored_example_scores_as_it_did():
+    model = load_network(Path(__file__).parents[1] / "stored/boosted-network-v2.json")
+    rows = pd.DataFrame({"x": [1.0, -1.5], "y": [3.0, 2.2], "g": ["b", "a"]})
+    assert log_likelihood(model, rows).pointwise.tolist() == pytest.approx([-3.53651236, -4.29533621])

@@ -42,7 +42,11 @@ _SMOOTH = _Style(
     {"learning_rate": 0.15, "num_leaves": 48, "extra_trees": True, "lambda_l2": 3.0, "min_sum_hessian_in_leaf": 0.5}, 16
 )
 # Where the answer is looked up and not reckoned, as an airport is from a flight's distance, a regression only misleads.
-_SHARP = _Style({"learning_rate": 0.12, "lambda_l2": 0.1, "min_data_in_leaf": 20}, 16, regression_weight=0.0)
+_SHARP = _Style(
+    {"learning_rate": 0.12, "num_leaves": 63, "min_data_in_leaf": 8, "min_sum_hessian_in_leaf": 1e-4},
+    16,
+    regression_weight=0.0,
+)
 
 
 @dataclass(frozen=True, eq=False)
