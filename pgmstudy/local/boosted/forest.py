@@ -29,15 +29,15 @@ class Forest:
     subsets: dict[int, list[int]]
 
     @classmethod
-    def of(cls, trees: Sequence[dict[str, Any]], weight: float = 1.0) -> Self:
-        """From trees as LightGBM dumps them."""
+    def of(cls, trees: Sequence[dict[str, Any]], weights: Sequence[float] = ()) -> Self:
+        """From trees as LightGBM dumps them. Without `weights`, each counts once."""
         feature: list[int] = []
         threshold: list[float] = []
         children: list[list[int]] = []
         value: list[float] = []
         subsets = {}
 
-        def add(node: dict[str, Any]) -> int:
+        def add(node: dict[str, Any], weight: float) -> int:
             if "leaf_value" in node:
                 value.append(round(weight * node["leaf_value"], _DIGITS))
                 return ~(len(value) - 1)
@@ -48,10 +48,10 @@ class Forest:
             feature.append(node["split_feature"])
             threshold.append(0.0 if is_subset else node["threshold"])
             children.append([])
-            children[place] = [add(node["left_child"]), add(node["right_child"])]
+            children[place] = [add(node["left_child"], weight), add(node["right_child"], weight)]
             return place
 
-        roots = [add(tree) for tree in trees]
+        roots = [add(tree, weight) for tree, weight in zip(trees, weights or [1.0] * len(trees), strict=True)]
         pairs = np.array(children, np.int64).reshape(-1, 2)
         return cls(
             np.array(roots, np.int64), np.array(feature, np.int64), np.array(threshold), pairs, np.array(value), subsets

@@ -27,7 +27,8 @@ _MOST_ROUNDS = 600
 _CLEAR_GAIN = 1e-5  # nats for each decision
 _FOLDS = 5
 _SHARED_CASES = 8  # from here on the cases of one row are split between folds: fewer may be copies of one case
-_CLEARLY_BEHIND = 1.5  # standard errors
+_BLENDS = np.array([[1, 0], [0.75, 0.25], [0.5, 0.5], [0.25, 0.75], [0, 1]])  # of the two styles' log odds
+_ENOUGH_DECISIONS = 4_000  # held out, after which a style that has earned no share is not grown again
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,7 @@ class Grown:
 
 
 def grow_forest(decisions: Decisions, weights: np.ndarray, careful: bool) -> Grown | None:
-    """One fit or, if `careful`, the mean over five folds and two styles. A style that falls clearly behind stops.
+    """One fit or, if `careful`, the mean over five folds of the blend of two styles that predicts those best.
 
     None if the rows cannot be split.
     """
@@ -83,21 +84,32 @@ def grow_forest(decisions: Decisions, weights: np.ndarray, careful: bool) -> Gro
     if not folds:
         return None
     styles = [_SMOOTH, _SHARP] if careful else [_QUICK]
-    trees: dict[_Style, list[dict[str, Any]]] = {style: [] for style in styles}
-    sums = {style: np.zeros(len(weights)) for style in styles}
-    judged = np.zeros(len(weights))
+    blends = _BLENDS if careful else np.ones((1, 1))
+    trees: list[list[dict[str, Any]]] = [[] for _ in styles]
+    sums = np.zeros((len(blends), len(weights)))  # of the held-out cases' log-probabilities
+    is_open = np.ones(len(blends), np.bool_)
+    n_judged = 0
     for held_out in folds:
-        judged += held_out
-        for style in styles:
-            grown = _grow_trees(decisions, weights - held_out, held_out, style)
-            trees[style] += grown
-            sums[style] += held_out * _held_out_logs(decisions, held_out, grown, style)
-        logs = {style: sums[style] / np.maximum(judged, 1e-300) for style in styles}
-        best = logs[max(styles, key=lambda style: sums[style].sum())]
-        styles = [style for style in styles if standard_errors_above_zero(best - logs[style], judged) < _CLEARLY_BEHIND]
-    forest = Forest.of([tree for style in styles for tree in trees[style]], 1 / len(folds) / len(styles))
-    regression_weight = sum(style.regression_weight for style in styles) / len(styles)
-    return Grown(forest, regression_weight, np.mean([logs[style] for style in styles], axis=0), judged)
+        asked = held_out[decisions.rows] > 0
+        log_odds = np.zeros((len(styles), asked.sum()))
+        for place in np.flatnonzero(blends[is_open].any(axis=0)):
+            grown = _grow_trees(decisions, weights - held_out, held_out, styles[place])
+            trees[place] += grown
+            start = decisions.start(styles[place].regression_weight)
+            log_odds[place] = start[asked] + Forest.of(grown)(decisions.features[asked])
+        logs = log_answer(blends @ log_odds, decisions.answers[asked])
+        sums += held_out * np.array([np.bincount(decisions.rows[asked], own, len(weights)) for own in logs])
+        best = np.where(is_open, sums.sum(axis=1), -np.inf).argmax()
+        n_judged += asked.sum()
+        if n_judged >= _ENOUGH_DECISIONS:
+            is_open &= ~blends[:, blends[best] == 0].any(axis=1)
+    shares = blends[best].tolist()
+    weighted = [(tree, share / len(folds)) for share, own in zip(shares, trees, strict=True) if share for tree in own]
+    regression_weight = sum(share * style.regression_weight for share, style in zip(shares, styles, strict=True))
+    judged = np.sum(folds, axis=0)
+    return Grown(
+        Forest.of(*zip(*weighted, strict=True)), regression_weight, sums[best] / np.maximum(judged, 1e-300), judged
+    )
 
 
 def standard_errors_above_zero(gains: np.ndarray, weights: np.ndarray) -> float:
@@ -107,14 +119,6 @@ def standard_errors_above_zero(gains: np.ndarray, weights: np.ndarray) -> float:
 
 def log_answer(log_odds: np.ndarray, answers: np.ndarray) -> np.ndarray:
     return log_expit(np.where(answers, log_odds, -log_odds))
-
-
-def _held_out_logs(
-    decisions: Decisions, held_out: np.ndarray, trees: list[dict[str, Any]], style: _Style
-) -> np.ndarray:
-    asked = held_out[decisions.rows] > 0
-    log_odds = decisions.start(style.regression_weight)[asked] + Forest.of(trees)(decisions.features[asked])
-    return np.bincount(decisions.rows[asked], log_answer(log_odds, decisions.answers[asked]), len(held_out))
 
 
 def _grow_trees(decisions: Decisions, weights: np.ndarray, held_out: np.ndarray, style: _Style) -> list[dict[str, Any]]:
