@@ -120,11 +120,9 @@ def is_measurement(column: pd.Series) -> bool:
     return len(values) > (MOST_WHOLE_STATES if are_whole else MOST_FRACTIONAL_STATES)
 
 
-def holds_personal_numbers(column: pd.Series, counts: np.ndarray | None) -> bool:
+def holds_personal_numbers(numbers: np.ndarray, counts: np.ndarray | None) -> bool:
     """Several rare numbers of three digits or more, such as a few amounts among zeros. States would list them."""
-    if not is_numeric(column):
-        return False
-    values, cases = tally(column.to_numpy(np.float64, na_value=np.nan), counts)
+    values, cases = tally(numbers, counts)
     return sum(float(f"{value:.2g}") != value for value in values[cases < FEWEST_SHARING]) >= _FEWEST_PERSONAL
 
 

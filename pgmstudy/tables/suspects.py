@@ -16,7 +16,7 @@ _FEWEST_IN_TAIL = 4
 _LEAST_RATIO = 2.5
 _FAR = 5.0  # times the distance that holds four fifths of the numbers: 6.4 standard deviations of normal ones
 _SURPRISE = 4.5  # a Pareto tail passes it in about 2% of long columns, and a lighter one hardly ever
-_MIDDLE_ROWS = 1_000
+_MIDDLE_ROWS = 400
 
 
 def suspect_cells(numbers: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
@@ -30,9 +30,11 @@ def suspect_cells(numbers: np.ndarray, counts: np.ndarray | None = None) -> np.n
         return np.zeros(0, np.intp)
     spaced = np.sort(present[:: len(present) // _MIDDLE_ROWS + 1])
     median = spaced[len(spaced) // 2]
+    far = _FAR * np.sort(np.abs(spaced - median))[len(spaced) * 4 // 5]
+    if median - far <= present.min() and present.max() <= median + far:
+        return np.zeros(0, np.intp)
     most_rows = min(_MOST_SUSPECTS * (FEWEST_SHARING - 1), len(present) // 4)
     ends = np.partition(present, [most_rows, len(present) - 1 - most_rows]) - median
-    far = _FAR * np.sort(np.abs(spaced - median))[len(spaced) * 4 // 5]
     suspects = []
     for side, outer in ((-1, ends[: most_rows + 1]), (1, ends[-most_rows - 1 :])):
         if (side * outer).max() > max(_LEAST_RATIO * (side * outer).min(), far):

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -114,9 +115,9 @@ class Table:
         checksum = zlib.crc32(str(self.n_cases).encode())
         rows = some_cases(len(self), self.counts, _DIGEST_CASES)
         for name in sorted(self.columns, key=sort_key):
-            column = self.columns[name].take(rows)
-            cells = column.values if column.numbers is None else column.numbers
-            checksum = zlib.crc32(np.nan_to_num(cells, nan=MISSING).tobytes(), checksum)
+            column = self.columns[name]
+            cells: Any = column.codes if column.numbers is None else column.numbers
+            checksum = zlib.crc32(np.where(np.isnan(cells[rows]), MISSING, cells[rows]).astype(np.float64), checksum)
         return f"{checksum:08x}"
 
     def select(self, names: Iterable[Name]) -> Table:
@@ -286,13 +287,15 @@ def _typed_columns(
 
 
 def _judged_column(cells: pd.Series, counts: np.ndarray | None, notes: list[Note]) -> Column:
-    if is_measurement(cells) or holds_personal_numbers(cells, counts):
-        return Column(numbers=cells.to_numpy(np.float64, na_value=np.nan))
-    if is_numeric(cells) and len(suspects := suspect_counts(cells.to_numpy(np.float64, na_value=np.nan), counts)):
-        notes.append(suspect_note(cells, suspects))
-        cells = cells.convert_dtypes().mask(np.isin(np.arange(len(cells)), suspects))
+    if is_count := is_numeric(cells):
+        numbers = cells.to_numpy(np.float64, na_value=np.nan)
+        if is_measurement(cells) or holds_personal_numbers(numbers, counts):
+            return Column(numbers=numbers)
+        if len(suspects := suspect_counts(numbers, counts)):
+            notes.append(suspect_note(cells, suspects))
+            cells = cells.convert_dtypes().mask(np.isin(np.arange(len(cells)), suspects))
     states = states_in(cells)
-    return Column(states, encode_column(cells, states), None, _is_ordered(cells), is_count=is_numeric(cells))
+    return Column(states, encode_column(cells, states), None, _is_ordered(cells), is_count)
 
 
 def _is_ordered(cells: pd.Series) -> bool:
