@@ -30,7 +30,7 @@ KNOWN = {  # with the log-likelihood that R's bnlearn gives them
     "gaussian-test": ("C|A:B D|B F|A:D:E:G", -53131.917),
     "clgaussian-test": ("D|A:H F|B:C E|B:D G|A:D:E:F", -20074.133),
 }
-OURS = ["logistic_regression", "regression_network", "spline_network"]
+OURS = ["logistic_regression", "regression_network", "spline_network", "boosted_network"]
 
 
 def run(quick: bool) -> None:

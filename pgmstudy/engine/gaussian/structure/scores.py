@@ -21,6 +21,7 @@ from pgmstudy.engine.search.bits import flat_kernel
 from pgmstudy.engine.search.scorer import SCALE, UNSCORED
 
 EXPECTED_NEIGHBOURS = 2  # the prior for sparse graphs; chosen on random networks
+_FEW_CASES = 100
 _SHARE_OF_ENTROPY = 0.7  # about what indicators gain from a normal parent that decides the state
 
 
@@ -37,11 +38,13 @@ class Penalty:
     def per_edge(self, n_variables: int, n_cases: float) -> float:
         """The more pairs there are, the more of them look joined by chance.
 
-        In a table that is as wide as it is long, such pairs look closely joined, so the price doubles, as in the
+        In a short table that is as wide as it is long, such pairs look closely joined, so the price doubles, as in the
         extended BIC (Chen and Chen 2008).
         """
         log_odds = math.log(max((n_variables - 1) / EXPECTED_NEIGHBOURS - 1, 1)) if self.sparse else 0.0
-        return log_odds * min(max(2 * n_variables / max(n_cases, 1), 1), 2)
+        wideness = np.clip(2 * n_variables / max(n_cases, 1) - 1, 0, 1)
+        shortness = np.clip(2 - n_cases / _FEW_CASES, 0, 1)
+        return log_odds * float(1 + wideness * shortness)
 
 
 class RegressionScorer(NamedTuple):
