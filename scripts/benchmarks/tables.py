@@ -86,6 +86,8 @@ def known_graph(folder: Path, name: str) -> dict[str, object]:
 
 def densities(name: str) -> dict[str, object]:
     train, _, test = load_density(name)
-    result = compare(train, learners=["order", "tuned", "latent_classes", "dense_network"], test=test)
+    result = compare(
+        train, learners=["order", "tuned", "latent_classes", "dense_network", "boosted_network"], test=test
+    )
     scores, seconds = (result.ranking(metric)["value"] for metric in ("log_likelihood", "seconds"))
     return {"table": name} | {own: f"{scores[own]:.3f} ({seconds[own]:.1f})" for own in result.settings["learners"]}
