@@ -117,7 +117,8 @@ class Table:
         for name in sorted(self.columns, key=sort_key):
             column = self.columns[name]
             cells: Any = column.codes if column.numbers is None else column.numbers
-            checksum = zlib.crc32(np.where(np.isnan(cells[rows]), MISSING, cells[rows]).astype(np.float64), checksum)
+            floats = np.where(np.isnan(cells[rows]), MISSING, cells[rows]).astype(np.float64)
+            checksum = zlib.crc32(floats.tobytes(), checksum)
         return f"{checksum:08x}"
 
     def select(self, names: Iterable[Name]) -> Table:
