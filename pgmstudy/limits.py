@@ -8,6 +8,7 @@ MAX_TABLE_CELLS = 500_000_000
 MAX_CASES = 10**11  # that a column of counts stands for. At up to 11 nats each, a search's scores still fit
 MAX_EXPANDED_CELLS = 100_000_000  # of those cases, where each needs a row of its own
 MAX_COLUMNS = 20_000
+MAX_LAGS = 60
 FEWEST_SHARING = 3  # cases with one number, before a model may hold it: a rarer one could give someone away
 MAX_NUMBER = 1e150  # the size of a measurement, which must be squared
 MAX_STATES = 1_000

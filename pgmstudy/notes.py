@@ -42,8 +42,16 @@ WORDING = {
         "name it in --counts (counts= in Python)."
     ),
     "like_weights": (
-        "Column {columns} is modelled like any other. Survey weights are not supported: if it holds "
-        "them, ignore it, and the results describe the sample and not the population."
+        "Column {columns} is modelled like any other. If it holds survey weights, "
+        "name it in --weights (weights= in Python)."
+    ),
+    "labels": (
+        "Taken as labels, because other columns depend on these numbers but not on their order: {columns}. "
+        "For a measurement, name the column in --numeric (numeric= in Python)."
+    ),
+    "copy_of_target": (
+        "Left out as a recoded copy of {target!r}: {columns}. "
+        "To use it all the same, name it in --categorical or --numeric (keywords in Python)."
     ),
     "unseen": "Column {columns} has {values} in {rows}. The model has no such state, so it counts as missing.",
     "unseen_counts": "Training never saw {values} in {columns}. The nearest count that it saw stands in: {nearest}.",
@@ -56,12 +64,24 @@ WORDING = {
         "{n_copies:,} of {n_rows:,} rows repeat another row, far more than chance explains. "
         "If they are copies, remove them: they make edges look surer than they are."
     ),
-    "subjects_in_many_folds": (
-        "Values of {columns} repeat. If rows that share one belong together, add {flag} "
-        "(groups= in Python): without it, scores may be flattered and verdicts too sure."
+    "subjects": (
+        "Column {columns} puts the rows into {n_groups:,} groups, which count as the independent cases, so it is no "
+        "feature. If it is one, name it in --categorical (categorical= in Python)."
     ),
-    "subjects_as_independent": "Rows that share a value of {columns} count as independent, so edges may look too sure.",
-    "uncounted": "Rows count equally. If {columns} says how many cases each stands for, name it in counts=.",
+    "alias": "Column {columns} is left out: it identifies the subjects.",
+    "time": (
+        "Rows follow those before them, so {where} is taken as the time. "
+        "If they are independent, give --time none (time=False in Python)."
+    ),
+    "lags": (
+        "Each row is modelled given its past, up to lag {lags}, as in x[t-1]. "
+        "Rows that are only the past of others, at a start or after a missing period: {n_lost:,}."
+    ),
+    "no_lags": "Rows are taken in order of time, without lags.",
+    "calendar": "Allowed for {term} in {columns}.",
+    "steady": "Taken as given, and without lags, because they hardly ever change: {columns}.",
+    "uneven_steps": "Times are uneven, so a lag is the row before, and [elapsed] says how long ago that was.",
+    "uncounted": "Rows count equally. If {columns} says how much each stands for, name it in counts= or weights=.",
     # Comparisons
     "text_only": "Only the text in {text!r} is used to predict {columns}.",
     "text_pseudo_count": (

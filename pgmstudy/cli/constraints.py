@@ -38,6 +38,17 @@ def columns_named(texts: Iterable[str] | None, columns: Iterable[Hashable]) -> l
     return [column_named(part, columns) for part in parts if part.strip()]
 
 
+def roles(columns: Iterable[Hashable], **named: str | None) -> dict[str, Any]:
+    """The columns that options such as --groups name. Their words yield to a column of that name."""
+    columns = list(columns)
+    words = {("groups", "none"): False, ("time", "none"): False, ("time", "rows"): True}
+    return {
+        role: words[role, text] if (role, text) in words and text not in columns else column_named(text, columns)
+        for role, text in named.items()
+        if text is not None
+    }
+
+
 def constraints(
     columns: Iterable[Hashable],
     require: list[str] | None,

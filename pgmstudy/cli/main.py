@@ -8,7 +8,18 @@ from typing import Annotated
 
 import typer
 
-from pgmstudy.cli.commands import compare, discover, evaluate, impute, pedigree, predict, query, sample, segment
+from pgmstudy.cli.commands import (
+    compare,
+    discover,
+    evaluate,
+    forecast,
+    impute,
+    pedigree,
+    predict,
+    query,
+    sample,
+    segment,
+)
 from pgmstudy.cli.console import fail, note, shown_notes
 from pgmstudy.errors import PgmStudyError, PgmStudyWarning
 from pgmstudy.notes import as_note
@@ -37,6 +48,7 @@ app.command()(compare.report)
 app.command()(discover.discover)
 app.command()(evaluate.evaluate)
 app.command()(predict.predict)
+app.command()(forecast.forecast)
 app.command()(impute.impute)
 app.command()(query.query)
 app.command()(sample.sample)

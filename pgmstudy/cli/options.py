@@ -10,7 +10,8 @@ Missing = Annotated[
     list[str] | None,
     typer.Option(
         "--missing",
-        help="What marks a missing cell, in place of ?, NA, N/A and NaN. An empty cell is always missing. Repeatable.",
+        help="What marks a missing cell, as in -99, or in one column, as in age=999. A word takes the place of ?, NA, "
+        "N/A and NaN. An empty cell is always missing. Repeatable.",
     ),
 ]
 Decimal = Annotated[str | None, typer.Option(help="The decimal mark, '.' or ',', where the file leaves it in doubt.")]
@@ -49,6 +50,26 @@ Counts = Annotated[
     typer.Option(
         metavar="COLUMN", help="The column that says how many cases each row stands for. Not for survey weights."
     ),
+]
+Groups = Annotated[
+    str | None,
+    typer.Option(
+        metavar="COLUMN",
+        help="The column that says which rows belong together, such as a patient's number. Without it, one is looked "
+        "for; 'none' takes the rows as independent.",
+    ),
+]
+Weights = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column of survey weights.")]
+Time = Annotated[
+    str | None,
+    typer.Option(
+        metavar="COLUMN",
+        help="The column of dates or period numbers, 'rows' for the order of the rows, or 'none'. Without it, a column "
+        "of dates is used if rows follow those before them.",
+    ),
+]
+Lags = Annotated[
+    int | None, typer.Option(min=0, help="How many earlier periods each row is given. Without it, the rows choose.")
 ]
 Bins = Annotated[
     int, typer.Option(min=2, max=100, help="Number of bins, of about equal counts, for learners that cut measurements.")

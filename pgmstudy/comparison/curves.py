@@ -9,6 +9,7 @@ import pandas as pd
 from pgmstudy.comparison.design import Design
 from pgmstudy.comparison.trials import Outcome, Trial
 from pgmstudy.comparison.uncertainty import Spread, held_out_spread, sample_spread
+from pgmstudy.engine.cases import weights_at
 from pgmstudy.errors import PgmStudyError
 
 COLUMNS = ["learner", "metric", "split", "rows", "value", "stderr", "lower", "upper"]
@@ -21,7 +22,7 @@ def curve_trials(
 ) -> list[Trial]:
     """Nested subsets of each fold's training rows: by default, from a thirtieth of them to all, in equal ratios."""
     folds = range(design.n_folds)[:most_folds]
-    available = min(int((design.fold_of != fold).sum()) for fold in folds)
+    available = min(len(design.training_rows(fold)) for fold in folds)
     if sizes is None:
         sizes = np.geomspace(min(max(available / 30, _FEWEST_ROWS), available), available, n_sizes).round().tolist()
     if wrong := [size for size in sizes if not 1 <= size <= available or size != int(size)]:
@@ -31,7 +32,7 @@ def curve_trials(
     return [Trial(name, fold, size) for size in distinct for fold in folds for name in names]
 
 
-def curve_table(outcomes: Mapping[Trial, Outcome]) -> pd.DataFrame:
+def curve_table(design: Design, outcomes: Mapping[Trial, Outcome]) -> pd.DataFrame:
     """Means over the folds, with 95% intervals. A point at which any fold failed is left out."""
     points = defaultdict(list)
     for trial, outcome in outcomes.items():
@@ -41,19 +42,23 @@ def curve_table(outcomes: Mapping[Trial, Outcome]) -> pd.DataFrame:
     for (name, size), by_fold in points.items():
         if any(outcome.failure for outcome in by_fold):
             continue
-        for (metric, split), (value, spread) in _summaries(by_fold).items():
+        for (metric, split), (value, spread) in _summaries(design, by_fold).items():
             ends = value - spread.margin(), value + spread.margin()
             rows.append((name, metric, split, size, value, spread.stderr, *ends))
     listed = list(dict.fromkeys(trial.learner for trial in outcomes))
     return pd.DataFrame(sorted(rows, key=lambda row: (listed.index(row[0]), row[1:4])), columns=COLUMNS)
 
 
-def _summaries(by_fold: list[Outcome]) -> dict[tuple[str, str], tuple[float, Spread]]:
+def _summaries(design: Design, by_fold: list[Outcome]) -> dict[tuple[str, str], tuple[float, Spread]]:
     found = {}
+    positions = np.concatenate([outcome.positions for outcome in by_fold])
+    group_of = weights_at(design.group_of, positions)
     for metric in [metric for metric in by_fold[0].rows if all(metric in outcome.rows for outcome in by_fold)]:
-        parts = [outcome.rows[metric] for outcome in by_fold]
-        values, fold_of = np.concatenate(parts), np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-        found[metric, "held_out"] = float(pd.Series(values).mean()), held_out_spread(values, fold_of)
+        values = design.as_sampled(np.concatenate([outcome.rows[metric] for outcome in by_fold]), positions)
+        found[metric, "held_out"] = (
+            float(pd.Series(values).mean()),
+            held_out_spread(values, design.fold_of[positions], group_of),
+        )
         found[metric, "training"] = _over_folds([outcome.training_means.get(metric, np.nan) for outcome in by_fold])
     for metric in [metric for metric in by_fold[0].values if all(metric in outcome.values for outcome in by_fold)]:
         found[metric, "model"] = _over_folds([outcome.values[metric].value for outcome in by_fold])

@@ -9,9 +9,12 @@ import pandas as pd
 
 from pgmstudy.comparison.learners.contender import Contender
 from pgmstudy.comparison.rows import Rows
-from pgmstudy.comparison.splits import TRAINING_ONLY
+from pgmstudy.comparison.splits import TRAINING_ONLY, predicts_subjects
+from pgmstudy.comparison.uncertainty import linearised
+from pgmstudy.engine.cases import weights_at
 from pgmstudy.learn.learner import Task
 from pgmstudy.notes import Note
+from pgmstudy.tables.repeats import in_proportion
 from pgmstudy.tables.states import Name
 from pgmstudy.tables.table import Table
 
@@ -24,6 +27,7 @@ class Design:
     as_given: pd.DataFrame  # without columns, unless a learner asks for them
     fold_of: np.ndarray
     group_of: np.ndarray | None
+    row_numbers: np.ndarray  # of the held-out rows in the user's table
     learners: Mapping[str, Contender]
     task: Task
     text: Name | None
@@ -44,6 +48,27 @@ class Design:
     def n_cells(self) -> int:
         return len(self.table) * len(self.table.columns)
 
+    def training_rows(self, fold: int | None) -> np.ndarray:
+        """In time, only those before the fold."""
+        table = self.table
+        held_out = self.fold_of == fold
+        if table.times is None or self.n_folds == 1 or fold is None:
+            return np.flatnonzero(~held_out)
+        is_usable = table.times < table.times[held_out].min()
+        if table.group_of is not None and predicts_subjects(table, self.task):
+            is_usable &= ~np.isin(table.group_of, table.group_of[held_out])
+        return np.flatnonzero(is_usable)
+
+    def as_sampled(self, scores: np.ndarray, positions: np.ndarray) -> np.ndarray:
+        """Those rows' scores, changed so that their plain mean and its error are the weighted mean's."""
+        weights = weights_at(self.table.survey_weights, positions)
+        return scores if weights is None else linearised(scores, weights)
+
+    def representative(self, positions: np.ndarray) -> np.ndarray:
+        """Those rows, or with survey weights a choice of them that stands for the population."""
+        weights = self.table.select([]).take(positions).fit_weights
+        return positions if weights is None else positions[in_proportion(weights)]
+
     def split(self, fold: int | None, n_train: int | None = None) -> tuple[Rows, Rows]:
         """Training and held-out rows, binned by the training rows alone. Fold None holds nothing out."""
         if (fold, n_train) not in self._last_split:  # the learners of one split run one after another
@@ -52,10 +77,10 @@ class Design:
         return self._last_split[fold, n_train]
 
     def _new_split(self, fold: int | None, n_train: int | None) -> tuple[Rows, Rows]:
-        held_out = np.zeros(len(self.fold_of), dtype=np.bool_) if fold is None else self.fold_of == fold
-        rows = np.flatnonzero(~held_out)
+        rows = self.training_rows(fold)
         if n_train is not None:
             rows = np.sort(np.random.default_rng([self.task.seed, fold or 0]).permutation(rows)[:n_train])
         bins = self.table.select(self.table.measurements).take(rows).learn_bins()
-        train = Rows(self.table, self.as_given, rows, bins, fold, rows)
-        return train, replace(train, positions=np.flatnonzero(held_out))
+        given = tuple(name for name in self.table.given if name not in self.task.targets)
+        train = Rows(self.table, self.as_given, rows, bins, fold, rows, given=given)
+        return train, replace(train, positions=np.flatnonzero(self.fold_of == fold))

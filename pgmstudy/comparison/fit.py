@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from pgmstudy.comparison.design import Design
 from pgmstudy.comparison.trials import Outcome, Trial, fitted_case
+from pgmstudy.engine.cases import weights_at
 from pgmstudy.evaluate.fit.check import check_rows
 from pgmstudy.evaluate.fit.result import FEWEST_TESTED, FitCheck
 from pgmstudy.networks.graphs import has_tables
@@ -25,6 +26,9 @@ def checked_fold(design: Design, trial: Check) -> Outcome:
     model = case.fitted.model
     if not has_tables(design.learners[trial.learner].fixed):
         model = trained_on(model, train.table)
-    group_of = None if design.group_of is None else design.group_of[case.rows.positions]
-    check = check_rows(model, case.rows.typed, group_of, None, design.task.seed)
+    rows = replace(case.rows, positions=design.representative(case.rows.positions))
+    group_of = weights_at(design.group_of, rows.positions)
+    if group_of is None and design.table.survey_weights is not None:
+        group_of = rows.positions
+    check = check_rows(model, rows.typed, group_of, None, design.task.seed)
     return Outcome(fit_check=replace(check, misfits=check.misfits.head(_MOST_MISFITS)))

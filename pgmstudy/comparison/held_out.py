@@ -48,7 +48,8 @@ def calibration(design: Design, records: Mapping[str, Record]) -> pd.DataFrame:
     for name, record in records.items():
         if len(design.task.targets) == 1 and all(outcome.predictions for outcome in record.folds):
             outcomes = design.table.select(design.task.targets).frame[design.task.target]
-            tables = [calibration_table(p, outcomes.iloc[p.index]) for fold in record.folds for p in fold.predictions]
+            shown = [p.loc[design.representative(fold.positions)] for fold in record.folds for p in fold.predictions]
+            tables = [calibration_table(p, outcomes.iloc[p.index]) for p in shown]
             curves[name] = pooled_calibration(tables, 10 if outcomes[design.held_out].count() >= 1000 else 5)
     if not curves:
         return pd.DataFrame(columns=["learner", "predicted", "observed", "lower", "upper", "rows", "event"])
@@ -57,12 +58,19 @@ def calibration(design: Design, records: Mapping[str, Record]) -> pd.DataFrame:
 
 def base_error(design: Design) -> float | None:
     """The classification error of always giving the labels that are commonest in the training rows."""
-    targets, wrong = list(design.task.targets), []
+    targets = list(design.task.targets)
+    wrong = []
+    weights = []
     for fold in range(design.n_folds if targets else 0):
-        train, test = (_target_codes(rows, targets) for rows in design.split(fold))
-        commonest = train[(train >= 0).all(axis=1)].value_counts().index[:1].tolist() or [(0,) * len(targets)]
-        wrong.append(((test != list(commonest[0])) & (test >= 0)).any(axis=1)[(test >= 0).any(axis=1)])
-    return float(np.concatenate(wrong).mean()) if wrong else None
+        rows = design.split(fold)
+        train, test = (_target_codes(own, targets) for own in rows)
+        train_weights, test_weights = (pd.Series(design.table.weights[own.positions]) for own in rows)
+        totals = train_weights[(train >= 0).all(axis=1)].groupby([train[place] for place in train]).sum()
+        commonest = np.ravel(totals.idxmax()) if len(totals) else np.zeros(len(targets))
+        is_labelled = (test >= 0).any(axis=1)
+        wrong.append(((test != commonest) & (test >= 0)).any(axis=1)[is_labelled])
+        weights.append(test_weights[is_labelled])
+    return float(np.concatenate(wrong) @ np.concatenate(weights) / np.concatenate(weights).sum()) if wrong else None
 
 
 def _target_codes(rows: Rows, targets: list[Name]) -> pd.DataFrame:

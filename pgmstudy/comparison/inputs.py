@@ -12,7 +12,15 @@ from pgmstudy.comparison.design import Design
 from pgmstudy.comparison.learners.catalogue import default_learners
 from pgmstudy.comparison.learners.contender import Contender
 from pgmstudy.comparison.learners.given import Learners, named_learners, on_folds
-from pgmstudy.comparison.splits import split_by_folds, split_by_test
+from pgmstudy.comparison.splits import (
+    TRAINING_ONLY,
+    Split,
+    is_early,
+    split_by_folds,
+    split_by_test,
+    split_by_time,
+    with_test_rows,
+)
 from pgmstudy.errors import DataError, PgmStudyError, listing, suggestion
 from pgmstudy.learn.learner import Task
 from pgmstudy.learn.posing import require_searchable
@@ -23,10 +31,13 @@ from pgmstudy.networks.regressions import as_any_network
 from pgmstudy.notes import Note, note
 from pgmstudy.tables.bins import upper_edges
 from pgmstudy.tables.cells import holds_numbers, require_columns, require_table
-from pgmstudy.tables.repeats import copied_texts, copies_note, copy_groups, one_row_a_case, repeating_identifiers
-from pgmstudy.tables.schema import Schema
+from pgmstudy.tables.collection import collected_table
+from pgmstudy.tables.lagging import with_past
+from pgmstudy.tables.past import deepest_lag
+from pgmstudy.tables.repeats import copied_texts, copies_note, copy_groups, one_row_a_case
+from pgmstudy.tables.schema import ROLES, Schema
 from pgmstudy.tables.states import Name, State
-from pgmstudy.tables.table import Table, as_table
+from pgmstudy.tables.table import Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +51,6 @@ class Request:
     truth: Any = None
     folds: int = 5
     test: pd.DataFrame | None = None
-    groups: Name | None = None
     text: Name | None = None
 
     @property
@@ -49,7 +59,6 @@ class Request:
         schema, task = self.schema, self.task
         names = {
             "target": task.targets if len(task.targets) > 1 else task.target,
-            "groups": self.groups,
             "counts": schema.counts,
             "text": self.text,
             "ignore": schema.ignore,
@@ -72,8 +81,9 @@ class Request:
 
 def design_comparison(data: pd.DataFrame, request: Request) -> Design:
     require_table(data)
-    # Each case is held out and scored by itself, so the cases of one row may fall into different folds.
-    data = one_row_a_case(data, request.schema.counts)
+    if request.schema.counts is not None:
+        # Each case is held out and scored by itself, so the cases of one row may fall into different folds.
+        data = one_row_a_case(data, request.schema.counts)
     _require_roles(data, request)
     task, text = request.task, request.text
     notes: list[Note] = []
@@ -85,36 +95,68 @@ def design_comparison(data: pd.DataFrame, request: Request) -> Design:
 
     table = _table(data, request, truth, list(fixed.values()), notes)
     task.check(table)
+    split = _split(data, table, request, [*fixed.values(), *([] if truth is None else [truth])], notes)
+    table = split.table
+    trained = table if request.test is None else table.take(split.fold_of == TRAINING_ONLY)
     if truth is not None:
         truth = _over_table(truth, table)
-    _check_fixed(fixed, table, notes)
+    _check_fixed(fixed, trained, notes)
     if request.learners is None:
-        named = default_learners(table, task, text, notes)
-    chosen = _joined(named, extra, task, table)
+        named = default_learners(trained, task, text, notes)
+    contenders = on_folds(_joined(named, extra, task, table), split, task)
 
-    as_given = data.drop(columns=[*request.schema.ignore, *{request.groups} - {None}])
-    if request.test is None:
-        groups = _copies(as_given, table, text, notes) if request.groups is None else data[request.groups]
-        split = split_by_folds(table, task, groups, request.folds)
-    else:
-        test = _test_rows(request, table)
-        split = split_by_test(table, test, None if request.groups is None else test[request.groups], notes)
-        as_given = pd.concat([as_given, test.reindex(columns=as_given.columns)])
-    contenders = on_folds(chosen, split, task)
-    if not any(contender.view == "raw" for contender in contenders.values()):
-        as_given = as_given[[]]
+    as_given = _as_given(data, request, table, any(each.view == "raw" for each in contenders.values()))
     if text is None and (unchecked := [name for name in as_given if name not in table.columns]):
         notes.append(note("pipelines_get_more", unchecked))
+    notes = [*table.notes, *notes]
     return Design(
-        split.table, as_given, split.fold_of, split.group_of, contenders, task, text, truth, (*table.notes, *notes)
+        table, as_given, split.fold_of, split.group_of, split.row_numbers, contenders, task, text, truth, tuple(notes)
     )
+
+
+def _split(data: pd.DataFrame, table: Table, request: Request, graphs: list[Any], notes: list[Note]) -> Split:
+    """With any test rows, and with a past that training rows chose. A finished model without lags rules that out."""
+    is_dynamic = request.text is None and (table.schema.lags or not any(map(has_tables, graphs)))
+    if request.test is not None:
+        table = with_test_rows(table, data, _test_rows(request, table), notes)
+        is_training = np.asarray(table.positions) < len(data)
+        return split_by_test(with_past(table, is_training) if is_dynamic else table, len(data))
+    if table.times is not None:
+        early = is_early(table)
+        first_time = table.times[~early].min()
+        return split_by_time(with_past(table, early) if is_dynamic else table, request.task, first_time, request.folds)
+    group_of = table.cluster_of
+    if group_of is None:
+        group_of = (
+            copy_groups(table.frame) if request.text is None else copied_texts(data[request.text].iloc[table.positions])
+        )
+        if group_of is not None:
+            notes.append(copies_note("copies_in_one_fold", group_of))
+    return split_by_folds(table, request.task, group_of, request.folds)
+
+
+def _as_given(data: pd.DataFrame, request: Request, table: Table, is_wanted: bool) -> pd.DataFrame:
+    """The user's own columns and their past, without those that would give a subject or the target away."""
+    revealing = [name for own in table.notes if own.kind in ("copy_of_target", "alias") for name in own.columns]
+    hidden = {*request.schema.ignore, *table.schema.roles.values(), *revealing}
+    names = [name for name in data.columns if is_wanted and name not in hidden]
+    rows = (
+        data[names]
+        if request.test is None
+        else pd.concat([data[names], _cases_of_test(request).reindex(columns=names)])
+    )
+    rows = rows.iloc[table.positions]
+    if table.past is None or not is_wanted:
+        return rows
+    return rows.assign(**{str(name): table.columns[name].typed for name in table.past.roots})
 
 
 def _require_roles(data: pd.DataFrame, request: Request) -> None:
     targets = [("target", name) for name in request.task.targets]
+    roles = [(ROLES[keyword], name) for keyword, name in request.schema.roles.items() if keyword != "counts"]
     taken = dict.fromkeys(request.schema.ignore, "an ignored column")
     require_columns(data, taken)
-    for role, name in (*targets, ("text column", request.text), ("group column", request.groups)):
+    for role, name in (*targets, ("text column", request.text), *roles):
         if not isinstance(name, Hashable):
             raise DataError(f"The {role} is one column's name, not {name!r}.")
         if name is not None:
@@ -129,19 +171,21 @@ def _require_roles(data: pd.DataFrame, request: Request) -> None:
 def _table(data: pd.DataFrame, request: Request, truth: Any, fixed: list[Any], notes: list[Note]) -> Table:
     """The columns to model, read as the user, the truth and any finished models say."""
     task = request.task
-    aside = [*request.schema.ignore, *{request.groups} - {None}]
+    aside = list(request.schema.ignore)
+    roles = request.schema.roles.values()
     if request.text is not None:
         aside = [name for name in data.columns if name not in task.targets]
         notes.append(note("text_only", task.targets, text=str(request.text)))
         if task.pseudo_count != 1:
             notes.append(note("text_pseudo_count", pseudo_count=float(task.pseudo_count)))
-    elif has_tables(truth) and (spare := [name for name in data.columns if name not in truth and name not in aside]):
+    elif has_tables(truth) and (spare := [name for name in data.columns if name not in (*truth, *aside, *roles)]):
         for target in (target for target in task.targets if target in spare):
             raise DataError(f"The truth has no variable {str(target)!r}. {suggestion(target, truth)}")
         notes.append(note("not_in_truth", spare))
         aside += spare
     require_searchable(data.shape[1] - len(aside))
     of_models = _bins_of_models(data, fixed, notes) | states_of(truth)
+    of_models = {name: own for name, own in of_models.items() if name in data.columns}
     binding = {name: tuple(own) for name, own in of_models.items() if own}
     # A model's bins are bins of a measurement, so only other bins or kinds contradict them.
     numeric = tuple(name for name in request.schema.numeric if upper_edges(binding.get(name, ())) is None)
@@ -149,10 +193,15 @@ def _table(data: pd.DataFrame, request: Request, truth: Any, fixed: list[Any], n
         of_models
     )
     keep = {*task.targets, *task.knowledge.names, *(name for graph in (*fixed, truth or ()) for name in graph)}
-    table = as_table(data, replace(schema, ignore=tuple(aside), counts=None), keep=keep)
+    if deepest := deepest_lag(keep, data.columns):
+        schema = replace(schema, lags=max(deepest, schema.lags or 0))
+    reading = replace(schema, ignore=tuple(aside), counts=None)
+    if schema.counts is not None:  # the cases of one row are alike, and neither a subject nor a series
+        reading = replace(reading, **{role: False for role in ("groups", "time") if getattr(schema, role) is None})
+    table = collected_table(data, reading, keep | {request.text} - {None}, task.targets)
     if by_counts := [name for name in table.measurements if isinstance(schema.bins_of(name), int)]:
         notes.append(note("measurements", by_counts))
-    return replace(table, schema=schema)
+    return replace(table, schema=replace(table.schema, ignore=schema.ignore, counts=schema.counts))
 
 
 def _bins_of_models(data: pd.DataFrame, models: list[Any], notes: list[Note]) -> dict[Name, Sequence[State]]:
@@ -173,7 +222,8 @@ def _checked_truth(truth: Any, data: pd.DataFrame) -> Any:
         as_any_network(truth)
     elif not isinstance(truth, nx.Graph):
         truth = as_mixed(truth).to_pdag()
-    require_columns(data, as_mixed(truth).names, "column for the truth's variable")
+    names = [name for name in as_mixed(truth).names if not deepest_lag([name], data.columns)]
+    require_columns(data, names, "column for the truth's variable")
     return truth
 
 
@@ -214,25 +264,18 @@ def _joined(named: Mapping[str, Any], extra: Mapping[str, Any], task: Task, tabl
     return chosen
 
 
-def _copies(data: pd.DataFrame, table: Table, text: Name | None, notes: list[Note]) -> np.ndarray | None:
-    """The groups of a table for which none were given: its copied rows, if it has any."""
-    for name in repeating_identifiers(data, table.names):
-        notes.append(note("subjects_in_many_folds", [name], flag=f"--groups {name}"))
-    copies = copy_groups(table.frame) if text is None else copied_texts(data[text])
-    if copies is not None:
-        notes.append(copies_note("copies_in_one_fold", copies))
-    return copies
-
-
-def _test_rows(request: Request, table: Table) -> pd.DataFrame:
+def _cases_of_test(request: Request) -> pd.DataFrame:
     test = request.test
     require_table(test)
     assert test is not None
-    if request.schema.counts in test.columns:
-        test = one_row_a_case(test, request.schema.counts)
-    require_columns(test, [*table.names, *{request.groups, request.text} - {None}], "column of the test table")
-    if len(test) < 2:
-        raise DataError("The test table needs at least two rows.")
+    return one_row_a_case(test, request.schema.counts) if request.schema.counts in test.columns else test
+
+
+def _test_rows(request: Request, table: Table) -> pd.DataFrame:
+    """It need not have a column of groups that the user did not name."""
+    test = _cases_of_test(request)
+    roles = {**table.schema.roles, "counts": None, "groups": request.schema.roles.get("groups")}
+    require_columns(test, [*table.names, *{*roles.values(), request.text} - {None}], "column of the test table")
     return test
 
 

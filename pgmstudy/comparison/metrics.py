@@ -63,7 +63,20 @@ class Case:
 
     @cached_property
     def log_likelihood(self) -> Estimate:
-        return self.fitted.log_likelihood(self.data)
+        return self.log_likelihood_of(self.data)
+
+    def log_likelihood_of(self, data: pd.DataFrame) -> Estimate:
+        """In time, that of each row given its past."""
+        joint = self.fitted.log_likelihood(data)
+        if not self.rows.given:
+            return joint
+        is_hidden = np.broadcast_to([name not in self.rows.given for name in data.columns], data.shape)
+        of_past = self.fitted.log_likelihood(data.mask(is_hidden))
+        with np.errstate(invalid="ignore"):
+            logs = np.nan_to_num(
+                np.asarray(joint.pointwise) - np.asarray(of_past.pointwise), nan=-np.inf, neginf=-np.inf
+            )
+        return mean_estimate(pd.Series(logs, data.index), "nats", joint.note, joint.exact and of_past.exact)
 
     @cached_property
     def numbers(self) -> pd.DataFrame:
@@ -113,7 +126,7 @@ def _numbers_from_bins(logs: pd.DataFrame, rows: Rows, target: Name) -> pd.DataF
 def _log_density(case: Case) -> Estimate:
     rows = case.rows
     as_scored = case.takes_numbers or rows.snapped is rows.binned
-    found = case.log_likelihood if as_scored else case.fitted.log_likelihood(rows.snapped)
+    found = case.log_likelihood if as_scored else case.log_likelihood_of(rows.snapped)
     logs = np.asarray(found.pointwise) + (0 if case.takes_numbers else rows.log_within_bins)
     return mean_estimate(_with_slips(logs, rows.log_marginals), "nats", found.note, found.exact)
 
@@ -169,6 +182,10 @@ def _mean_over_targets(score: Callable[[Forecast], np.ndarray], case: Case) -> E
     return mean_estimate(_by_target(score, case).mean(axis=1), "")
 
 
+def _auc(case: Case) -> Estimate:
+    return _mean_over_targets(partial(Forecast.auc_shares, weights=case.rows.table.weights), case)
+
+
 def _by_target(score: Callable[[Forecast], np.ndarray], case: Case) -> pd.DataFrame:
     return pd.DataFrame(np.column_stack([score(forecast) for forecast in case.forecasts]))
 
@@ -218,7 +235,7 @@ METRICS = {
     "classification_error": _prediction(False, "classification error", "error", _any_mistake),
     "hamming_loss": _prediction(False, "Hamming loss", "Hamming", partial(_mean_over_targets, Forecast.mistakes), 2),
     "brier_score": _prediction(False, "Brier score", "Brier", partial(_mean_over_targets, Forecast.brier_scores)),
-    "auc": _prediction(True, "area under the ROC curve", "AUC", partial(_mean_over_targets, Forecast.auc_shares)),
+    "auc": _prediction(True, "area under the ROC curve", "AUC", _auc),
     "shd": Metric(
         "discovery", False, "structural Hamming distance from the truth", "SHD",
         GivesGraph, _shd, lambda case: case.truth is not None and case.explains,

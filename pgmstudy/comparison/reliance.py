@@ -10,6 +10,7 @@ from pgmstudy.comparison.design import Design
 from pgmstudy.comparison.metrics import METRICS
 from pgmstudy.comparison.trials import Outcome, Trial, fitted_case
 from pgmstudy.comparison.uncertainty import held_out_spread
+from pgmstudy.engine.cases import weights_at
 from pgmstudy.tables.states import Name
 
 COLUMNS = ["learner", "column", "loss", "stderr", "rows"]
@@ -33,12 +34,11 @@ def shuffle_trials(design: Design, learner: str, metric: str) -> list[Trial]:
 def reliance_table(design: Design, outcomes: Mapping[Trial, Outcome]) -> pd.DataFrame:
     """The largest loss first."""
     found = {trial: each.rows for trial, each in outcomes.items() if isinstance(trial, Shuffle) and not each.failure}
-    rows, groups = [], None
-    if found and design.group_of is not None:
-        held_out = (design.split(trial.fold)[1].at_most(_MOST_ROWS).positions for trial in found)
-        groups = design.group_of[np.concatenate(list(held_out))]
+    rows = []
+    positions = np.concatenate([np.zeros(0, np.intp), *(outcomes[trial].positions for trial in found)])
+    groups = weights_at(design.group_of, positions)
     for place, name in enumerate(_features(design) if found else ()):
-        losses = np.concatenate([own[str(place)] for own in found.values()])
+        losses = design.as_sampled(np.concatenate([own[str(place)] for own in found.values()]), positions)
         error, known = held_out_spread(losses, np.zeros(len(losses), int), groups).stderr, losses[~np.isnan(losses)]
         rows.append((next(iter(found)).learner, str(name), known.mean(), error, len(known)))
     return pd.DataFrame(rows, columns=COLUMNS).sort_values("loss", ascending=False, kind="stable", ignore_index=True)
@@ -53,7 +53,7 @@ def shuffled_losses(design: Design, trial: Shuffle) -> Outcome:
         for each in (None, *((name, rng.permutation(len(rows))) for name in _features(design)))
     )
     with np.errstate(invalid="ignore"):
-        return Outcome(rows={str(place): whole - own for place, own in enumerate(shuffled)})
+        return Outcome(rows={str(place): whole - own for place, own in enumerate(shuffled)}, positions=rows.positions)
 
 
 def _features(design: Design) -> list[Name]:

@@ -28,12 +28,14 @@ class Repeat(Trial):
 def is_split_twice(design: Design) -> bool:
     is_small = len(design.table) <= _MOST_RESPLIT_ROWS and design.n_cells <= _MOST_RESPLIT_CELLS
     n_units = len(design.table) if design.group_of is None else design.group_of.max() + 1
-    return bool(is_small and design.n_folds > 1 and n_units >= _FEWEST_IN_A_FOLD * design.n_folds)
+    return bool(
+        is_small and design.n_folds > 1 and design.table.times is None and n_units >= _FEWEST_IN_A_FOLD * design.n_folds
+    )
 
 
 def n_fresh_samples(design: Design) -> int:
-    """None for a table in groups, which the truth's independent rows would not resemble."""
-    is_like_the_table = has_tables(design.truth) and design.group_of is None
+    """None for a table in groups, in time or with weights, which the truth's independent rows would not resemble."""
+    is_like_the_table = has_tables(design.truth) and design.group_of is None and design.table.survey_weights is None
     is_cheap = design.n_cells <= _MOST_FRESH_CELLS
     return _FRESH_SAMPLES if is_like_the_table and is_cheap and design.n_folds > 1 else 0
 

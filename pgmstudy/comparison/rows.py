@@ -27,6 +27,7 @@ class Rows:
     fold: int | None
     training: np.ndarray  # the positions of the fold's training rows
     shuffled: tuple[Name, np.ndarray] | None = None  # a column, and the order in which these rows get its cells
+    given: tuple[Name, ...] = ()  # the columns that a density is conditional on
     _recordings: dict[Name, tuple[Grid, Scale]] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -87,7 +88,7 @@ class Rows:
     @cached_property
     def log_within_bins(self) -> np.ndarray:
         """What turns the log-probability of each `snapped` row into the log density of its numbers."""
-        return sum(map(self.log_within_bin, self.bins), np.zeros(len(self)))
+        return sum((self.log_within_bin(name) for name in self.bins if name not in self.given), np.zeros(len(self)))
 
     def log_within_bin(self, name: Name) -> np.ndarray:
         return log_within_bins(self.table.columns[name].values, self.bins[name], *self.recording(name))
@@ -95,7 +96,9 @@ class Rows:
     @cached_property
     def log_marginals(self) -> np.ndarray:
         """The log density of each row if its columns were independent."""
-        return sum(map(self.log_marginal, self.whole.names), np.zeros(len(self)))
+        return sum(
+            (self.log_marginal(name) for name in self.whole.names if name not in self.given), np.zeros(len(self))
+        )
 
     def log_marginal(self, name: Name) -> np.ndarray:
         column = self.table.columns[name]

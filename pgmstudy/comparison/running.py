@@ -69,9 +69,7 @@ def run_comparison(
         models={name: model for name, model in fitted.items() if isinstance(model, nx.Graph)},
         estimators={name: model for name, model in fitted.items() if not isinstance(model, nx.Graph)},
         predictions=held_out.predictions(design, records),
-        folds=pd.DataFrame(
-            {"row": range(1, len(pointwise) + 1), "fold": design.fold_of[design.held_out] + 1}, pointwise.index
-        ),
+        folds=pd.DataFrame({"row": design.row_numbers, "fold": design.fold_of[design.held_out] + 1}, pointwise.index),
         base_error=held_out.base_error(design),
         pointwise=pointwise,
         edge_stability=_edge_stability(design, records),
@@ -94,7 +92,11 @@ def run_comparison(
     if math.isfinite(results.ranking(metric)["value"].get(best.get("prediction"), math.nan)):
         trials += shuffle_trials(design, best["prediction"], metric)
     check = Check(best.get("density", ""), 0)
-    if has_tables(results.models.get(check.learner)):  # nothing else can be sampled
+    if design.table.times is not None:
+        notes.append(
+            note("no_fit_check", learners=[check.learner], reason="the check is for rows that are not in time.")
+        )
+    elif has_tables(results.models.get(check.learner)):  # nothing else can be sampled
         trials.append(check)
     if trials:
         outcomes |= zip(trials, run_tasks(_run_on_leader, design, trials, n_jobs, progress), strict=True)
@@ -109,7 +111,7 @@ def run_comparison(
     outcomes = {trial: outcome for trial, outcome in outcomes.items() if trial.learner in records}
     return replace(
         results,
-        curves=curve_table(outcomes),
+        curves=curve_table(design, outcomes),
         reliance=reliance_table(design, outcomes),
         fit_check=checked.fit_check,
         notes=tuple(notes),
@@ -138,7 +140,13 @@ def _too_large_for_curves(design: Design) -> bool:
 def _sizes(design: Design) -> dict[str, Any]:
     has_test = design.n_folds == 1
     n_train = int((~design.held_out).sum()) if has_test else len(design.fold_of)
+    schema = design.table.schema
+    roles = {keyword: str(name) for keyword, name in schema.roles.items()}
+    in_time = {} if design.table.times is None else {"time": roles.get("time", True), "lags": schema.lags or 0}
     return {
+        "groups": None,
+        **roles,
+        **in_time,
         "rows": n_train,
         "test_rows": len(design.fold_of) - n_train if has_test else None,
         "folds": None if has_test else design.n_folds,

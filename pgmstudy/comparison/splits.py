@@ -10,14 +10,18 @@ from pgmstudy.errors import DataError, listing, require_whole
 from pgmstudy.learn.learner import Task
 from pgmstudy.notes import Note, note
 from pgmstudy.tables.bins import is_numeric
+from pgmstudy.tables.clock import time_cells
+from pgmstudy.tables.codes import require_no_codes
 from pgmstudy.tables.column import Column
+from pgmstudy.tables.repeats import survey_weights
 from pgmstudy.tables.schema import states_in
 from pgmstudy.tables.states import as_number, to_python
+from pgmstudy.tables.subjects import group_codes
 from pgmstudy.tables.suspects import suspect_cells, suspect_counts, suspect_note
 from pgmstudy.tables.table import Table, declared_column
 from pgmstudy.tables.unseen import could_be_count, unseen_values
 
-TRAINING_ONLY = -1  # the fold of the training table's rows when there is a test table
+TRAINING_ONLY = -1  # the fold of a row that is never held out, as when there is a test table
 
 _FAR_COUNT = 100.0  # times the usual counts. A nearer one that only the test table has is scored
 
@@ -28,26 +32,102 @@ class Split:
 
     table: Table
     fold_of: np.ndarray
-    group_of: np.ndarray | None
+    group_of: np.ndarray | None  # whose rows count as one piece of evidence
+    n_before: int = 0  # the rows of the training table, if the held-out ones are of another
+
+    @property
+    def row_numbers(self) -> np.ndarray:
+        """Of the held-out rows in the user's table, from 1."""
+        return np.asarray(self.table.positions)[self.fold_of != TRAINING_ONLY] + 1 - self.n_before
 
 
-def split_by_folds(table: Table, task: Task, groups: pd.Series | np.ndarray | None, n_folds: int) -> Split:
+def split_by_folds(table: Table, task: Task, group_of: np.ndarray | None, n_folds: int) -> Split:
     classes = class_codes(table, task)
     strata = np.unique(np.column_stack(classes), axis=0, return_inverse=True)[1].ravel() if classes else None
-    if groups is None:
+    if group_of is None:
         return Split(table, assign_folds(len(table), n_folds, task.seed, strata), None)
-    group_of = group_codes(groups) if isinstance(groups, pd.Series) else groups
     return Split(table, assign_group_folds(group_of, n_folds, task.seed, strata), group_of)
 
 
-def split_by_test(table: Table, test: pd.DataFrame, groups: pd.Series | None, notes: list[Note]) -> Split:
+def is_early(table: Table) -> np.ndarray:
+    """Whether each row is in the first half of the periods, which no fold holds out."""
+    periods = np.unique(np.asarray(table.times))
+    return np.asarray(table.times < periods[len(periods) // 2])
+
+
+def split_by_time(table: Table, task: Task, first_time: float, n_folds: int) -> Split:
+    """Each fold holds out a stretch of the periods from `first_time` on, and is fitted on those before it."""
+    require_whole("The number of folds", n_folds, 2)
+    times = np.asarray(table.times)
+    periods = np.unique(times[(times >= first_time) & (times > times.min())])
+    if len(periods) < 2:
+        raise DataError("Folds in time need three periods besides the lags. Give fewer lags, or leave out time.")
+    n_folds = min(n_folds, len(periods))
+    fold_of = np.where(times < periods[0], TRAINING_ONLY, np.searchsorted(periods, times) * n_folds // len(periods))
+    if predicts_subjects(table, task):
+        is_own_turn = split_by_folds(table, task, table.cluster_of, n_folds).fold_of == fold_of
+        fold_of = np.where(is_own_turn, fold_of, TRAINING_ONLY)
+        if len(np.unique(fold_of[is_own_turn])) < n_folds:
+            raise DataError("Too few subjects are seen late enough to be held out in time. Leave out time.")
+    return _with_clusters(Split(table, fold_of, None))
+
+
+def predicts_subjects(table: Table, task: Task) -> bool:
+    """Whether a target is the same in all rows of a subject, whose earlier rows would then give it away."""
+    if table.group_of is None or table.is_series:
+        return False
+    values = pd.DataFrame(
+        {place: table.columns[name].values for place, name in enumerate(task.targets)}, range(len(table))
+    )
+    return bool((values.groupby(table.group_of).nunique().max() <= 1).any())
+
+
+def with_test_rows(table: Table, data: pd.DataFrame, test: pd.DataFrame, notes: list[Note]) -> Table:
+    """The table of `data`, and then the rows of `test`."""
+    schema = table.schema
+    positions = np.arange(len(test))
+    weights = None
+    if schema.weights is not None:
+        of_test = survey_weights(test, schema.weights)
+        positions = np.flatnonzero(of_test)
+        weights = np.append(table.weights, of_test[positions])
+        test = test.iloc[positions]
     columns = {}
+    judged = {}
     for name, column in table.columns.items():
-        cells = test[name] if name in table.schema.declared else _without_suspects(column, test[name], notes)
+        cells = test[name] if name in schema.declared else _without_suspects(column, test[name], notes)
         columns[name] = _extended(column, cells, notes)
-    joined = replace(table, columns=columns, index=table.index.append(test.index))
-    group_of = None if groups is None else np.append(np.zeros(len(table), np.int64), group_codes(groups))
-    return Split(joined, np.repeat([TRAINING_ONLY, 0], [len(table), len(test)]), group_of)
+        if name not in schema.declared:
+            judged[name] = columns[name]
+    require_no_codes(judged, None)
+    roles = list(schema.roles.values())
+    both = pd.concat([data.iloc[table.positions][roles], test.reindex(columns=roles)])
+    group_of = None if table.group_of is None else group_codes(both[schema.groups])
+    return replace(
+        table,
+        columns=columns,
+        index=table.index.append(test.index),
+        survey_weights=weights,
+        group_of=group_of,
+        times=None if table.clock is None else table.clock.times(time_cells(both, schema.time, group_of)),
+        positions=np.append(np.asarray(table.positions), len(data) + positions),
+    )
+
+
+def split_by_test(table: Table, n_before: int) -> Split:
+    fold_of = np.where(np.asarray(table.positions) < n_before, TRAINING_ONLY, 0)
+    if (fold_of == 0).sum() < 2:
+        raise DataError("The test table needs at least two rows, besides any that only serve as the past of others.")
+    return _with_clusters(Split(table, fold_of, None, n_before))
+
+
+def _with_clusters(split: Split) -> Split:
+    held_out = split.fold_of != TRAINING_ONLY
+    if (cluster_of := split.table.select([]).take(held_out).cluster_of) is None:
+        return split
+    group_of = np.zeros(len(held_out), np.int64)
+    group_of[held_out] = cluster_of
+    return replace(split, group_of=group_of)
 
 
 def class_codes(table: Table, task: Task) -> list[np.ndarray]:
@@ -124,15 +204,6 @@ def crossed_folds(
 def table_order(fold_of: np.ndarray) -> np.ndarray:
     """The index that takes rows listed fold by fold back to the table's order."""
     return np.argsort(np.argsort(fold_of, kind="stable"))
-
-
-def group_codes(column: pd.Series) -> np.ndarray:
-    if column.isna().any():
-        raise DataError(
-            f"The group column {str(column.name)!r} is missing in {column.isna().sum():,} rows, "
-            f"first in row {column.index[column.isna()][0]}. Give every row its group."
-        )
-    return pd.factorize(column)[0]
 
 
 def _require_enough(amount: int, n_folds: int, what: str) -> None:

@@ -50,6 +50,7 @@ class Outcome:
     notes: list[Note] = field(default_factory=list)
     model: Any = None
     rows: dict[str, np.ndarray] = field(default_factory=dict)
+    positions: np.ndarray = field(default_factory=lambda: np.zeros(0, np.intp))  # of those rows, in the table
     training_means: dict[str, float] = field(default_factory=dict)
     values: dict[str, Estimate] = field(default_factory=dict)
     edges: list[tuple[Name, Name, bool]] = field(default_factory=list)
@@ -135,11 +136,13 @@ def _fit_and_score(design: Design, trial: Trial) -> Outcome:
     if trial.n_train is not None or trial.ends_curve:
         shown = train.at_most(_MOST_SLOW_ROWS if learner.slow else _MOST_CURVE_ROWS)
         outcome.training_means = {
-            name: own.value for name, own in _scores(replace(case, rows=shown), names, True).items()
+            name: float(pd.Series(design.as_sampled(np.asarray(own.pointwise), shown.positions)).mean())
+            for name, own in _scores(replace(case, rows=shown), names, True).items()
         }
     if trial.n_train is not None:
         case = replace(case, rows=test.at_most(_MOST_CURVE_ROWS))
     if len(test):
+        outcome.positions = case.rows.positions
         outcome.rows = {name: np.asarray(score.pointwise) for name, score in _scores(case, names, True).items()}
     if trial.n_train is None and learner.explains and isinstance(fitted, GivesGraph):
         outcome.edges = cpdag_edges(fitted.graph)

@@ -56,6 +56,15 @@ def held_out_spread(values: np.ndarray, fold_of: np.ndarray, group_of: np.ndarra
     return rows.plus(first.plus(second).times(0.5))
 
 
+def linearised(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weighted mean plus each row's influence on it, which takes no weight for a count. NaN stays."""
+    scored = ~np.isnan(values)
+    if not scored.any() or np.isinf(values).any():
+        return values
+    mean = np.average(values[scored], weights=weights[scored])
+    return np.asarray(mean + (values - mean) * weights / weights[scored].mean())
+
+
 def sample_spread(values: np.ndarray) -> Spread:
     """The spread of one of several independent values."""
     if len(values) < 2 or not np.isfinite(values).all():

@@ -82,6 +82,9 @@ def _from_rows(
     design: Design, table: pd.DataFrame, outcomes: Mapping[Trial, Outcome], metric: str
 ) -> tuple[dict[str, float], Evidence]:
     held_out, second = design.held_out, second_scores(design, outcomes, metric)
+    positions = np.flatnonzero(held_out)
+    table = table.apply(lambda column: design.as_sampled(column.to_numpy(), positions))
+    second = {name: design.as_sampled(scores, positions) for name, scores in second.items()}
     return table.mean().to_dict(), FromRows(
         _as_losses(metric, {name: column.to_numpy() for name, column in table.items()}),
         design.fold_of[held_out],

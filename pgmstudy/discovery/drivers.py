@@ -94,6 +94,7 @@ def _candidates(table: Table, pattern: np.ndarray, outcome: int, with_target: pd
         variable
         for variable, name in enumerate(table.names)
         if variable != outcome and (neighbours[variable] or ancestors[variable] or name in linked)
+        if table.past is None or name not in table.past.calendar
         if pd.Series(table.values[:, variable]).nunique() > 1
     ]
     return sorted(found, key=lambda variable: (not neighbours[variable], rank.get(table.names[variable], 0)))

@@ -27,6 +27,7 @@ from pgmstudy.evaluate.power import RegressionDependence
 from pgmstudy.learn.resampling import Bootstrap
 from pgmstudy.learn.search import PosedSearch
 from pgmstudy.networks.edge_tables import SURE_DIRECTION
+from pgmstudy.tables.past import Past
 
 if TYPE_CHECKING:
     from pgmpy.base import DAG
@@ -50,11 +51,12 @@ def edge_verdicts(posed: PosedSearch, graph: DAG, seed: int) -> pd.DataFrame:
     criterion = "aic" if posed.search.score == "aic" else "bic"
     if posed.search.method == "pc":
         criterion = "g_test"
+    design_effects = posed.problem.design_effects
     if isinstance(posed.problem, ValueProblem):
         dag = nx.to_numpy_array(graph, names, weight=None) > 0
         strengths = edge_strengths(posed.problem, dag, np.random.default_rng(seed))
         edges = {
-            edge: (RegressionDependence(strength, n_parameters, criterion, level), n_rows)
+            edge: (RegressionDependence(strength, n_parameters, criterion, level), round(n_rows / design_effects[edge]))
             for edge, strength, n_parameters, n_rows in strengths
         }
         verdicts = judge_dependences(names, edges, experiments)
@@ -62,7 +64,9 @@ def edge_verdicts(posed: PosedSearch, graph: DAG, seed: int) -> pd.DataFrame:
         families, counts = family_counts(posed, graph)
         n_rows = [int(table.sum()) for table in counts]
         joints = [table / max(n, 1) for table, n in zip(counts, n_rows, strict=True)]
-        verdicts = judge_edges(names, families, joints, n_rows, experiments, criterion, level)
+        verdicts = judge_edges(
+            names, families, joints, n_rows, experiments, criterion, level, design_effects=design_effects
+        )
     # The graph's reversible directions are arbitrary, and only an edge's two ends settle it whichever way they go.
     return verdicts.assign(interventions=[ends[:2] for ends in verdicts["interventions"]])
 
@@ -86,6 +90,7 @@ def edge_table(
 ) -> pd.DataFrame:
     names = bootstrap.posed.numbering.names
     known = bootstrap.equivalence
+    past = bootstrap.posed.provenance.past
     position = {name: index for index, name in enumerate(names)}
     resampled = {(row.source, row.target): (row.adjacency, row.direction) for row in shares.itertuples()}
     resampled |= {(b, a): (adjacency, 1 - direction) for (a, b), (adjacency, direction) in resampled.items()}
@@ -101,6 +106,8 @@ def edge_table(
             advice = ASSUMED
         elif adjacency < SURE_EDGE or edge.verdict == TOO_WEAK:
             advice = UNSURE
+        elif past is not None and edge.source in past.given and edge.target not in past.given:
+            advice = BELIEVE
         elif not known.allowed[b, a] or (edge.direction == "reversible" and not pattern[b, a]):
             advice = DIRECTION_ASSUMED
         elif edge.direction == "reversible":
@@ -118,6 +125,18 @@ def edge_table(
         [(*edge, *values, *signs.get(frozenset(edge), _UNTESTED.values())) for edge, values in rows.items()],
         columns=["source", "target", "adjacency", "direction", "in_graph", "advice", *_UNTESTED],
     )
+    table = _with_lags(table, past)
     order = np.lexsort((-table["adjacency"].to_numpy(np.float64), [ADVICE.index(advice) for advice in table["advice"]]))
-    table.attrs["nodes"] = names
+    table.attrs["nodes"] = tuple(name for name in names if past is None or name not in past.roots)
     return table.iloc[order].reset_index(drop=True)
+
+
+def _with_lags(edges: pd.DataFrame, past: Past | None) -> pd.DataFrame:
+    """Between the table's own columns. Trends and seasons are only allowed for, and so are no findings."""
+    lagged = {} if past is None else past.lagged
+    if past is not None:
+        edges = edges[~edges["source"].isin(list(past.calendar))]
+    ends = [lagged.get(source, (source, 0)) for source in edges["source"]]
+    edges = edges.assign(source=[series for series, _ in ends])
+    edges.insert(2, "lag", np.array([lag for _, lag in ends], np.int64))
+    return edges

@@ -1,6 +1,7 @@
 """Learn a table's graph, put it to the resamples and the tests, and gather the findings."""
 
 from importlib.metadata import version
+from itertools import combinations
 from typing import Any
 
 import networkx as nx
@@ -27,6 +28,7 @@ from pgmstudy.networks.patterns import as_mixed
 from pgmstudy.notes import Note, note
 from pgmstudy.tables.bins import DEFAULT_BINS
 from pgmstudy.tables.knowledge import Knowledge
+from pgmstudy.tables.lagging import without_curved_trend
 from pgmstudy.tables.table import Table
 
 
@@ -37,17 +39,17 @@ def run_discovery(table: Table, knowledge: Knowledge, plan: Plan) -> Findings:
         )
     if plan.target is not None and table.columns[plan.target].n_distinct < 2:
         raise DataError(f"The target {str(plan.target)!r} has fewer than two values, so nothing can drive it.")
-    posed = plan.search.pose(table, knowledge)
+    posed = plan.search.pose_for_reading(table, knowledge)
     graph = posed.graph(plan.seed)
     bootstrap = Bootstrap.of(posed, table, plan.seed)
     shares = confidence_by_pair(edge_shares(bootstrap, plan.n_resamples, plan.n_jobs, plan.progress))
     verdicts = edge_verdicts(posed, graph, plan.seed)
 
     notes = list(table.notes)
-    if table.measurements:
-        notes.append(note("regressions" if posed.search.local == "regressions" else "measurements", table.measurements))
+    if measurements := [name for name in table.measurements if name not in posed.provenance.knowledge.roots]:
+        notes.append(note("regressions" if posed.search.local == "regressions" else "measurements", measurements))
     binned = table.binned()
-    pairs = _pairs(graph, binned, notes)
+    pairs = _pairs(graph, without_curved_trend(table).binned() if table.past else binned, notes)
     drivers = None
     if plan.target is not None:
         drivers = driver_table(table, graph, bootstrap, pairs, plan, notes)
@@ -59,7 +61,7 @@ def run_discovery(table: Table, knowledge: Knowledge, plan: Plan) -> Findings:
         verdicts=verdicts,
         pairs=pairs,
         notes=tuple(notes),
-        settings=_settings(posed, plan),
+        settings=_settings(posed, knowledge, plan),
         drivers=drivers,
     )
 
@@ -81,6 +83,9 @@ def _pairs(graph: nx.DiGraph, binned: Table, notes: list[Note]) -> pd.DataFrame 
     observed = binned.observed()
     if len(observed) < len(binned):
         notes.append(note("pairs_on_observed", n_rows=observed.n_cases))
+    if binned.past is not None:  # the graph does not say how the past hangs together, so any of it may
+        graph = nx.DiGraph([*graph.edges, *combinations(binned.past.roots, 2)])
+        graph.add_nodes_from(binned.names)
     try:
         return pair_table(as_mixed(graph), observed) if len(observed) else None
     except TooLargeError as error:
@@ -88,10 +93,10 @@ def _pairs(graph: nx.DiGraph, binned: Table, notes: list[Note]) -> pd.DataFrame 
         return None
 
 
-def _settings(posed: PosedSearch, plan: Plan) -> dict[str, Any]:
+def _settings(posed: PosedSearch, knowledge: Knowledge, plan: Plan) -> dict[str, Any]:
     provenance = posed.provenance
     schema = provenance.schema
-    experiments = {} if schema.interventions is None else {"interventions": schema.interventions}
+    lags = {} if provenance.past is None else {"time": schema.time, "lags": schema.lags}
     return {
         "name": plan.name,
         "rows": provenance.n_cases,
@@ -102,7 +107,8 @@ def _settings(posed: PosedSearch, plan: Plan) -> dict[str, Any]:
         "bins": schema.bins or DEFAULT_BINS if posed.search.local == "tables" else None,
         "seed": plan.seed,
         "target": plan.target,
-        **provenance.knowledge.stated,
-        **experiments,
+        **knowledge.stated,
+        **schema.roles,
+        **lags,
         "pgmstudy": version("pgmstudy"),
     }

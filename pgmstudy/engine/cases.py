@@ -11,6 +11,8 @@ from typing import Self
 
 import numpy as np
 
+from pgmstudy.engine.clusters import Clustering
+
 FEW_CASES_PER_ROW = 8  # up to here, work on every case is no burden
 _MOST_PIECES = 50_000  # or a few for each row, if that is more
 
@@ -32,6 +34,7 @@ class Cases(Constraints):
     cards: np.ndarray
     intervened: np.ndarray | None = None  # variables x rows
     weights: np.ndarray | None = None  # the cases that each row stands for, above 0
+    clustering: Clustering | None = None  # None for independent rows
 
     @property
     def n_rows(self) -> int:
@@ -66,7 +69,13 @@ class Cases(Constraints):
             columns=self.columns[picks],
             cards=self.cards[picks],
             intervened=None if self.intervened is None else self.intervened[picks],
+            clustering=self.clustering and self.clustering.variables(picks),
         )
+
+    @cached_property
+    def design_effects(self) -> np.ndarray:
+        """Variables x variables: the cases that tell as much of a pair as one independent case does."""
+        return np.broadcast_to(1.0, self.allowed.shape) if self.clustering is None else self.clustering.design_effects
 
     def cases(self, numbers: np.ndarray) -> Self:
         """A row for each of these cases."""

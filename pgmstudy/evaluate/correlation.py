@@ -110,6 +110,13 @@ def pair_table(graph: MixedGraph, table: Table, alpha: float = 0.05) -> pd.DataF
     observed = [node for node, name in enumerate(graph.names) if str(name) in column_of]
     table = table.select(column_of[str(graph.names[node])] for node in observed)
     result = pd.concat([pd.DataFrame(block) for block in _pair_statistics(table)], ignore_index=True)
+    is_root = np.array([name in getattr(table.past, "roots", ()) for name in table.names])
+    result = result[~(is_root[result["first"]] & is_root[result["second"]])].reset_index(drop=True)
+    design_effects = _design_effects(table)[result["first"], result["second"]]
+    degrees = result["degrees_of_freedom"]
+    result["chi_square"] /= design_effects
+    p_values = np.where(degrees > 0, chdtrc(np.maximum(degrees, 1), result["chi_square"]), 1)
+    result.insert(result.columns.get_loc("cramers_v"), "p_value", p_values)
 
     parents, children = _links(graph)
     paths = [_open_paths(parents, children, node) for node in observed]
@@ -117,7 +124,7 @@ def pair_table(graph: MixedGraph, table: Table, alpha: float = 0.05) -> pd.DataF
     result.insert(2, "verdict", ["independent" if path is None else "indirect" if path else "direct" for path in found])
     result.insert(3, "through", [tuple(graph.names[node] for node in path or ()) for path in found])
     result.insert(result.columns.get_loc("p_value") + 1, "associated", holm(result["p_value"].to_numpy()) < alpha)
-    trend_p = 2 * ndtr(-result["correlation"].abs() * np.sqrt((result["n_rows"] - 1).clip(lower=0)))
+    trend_p = 2 * ndtr(-result["correlation"].abs() * np.sqrt((result["n_rows"] / design_effects - 1).clip(lower=0)))
     result["sign"] = np.where(trend_p < alpha, np.where(result["correlation"] > 0, "positive", "negative"), "")
     result = result.sort_values("cramers_v", ascending=False, kind="stable", ignore_index=True)
     result = result.join(partial_columns(result, graph, observed, table, alpha))
@@ -126,16 +133,35 @@ def pair_table(graph: MixedGraph, table: Table, alpha: float = 0.05) -> pd.DataF
     return result
 
 
+def _design_effects(table: Table) -> np.ndarray:
+    """Variables x variables: the rows that tell as much of a pair alone as one independent row does.
+
+    For two series with the autocorrelations r and s, that is (1 + r * s) / (1 - r * s) (Bartlett 1935).
+    """
+    if table.past is None or not table.past.lags:
+        return np.ones((len(table.names),) * 2) if table.clustering is None else table.clustering.design_effects
+    autocorrelations = dict.fromkeys(table.names, 1.0)
+    for name, (series, lag) in table.past.lagged.items():
+        if lag == 1:
+            now, before = (np.nan_to_num(table.columns[own].features) for own in (series, name))
+            autocorrelations[series] = float(np.mean(now[:, 0] * before[:, 0]))
+        autocorrelations[name] = autocorrelations[series]
+    products = np.outer(*[list(autocorrelations.values())] * 2).clip(0, 1 - 1e-9)
+    longest = len(table) / max(len(np.unique([0] if table.group_of is None else table.group_of)), 2)
+    return np.minimum((1 + products) / (1 - products), longest)
+
+
 def _pair_counts(table: Table, starts: np.ndarray) -> np.ndarray:
     """How often each two states occur together, for the states of all variables side by side."""
     total = int(table.variables.cards.sum())
     require_within("The table", total, MOST_STATES_IN_ALL, "states in all its columns", "Test fewer columns at once.")
     counts, step = np.zeros((total, total)), max(_CELLS_PER_CHUNK // total, 1)
+    weights = table.fit_weights
     for start in range(0, len(table.codes), step):
         codes = table.codes[start : start + step]
         indicators = np.zeros((len(codes), total + 1), dtype=np.float32)
         np.put_along_axis(indicators, np.where(codes < 0, total, codes + starts), 1, axis=1)
-        weighted = indicators if table.counts is None else indicators * table.counts[start : start + step, None]
+        weighted = indicators if weights is None else indicators * weights[start : start + step, None]
         counts += (indicators.T @ weighted)[:total, :total]
     return counts
 
@@ -174,7 +200,6 @@ def _pair_statistics(table: Table) -> Iterator[dict[str, np.ndarray | int]]:
             "n_rows": n_rows.astype(np.int64),
             "chi_square": chi_square,
             "degrees_of_freedom": degrees,
-            "p_value": np.where(degrees > 0, chdtrc(np.maximum(degrees, 1), chi_square), 1),
             "cramers_v": np.sqrt(chi_square / np.maximum(n_rows * sides.min(axis=0), 1)),
             "correlation": np.divide(covariance, spread, out=np.full(n, np.nan), where=has_sign),
         }

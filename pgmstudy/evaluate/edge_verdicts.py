@@ -102,13 +102,15 @@ def judge_edges(
     criterion: str = "bic",
     alpha: float = 0.05,
     wanted_power: float = 0.8,
+    design_effects: np.ndarray | None = None,
 ) -> pd.DataFrame:
     """The table of `identifiability`, from each family's joint distribution (parents, then child) and its rows."""
     edges = {}
     for (*parents, child), joint, n in zip(families, joints, n_rows, strict=True):
         for axis, parent in enumerate(parents):
             table = np.moveaxis(joint, axis, -2).reshape(-1, joint.shape[axis], joint.shape[-1])
-            edges[parent, child] = Dependence(table, criterion, alpha), n
+            n_independent = n if design_effects is None else round(n / design_effects[parent, child])
+            edges[parent, child] = Dependence(table, criterion, alpha), n_independent
     return judge_dependences(names, edges, interventions, wanted_power)
 
 

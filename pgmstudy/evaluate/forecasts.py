@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from pgmstudy.errors import DataError
 from pgmstudy.estimate import Estimate, log_unit, mean_estimate
@@ -57,7 +56,7 @@ class Forecast:
         squares = ((table - happened) ** 2).sum(axis=1) + ~happened.any(axis=1)
         return self._where_known(squares / 2 if table.shape[1] == 2 else squares)
 
-    def auc_shares(self) -> np.ndarray:
+    def auc_shares(self, weights: np.ndarray | None = None) -> np.ndarray:
         """The AUC plus each row's influence on it, so that their mean is the AUC and their spread DeLong's.
 
         With more than two states it is the mean over those that occur, each against the rest.
@@ -68,7 +67,8 @@ class Forecast:
         states = np.unique(truth[truth < logs.shape[1]])
         shares = np.full(len(known), np.nan)
         if len(states) > 1:
-            shares[known] = np.mean([_auc_shares(logs[:, state], truth == state) for state in states], axis=0)
+            own = np.ones(len(truth)) if weights is None else weights[known]
+            shares[known] = np.mean([_auc_shares(logs[:, state], truth == state, own) for state in states], axis=0)
         return shares
 
     def _where_known(self, values: np.ndarray) -> np.ndarray:
@@ -95,11 +95,15 @@ def zero_probability_note(log_scores: pd.Series) -> str:
     return f"It gives probability zero to the true label of {count:,} rows, so its log score is infinite."
 
 
-def _auc_shares(scores: np.ndarray, is_case: np.ndarray) -> np.ndarray:
-    ranks = rankdata(scores)
-    n_cases = is_case.sum()
-    placed = np.empty(len(scores))  # the share of the other side that each row is ordered rightly against
-    placed[is_case] = (ranks[is_case] - rankdata(scores[is_case])) / (len(scores) - n_cases)
-    placed[~is_case] = 1 - (ranks[~is_case] - rankdata(scores[~is_case])) / n_cases
-    auc = placed[is_case].mean()
-    return auc + (placed - auc) / np.where(is_case, is_case.mean(), 1 - is_case.mean())
+def _auc_shares(scores: np.ndarray, is_case: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    _, level = np.unique(scores, return_inverse=True)
+
+    def share_below(side: np.ndarray) -> np.ndarray:
+        at_level = np.bincount(level, weights * side)
+        return ((at_level.cumsum() - at_level / 2) / at_level.sum())[level]
+
+    # The share of the other side that each row is ordered rightly against.
+    placed = np.where(is_case, share_below(~is_case), 1 - share_below(is_case))
+    auc = np.average(placed, weights=weights * is_case)
+    share_of_cases = np.average(is_case, weights=weights)
+    return auc + (placed - auc) / np.where(is_case, share_of_cases, 1 - share_of_cases)

@@ -33,7 +33,7 @@ def partial_columns(
     for row in sorted(givens, key=givens.__getitem__):
         first, second = ends[row]
         found[row] = own = tests.test(first, second, givens[row])
-        if own.trend_p_value < alpha and givens[row]:
+        if own.trend_p_value < alpha and givens[row] and table.past is None:
             alone = tests.test(first, second, ())
             reversal[row] = alone.trend_p_value < alpha and alone.correlation * own.correlation < 0
     size, p_value, correlation, trend_p_value = found.T
@@ -65,11 +65,15 @@ def _tests(table: Table) -> PartialTests:
     if table.counts is not None:
         table = table.cases(MOST_ROWS)
     rows = np.sort(np.random.default_rng(0).permutation(len(table))[:MOST_ROWS])
-    columns = table.take(rows).columns.values()
+    table = table.take(rows)
+    columns = table.columns.values()
     values = np.array([_numbers_or_ranks(column) for column in columns]).T
     # Two states have no sign without an order, but their trend can still reverse.
     has_trend = [column.kind is Kind.ORDERED or len(column.states) == 2 for column in columns]
-    return PartialTests(values, [column.numbers is None for column in columns], has_trend)
+    # What its past leaves of a series is new at each step.
+    cluster_of = None if table.is_series and table.past and table.past.lags else table.cluster_of
+    has_states = [column.numbers is None for column in columns]
+    return PartialTests(values, has_states, has_trend, table.survey_weights, cluster_of)
 
 
 def _numbers_or_ranks(column: Column) -> np.ndarray:

@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from scipy.special import chdtrc, ndtri
 from scipy.stats import rankdata
 
+from pgmstudy.engine.cases import weights_at
 from pgmstudy.engine.strata import indicators, strata_of
 
 _MOST_STATES = 8  # of a variable that is tested; its rarest share one
@@ -31,7 +32,16 @@ class Partial(NamedTuple):
 class PartialTests:
     """On rows x variables of floats, with NaN for a gap. A variable `has_trend` if its order has a meaning."""
 
-    def __init__(self, values: np.ndarray, has_states: Sequence[bool], has_trend: Sequence[bool]) -> None:
+    def __init__(
+        self,
+        values: np.ndarray,
+        has_states: Sequence[bool],
+        has_trend: Sequence[bool],
+        survey_weights: np.ndarray | None = None,
+        cluster_of: np.ndarray | None = None,
+    ) -> None:
+        self.survey_weights = survey_weights
+        self.cluster_of = cluster_of
         self.has_states, self.has_trend, self.gaps = has_states, has_trend, np.isnan(values)
         self.columns = [own if states else _tamed(own) for own, states in zip(values.T, has_states, strict=True)]
         self._adjustments: dict[tuple[tuple[int, ...], bytes], _Adjustment] = {}
@@ -52,8 +62,10 @@ class PartialTests:
         left, right = map(adjustment.residuals, features)
         if not left.size or not right.size:
             return Partial(0.0, 1.0)
-        size, p_value = _dependence(left, right, adjustment.freedom)
-        if given and all(self.has_states[each] for each in (x, y, *given)):
+        cluster_of = weights_at(self.cluster_of, rows)
+        size, p_value = _dependence(left, right, adjustment.freedom, cluster_of)
+        is_plain = self.survey_weights is None and cluster_of is None
+        if given and is_plain and all(self.has_states[each] for each in (x, y, *given)):
             # The pooled test is blind to a dependence that differs between strata. Bonferroni pays for looking twice.
             p_value = min(2 * p_value, 2 * _within_strata(features[0], features[1], adjustment.strata), 1.0)
         if not (self.has_trend[x] and self.has_trend[y]):
@@ -61,7 +73,8 @@ class PartialTests:
         left, right = (adjustment.residuals(column[:, None], signed=True) for column in columns)
         if not left.size or not right.size:
             return Partial(size, p_value)
-        return Partial(size, p_value, float(left[:, 0] @ right[:, 0]), _dependence(left, right, adjustment.freedom)[1])
+        _, trend_p_value = _dependence(left, right, adjustment.freedom, cluster_of)
+        return Partial(size, p_value, float(left[:, 0] @ right[:, 0]), trend_p_value)
 
     def _adjustment(self, given: tuple[int, ...], rows: np.ndarray) -> "_Adjustment":
         if (key := (given, rows.tobytes())) not in self._adjustments:
@@ -73,17 +86,19 @@ class PartialTests:
                 .T
                 for kind in (True, False)
             )
-            self._adjustments[key] = _Adjustment(states, numbers)
+            self._adjustments[key] = _Adjustment(states, numbers, weights_at(self.survey_weights, rows))
         return self._adjustments[key]
 
 
 class _Adjustment:
     """A mean for each combination of the states, and curves and interactions in the numbers as far as rows allow."""
 
-    def __init__(self, states: np.ndarray, numbers: np.ndarray) -> None:
+    def __init__(self, states: np.ndarray, numbers: np.ndarray, weights: np.ndarray | None) -> None:
         self.strata, n_rows = strata_of(states), len(states)
-        sizes = np.bincount(self.strata)
-        self.means = csr_array((1 / sizes[self.strata], (self.strata, np.arange(n_rows))))
+        weights = np.ones(n_rows) if weights is None else weights
+        self.roots = np.sqrt(weights)[:, None]
+        sizes = np.bincount(self.strata, weights)
+        self.means = csr_array((weights / sizes[self.strata], (self.strata, np.arange(n_rows))))
         terms, room = list(numbers.T), min((n_rows - len(sizes)) / _ROWS_FOR_A_TERM, _MOST_TERMS)
         groups = [self.strata] if len(sizes) * numbers.shape[1] <= room / 2 else list(states.T)
         richer = [
@@ -105,16 +120,20 @@ class _Adjustment:
         return basis * np.sign(left.T @ basis) if signed else basis
 
     def _centred(self, features: np.ndarray) -> np.ndarray:
-        return features - (self.means @ features)[self.strata]
+        return self.roots * (features - (self.means @ features)[self.strata])
 
 
-def _dependence(left: np.ndarray, right: np.ndarray, freedom: int) -> tuple[float, float]:
+def _dependence(
+    left: np.ndarray, right: np.ndarray, freedom: int, cluster_of: np.ndarray | None
+) -> tuple[float, float]:
     """The size and the p-value. Of two statistics the smaller counts.
 
     Pillai's misleads where variances are unequal, and the robust one where rare states never meet.
     """
     sums = (left.T @ right).ravel()
     products = (left[:, :, None] * right[:, None]).reshape(len(left), -1)
+    if cluster_of is not None:
+        products = csr_array((np.ones(len(left)), (cluster_of, np.arange(len(left))))) @ products
     robust = sums @ np.linalg.lstsq(products.T @ products, sums)[0] * freedom / len(left)
     trace = float(sums @ sums)
     return min(trace / min(left.shape[1], right.shape[1]), 1) ** 0.5, chdtrc(len(sums), min(freedom * trace, robust))

@@ -17,6 +17,7 @@ from pgmstudy.infer.unbinning import drawn_numbers, is_binned, required_ranges
 from pgmstudy.limits import MAX_TABLE_CELLS, MEMORY_BUDGET, require_within
 from pgmstudy.local.states import draw_states
 from pgmstudy.networks.arrays import Model
+from pgmstudy.networks.memory import past_of
 from pgmstudy.networks.regressions import AnyNetwork, Regressions, as_any_network
 from pgmstudy.tables.filling import as_cells, values_of, with_cells
 from pgmstudy.tables.ranges import TrainingRange
@@ -102,7 +103,9 @@ def impute(
         fills, method = _drawn(network, codes, gaps, open_rows, draws, memory_budget, seed)
         rng = np.random.default_rng([seed, 1])
         for v, own in ranges.items():
-            fills[v] = drawn_numbers(network, v, own, fills[v].ravel(), rng).reshape(draws, -1)
+            fills[v] = drawn_numbers(network, v, own, fills[v].ravel(), rng, past_of(model) is not None).reshape(
+                draws, -1
+            )
     cells = {
         column_of[v]: (
             at,

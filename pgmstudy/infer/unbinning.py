@@ -10,7 +10,7 @@ import pandas as pd
 from pgmstudy.errors import ModelError, listing
 from pgmstudy.local.protocol import grid_of
 from pgmstudy.networks.arrays import Model
-from pgmstudy.networks.memory import ranges_of
+from pgmstudy.networks.memory import past_of, ranges_of
 from pgmstudy.networks.regressions import AnyNetwork, Regressions
 from pgmstudy.notes import warn
 from pgmstudy.tables.bins import upper_edges
@@ -67,10 +67,14 @@ def drawn_numbers(
 
 
 def beyond_training(model: Model, network: AnyNetwork, numbers: Mapping[int, Any]) -> Any:
-    """Whether any of the numbers, which may be arrays with one for each row, is outside its training range."""
+    """Whether any of the numbers, which may be arrays with one for each row, is outside its training range.
+
+    A series in time is always free to leave its range.
+    """
     ranges = ranges_of(model) if numbers else {}
     known = [(own, number) for v, number in numbers.items() if (own := ranges.get(network.names[v]))]
-    return np.any([(number < own.low) | (number > own.high) for own, number in known], axis=0)
+    is_beyond = np.any([(number < own.low) | (number > own.high) for own, number in known], axis=0)
+    return is_beyond | (past_of(model) is not None)
 
 
 def with_numbers(

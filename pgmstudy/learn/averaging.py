@@ -31,6 +31,8 @@ from pgmstudy.tables.table import Table
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
 
+_OF_SCHEMA = ("numeric", "bins", "counts", "groups", "weights", "time", "lags")
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ModelAverage(Readable):
@@ -128,11 +130,10 @@ def average_models(
     require_positive("pseudo_count", pseudo_count)
     if options.pop("interventions", None) is not None:
         raise PgmStudyError("average_models fits tables to observations, so it takes no intervention column.")
-    table = search_table(
-        data, Schema.of(bins=options.pop("bins", None), counts=options.pop("counts", None)), Search(local="tables")
-    )
+    schema = Schema.of(**{keyword: options.pop(keyword) for keyword in _OF_SCHEMA if keyword in options})
     required, forbidden, tiers = (options.pop(keyword, None) for keyword in ("required", "forbidden", "tiers"))
     knowledge = Knowledge.of(required, forbidden, tiers, max_parents)
+    table = search_table(data, schema, Search(local="tables"), knowledge)
     return model_average(table, knowledge, seed, n_models, pseudo_count, **options)
 
 

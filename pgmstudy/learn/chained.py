@@ -57,7 +57,7 @@ class Chain:
         family = replace(self.rows, columns=self.columns).select([name, *self.predictors[name]])
         known = ~self.gaps[name]
         training = family.take(known & learn_from if (known & learn_from).sum() > 1 else known)
-        return fit(training, name, self.predictors[name]), family.take(~known)
+        return fit(training.for_family(name, self.predictors[name]), name, self.predictors[name]), family.take(~known)
 
     def _fill(self, name: Name, fills: np.ndarray) -> None:
         own = self.ranges.get(name)
@@ -66,7 +66,7 @@ class Chain:
     def _range(self, name: Name) -> TrainingRange | None:
         """The gaps may be where the numbers are highest, so the more there are, the further a fill may reach."""
         reach = float(np.average(self.gaps[name], weights=self.rows.weights))
-        return learn_range(self.rows.columns[name], False, np.ceil(self.rows.weights), reach=reach)
+        return learn_range(self.rows.columns[name], False, np.ceil(self.rows.sharing), reach=reach)
 
     def _marginal_draws(self, name: Name) -> np.ndarray:
         known = ~self.gaps[name]

@@ -12,6 +12,7 @@ from pgmstudy.errors import DataError, PgmStudyError, require_whole
 from pgmstudy.learn.resampling import Bootstrap
 from pgmstudy.learn.search import Search
 from pgmstudy.learn.structure import search_table
+from pgmstudy.networks.edge_tables import between_nodes
 from pgmstudy.networks.graphs import Structure, to_dag
 from pgmstudy.networks.memory import with_provenance
 from pgmstudy.networks.patterns import MixedGraph
@@ -49,6 +50,10 @@ def edge_confidence(
     n_jobs: int = 1,
     progress: Progress | None = None,
     counts: Name | None = None,
+    groups: Name | None = None,
+    weights: Name | None = None,
+    time: Name | None = None,
+    lags: int | None = None,
 ) -> pd.DataFrame:
     """How often each edge comes back when the graph is learned again from resampled rows (the bootstrap).
 
@@ -57,7 +62,7 @@ def edge_confidence(
     patterns, and a learner that always makes the same mistake is sure of it.
 
     Args:
-        data: The table, whose rows are drawn with replacement. It may have missing cells.
+        data: The table, whose rows, groups or stretches of time are drawn with replacement. It may have missing cells.
         n_resamples: How many graphs are learned. The standard error of `adjacency` is at most
             `0.5 / sqrt(n_resamples)`.
         method: The learner: `"order"`, `"hill_climb"`, `"pc"`, `"chow_liu"`, `"tan"`, `"naive_bayes"` or
@@ -86,6 +91,13 @@ def edge_confidence(
         n_jobs: The number of worker processes, or -1 for every core. It does not change the result.
         progress: Called with the numbers of finished tasks and of all tasks.
         counts: The column that says how many cases each row stands for. With None, each row is one case.
+        groups: The column that says which rows belong together, such as a patient's number. None finds such a column
+            by its name and values, and False takes the rows as independent.
+        weights: The column of survey weights.
+        time: The column of dates or period numbers, or True for the dates in the index or else the order of the rows.
+            None takes the one column of dates if rows follow those before them, and False takes them as independent.
+        lags: With time, how many earlier periods each row is given, as columns such as `x[t-1]`. None lets the rows
+            choose, up to 8.
 
     Returns:
         A table with a row for each ordered pair of columns, the most often joined first.
@@ -111,9 +123,20 @@ def edge_confidence(
     """
     require_whole("seed", seed, 0)
     search = Search(method, score, local, target, equivalent_sample_size, significance_level, effort)
-    schema = Schema.of(categorical=categorical, numeric=numeric, bins=bins, counts=counts, interventions=interventions)
-    table = search_table(data, schema, search)
-    posed = search.pose(table, Knowledge.of(required, forbidden, tiers, max_parents))
+    schema = Schema.of(
+        categorical=categorical,
+        numeric=numeric,
+        bins=bins,
+        counts=counts,
+        interventions=interventions,
+        groups=groups,
+        weights=weights,
+        time=time,
+        lags=lags,
+    )
+    knowledge = Knowledge.of(required, forbidden, tiers, max_parents)
+    table = search_table(data, schema, search, knowledge)
+    posed = search.pose_for_reading(table, knowledge)
     return edge_shares(Bootstrap.of(posed, table, seed), n_resamples, n_jobs, progress)
 
 
@@ -185,6 +208,7 @@ def _support(edges: pd.DataFrame) -> tuple[tuple[Name, ...], np.ndarray]:
     columns = set(edges.columns) if isinstance(edges, pd.DataFrame) else set()
     if not ({"source", "target"} <= columns and ({"adjacency", "direction"} <= columns or "probability" in columns)):
         raise DataError("A consensus is drawn from the table that edge_confidence or edge_posterior returns.")
+    edges = between_nodes(edges)
     names = tuple(sorted({*edges["source"], *edges["target"], *edges.attrs.get("nodes", ())}, key=sort_key))
     position = {name: index for index, name in enumerate(names)}
     sources, targets = (np.array([position[name] for name in edges[end]], np.int64) for end in ("source", "target"))

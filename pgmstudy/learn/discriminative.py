@@ -104,11 +104,11 @@ def discriminative_tables(
         raise DataError(f"The target {str(target)!r} is missing in every row, so there is nothing to predict.")
 
     by_column = np.asfortranarray(codes)
-    counted = [count(by_column, cards, family, table.counts) for family in families]
+    counted = [count(by_column, cards, family, table.fit_weights) for family in families]
     start = [_ignoring_target(own, family, position) for own, family in zip(counted, families, strict=True)]
     graph = factor_graph(cards, families, start, conditional=True)
     rows = codes[labelled]
-    cases = table.weights[labelled]
+    cases = (table.weights if table.fit_weights is None else table.fit_weights)[labelled]
     if math.prod(cards.tolist()) < 10 * len(rows):
         rows, cases = distinct_rows(rows, cases)
     likelihood = ConditionalLikelihood(graph, position, rows, cases)

@@ -12,11 +12,14 @@ from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.utils import get_tags
+from sklearn.utils.validation import has_fit_parameter
 
+from pgmstudy.engine.cases import weights_at
 from pgmstudy.learn.learner import Task
 from pgmstudy.tables.cells import as_numbers, require_columns, state_index
 from pgmstudy.tables.coding import Variables
 from pgmstudy.tables.dates import days_if_dates
+from pgmstudy.tables.repeats import in_proportion
 from pgmstudy.tables.states import Name
 from pgmstudy.tables.table import Table
 from pgmstudy.tables.unseen import without_unseen
@@ -76,31 +79,45 @@ def known_outcomes(table: Table, target: Name) -> tuple[np.ndarray, pd.Series]:
     return known, pd.Series(outcomes, table.index[known], name=target)
 
 
+def fit_weighted(estimator: Any, features: Any, outcomes: pd.Series, weights: np.ndarray | None) -> Any:
+    """One that takes no weights gets rows in proportion to them."""
+    if weights is None:
+        return estimator.fit(features, outcomes)
+    name, last = estimator.steps[-1] if isinstance(estimator, Pipeline) else ("", estimator)
+    if has_fit_parameter(last, "sample_weight"):
+        return estimator.fit(features, outcomes, **{f"{name}__sample_weight".removeprefix("__"): weights})
+    rows = in_proportion(weights)
+    return estimator.fit(features.iloc[rows], outcomes.iloc[rows])
+
+
 def least_squares(table: Table, task: Task) -> Pipeline:
-    return after_encoding(LinearRegression()).fit(*_training_rows(table, task))
+    return fit_weighted(after_encoding(LinearRegression()), *_training_rows(table, task))
 
 
 def boosted_trees(table: Table, task: Task) -> Any:
-    features, outcomes = _training_rows(table, task)
+    features, outcomes, weights = _training_rows(table, task)
     if not table.columns[task.target].states:
         if len(outcomes) < 2 or features.empty:
-            return DummyRegressor().fit(features, outcomes)
-        return _boosted(HistGradientBoostingRegressor, features, outcomes, 1, task.seed)
+            return DummyRegressor().fit(features, outcomes, weights)
+        return _boosted(HistGradientBoostingRegressor, features, outcomes, weights, 1, task.seed)
     # Early stopping holds out a tenth of each class, so a class of one row is left out.
     is_repeated = outcomes.duplicated(keep=False).to_numpy()
     n_classes = outcomes[is_repeated].nunique()
     if n_classes < 2 or features.empty:
-        return DummyClassifier().fit(features, outcomes)
-    return _boosted(HistGradientBoostingClassifier, features[is_repeated], outcomes[is_repeated], n_classes, task.seed)
+        return DummyClassifier().fit(features, outcomes, weights)
+    repeated = features[is_repeated], outcomes[is_repeated], weights_at(weights, is_repeated)
+    return _boosted(HistGradientBoostingClassifier, *repeated, n_classes, task.seed)
 
 
-def _training_rows(table: Table, task: Task) -> tuple[pd.DataFrame, pd.Series]:
+def _training_rows(table: Table, task: Task) -> tuple[pd.DataFrame, pd.Series, np.ndarray | None]:
     table = table.cases()
     known, outcomes = known_outcomes(table, task.target)
-    return table.frame.drop(columns=list(task.targets))[known], outcomes
+    return table.frame.drop(columns=list(task.targets))[known], outcomes, weights_at(table.fit_weights, known)
 
 
-def _boosted(kind: Any, features: pd.DataFrame, outcomes: pd.Series, fewest_held_out: int, seed: int) -> Pipeline:
+def _boosted(
+    kind: Any, features: pd.DataFrame, outcomes: pd.Series, weights: np.ndarray | None, fewest_held_out: int, seed: int
+) -> Pipeline:
     features = features.loc[:, features.notna().any() | (features.dtypes == "category")]  # it cannot bin no numbers
     trees = kind(
         max_iter=500,
@@ -109,4 +126,4 @@ def _boosted(kind: Any, features: pd.DataFrame, outcomes: pd.Series, fewest_held
         categorical_features=np.flatnonzero(TableEncoder().fit(features).variables_.cards <= 255),
         random_state=seed % 2**32,
     )
-    return make_pipeline(TableEncoder(indicators=False), trees).fit(features, outcomes)
+    return fit_weighted(make_pipeline(TableEncoder(indicators=False), trees), features, outcomes, weights)

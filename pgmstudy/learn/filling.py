@@ -31,18 +31,19 @@ def best_fills(table: Table, rng: np.random.Generator) -> Columns:
 
 
 def drawn_fills(table: Table, n_draws: int, rng: np.random.Generator) -> list[Columns]:
-    """Each draw learns from a random half of the rows.
+    """Each draw learns from a random half of the rows, or of their groups.
 
     Such a fit varies around that of all rows as much as the latter does around the truth, which is what Rubin's rules
     need. A bootstrap would do too, but trees take its repeated rows for a pattern.
     """
     chain = _settled_chain(table, rng, unbiased=True)
+    cluster_of = np.arange(len(table)) if table.cluster_of is None else table.cluster_of
     fills: list[Columns] = []
     for _ in range(n_draws):
-        half = rng.permutation(len(table)) % 2 == 0
+        half = rng.permutation(cluster_of.max() + 1)[cluster_of] % 2 == 0
         for _ in range(chain.sweeps_to_leave(0.2)):
             chain.draw(_boosted, half)
-        fills.append({name: chain.columns[name].copy() for name in chain.predictors})
+        fills.append({name: column.copy() for name, column in chain.columns.items()})
     return fills
 
 

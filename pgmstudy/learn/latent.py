@@ -23,7 +23,9 @@ def latent_classes(table: Table, task: Task) -> DiscreteBayesianNetwork:
     The number of classes and the smoothing are chosen on rows held out of the table. Up to four fits are pooled, so the
     classes overlap: they serve as a density, and are not clusters to be read.
     """
-    shares, tables = fit_mixture(table.codes, table.variables.cards, np.random.default_rng(task.seed), table.counts)
+    shares, tables = fit_mixture(
+        table.codes, table.variables.cards, np.random.default_rng(task.seed), table.fit_weights
+    )
     classes = tuple(f"class_{number + 1}" for number in range(len(shares)))
     variables = Variables((*table.names, _unused_name(table.names)), (*table.variables.states, classes))
     hidden = len(table.names)

@@ -28,7 +28,7 @@ def logistic_network(table: Table, task: Task) -> DiscreteBayesianNetwork:
     log_prior, weights = _weights(labelled, features, position)
     tables = []
     for variable, own in zip(features, np.split(weights, np.cumsum(cards[features]), axis=1), strict=False):
-        tilted = np.log(normalise(count(labelled.codes, cards, [variable], labelled.counts) + 1)) + own
+        tilted = np.log(normalise(count(labelled.codes, cards, [variable], labelled.fit_weights) + 1)) + own
         log_prior = log_prior + logsumexp(tilted, axis=1)
         tables.append(softmax(tilted, axis=1))
     families = [[position], *([position, variable] for variable in features)]
@@ -49,7 +49,7 @@ def _weights(table: Table, features: list[int], target: int) -> tuple[np.ndarray
     starts = np.concatenate([[0], np.cumsum(seen.sum(axis=1)), np.full(n_classes, len(columns))])
     indicators = sparse.csr_matrix((np.ones(len(columns)), columns, starts), (len(starts) - 1, max(cards.sum(), 1)))
     labels = np.append(table.codes[:, target], np.arange(n_classes))
-    cases = None if table.counts is None else np.append(table.counts, np.ones(n_classes))
+    cases = None if table.fit_weights is None else np.append(table.fit_weights, np.ones(n_classes))
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         fitted = LogisticRegression(C=1.0, max_iter=1000).fit(indicators, labels, cases)
     if fitted.n_iter_.max() >= fitted.max_iter:

@@ -16,10 +16,12 @@ from pgmstudy.networks.provenance import Provenance
 from pgmstudy.notes import warn
 from pgmstudy.tables.bins import Bins
 from pgmstudy.tables.cells import require_columns, require_table
+from pgmstudy.tables.collection import collected_table
 from pgmstudy.tables.knowledge import Knowledge, Tiers
+from pgmstudy.tables.lagging import with_past
 from pgmstudy.tables.schema import Schema
 from pgmstudy.tables.states import Name, Names, States
-from pgmstudy.tables.table import Table, as_table, with_bins
+from pgmstudy.tables.table import Table, with_bins
 
 _ALL_ROUNDERS = ("boosted_network", "dense_network", "regression_network")  # the best first
 
@@ -36,6 +38,10 @@ def learn_network(
     states: States | None = None,
     bins: Bins | None = None,
     counts: Name | None = None,
+    groups: Name | None = None,
+    weights: Name | None = None,
+    time: Name | None = None,
+    lags: int | None = None,
     score: str = "bic",
     pseudo_count: float = 1.0,
     required: Structure | None = None,
@@ -49,7 +55,8 @@ def learn_network(
         data: The table, whose columns are read as by `compare`. Identifiers and free text are left out, with a warning.
         learner: The name of one of `compare`'s learners for tables, such as "spline_network", "tuned" or
             "latent_classes". None is the best all-round one, "boosted_network". If that would be slow, it is
-            "dense_network", and if that would be too, or the graph is constrained, "regression_network".
+            "dense_network", and if that would be too, or the graph is constrained or dynamic,
+            "regression_network".
         target: The column to predict, which some learners need. "boosted_network" takes more care over it.
         seed: Fixes all that is random.
         ignore: Columns to leave out.
@@ -58,6 +65,13 @@ def learn_network(
         states: By column, all of its states, including any that no row has.
         bins: How the learners of tables cut measurements, as for `compare`. None gives four bins.
         counts: The column that says how many cases each row stands for. With None, each row is one case.
+        groups: The column that says which rows belong together, such as a patient's number. None finds such a column
+            by its name and values, and False takes the rows as independent.
+        weights: The column of survey weights.
+        time: The column of dates or period numbers, or True for the dates in the index or else the order of the rows.
+            None takes the one column of dates if rows follow those before them, and False takes them as independent.
+        lags: With time, how many earlier periods each row is given, as columns such as `x[t-1]`. None lets the rows
+            choose, up to 8.
         score: What "order" and "hill_climb" maximise: "bic", "aic", "bdeu" or "k2".
         pseudo_count: What is added to every count of a table, as for `compare`.
         required: Edges that must be there, as (parent, child) pairs or a graph. This and the next three bind the same
@@ -84,10 +98,21 @@ def learn_network(
     require_table(data)
     require_columns(data, targets, "target")
     task = Task(targets, Knowledge.of(required, forbidden, tiers, max_parents), score, pseudo_count, seed)
-    schema = Schema.of(ignore=ignore, categorical=categorical, numeric=numeric, states=states, bins=bins, counts=counts)
-    table = as_table(data, schema, keep=[*targets, *task.knowledge.names])
+    schema = Schema.of(
+        ignore=ignore,
+        categorical=categorical,
+        numeric=numeric,
+        states=states,
+        bins=bins,
+        counts=counts,
+        groups=groups,
+        weights=weights,
+        time=time,
+        lags=lags,
+    )
+    table = with_past(collected_table(data, schema, task.knowledge.names, targets))
     if targets and target not in table.columns:
-        raise DataError(f"{str(target)!r} is ignored or holds the counts, so it cannot be the target.")
+        raise DataError(f"{str(target)!r} is ignored, so it cannot be the target.")
     warn(*table.notes)
     task.check(table)
     name = learner or _all_rounder(table, task)
@@ -107,4 +132,4 @@ def as_learned(model: Any, table: Table, knowledge: Knowledge, learner: str) -> 
 
 def _all_rounder(table: Table, task: Task) -> str:
     quick = [name for name in _ALL_ROUNDERS if LEARNERS[name].is_quick_on(table)]
-    return quick[-1] if task.knowledge.stated else quick[0]
+    return quick[-1] if task.knowledge.stated or table.past else quick[0]

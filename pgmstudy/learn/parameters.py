@@ -231,7 +231,7 @@ def run_em(
     if restarts is None:
         restarts = _HIDDEN_RESTARTS if has_hidden else 1
     require_at_least("restarts", restarts, 1)
-    maximiser = Maximiser(graph, table.codes, imagined, table.counts)
+    maximiser = Maximiser(graph, table.codes, imagined, table.fit_weights)
     rng = np.random.default_rng(seed)
     climbs = []
     for restart in range(restarts):
@@ -309,7 +309,7 @@ def counted_start(maximiser: Maximiser, table: Table) -> np.ndarray:
         return maximiser.prior + maximiser.complete_counts
     # EM never moves a probability away from zero, so no cell may start there.
     floor = np.where(maximiser.prior > 0, 0.0, 0.1)
-    return maximiser.prior + family_counts(maximiser.graph, table.codes, table.counts) + floor
+    return maximiser.prior + family_counts(maximiser.graph, table.codes, table.fit_weights) + floor
 
 
 def _model(variables: Variables, graph: FactorGraph, climb: Climb) -> DiscreteBayesianNetwork:

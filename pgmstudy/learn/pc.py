@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from pgmstudy.engine.cases import Constraints
+from pgmstudy.engine.cases import Cases, Constraints
 from pgmstudy.engine.search.orient import nearest_dag
 from pgmstudy.errors import PgmStudyWarning
 
@@ -36,11 +36,11 @@ def p_value(statistic: float, freedom: int) -> float:
     return float(chdtrc(freedom, statistic)) if freedom > 0 else 1.0
 
 
-def pc(test: IndependenceTest, constraints: Constraints, significance_level: float, effort: float) -> np.ndarray:
+def pc(test: IndependenceTest, problem: Cases, significance_level: float, effort: float) -> np.ndarray:
     """A DAG from the class that PC-stable finds."""
     from pgmpy.causal_discovery import PC
 
-    tests = _Tests(test, constraints, significance_level, effort)
+    tests = _Tests(test, problem, significance_level, effort)
 
     class BoundedPC(PC):
         _get_potential_sepsets = staticmethod(tests.conditioning_sets)
@@ -49,7 +49,7 @@ def pc(test: IndependenceTest, constraints: Constraints, significance_level: flo
     # Not `fit`, whose last step cannot honour all of the knowledge and may close cycles where tests conflict.
     # The variables are numbers, whose order in a set is the same under any hash seed. The test holds the rows.
     search.skeleton_, search.separating_sets_ = search._build_skeleton(
-        pd.DataFrame(columns=range(len(constraints.allowed))),
+        pd.DataFrame(columns=range(len(problem.allowed))),
         variant="stable",
         ci_test=tests.is_independent,
         max_cond_vars=MOST_GIVEN,
@@ -64,21 +64,20 @@ def pc(test: IndependenceTest, constraints: Constraints, significance_level: flo
             stacklevel=4,
         )
     found = search._orient_colliders()
-    pattern = np.zeros_like(constraints.allowed)
+    pattern = np.zeros_like(problem.allowed)
     for a, b in [*found.directed_edges, *found.undirected_edges, *((b, a) for a, b in found.undirected_edges)]:
         pattern[a, b] = True
-    return _to_dag(test, constraints, pattern, tests.strength)
+    return _to_dag(test, problem, pattern, tests.strength)
 
 
 class _Tests:
     """Chooses the conditioning sets for each edge, and tests them."""
 
-    def __init__(
-        self, test: IndependenceTest, constraints: Constraints, significance_level: float, effort: float
-    ) -> None:
-        self.test, self.required, self.significance_level = test, constraints.required, significance_level
+    def __init__(self, test: IndependenceTest, problem: Cases, significance_level: float, effort: float) -> None:
+        self.test, self.required, self.significance_level = test, problem.required, significance_level
+        self.design_effects = problem.design_effects
         self.most_tests = effort * MOST_WORK / (test.work + _WORK_PER_TEST)
-        self.strength = np.zeros(constraints.allowed.shape)  # the statistic beyond its degrees of freedom, per row
+        self.strength = np.zeros(problem.allowed.shape)  # the statistic beyond its degrees of freedom, per row
         self.size = self.share = 0
         self.was_cut = False
 
@@ -86,6 +85,7 @@ class _Tests:
         if (found := self.test.statistic(x, y, given)) is None:
             return not given
         statistic, freedom, n_rows = found
+        statistic /= self.design_effects[x, y]
         if not given:
             self.strength[x, y] = self.strength[y, x] = (statistic - freedom) / max(n_rows, 1)
         is_required = self.required[x, y] or self.required[y, x]

@@ -76,7 +76,8 @@ def table_problem(table: Table, knowledge: Knowledge) -> Problem:
         columns=np.array([column.codes for column in table.columns.values()], np.int16),
         cards=table.variables.cards,
         intervened=_intervened(table),
-        weights=table.counts,
+        weights=table.fit_weights,
+        clustering=table.clustering,
     )
     for child in np.flatnonzero(problem.required.any(axis=0)).tolist():
         what = f"The table of {str(table.names[child])!r} given its required parents"
@@ -93,7 +94,8 @@ def regression_problem(table: Table, knowledge: Knowledge) -> ValueProblem:
         columns=np.array(recorded),
         cards=table.variables.cards,
         intervened=_intervened(table),
-        weights=table.counts,
+        weights=table.fit_weights,
+        clustering=table.clustering,
     )
     return with_normal_scores(problem, recorded)
 

@@ -25,7 +25,7 @@ from pgmstudy.runtime.parallel import Progress, run_tasks
 from pgmstudy.tables.bins import Bins
 from pgmstudy.tables.knowledge import Knowledge, Tiers
 from pgmstudy.tables.schema import Schema
-from pgmstudy.tables.states import Name
+from pgmstudy.tables.states import Name, Names
 from pgmstudy.tables.table import Table
 
 if TYPE_CHECKING:
@@ -129,6 +129,11 @@ def graph_posterior(
     n_jobs: int = 1,
     progress: Progress | None = None,
     counts: Name | None = None,
+    numeric: Names = (),
+    groups: Name | None = None,
+    weights: Name | None = None,
+    time: Name | None = None,
+    lags: int | None = None,
 ) -> GraphPosterior:
     """How probable each DAG is, given the rows: in proportion to its prior times the exponential of its score.
 
@@ -157,6 +162,14 @@ def graph_posterior(
         n_jobs: The number of worker processes, or -1 for every core. It does not change the result.
         progress: Called with the numbers of finished tasks and of all tasks.
         counts: The column that says how many cases each row stands for. With None, each row is one case.
+        numeric: Columns that are measurements, however few values they have.
+        groups: The column that says which rows belong together, such as a patient's number. None finds such a column
+            by its name and values, and False takes the rows as independent.
+        weights: The column of survey weights.
+        time: The column of dates or period numbers, or True for the dates in the index or else the order of the rows.
+            None takes the one column of dates if rows follow those before them, and False takes them as independent.
+        lags: With time, how many earlier periods each row is given, as columns such as `x[t-1]`. None lets the rows
+            choose, up to 8.
 
     Returns:
         The posterior, with the probability of every edge in `edges`, and `draw` for whole graphs.
@@ -173,8 +186,19 @@ def graph_posterior(
         [(('A', 'B'),), (('B', 'A'),)]
     """
     require_whole("max_parents", max_parents, 0)
-    table = search_table(data, Schema.of(bins=bins, counts=counts, interventions=interventions), Search(local="tables"))
+    schema = Schema.of(
+        numeric=numeric,
+        bins=bins,
+        counts=counts,
+        interventions=interventions,
+        groups=groups,
+        weights=weights,
+        time=time,
+        lags=lags,
+    )
     knowledge = Knowledge.of(required, forbidden, tiers, max_parents)
+    table = search_table(data, schema, Search(local="tables"), knowledge)
+    knowledge = knowledge.with_calendar_of(table)
     settings = PosteriorSettings(method, score, equivalent_sample_size, prior, effort, n_jobs, progress)
     posterior = posterior_over(table, knowledge, seed, settings)
     if not posterior.converged:
@@ -192,6 +216,7 @@ def posterior_over(table: Table, knowledge: Knowledge, seed: int, settings: Post
     if method == "exact":
         require_within("The table", n, MOST_VARIABLES, "columns for an exact posterior", "Use method='mcmc'.")
     require_within("The table", n, MAX_POSTERIOR_COLUMNS, "columns for a posterior", "Use edge_confidence.")
+    knowledge = knowledge.in_time_of(table)
     problem = table_problem(table, knowledge)
     score = Score(settings.score, settings.equivalent_sample_size)
     model = Model(score, settings.prior == "sparse", method == "exact", settings.effort)

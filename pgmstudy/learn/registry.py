@@ -44,11 +44,11 @@ def _discriminative(method: str, table: Table, task: Task) -> Any:
 
 
 def _averaged(table: Table, task: Task) -> Any:
-    return model_average(table, Knowledge(max_parents=3), task.seed)
+    return model_average(table.unweighted(), Knowledge(max_parents=3), task.seed)
 
 
 def _markov(table: Table, task: Task) -> Any:
-    return with_tables(markov_graph(table, seed=task.seed), table, task)
+    return with_tables(markov_graph(table.unweighted(), seed=task.seed), table, task)
 
 
 _search = partial(Learner, searches=True, obeys_knowledge=True)

@@ -29,7 +29,7 @@ def sparse_network(table: Table, task: Task) -> Any:
 def dense_network(table: Table, task: Task) -> Any:
     """Each variable given all before it. Those with most states come first, where they need fewest weights."""
     table = _usable(table)
-    return to_pgmpy_if_linear(fit_network(table, _all_earlier(table, task.seed), task.seed, shrunk=True))
+    return to_pgmpy_if_linear(fit_network(table, _all_earlier(table, task), task.seed, shrunk=True))
 
 
 def boosted_network(table: Table, task: Task) -> Any:
@@ -40,13 +40,14 @@ def boosted_network(table: Table, task: Task) -> Any:
     table = _usable(table)
     target = task.target if len(task.targets) == 1 else None
     last = [] if target is None else [target]
-    features = [name for name in table.names if name not in last]
+    given = [name for name in table.given if name not in task.targets]
+    features = [name for name in table.names if name not in (*given, *last)]
     first = [name for name in features if len(table.columns[name].states) > MOST_REGRESSED_STATES]
     searched = table.select(name for name in features if name not in first).at_most(_MOST_ROUGH_ROWS)
     dag = Search().pose(searched, Knowledge()).graph(task.seed) if searched.names else nx.DiGraph()
-    order = [*first, *nx.topological_sort(dag), *last]
-    earlier = {name: order[: order.index(name)] for name in table.names}
-    found = parents_in(dag, searched.names)
+    order = [*given, *first, *nx.topological_sort(dag), *last]
+    earlier = {name: [] if name in given else order[: order.index(name)] for name in table.names}
+    found = {} if given else parents_in(dag, searched.names)
     model = fit_network(table, earlier, task.seed, shrunk=True, target=target, kind="boosted", found_parents=found)
     return to_pgmpy_if_linear(model)
 
@@ -60,12 +61,15 @@ def spline_network(table: Table, task: Task) -> Any:
     return to_pgmpy_if_linear(fit_network(table, parents, task.seed, shrunk=True, target=task.target))
 
 
-def _all_earlier(table: Table, seed: int) -> dict[Name, list[Name]]:
+def _all_earlier(table: Table, task: Task) -> dict[Name, list[Name]]:
+    given = set(table.given) - set(task.targets)
     n_states = {name: len(column.states) for name, column in table.columns.items()}
-    order = sorted(nx.topological_sort(_rough_graph(table, seed)), key=lambda name: -n_states[name])
+    order = sorted(
+        nx.topological_sort(_rough_graph(table, task.seed)), key=lambda name: (name not in given, -n_states[name])
+    )
     parents = {}
     for place, name in enumerate(order):
-        earlier = order[:place]
+        earlier = [] if name in given else order[:place]
         while (1 + sum(n_states[parent] or 1 for parent in earlier)) * (n_states[name] or 1) > MOST_WEIGHTS:
             earlier = earlier[1:]
         parents[name] = earlier

@@ -112,7 +112,7 @@ def _impute(
 
 def _split_cases(rows: Training) -> Training:
     """A row for each case. If those are too many, the rows with gaps are split into copies that share their weight."""
-    if rows.weights.max() <= 1:
+    if rows.sharing.max() <= 1:
         return rows
     copies = rows.weights
     if rows.n_cases > _MOST_COPIES:

@@ -6,7 +6,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from pgmstudy.learn.posing import Equivalence
+from pgmstudy.learn.posing import AnyProblem, Equivalence
 from pgmstudy.learn.search import PosedSearch
 from pgmstudy.runtime.parallel import Progress, run_tasks
 from pgmstudy.tables.table import Table
@@ -22,12 +22,16 @@ Read = Callable[[np.ndarray, np.ndarray, np.ndarray | None], Result]
 
 @dataclass(frozen=True, eq=False)
 class Bootstrap:
-    """Rows are drawn within `strata`, so that each experiment keeps the size that its designer chose."""
+    """Cases are drawn within `strata`, so that each experiment keeps the size that its designer chose.
+
+    With `cluster_of`, whole clusters are drawn in their place, and rows keep their weights.
+    """
 
     posed: PosedSearch
     equivalence: Equivalence
     strata: list[np.ndarray]
     seed: int
+    cluster_of: np.ndarray | None
 
     @classmethod
     def of(cls, posed: PosedSearch, table: Table, seed: int) -> Self:
@@ -35,8 +39,22 @@ class Bootstrap:
             share = float(np.clip(_FULL_EFFORT_COLUMNS / len(table.columns), _SHARE_OF_EFFORT, 1))
             posed = replace(posed, search=replace(posed.search, effort=posed.search.effort * share))
         stratum_of = np.zeros(len(table), np.intp) if table.experiments is None else table.experiments.of_row
+        cluster_of = table.cluster_of
+        if cluster_of is None and table.survey_weights is not None:
+            cluster_of = np.arange(len(table))
+        if cluster_of is not None:
+            stratum_of = stratum_of[np.unique(cluster_of, return_index=True)[1]]
         strata = [np.flatnonzero(stratum_of == stratum) for stratum in np.unique(stratum_of)]
-        return cls(posed, Equivalence.of(table, posed.provenance.knowledge), strata, seed)
+        return cls(posed, Equivalence.of(table, posed.provenance.knowledge), strata, seed, cluster_of)
+
+    def draw(self, rng: np.random.Generator) -> tuple[AnyProblem, np.ndarray, np.ndarray | None]:
+        """A resample, the positions of its rows and, if cases were drawn from counts, their new counts."""
+        problem = self.posed.problem
+        if self.cluster_of is None:
+            return problem.resampled(rng, self.strata)
+        drawn = np.concatenate([rng.choice(clusters, len(clusters)) for clusters in self.strata])
+        rows = np.repeat(np.arange(problem.n_rows), np.bincount(drawn, minlength=len(drawn))[self.cluster_of])
+        return problem.rows(rows), rows, None
 
     def run(self, read: Read[Result], n_resamples: int, n_jobs: int, progress: Progress | None) -> list[Result]:
         numbers = range(n_resamples)
@@ -49,7 +67,7 @@ def _resample(shared: tuple[Bootstrap, Read[Any]], numbers: range) -> list[Any]:
     results = []
     for number in numbers:
         rng = np.random.default_rng([bootstrap.seed, number])
-        problem, rows, counts = bootstrap.posed.problem.resampled(rng, bootstrap.strata)
+        problem, rows, counts = bootstrap.draw(rng)
         dag = replace(bootstrap.posed, problem=problem).run(rng)
         results.append(read(bootstrap.equivalence.pattern(dag), rows, counts))
     return results

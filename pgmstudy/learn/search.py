@@ -24,6 +24,7 @@ from pgmstudy.networks.graphs import to_dag
 from pgmstudy.networks.memory import with_provenance
 from pgmstudy.networks.provenance import Provenance
 from pgmstudy.tables.knowledge import Knowledge
+from pgmstudy.tables.lagging import without_curved_trend
 from pgmstudy.tables.states import Name
 from pgmstudy.tables.table import Table, choose_local
 
@@ -103,12 +104,20 @@ class Search:
         if self.target is not None:
             table.variables.positions([self.target], "target")
         search = replace(self, local=local)
+        if self.method not in _WITH_TARGET:  # a classifier's arrows say nothing of what came first
+            knowledge = knowledge.in_time_of(table)
         problem = _CRITERIA[local].pose(table.binned() if local == "tables" else table, knowledge)
         provenance = Provenance.of(table, knowledge, self.method, **vars(search))
         posed = PosedSearch(search, problem, Numbering.of(table), provenance)
         if self.method in _TREES:
             posed.require_one_parent_each()
         return posed
+
+    def pose_for_reading(self, table: Table, knowledge: Knowledge) -> PosedSearch:
+        """For a graph whose edges are claims, so that a shared trend or season must not pass for one."""
+        if self.method in ("order", "hill_climb", "pc"):
+            knowledge = knowledge.with_calendar_of(table)
+        return self.pose(without_curved_trend(table), knowledge)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,12 +10,15 @@ from pgmstudy.errors import require_whole
 from pgmstudy.learn.posing import require_searchable
 from pgmstudy.learn.search import Search
 from pgmstudy.networks.graphs import Structure
+from pgmstudy.notes import warn
 from pgmstudy.tables.bins import Bins
 from pgmstudy.tables.cells import require_table
+from pgmstudy.tables.collection import collected_table
 from pgmstudy.tables.knowledge import Knowledge, Tiers
+from pgmstudy.tables.lagging import with_past
 from pgmstudy.tables.schema import Schema
 from pgmstudy.tables.states import Name, Names
-from pgmstudy.tables.table import Table, training_table, with_bins
+from pgmstudy.tables.table import Table, with_bins
 
 if TYPE_CHECKING:
     from pgmpy.base import DAG
@@ -41,11 +44,15 @@ def learn_structure(
     categorical: Names = (),
     numeric: Names = (),
     counts: Name | None = None,
+    groups: Name | None = None,
+    weights: Name | None = None,
+    time: Name | None = None,
+    lags: int | None = None,
 ) -> DAG:
     """Learn a directed graph over the columns of a table. `fit_parameters` then makes it a model.
 
     The graph is one member of an equivalence class, so some of its arrows are arbitrary: `edge_confidence` says which
-    to trust. Every method assumes independent rows and no hidden common cause, and obeys `required`, `forbidden`,
+    to trust. Every method assumes that there is no hidden common cause, and obeys `required`, `forbidden`,
     `tiers` and `max_parents`. The searches find a good graph, with no guarantee of the best.
 
     Args:
@@ -91,10 +98,18 @@ def learn_structure(
         categorical: Columns whose values are states, whatever they look like.
         numeric: Columns that are measurements, however few values they have.
         counts: The column that says how many cases each row stands for. With None, each row is one case.
+        groups: The column that says which rows belong together, such as a patient's number. None finds such a column
+            by its name and values, and False takes the rows as independent.
+        weights: The column of survey weights.
+        time: The column of dates or period numbers, or True for the dates in the index or else the order of the rows.
+            None takes the one column of dates if rows follow those before them, and False takes them as independent.
+        lags: With time, how many earlier periods each row is given, as columns such as `x[t-1]`. None lets the rows
+            choose, up to 8.
 
     Returns:
-        A pgmpy `DAG` with a node for every column but those of `interventions` and `counts`. It remembers how it was
-        learned, so `effect` does not take its arrows for your own, and nor does a copy or a model fitted to it.
+        A pgmpy `DAG` with a node for every column but identifiers and those that say how the rows were collected.
+        It remembers how it was learned, so `effect` does not take its arrows for your own, and nor does a copy or a
+        model fitted to it.
 
     Raises:
         ModelError: The required edges form a cycle, or go against `forbidden`, `tiers` or `max_parents`.
@@ -109,15 +124,27 @@ def learn_structure(
     """
     require_whole("seed", seed, 0)
     search = Search(method, score, local, target, equivalent_sample_size, significance_level, effort)
-    schema = Schema.of(categorical=categorical, numeric=numeric, bins=bins, counts=counts, interventions=interventions)
-    table = search_table(data, schema, search)
-    return search.pose(table, Knowledge.of(required, forbidden, tiers, max_parents)).graph(seed)
+    schema = Schema.of(
+        categorical=categorical,
+        numeric=numeric,
+        bins=bins,
+        counts=counts,
+        interventions=interventions,
+        groups=groups,
+        weights=weights,
+        time=time,
+        lags=lags,
+    )
+    knowledge = Knowledge.of(required, forbidden, tiers, max_parents)
+    return search.pose_for_reading(search_table(data, schema, search, knowledge), knowledge).graph(seed)
 
 
-def search_table(data: pd.DataFrame, schema: Schema, search: Search) -> Table:
-    """Of all columns, and binned if the search is for tables. Its notes are given as warnings."""
+def search_table(data: pd.DataFrame, schema: Schema, search: Search, knowledge: Knowledge) -> Table:
+    """Binned if the search is for tables. Its notes are given as warnings."""
     require_table(data)
     require_searchable(data.shape[1])
     schema.require_unbinned(search.local)
-    table = training_table(data, schema)
+    keep = [*knowledge.names, *{search.target} - {None}]
+    table = with_past(collected_table(data, schema, keep))
+    warn(*table.notes, stacklevel=4)
     return with_bins(table) if search.local_for(table) == "tables" else table

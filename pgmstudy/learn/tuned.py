@@ -53,9 +53,10 @@ def tuned_network(table: Table, task: Task) -> DiscreteBayesianNetwork:
     fixed = [name for name in table.measurements if name in task.targets or name in table.schema.named_bins]
     table = table.binned(table.select(fixed).learn_bins()).without_infinities()
     rng = np.random.default_rng(task.seed)
-    score, n_bins = choose_settings(table, task.knowledge, rng)
+    knowledge = task.knowledge.in_time_of(table)
+    score, n_bins = choose_settings(table, knowledge, rng)
     table = table.binned(table.learn_bins(n_bins))
-    graph = optimise(table_problem(table, task.knowledge), score, 1.0, rng)
+    graph = optimise(table_problem(table, knowledge), score, 1.0, rng)
     return _with_tables(to_dag(table.names, Numbering.of(table).edges(graph)), table)
 
 
@@ -66,7 +67,10 @@ def choose_settings(table: Table, knowledge: Knowledge, rng: np.random.Generator
         return SCORES[0], DEFAULT_BINS
     if table.counts is not None:
         table = table.cases(n_held + _MOST_TRAINING)
-    table = table.take(rng.permutation(len(table))[: n_held + _MOST_TRAINING])
+    order = rng.permutation(len(table))
+    if (cluster_of := table.cluster_of) is not None:
+        order = order[np.argsort(rng.permutation(cluster_of.max() + 1)[cluster_of[order]], kind="stable")]
+    table = table.take(order[: n_held + _MOST_TRAINING])
     held, training = slice(n_held), slice(n_held, None)
     scales = {}
     for name in table.measurements:
@@ -128,11 +132,11 @@ def _held_out_fit(problem: Problem, n_held: int, rng: np.random.Generator) -> Ca
 
 def _with_tables(dag: nx.DiGraph, table: Table) -> DiscreteBayesianNetwork:
     graph = family_graph(dag, table.variables)
-    counts = family_counts(graph, table.codes, table.counts)
+    counts = family_counts(graph, table.codes, table.fit_weights)
     n = graph.n_factors
     if table.codes.min() < 0:
         imagined = np.full(len(counts), _EM_PSEUDO_COUNT)
-        maximiser = Maximiser(graph, table.codes, imagined, table.counts)
+        maximiser = Maximiser(graph, table.codes, imagined, table.fit_weights)
         counts = maximiser.climb(counts + imagined, _EM_TOLERANCE, _EM_STEPS).counts - imagined
     tables = [smoothed(graph.table(factor, counts), n) for factor in range(n)]
     model = bayesian_network(table.variables, graph.scopes(), tables)

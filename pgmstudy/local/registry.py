@@ -16,6 +16,7 @@ LOCAL_MODELS: dict[str, type[LocalModel]] = {
 
 def fit_local(rows: Training, name: Name, parents: Sequence[Name], kind: str | None = None) -> LocalModel:
     """Of that `kind` if it can model the variable, and otherwise the table or regression that suits it."""
+    rows = rows.for_family(name, parents)
     if kind is not None and LOCAL_MODELS[kind].can_model(rows, name, parents):
         return LOCAL_MODELS[kind].fit(rows, name, parents)
     return fit_regression(rows, name, parents)

@@ -7,6 +7,8 @@ from typing import Self
 
 import numpy as np
 
+from pgmstudy.engine.cases import weights_at
+from pgmstudy.engine.clusters import Clustering
 from pgmstudy.errors import DataError
 from pgmstudy.limits import FEWEST_SHARING
 from pgmstudy.local.protocol import Columns
@@ -42,24 +44,28 @@ class Training:
     splines: bool = False  # parents that are measurements may have curved effects
     unbiased: bool = False  # main effects are hardly penalised, so that draws keep the associations of the rows
     found_parents: Mapping[Name, Sequence[Name]] = field(default_factory=dict)  # by a search, and perhaps enough
+    are_counts: bool = True  # otherwise the weights only say how much each row tells, and each row is one case
+    cluster_of: np.ndarray | None = None  # rows that must be held out together
+    clustering: Clustering | None = None  # of the variables in `states`
 
     @classmethod
     def of(cls, table: Table, *, shrunk: bool, pseudo_count: float = 1.0, transform: bool = True) -> Self:
         columns = {name: column.values for name, column in table.columns.items()}
-        weights = np.ones(len(table)) if table.counts is None else table.counts
+        weights = np.ones(len(table)) if table.fit_weights is None else table.fit_weights
         states = {name: column.states for name, column in table.columns.items()}
         levels = {name: column.levels for name, column in table.columns.items()}
         grids = {}
         scales = {}
-        whole_counts = None if table.counts is None else np.diff(weights.cumsum().round(), prepend=0)
-        cases = some_cases(len(table), whole_counts, _MOST_SCALE_CASES)
+        cases = some_cases(len(table), table.counts, _MOST_SCALE_CASES)
         for name in table.measurements:
             if np.isnan(columns[name]).all():
                 raise DataError(f"Column {str(name)!r} has no values in the training rows, so it cannot be modelled.")
             grids[name] = learn_grid(columns[name], table.counts)
             if transform and (scale := scale_if_needed(columns[name][cases], grids[name])):
                 scales[name] = scale
-        return cls(columns, weights, states, levels, grids, scales, shrunk, pseudo_count)
+        rows = cls(columns, weights, states, levels, grids, scales, shrunk, pseudo_count)
+        are_counts = table.survey_weights is None
+        return replace(rows, are_counts=are_counts, cluster_of=table.cluster_of, clustering=table.clustering)
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -68,23 +74,40 @@ class Training:
     def n_cases(self) -> float:
         return float(self.weights.sum())
 
+    @property
+    def sharing(self) -> np.ndarray:
+        """No more cases than each row really is, for judging whether a number is someone's own."""
+        return self.weights if self.are_counts else np.minimum(self.weights, 1)
+
+    def for_family(self, name: Name, parents: Sequence[Name]) -> Self:
+        """Weighted down to what the rows of groups tell of this family, so that penalties do not give way too soon."""
+        if self.clustering is None or not self.shrunk:
+            return self
+        correlations = dict(zip(self.states, self.clustering.correlations, strict=False))
+        of_parents = np.mean([correlations[parent] for parent in parents]) if parents else 0.0
+        design_effect = 1 + (self.clustering.size - 1) * correlations[name] * of_parents
+        return replace(self, weights=self.weights / design_effect, clustering=None)
+
     def select(self, names: Sequence[Name]) -> Self:
         return replace(self, columns={name: self.columns[name] for name in names})
 
     def take(self, rows: np.ndarray) -> Self:
         columns = {name: column[rows] for name, column in self.columns.items()}
-        return replace(self, columns=columns, weights=self.weights[rows])
+        return replace(self, columns=columns, weights=self.weights[rows], cluster_of=weights_at(self.cluster_of, rows))
 
     def sample(self, most: float) -> Self:
         """All cases, or a fixed random choice of the `most`."""
         if self.n_cases < int(most) + 1:
             return self
+        if not self.are_counts:
+            return self.take(np.asarray(some_cases(len(self), None, min(int(most), len(self) - 1))))
         rows = np.asarray(some_cases(len(self), self.weights, int(most)))
         return replace(self.take(rows), weights=np.ones(len(rows)))
 
     def distinct(self) -> Self:
         """Equal rows as one, in an order that does not depend on the given one."""
-        table = np.column_stack(list(self.columns.values()))
+        clusters = [] if self.cluster_of is None else [self.cluster_of]
+        table = np.column_stack([*self.columns.values(), *clusters])
         order = np.lexsort(table.T)
         starts = np.flatnonzero(np.append(True, (np.diff(table[order], axis=0) != 0).any(axis=1)))
         return replace(self.take(order[starts]), weights=np.add.reduceat(self.weights[order], starts))
@@ -115,8 +138,9 @@ class Training:
 
     def _quantiles(self, name: Name, shares: np.ndarray) -> np.ndarray:
         """Each is the mean of three cases that are nearest in rank, so that a model holds no one's own number."""
-        values, counts = tally(self.columns[name], None if (self.weights == 1).all() else self.weights)
-        ranks = np.round(shares * (self.n_cases - 1))
-        firsts = np.clip(ranks - 1, 0, max(self.n_cases - FEWEST_SHARING, 0))
+        values, counts = tally(self.columns[name], None if (self.sharing == 1).all() else self.sharing)
+        n_cases = self.sharing.sum()
+        ranks = np.round(shares * (n_cases - 1))
+        firsts = np.clip(ranks - 1, 0, max(n_cases - FEWEST_SHARING, 0))
         nearest = np.searchsorted(counts.cumsum()[:-1], firsts[:, None] + np.arange(FEWEST_SHARING), side="right")
         return values[nearest].mean(axis=1)

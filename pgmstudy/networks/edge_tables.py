@@ -4,9 +4,18 @@ import pandas as pd
 
 from pgmstudy.errors import DataError
 from pgmstudy.tables.cells import require_table
+from pgmstudy.tables.past import lagged_name
 from pgmstudy.tables.states import sort_key
 
 SURE_DIRECTION = 0.75  # halfway between a reversible edge and a certain one
+
+
+def between_nodes(table: pd.DataFrame) -> pd.DataFrame:
+    """With each `lag` made part of its `source`, as a graph names it."""
+    if "lag" not in table or not table["lag"].any():
+        return table
+    sources = [lagged_name(name, lag) if lag else name for name, lag in zip(table["source"], table["lag"], strict=True)]
+    return table.assign(source=sources).drop(columns="lag")
 
 
 def confidence_by_pair(table: pd.DataFrame) -> pd.DataFrame:
@@ -18,6 +27,7 @@ def confidence_by_pair(table: pd.DataFrame) -> pd.DataFrame:
     measures = ["adjacency", "direction"] if {"adjacency", "direction"} <= set(table) else ["probability"]
     if not {"source", "target", *measures} <= set(table):
         raise DataError("A table of edges needs the columns source and target, with adjacency and direction.")
+    table = between_nodes(table)
     values = table[measures].apply(pd.to_numeric, errors="coerce").astype("float64")
     if "direction" in measures:
         values.loc[values["adjacency"] == 0, "direction"] = 0.5

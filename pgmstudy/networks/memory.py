@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from pgmstudy.networks.graphs import states_of
 from pgmstudy.networks.provenance import Provenance
 from pgmstudy.tables.bins import upper_edges
+from pgmstudy.tables.past import Past
 from pgmstudy.tables.ranges import TrainingRange, learn_range
 from pgmstudy.tables.states import Name
 from pgmstudy.tables.table import Table
@@ -48,6 +49,11 @@ def with_memory(graph: Graph, memory: Memory) -> Graph:
 
 def provenance_of(anything: object) -> Provenance | None:
     return memory_of(anything).provenance
+
+
+def past_of(anything: object) -> Past | None:
+    """What a dynamic network is given at each step."""
+    return None if (provenance := provenance_of(anything)) is None else provenance.past
 
 
 def with_provenance(graph: Graph, provenance: Provenance | None) -> Graph:

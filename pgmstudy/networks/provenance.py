@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pgmstudy.tables.knowledge import Knowledge
+from pgmstudy.tables.past import Past
 from pgmstudy.tables.schema import Schema
 from pgmstudy.tables.table import Table
 
@@ -21,8 +22,10 @@ class Provenance:
     schema: Schema = field(default_factory=Schema)
     n_cases: int = 0  # this and `Table.digest` are empty if the table is not known
     digest: str = ""
+    past: Past | None = None  # of a dynamic network
 
     @classmethod
     def of(cls, table: Table, knowledge: Knowledge, learner: str, **settings: Any) -> Provenance:
         schema = replace(table.schema, ignore=())  # the graph's own nodes say which columns were read
-        return cls(learner, settings, knowledge.with_experiments_of(table), schema, table.n_cases, table.digest)
+        knowledge = knowledge.with_experiments_of(table)
+        return cls(learner, settings, knowledge, schema, table.n_cases, table.digest, table.past)

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from pgmstudy.errors import PgmStudyError
 from pgmstudy.evaluate.discovery import StructureComparison
-from pgmstudy.networks.edge_tables import SURE_DIRECTION, confidence_by_pair
+from pgmstudy.networks.edge_tables import SURE_DIRECTION, between_nodes, confidence_by_pair
 from pgmstudy.networks.graphs import Structure
 from pgmstudy.networks.patterns import MixedGraph, as_mixed
 from pgmstudy.plot.bars import draw_with_bars
@@ -127,6 +127,7 @@ def plot_edge_confidence(
     if not 0 <= threshold <= 1:
         raise PgmStudyError(f"threshold must be between 0 and 1, not {threshold}.")
     pairs = confidence_by_pair(table)
+    table = between_nodes(table)
     names = sorted({*table["source"], *table["target"], *table.attrs.get("nodes", ())}, key=sort_key)
     shown = pairs[(pairs["adjacency"] >= threshold) & (pairs["adjacency"] > 0)]
     edges = [(row.source, row.target, row.direction >= SURE_DIRECTION) for row in shown.itertuples()]

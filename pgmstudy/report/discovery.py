@@ -1,6 +1,7 @@
 """The report of `pgmstudy discover`."""
 
 from collections import Counter
+from typing import Any
 
 import pandas as pd
 
@@ -8,8 +9,9 @@ from pgmstudy.discovery import findings as advice
 from pgmstudy.discovery.findings import Findings
 from pgmstudy.errors import first_few
 from pgmstudy.learn.confidence import consensus_graph
-from pgmstudy.networks.edge_tables import SURE_DIRECTION
-from pgmstudy.networks.memory import LEARNED_BY
+from pgmstudy.networks.edge_tables import SURE_DIRECTION, between_nodes
+from pgmstudy.networks.memory import LEARNED_BY, past_of
+from pgmstudy.networks.patterns import MixedGraph, as_mixed
 from pgmstudy.plot.discovery import plot_identifiability
 from pgmstudy.plot.drawing import MOST_NODES
 from pgmstudy.plot.networks import plot_edge_confidence, plot_network
@@ -54,8 +56,11 @@ def summary(found: Findings) -> list[str]:
     ]
     if not n_edges:
         lines.append("These rows show no dependence strong enough to earn an edge. That does not prove independence.")
+    is_own_past = found.edges["source"] == found.edges["target"]
+    if len(following := found.edges.loc[is_own_past & (found.edges["advice"] == advice.BELIEVE), "source"].unique()):
+        lines.append(f"Depend on their own past: {first_few(list(map(str, following)), 6)}.")
     for kind, (heading, arrow) in _GROUPS.items():
-        edges = found.edges[found.edges["advice"] == kind]
+        edges = between_nodes(found.edges[~is_own_past & (found.edges["advice"] == kind)])
         if len(edges):
             named = [f"{row.source} {arrow} {row.target}" for row in edges.itertuples()]
             rivals = (~edges["in_graph"]).sum()
@@ -77,6 +82,8 @@ class _DiscoveryReport(Report):
             verdicts = table["verdict"].mask(table["rejected"], "rejected")
             table = table.assign(verdict=verdicts, through=table["through"].mask(table["rejected"], ""))
         table = table.drop(columns=["rejected", "fixed_lower", "fixed_upper", "baseline", "exposed"], errors="ignore")
+        if "lag" in table and not table["lag"].any():
+            table = table.drop(columns="lag")
         return table.rename(columns={"sign": "sign_alone"})
 
 
@@ -114,7 +121,7 @@ def discovery_report(found: Findings) -> Report:
             f"rows there are. They differ in the direction of {_counted(len(found.equivalents.reversible), 'edge')}."
         )
     if drawable and len(found.verdicts):
-        ax = plot_network(found.equivalents.cpdag, like=layout)
+        ax = plot_network(_without_unused_past(found), like=layout)
         report.figure(ax, "graph", "The best graph. An edge without an arrowhead is reversible.")
     if len(found.verdicts):
         counts = Counter(found.verdicts["verdict"]).items()
@@ -136,6 +143,13 @@ def discovery_report(found: Findings) -> Report:
     settings = [f"{name}: {value}" for name, value in found.settings.items() if name != "name" and value is not None]
     report.bullets([*settings, *found.notes])
     return report
+
+
+def _without_unused_past(found: Findings) -> Any:
+    graph = as_mixed(found.equivalents.cpdag)
+    roots = getattr(past_of(found.graph), "roots", ())
+    shown = [place for place, name in enumerate(graph.names) if name not in roots or graph.adjacency[place].any()]
+    return MixedGraph(tuple(graph.names[place] for place in shown), graph.adjacency[shown][:, shown]).to_pdag()
 
 
 def _counted(number: int, noun: str) -> str:

@@ -25,10 +25,14 @@ def describe_design(results: Results) -> str:
     settings = results.settings
     if settings["folds"] is None:
         scheme = f"scored on a test table of {settings['test_rows']:,} rows"
+    elif "time" in settings:
+        scheme = f"scored on {settings['folds']} stretches of time, each after its training rows"
     else:
         scheme = f"{settings['folds']}-fold cross-validation" + (
             f" by {settings['groups']}" if settings["groups"] else ""
         )
+    if "weights" in settings:
+        scheme += f", weighted by {settings['weights']}"
     size = f"{settings['rows']:,} rows, {len(settings['columns']):,} columns, {scheme}"
     return f"{settings['name']}: {size}" if settings["name"] else size
 

@@ -11,10 +11,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pgmstudy.engine.gaussian.structure.problem import standardised
 from pgmstudy.tables.bins import upper_edges
 from pgmstudy.tables.cells import encode_column, is_wild, state_index
 from pgmstudy.tables.ordering import state_ranks
 from pgmstudy.tables.states import State
+
+_MOST_INDICATORS = 3
 
 
 class Kind(Enum):
@@ -72,6 +75,20 @@ class Column:
             return self.values
         is_rising = self.ranks is not None and bool((np.diff(self.ranks) > 0).all())
         return pd.Categorical.from_codes(self.codes, state_index(self.states), ordered=is_rising)
+
+    @property
+    def features(self) -> np.ndarray:
+        """Rows x features of unit variance: the number, the level, or indicators of a few common states."""
+        values = self.values
+        if self.codes is None:
+            found = values[:, None]
+        elif self.levels is not None:
+            found = np.append(self.levels, np.nan)[self.codes, None]  # the code of a gap, -1, picks the NaN
+        else:
+            by_frequency = np.argsort(-np.bincount(self.codes + 1, minlength=len(self.states) + 1)[1:], kind="stable")
+            commonest = by_frequency[: np.clip(len(self.states) - 1, 1, _MOST_INDICATORS)]
+            found = np.where(self.codes[:, None] < 0, np.nan, self.codes[:, None] == commonest)
+        return np.column_stack([standardised(feature) for feature in found.T])
 
     @property
     def n_distinct(self) -> int:

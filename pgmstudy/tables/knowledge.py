@@ -22,13 +22,19 @@ Tiers: TypeAlias = Sequence[Names]
 
 @dataclass(frozen=True)
 class Knowledge:
-    """The first four fields are the keywords of `learn_structure`. Each of the `experiments` sets some variables."""
+    """The first four fields are the keywords of `learn_structure`. The others come from the table.
+
+    Each of the `experiments` sets some variables. In time, nothing causes the `roots`, and only the `steady` variables
+    cause each other.
+    """
 
     required: tuple[Edge, ...] = ()
     forbidden: tuple[Edge, ...] = ()
     tiers: tuple[tuple[Name, ...], ...] = ()
     max_parents: int | None = None
     experiments: tuple[tuple[Name, ...], ...] = ()
+    roots: tuple[Name, ...] = ()
+    steady: tuple[Name, ...] = ()
 
     @classmethod
     def of(
@@ -77,7 +83,23 @@ class Knowledge:
             forbidden=tuple(edge for edge in self.forbidden if known.issuperset(edge)),
             tiers=tuple(tuple(filter(known.__contains__, tier)) for tier in self.tiers),
             experiments=tuple(tuple(filter(known.__contains__, targets)) for targets in self.experiments),
+            roots=tuple(filter(known.__contains__, self.roots)),
+            steady=tuple(filter(known.__contains__, self.steady)),
         )
+
+    def in_time_of(self, table: Table) -> Knowledge:
+        if (past := table.past) is None:
+            return self
+        roots, steady = (tuple(filter(table.columns.__contains__, own)) for own in (past.roots, past.steady))
+        return replace(self, roots=roots, steady=steady)
+
+    def with_calendar_of(self, table: Table) -> Knowledge:
+        """With an edge from each trend or season to its series. At a price, another series would stand in for it."""
+        if table.past is None or self.max_parents is not None:
+            return self
+        edges = [(column, name) for column, series in table.past.calendar.items() for name in series]
+        added = [edge for edge in edges if set(edge) <= set(table.columns) and edge not in self.required]
+        return replace(self, required=(*self.required, *(edge for edge in added if edge not in self.forbidden)))
 
     def with_experiments_of(self, table: Table) -> Knowledge:
         return (
@@ -91,12 +113,15 @@ class Knowledge:
         required = _matrix(variables, self.required, "required")
         allowed = ~_matrix(variables, self.forbidden, "forbidden") & self._in_tier_order(variables)
         np.fill_diagonal(allowed, False)
+        allowed[:, variables.positions(self.roots)] = False
+        steady = variables.positions(self.steady)
+        allowed[np.ix_(np.delete(np.arange(len(allowed)), steady), np.array(steady, np.intp))] = False
         max_parents = len(variables.names) if self.max_parents is None else self.max_parents
         if self.required:
             require_acyclic(nx.DiGraph(self.required))
         for parent, child in np.argwhere(required & ~allowed):
             edge = f"{variables.names[parent]} -> {variables.names[child]}"
-            raise ModelError(f"The edge {edge} is required, but is also forbidden or goes against the tiers.")
+            raise ModelError(f"The edge {edge} is required, but is also forbidden, or goes against the tiers or time.")
         for name, n_parents in zip(variables.names, required.sum(axis=0).tolist(), strict=True):
             if n_parents > max_parents:
                 raise ModelError(f"{str(name)!r} has {n_parents} required parents, but max_parents is {max_parents}.")

@@ -1,4 +1,4 @@
-"""Rows that are not one independent case each: frequency tables, copies, and repeated measures."""
+"""Rows that are not one case each: frequency tables, survey weights and copies."""
 
 import re
 from collections.abc import Collection
@@ -11,8 +11,7 @@ from pgmstudy.errors import DataError
 from pgmstudy.limits import MAX_CASES, MAX_EXPANDED_CELLS, require_within
 from pgmstudy.notes import Note, note
 from pgmstudy.tables.bins import is_numeric
-from pgmstudy.tables.cells import finite_numbers, holds_single_values, ordinary_column, require_columns
-from pgmstudy.tables.schema import has_identifier_name
+from pgmstudy.tables.cells import finite_numbers, ordinary_column, require_columns
 from pgmstudy.tables.states import Name
 
 _COUNT_NAME = re.compile(r"(?i)_?(freq|frequency|frequencies|counts?|cnt|n|num|number|n_?(cases|obs|rows|people))_?")
@@ -32,10 +31,24 @@ def case_counts(data: pd.DataFrame, column: Name) -> np.ndarray:
     for at in np.flatnonzero(~(counts >= 0) | (counts != np.round(counts)))[:1]:
         raise DataError(
             f"The counts in {str(column)!r} must be whole numbers of at least 0, but row {data.index[at]} has "
-            f"{'none' if np.isnan(counts[at]) else f'{counts[at]:g}'}. Survey weights are not supported."
+            f"{'none' if np.isnan(counts[at]) else f'{counts[at]:g}'}. "
+            "If they are survey weights, name the column in --weights (weights= in Python)."
         )
     require_within("The table that the counts stand for", counts.sum(), MAX_CASES, "cases")
     return counts
+
+
+def survey_weights(data: pd.DataFrame, column: Name) -> np.ndarray:
+    """With a mean of 1 over those that are not 0, and rounded so that their unit leaves no trace."""
+    weights = finite_numbers(ordinary_column(data[column]))
+    for at in np.flatnonzero(~(weights >= 0))[:1]:
+        raise DataError(
+            f"The weights in {str(column)!r} must be numbers of at least 0, but row {data.index[at]} has "
+            f"{'none' if np.isnan(weights[at]) else f'{weights[at]:g}'}. A weight of 0 leaves a row out."
+        )
+    if not weights.any():
+        raise DataError(f"All weights in {str(column)!r} are 0.")
+    return (weights / weights[weights > 0].mean()).astype(np.float32).astype(np.float64)
 
 
 def one_row_a_case(data: pd.DataFrame, column: Name | None) -> pd.DataFrame:
@@ -56,11 +69,18 @@ def some_cases(
     n_rows: int, counts: np.ndarray | None, most: int, rng: np.random.Generator | int = 0
 ) -> np.ndarray | slice:
     """The row of each case, or of a fixed random choice of them: every k-th could follow a pattern in the table."""
+    if counts is not None:
+        counts = np.diff(counts.cumsum().round(), prepend=0)  # fractions add up to a case now and then
     n_cases = n_rows if counts is None else int(counts.sum())
     if n_cases <= most:
         return slice(None) if counts is None else np.repeat(np.arange(n_rows), counts.astype(np.intp))
     cases = np.sort(np.random.default_rng(rng).choice(n_cases, most, replace=False))
     return rows_of_cases(counts, cases)
+
+
+def in_proportion(weights: np.ndarray) -> np.ndarray:
+    """Rows that stand for the population without weights: each about as often as its weight says."""
+    return np.arange(len(weights))[some_cases(len(weights), weights, MAX_CASES)]
 
 
 def weight_notes(data: pd.DataFrame, names: Collection[Name]) -> list[Note]:
@@ -81,12 +101,6 @@ def weight_notes(data: pd.DataFrame, names: Collection[Name]) -> list[Note]:
         elif is_weight or (is_bare and (0.5 < column.mean() < 2 or column.max() > 30 * column.min())):
             notes.append(note("like_weights", [name]))
     return notes
-
-
-def repeating_identifiers(data: pd.DataFrame, modelled: Collection[Name]) -> list[Name]:
-    """The columns that were left out for their names, although several rows share a value."""
-    left_out = (name for name in data.columns if name not in modelled and has_identifier_name(name))
-    return [name for name in left_out if holds_single_values(data[name]) and data[name].dropna().duplicated().any()]
 
 
 def copy_groups(table: pd.DataFrame) -> np.ndarray | None:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pgmstudy.errors import DataError, PgmStudyError, listing
-from pgmstudy.limits import FEWEST_SHARING, MAX_STATES, require_within
+from pgmstudy.errors import DataError, PgmStudyError, listing, require_whole
+from pgmstudy.limits import FEWEST_SHARING, MAX_LAGS, MAX_STATES, require_within
 from pgmstudy.notes import Note, note
 from pgmstudy.tables.bins import DEFAULT_BINS, Bins, ColumnBins, is_numeric, named_bins, tally
 from pgmstudy.tables.cells import holds_single_values, ordinary_column, require_columns, require_single_values
@@ -21,10 +22,20 @@ from pgmstudy.tables.states import NUMBER_PATTERNS, Name, Names, State, as_names
 
 MOST_FRACTIONAL_STATES = 10  # doses such as 0.5, 1 and 2 are states; more different fractions are measurements
 MOST_WHOLE_STATES = 20  # more different whole numbers than this are measurements, such as ages
+ROLES = {
+    "counts": "column of counts",
+    "interventions": "intervention column",
+    "groups": "group column",
+    "weights": "column of weights",
+    "time": "time column",
+}
 
 _FEWEST_IDENTIFIERS = 10
+_FEWEST_NEIGHBOURS = 25  # pairs of consecutive whole numbers. Chance would give half as many ties
 _FEWEST_PERSONAL = 3
-_IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|mrn)$|^(index|row|no\.?|nr\.?|#)$|^unnamed)|[a-z](ID|Id)$")
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|key|mrn|seqn)$|^(index|row|no\.?|nr\.?|#)$|^unnamed)|[a-z](ID|Id)$"
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +49,10 @@ class Schema:
     counts: Name | None = None
     interventions: Name | None = None
     ignore: tuple[Name, ...] = ()
+    groups: Name | None = None  # for this and `time`, False is none, and None leaves it to the rows
+    weights: Name | None = None
+    time: Name | None = None  # True is the order of the rows, or the dates in their index
+    lags: int | None = None
 
     @classmethod
     def of(
@@ -50,8 +65,19 @@ class Schema:
         counts: Name | None = None,
         interventions: Name | None = None,
         ignore: Names = (),
+        groups: Name | None = None,
+        weights: Name | None = None,
+        time: Name | None = None,
+        lags: int | None = None,
     ) -> Schema:
         """From the keywords as users give them."""
+        if lags is not None:
+            require_whole("lags", lags, 0)
+            require_within("The network", lags, MAX_LAGS, "lags")
+        if counts is not None and weights is not None:
+            raise PgmStudyError("Give counts or weights, not both. Repeat each row by its count, and keep its weight.")
+        if lags and time is False:
+            raise PgmStudyError("Lags need rows that are in time, so leave out time=False or lags.")
         by_column = named_bins(bins)
         return cls(
             tuple(as_names(categorical)),
@@ -61,7 +87,17 @@ class Schema:
             counts,
             interventions,
             tuple(as_names(ignore)),
+            groups,
+            weights,
+            time,
+            None if lags is None else int(lags),
         )
+
+    @property
+    def roles(self) -> dict[str, Name]:
+        """By keyword, the columns that say how the rows were collected, and so are no variables."""
+        named = {keyword: getattr(self, keyword) for keyword in ROLES}
+        return {keyword: name for keyword, name in named.items() if name is not None and not isinstance(name, bool)}
 
     @property
     def named_bins(self) -> Mapping[Name, ColumnBins]:
@@ -87,14 +123,17 @@ class Schema:
         return replace(self, numeric=numeric, states={**with_states, **self.states})
 
     def with_kinds_of(self, other: Schema, columns: Collection[Name]) -> Schema:
-        """With what `other` said of those of the columns of which this says nothing: their kinds, and the counts."""
+        """With what `other` said of those of the columns of which this says nothing: their kinds and roles."""
         open_columns = [name for name in columns if name not in self.declared]
         categorical = [name for name in open_columns if name in other.categorical]
         numeric = [name for name in open_columns if name in other.measurements]
-        counts = other.counts if self.counts is None and other.counts in open_columns else self.counts
-        return replace(
-            self, categorical=(*self.categorical, *categorical), numeric=(*self.numeric, *numeric), counts=counts
-        )
+        roles: dict[str, Any] = {
+            keyword: name
+            for keyword in ("counts", "groups", "weights", "time")
+            if getattr(self, keyword) is None
+            if isinstance(name := getattr(other, keyword), bool) or name in open_columns
+        }
+        return replace(self, categorical=(*self.categorical, *categorical), numeric=(*self.numeric, *numeric), **roles)
 
     def require_unbinned(self, local: str | None) -> None:
         if local not in (None, "tables") and self.bins is not None:
@@ -103,6 +142,14 @@ class Schema:
     def check(self, data: pd.DataFrame, variables: Collection[Name] = ()) -> None:
         """`variables` may have states without having a column."""
         require_columns(data, [name for name in (*self.ignore, *self.declared) if name not in variables])
+        taken: dict[Name, str] = {}
+        for keyword, name in self.roles.items():
+            if not isinstance(name, Hashable):
+                raise DataError(f"The {ROLES[keyword]} is one column's name, not {name!r}.")
+            require_columns(data, [name], ROLES[keyword])
+            if name in taken:
+                raise DataError(f"{str(name)!r} cannot be both the {taken[name]} and the {ROLES[keyword]}.")
+            taken[name] = ROLES[keyword]
         with_states = {*self.categorical, *self.states}
         if both := [name for name in self.named_bins if name in with_states]:
             raise PgmStudyError(f"Both bins and states are given for {listing(both)}. Choose one.")
@@ -175,11 +222,19 @@ def reason_to_leave_out(column: pd.Series, counts: np.ndarray | None) -> str:
     if has_identifier_name(column.name) and (all_differ or n_distinct > MOST_WHOLE_STATES):
         return "it looks like an identifier"
     if is_numeric(column):
-        is_dense = all_differ and float(values.max()) - float(values.min()) < 1.5 * n_distinct
-        return "it looks like a numbering of the rows" if is_dense and (values == values.round()).all() else ""
+        is_numbering = all_differ and _is_numbering(values.to_numpy(np.float64))
+        return "it looks like a numbering of the rows" if is_numbering else ""
     if all_differ or n_distinct > min(MAX_STATES, max(MOST_WHOLE_STATES, n_cases / 2)):
         return f"with {n_distinct:,} different values in {n_cases:,} rows it looks like an identifier or free text"
     return ""
+
+
+def _is_numbering(distinct: np.ndarray) -> bool:
+    """Whole numbers that lie so close together that some would be equal if they had been measured."""
+    if not np.array_equal(distinct, distinct.round()) or not np.abs(distinct).max() < 2**53:
+        return False
+    steps = np.diff(np.sort(distinct))
+    return bool(steps.sum() < 1.5 * len(distinct) or (steps == 1).sum() >= _FEWEST_NEIGHBOURS)
 
 
 def has_identifier_name(name: Name) -> bool:

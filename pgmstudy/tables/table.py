@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import zlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,6 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pgmstudy.engine.cases import weights_at
+from pgmstudy.engine.clusters import Clustering, typical_size
 from pgmstudy.engine.discrete.factor_graph import CODE, MISSING
 from pgmstudy.errors import DataError, require_choice
 from pgmstudy.notes import Note, note, warn
@@ -23,11 +26,22 @@ from pgmstudy.tables.cells import (
     require_single_values,
     require_table,
 )
+from pgmstudy.tables.clock import Clock
 from pgmstudy.tables.coding import Variables
 from pgmstudy.tables.column import Column
 from pgmstudy.tables.dates import as_dates
 from pgmstudy.tables.experiments import Experiments, read_experiments
-from pgmstudy.tables.repeats import case_counts, require_expandable, some_cases, weight_notes
+from pgmstudy.tables.intraclass import intraclass_correlations
+from pgmstudy.tables.labels import label_columns
+from pgmstudy.tables.past import Past
+from pgmstudy.tables.repeats import (
+    case_counts,
+    in_proportion,
+    require_expandable,
+    some_cases,
+    survey_weights,
+    weight_notes,
+)
 from pgmstudy.tables.schema import (
     Schema,
     evident_measurements,
@@ -38,6 +52,7 @@ from pgmstudy.tables.schema import (
     tidied,
 )
 from pgmstudy.tables.states import Name, State, sort_key
+from pgmstudy.tables.subjects import FEWEST_CLUSTERS, group_codes
 from pgmstudy.tables.suspects import suspect_cells, suspect_counts, suspect_note
 
 _DIGEST_CASES = 1_000
@@ -54,6 +69,12 @@ class Table:
     counts: np.ndarray | None = None  # the cases that each row stands for, all above 0
     experiments: Experiments | None = None
     notes: tuple[Note, ...] = ()
+    survey_weights: np.ndarray | None = None  # above 0, and about 1
+    group_of: np.ndarray | None = None
+    times: np.ndarray | None = None  # on the `clock`
+    clock: Clock | None = None
+    past: Past | None = None  # once its columns have been added
+    positions: np.ndarray | None = None  # of the rows in the user's DataFrame
 
     def __len__(self) -> int:
         return len(self.index)
@@ -86,7 +107,47 @@ class Table:
 
     @property
     def weights(self) -> np.ndarray:
+        """For a mean over the cases, or over the population. They add up to `n_cases`."""
+        if self.survey_weights is not None:
+            return self.survey_weights / self.survey_weights.mean()
         return np.ones(len(self)) if self.counts is None else self.counts
+
+    @cached_property
+    def fit_weights(self) -> np.ndarray | None:
+        """The cases that each row is worth to a fit. Survey weights add up to Kish's effective number of rows."""
+        if (weights := self.survey_weights) is None:
+            return self.counts
+        return weights * weights.sum() / (weights @ weights)
+
+    @property
+    def is_series(self) -> bool:
+        """Whether its rows are in time, and in too few groups for those to be the sample."""
+        n_groups = 1 if self.group_of is None else len(np.unique(self.group_of))
+        return self.times is not None and n_groups < FEWEST_CLUSTERS
+
+    @cached_property
+    def cluster_of(self) -> np.ndarray | None:
+        """The parts that count as independent, numbered from 0: groups, or stretches of time. None for the rows."""
+        if self.is_series:
+            periods, period_of = np.unique(self.times, return_inverse=True)
+            n_blocks = min(max(math.isqrt(len(periods)), FEWEST_CLUSTERS), len(periods))
+            return period_of * n_blocks // len(periods)
+        return None if self.group_of is None else pd.factorize(self.group_of)[0]
+
+    @cached_property
+    def clustering(self) -> Clustering | None:
+        """How alike the rows of a group are in each column, or those of one time if a series has several."""
+        group_of = self.cluster_of if self.is_series and not (self.past and self.past.lags) else self.group_of
+        if group_of is None:
+            return None
+        size = typical_size(group_of, self.weights, self.survey_weights is None)
+        lagged = {} if self.past is None else self.past.lagged
+        return Clustering.of(size, intraclass_correlations(self.columns, group_of, self.counts, lagged))
+
+    @property
+    def given(self) -> tuple[Name, ...]:
+        """The columns that a dynamic network knows before it takes a step."""
+        return () if self.past is None else tuple(name for name in self.past.given if name in self.columns)
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -132,8 +193,12 @@ class Table:
             self,
             columns={name: column.take(rows) for name, column in self.columns.items()},
             index=self.index[rows],
-            counts=None if self.counts is None else self.counts[rows],
+            counts=weights_at(self.counts, rows),
             experiments=self.experiments and self.experiments.take(rows),
+            survey_weights=weights_at(self.survey_weights, rows),
+            group_of=weights_at(self.group_of, rows),
+            times=weights_at(self.times, rows),
+            positions=weights_at(self.positions, rows),
         )
 
     def cases(self, most: float | None = None, seed: int = 0) -> Table:
@@ -145,6 +210,12 @@ class Table:
             return self if isinstance(rows, slice) else self.take(rows)
         cases = self.take(rows)
         return replace(cases, counts=None, index=pd.RangeIndex(len(cases)))
+
+    def unweighted(self) -> Table:
+        """For whatever takes no survey weights."""
+        if self.survey_weights is None:
+            return self
+        return replace(self.take(in_proportion(np.asarray(self.fit_weights))), survey_weights=None)
 
     def at_most(self, n_rows: int, seed: int = 0) -> Table:
         """Itself, or a fixed random choice of its cases if it has more rows."""
@@ -185,23 +256,33 @@ def as_table(
     """
     require_table(data)
     schema.check(data, variables or ())
-    counts = None
-    if schema.counts is not None:
-        counts = case_counts(data, schema.counts)
-        data = data[counts > 0]
-        counts = counts[counts > 0]
+    counts = None if schema.counts is None else case_counts(data, schema.counts)
+    weights = None if schema.weights is None else survey_weights(data, schema.weights)
+    positions = np.arange(len(data))
+    for own in (own for own in (counts, weights) if own is not None):
+        positions = np.flatnonzero(own)
+        data = data.iloc[positions]
+    counts = weights_at(counts, positions)
+    weights = weights_at(weights, positions)
+    group_of = group_codes(data[schema.groups]) if "groups" in schema.roles else None
     readable = [name for name in data.columns if name not in {schema.counts, schema.interventions} - {None}]
-    names = [name for name in readable if name not in schema.ignore] if variables is None else list(variables)
+    aside = {*schema.ignore, *schema.roles.values()}
+    names = [name for name in readable if name not in aside] if variables is None else list(variables)
     if len(data) == 0 or not names:
         raise DataError("The table has no rows or no columns, so there is nothing to learn from.")
 
     columns, notes = _typed_columns(data, names, schema, counts, keep)
     if not columns:
         raise DataError("No column is left to model. " + " ".join(notes))
-    for name in [name for name, column in columns.items() if not column.states and name not in schema.measurements]:
+    judged = [name for name, column in columns.items() if not column.states and name not in schema.measurements]
+    for name in judged:
         if len(suspects := suspect_cells(columns[name].values, counts)):
             notes.append(suspect_note(data[name], suspects))
             columns[name] = columns[name].without(suspects)
+    numbers = [name for name in judged if columns[name].dates is None and not was_typed(data)]
+    if labels := label_columns(columns, numbers, counts, group_of):
+        notes.append(note("labels", labels))
+        columns |= {name: _states_column(pd.Series(columns[name].values).convert_dtypes(), True) for name in labels}
     unclaimed = set(columns) - {*schema.states, *(keep or ())}
     notes += weight_notes(data, [name for name in columns if name in unclaimed])
     if dates := [name for name, column in columns.items() if column.dates is not None]:
@@ -211,7 +292,14 @@ def as_table(
     experiments = None
     if schema.interventions is not None:
         experiments = read_experiments(data, schema.interventions, readable, list(columns))
-    return Table(columns, data.index, schema, counts, experiments, tuple(notes))
+    if weights is not None and not np.ptp(weights):
+        weights = None
+    return Table(columns, data.index, schema, counts, experiments, tuple(notes), weights, group_of, positions=positions)
+
+
+def was_typed(data: pd.DataFrame) -> bool:
+    """Whether these are rows of a `Table` that a user's function was given, so that all is settled about them."""
+    return _MEASUREMENTS in data.attrs
 
 
 def training_table(data: pd.DataFrame, schema: Schema, variables: Sequence[Name] | None = None) -> Table:
@@ -264,6 +352,9 @@ def _typed_columns(
     for name in names:
         if name not in data.columns:
             columns[name] = Column(schema.states[name], np.full(len(data), MISSING, CODE))
+        elif name == schema.roles.get("groups"):
+            group_of = group_codes(data[name])
+            columns[name] = Column(tuple(map(str, range(group_of.max() + 1))), group_of)
         elif name in evident:
             columns[name] = Column(numbers=data[name].to_numpy())
         elif name in schema.states or name in measurements:
@@ -295,6 +386,10 @@ def _judged_column(cells: pd.Series, counts: np.ndarray | None, notes: list[Note
         if len(suspects := suspect_counts(numbers, counts)):
             notes.append(suspect_note(cells, suspects))
             cells = cells.convert_dtypes().mask(np.isin(np.arange(len(cells)), suspects))
+    return _states_column(cells, is_count)
+
+
+def _states_column(cells: pd.Series, is_count: bool) -> Column:
     states = states_in(cells)
     return Column(states, encode_column(cells, states), None, _is_ordered(cells), is_count)
 

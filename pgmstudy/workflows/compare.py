@@ -65,7 +65,7 @@ class Comparison(Results):
             are used as hold 500 rows. Empty past 100 columns, for texts and for another tool's results.
         fit_check: The `FitCheck` of the learner that is recommended for density: its fit to the first fold's training
             rows, against that fold's held-out rows or the test table. It keeps the 200 worst misfits. None if that
-            learner gives no network, which could be sampled.
+            learner gives no network, which could be sampled, or if the rows are in time.
         calibration: For one target, a row for each `learner` and range of probabilities that it gave to the `event`. It
             has their mean (`predicted`), the share that came true (`observed`) with a 95% interval in `lower` and
             `upper`, and the number of `rows`.
@@ -130,6 +130,9 @@ def compare(
     extra_learners: Learners = None,
     test: pd.DataFrame | None = None,
     groups: Name | None = None,
+    weights: Name | None = None,
+    time: Name | None = None,
+    lags: int | None = None,
     text: Name | None = None,
     ignore: Names = (),
     categorical: Names = (),
@@ -176,8 +179,8 @@ def compare(
               and texts as TF-IDF; `NaiveBayes` gets states and numbers as they are. A class that its training rows lack
               gets the share of one row. Nothing else is clipped, so probability zero for a true label makes the log
               score infinite. One without `predict_proba` has only its errors.
-            - A scikit-learn pipeline. It gets the raw columns, identifiers too, but not the targets, the groups or the
-              ignored ones. With `text` it gets the texts.
+            - A scikit-learn pipeline. It gets the raw columns, identifiers too, but not the targets, the ignored ones
+              or those that say how the rows were collected. With `text` it gets the texts.
             - A learner from `pgmpy.causal_discovery`, or a class such as `TreeSearch`. It learns a graph from each
               fold's complete, binned rows.
             - A function. It gets each fold's training rows with states as categoricals and measurements as floats,
@@ -198,9 +201,17 @@ def compare(
         extra_learners: Learners to run as well as the default ones or `learners`, given in the same way.
         test: A table to score on in place of folds; each learner is then fitted once, on `data`. A state that only this
             table has is an error, unless it is a count or `states` lists it.
-        groups: A column, such as a patient's number. Rows with the same value stay in one fold and count as one piece
-            of evidence. With None, rows that look like exact copies are kept together, with a note; to stop that, give
-            a numbering of the rows.
+        groups: The column that says which rows belong together, such as a patient's number. They stay in one fold and
+            count as one piece of evidence. None finds such a column by its name and values, and False looks for none.
+            Without one, rows that look like exact copies are kept together; to stop that, give a numbering of the rows.
+        weights: The column of survey weights, for fits, scores and verdicts. A learner that takes no weights gets rows
+            in proportion to them.
+        time: The column of dates or period numbers, or True for the dates in the index or else the order of the rows.
+            Each fold then holds out a stretch of the later half, and is fitted on the rows before it. Scores are those
+            of a row given its past. None takes the one column of dates if rows follow those before them, and False
+            takes them as independent.
+        lags: With time, how many earlier periods each row is given, as columns such as `x[t-1]`. None lets the rows of
+            the earlier half choose, up to 8.
         text: A column of free text. Text classifiers are then compared on it alone, which needs a `target`.
         ignore: Columns to leave out.
         categorical: Columns whose values are states, whatever they look like.
@@ -225,7 +236,7 @@ def compare(
         name: What the report calls the table.
         progress: A function to call with the numbers of finished tasks and of all tasks.
         counts: A column of whole numbers that says how many cases each row stands for. The results are those of the
-            expanded table. Survey weights are not supported.
+            expanded table.
 
     Returns:
         A `Comparison`. Print it for the answer in words, or `save` it for the report.
@@ -235,11 +246,22 @@ def compare(
         >>> compare(load_election(), "vote", ["independent", "naive_bayes"]).recommended["prediction"]
         'naive_bayes'
     """
-    schema = Schema.of(ignore=ignore, categorical=categorical, numeric=numeric, states=states, bins=bins, counts=counts)
+    schema = Schema.of(
+        ignore=ignore,
+        categorical=categorical,
+        numeric=numeric,
+        states=states,
+        bins=bins,
+        counts=counts,
+        groups=groups,
+        weights=weights,
+        time=time,
+        lags=lags,
+    )
     task = Task(
         _targets(target, data), Knowledge.of(required, forbidden, tiers, max_parents), score, pseudo_count, seed
     )
-    request = Request(schema, task, learners, extra_learners, truth, folds, test, groups, text)
+    request = Request(schema, task, learners, extra_learners, truth, folds, test, text)
     design = design_comparison(data, request)
     return Comparison(**vars(run_comparison(design, {"name": name, **request.settings}, curves, n_jobs, progress)))
 
@@ -257,6 +279,9 @@ def learning_curve(
     sizes: Sequence[int] | None = None,
     test: pd.DataFrame | None = None,
     groups: Name | None = None,
+    weights: Name | None = None,
+    time: Name | None = None,
+    lags: int | None = None,
     text: Name | None = None,
     ignore: Names = (),
     categorical: Names = (),
@@ -285,7 +310,10 @@ def learning_curve(
         sizes: The numbers of training rows. None takes five in equal ratios, from a thirtieth of a fold's training
             rows, but at least 10, to all of them.
         test: A table to score on in place of folds.
-        groups: A column whose rows with the same value stay in one fold.
+        groups: A column whose rows with the same value stay in one fold. This and the next three are as for `compare`.
+        weights: The column of survey weights.
+        time: The column of dates or period numbers.
+        lags: How many earlier periods each row is given.
         text: A column of free text, on which text classifiers are then fitted.
         ignore: Columns to leave out.
         categorical: Columns whose values are states, whatever they look like.
@@ -314,9 +342,20 @@ def learning_curve(
     """
     if metric is not None:
         require_choice("metric", metric, METRICS)
-    schema = Schema.of(ignore=ignore, categorical=categorical, numeric=numeric, states=states, bins=bins, counts=counts)
+    schema = Schema.of(
+        ignore=ignore,
+        categorical=categorical,
+        numeric=numeric,
+        states=states,
+        bins=bins,
+        counts=counts,
+        groups=groups,
+        weights=weights,
+        time=time,
+        lags=lags,
+    )
     task = Task(_targets(target, data), Knowledge(), score, pseudo_count, seed)
-    design = design_comparison(data, Request(schema, task, learners, None, truth, folds, test, groups, text))
+    design = design_comparison(data, Request(schema, task, learners, None, truth, folds, test, text))
     trials = curve_trials(design, sizes)
     outcomes = dict(zip(trials, run_tasks(run_trial, design, trials, n_jobs, progress), strict=True))
     failures = {
@@ -325,7 +364,7 @@ def learning_curve(
         if outcome.failure
     }
     warn(*design.notes, *failures.values())
-    table = curve_table(outcomes)
+    table = curve_table(design, outcomes)
     table = table if metric is None else table[table["metric"] == metric].reset_index(drop=True)
     if table.empty:
         lacking = f"No learner has {metric or 'a curve'}: prediction needs a target, and KL and SHD need the truth."

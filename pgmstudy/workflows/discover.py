@@ -12,16 +12,17 @@ from pgmstudy.errors import PgmStudyError, require_choice, require_whole
 from pgmstudy.io.models.files import network_bytes, network_suffix
 from pgmstudy.learn.search import Search
 from pgmstudy.networks.graphs import Structure
-from pgmstudy.notes import note
 from pgmstudy.runtime.parallel import Progress
 from pgmstudy.runtime.storage import PathLike, write_folder
 from pgmstudy.tables.bins import Bins
 from pgmstudy.tables.cells import require_columns, require_table
+from pgmstudy.tables.collection import collected_table
 from pgmstudy.tables.knowledge import Knowledge, Tiers
-from pgmstudy.tables.repeats import copies_note, copy_groups, repeating_identifiers
+from pgmstudy.tables.lagging import with_past
+from pgmstudy.tables.repeats import copies_note, copy_groups
 from pgmstudy.tables.schema import Schema
 from pgmstudy.tables.states import Name, Names
-from pgmstudy.tables.table import Table, as_table
+from pgmstudy.tables.table import Table
 
 METHODS = ("order", "hill_climb", "pc", "chow_liu")
 MODEL_FILES = ("model.xml", "model.json")
@@ -42,7 +43,8 @@ class Discovery(Findings):
         equivalents: The `EquivalenceClass` of DAGs that neither observation nor the table's experiments can tell from
             `graph`.
         edges: A row for each edge of the graph, and for each other pair that at least 20% of the resamples join;
-            `in_graph` tells them apart. `adjacency` is the share of the resamples that join `source` and `target`, and
+            `in_graph` tells them apart. `lag` is the number of periods by which `source` comes before `target`, and 0
+            without time. `adjacency` is the share of the resamples that join `source` and `target`, and
             `direction` the share of those that point from `source` to `target`, with a reversible edge counting half.
             `sign`, `given`, `partial_sign`, `partial_correlation`, `partial_size` and `reversal` are as in `pairs`. The
             `advice` is one of these:
@@ -161,6 +163,10 @@ def discover(
     name: str = "",
     progress: Progress | None = None,
     counts: Name | None = None,
+    groups: Name | None = None,
+    weights: Name | None = None,
+    time: Name | None = None,
+    lags: int | None = None,
     target: Name | None = None,
 ) -> Discovery:
     """Learn a table's graph, and say which edges to believe, which need more data and which an experiment.
@@ -170,7 +176,8 @@ def discover(
         method: The search: "order" (over orders of the variables), "hill_climb", "pc" (by tests of independence at 1%)
             or "chow_liu" (the best tree).
         score: What the first two maximise: "bic", "aic", "bdeu" or "k2". The last two bin measurements.
-        n_resamples: How often the graph is learned again from rows drawn with replacement.
+        n_resamples: How often the graph is learned again from rows, groups or stretches of time that are drawn with
+            replacement.
         required: Edges that must be there, as (parent, child) pairs or a graph.
         forbidden: Edges that must not be there. Each rules out its own direction only.
         tiers: Groups of columns, earliest first, as in `[["age", "sex"], ["illness"]]`. No edge goes back to an earlier
@@ -190,8 +197,15 @@ def discover(
         name: What the report calls the table.
         progress: A function to call with the numbers of finished tasks and of all tasks.
         counts: A column of whole numbers that says how many cases each row stands for.
-        target: A column whose causes and companions are to be sized, in `drivers`. It has no bearing on the graph, and
-            takes a second round of resamples.
+        groups: The column that says which rows belong together, such as a patient's number. None finds such a column
+            by its name and values, and False takes the rows as independent.
+        weights: The column of survey weights.
+        time: The column of dates or period numbers, or True for the dates in the index or else the order of the rows.
+            None takes the one column of dates if rows follow those before them, and False takes them as independent.
+        lags: With time, how many earlier periods each row is given, as columns such as `x[t-1]`. None lets the rows
+            choose, up to 8.
+        target: A column whose causes and companions are to be sized, in `drivers`. It takes a second round of
+            resamples, and has no bearing on the graph, except that a recoded copy of it is left out.
 
     Returns:
         A `Discovery`. Print it for the findings in words, or `save` it for the report.
@@ -208,7 +222,16 @@ def discover(
     plan = Plan(Search(method, score), n_resamples, target, seed, n_jobs, progress, name)
     knowledge = Knowledge.of(required, forbidden, tiers, max_parents)
     schema = Schema.of(
-        ignore=ignore, categorical=categorical, numeric=numeric, bins=bins, counts=counts, interventions=interventions
+        ignore=ignore,
+        categorical=categorical,
+        numeric=numeric,
+        bins=bins,
+        counts=counts,
+        interventions=interventions,
+        groups=groups,
+        weights=weights,
+        time=time,
+        lags=lags,
     )
     return Discovery(**vars(run_discovery(_table(data, schema, knowledge, target), knowledge, plan)))
 
@@ -217,14 +240,12 @@ def _table(data: pd.DataFrame, schema: Schema, knowledge: Knowledge, target: Nam
     require_table(data)
     targets = [] if target is None else [target]
     require_columns(data, targets, "target")
-    aside = {*schema.ignore, schema.interventions, schema.counts} - {None}
-    role = "is ignored or holds the interventions or counts"
-    for name in (name for name in knowledge.names if name in aside):
-        raise PgmStudyError(f"{str(name)!r} {role}, so no constraint can name it.")
-    if target in aside:
-        raise PgmStudyError(f"{str(target)!r} {role}, so it cannot be the target.")
-    table = as_table(data, schema, keep=[*knowledge.names, *targets])
-    notes = [note("subjects_as_independent", [name]) for name in repeating_identifiers(data, {*table.names, *aside})]
-    if table.counts is None and (copies := copy_groups(table.frame)) is not None:
-        notes.append(copies_note("copies", copies))
-    return replace(table, notes=(*table.notes, *notes))
+    for name in (name for name in knowledge.names if name in schema.ignore):
+        raise PgmStudyError(f"{str(name)!r} is ignored, so no constraint can name it.")
+    if target in schema.ignore:
+        raise PgmStudyError(f"{str(target)!r} is ignored, so it cannot be the target.")
+    table = collected_table(data, schema, knowledge.names, targets)
+    is_plain = table.counts is None and table.cluster_of is None
+    if is_plain and (copies := copy_groups(table.frame)) is not None:
+        table = replace(table, notes=(*table.notes, copies_note("copies", copies)))
+    return with_past(table)

@@ -9,14 +9,15 @@ import pandas as pd
 
 from pgmstudy.errors import PgmStudyError, require_whole
 from pgmstudy.learn.filling import best_fills, drawn_fills
+from pgmstudy.learn.relatives import constant_in_groups, first_in_group, with_relatives
 from pgmstudy.limits import MAX_TABLE_CELLS, require_within
 from pgmstudy.notes import warn
 from pgmstudy.tables.cells import require_table
+from pgmstudy.tables.collection import collected_table
 from pgmstudy.tables.filling import as_cells, with_cells
 from pgmstudy.tables.ranges import learn_range
 from pgmstudy.tables.schema import Schema
 from pgmstudy.tables.states import Name, Names
-from pgmstudy.tables.table import as_table
 
 
 @overload
@@ -29,6 +30,9 @@ def fill_gaps(
     categorical: Names = ...,
     numeric: Names = ...,
     counts: Name | None = ...,
+    groups: Name | None = ...,
+    weights: Name | None = ...,
+    time: Name | None = ...,
 ) -> pd.DataFrame: ...
 @overload
 def fill_gaps(
@@ -40,6 +44,9 @@ def fill_gaps(
     categorical: Names = ...,
     numeric: Names = ...,
     counts: Name | None = ...,
+    groups: Name | None = ...,
+    weights: Name | None = ...,
+    time: Name | None = ...,
 ) -> list[pd.DataFrame]: ...
 def fill_gaps(
     data: pd.DataFrame,
@@ -50,6 +57,9 @@ def fill_gaps(
     categorical: Names = (),
     numeric: Names = (),
     counts: Name | None = None,
+    groups: Name | None = None,
+    weights: Name | None = None,
+    time: Name | None = None,
 ) -> pd.DataFrame | list[pd.DataFrame]:
     """The table with its missing cells filled, by models that are learned from it.
 
@@ -66,6 +76,9 @@ def fill_gaps(
         categorical: Columns whose values are states, whatever they look like.
         numeric: Columns that are measurements, however few values they have.
         counts: The column that says how many cases each row stands for. It does not go with `draws`.
+        groups: The column that says which rows belong together, as for `compare`. A group's other rows help to fill it.
+        weights: The column of survey weights. A row whose weight is 0 keeps its gaps.
+        time: The column of dates or period numbers, as for `compare`. The rows before and after help to fill a gap.
 
     Returns:
         A copy of `data`, or a list of `draws` copies, with the same observed cells, index and columns. Fills are values
@@ -88,19 +101,32 @@ def fill_gaps(
             raise PgmStudyError(
                 "Each case needs a draw of its own. Repeat each row by its count, and leave out counts."
             )
-    schema = Schema.of(ignore=ignore, categorical=categorical, numeric=numeric, counts=counts)
-    table = as_table(data, schema, keep=()).without_infinities()
+    schema = Schema.of(
+        ignore=ignore,
+        categorical=categorical,
+        numeric=numeric,
+        counts=counts,
+        groups=groups,
+        weights=weights,
+        time=time,
+    )
+    table = collected_table(data, schema).without_infinities()
     warn(*table.notes)
     table = table.select(name for name, column in table.columns.items() if column.n_distinct)
-    positions = np.arange(len(data)) if counts is None else np.flatnonzero(data[counts].astype(float) > 0)
+    positions = np.asarray(table.positions)
 
     rng = np.random.default_rng(seed)
-    fills = [best_fills(table, rng)] if draws is None else drawn_fills(table, draws, rng)
+    helped = with_relatives(table)
+    fills = [best_fills(helped, rng)] if draws is None else drawn_fills(helped, draws, rng)
+    constant = constant_in_groups(table)
     cells = {}
     for name, column in table.columns.items():
         # A number that the models set aside is no gap, and stays.
         if (is_gap := data[name].isna().to_numpy()[positions]).any():
-            values = np.array([own[name][is_gap] for own in fills])
+            filled = [own[name] for own in fills]
+            if table.group_of is not None and name in constant:
+                filled = [first_in_group(own, table.group_of) for own in filled]
+            values = np.array(filled)[:, is_gap]
             recorded = None if column.states else learn_range(column.values, False, table.counts, column.dates)
             values = values if recorded is None else recorded.rounded(values)
             cells[name] = positions[is_gap], as_cells(values, column.states, recorded, data[name])

@@ -10,7 +10,7 @@ import typer
 from pgmstudy.cli import options
 from pgmstudy.cli.asking import named_values
 from pgmstudy.cli.console import note, progress_bar, say, show_table
-from pgmstudy.cli.constraints import Forbid, MaxParents, Require, Tier, column_named, columns_named, constraints
+from pgmstudy.cli.constraints import Forbid, MaxParents, Require, Tier, columns_named, constraints, roles
 from pgmstudy.cli.running import Resume, Scheduler, claim, long_run
 from pgmstudy.runtime.locking import locked
 
@@ -66,11 +66,12 @@ def compare(
     ] = None,
     folds: Annotated[int, typer.Option(min=2, help="Number of folds of cross-validation.")] = 5,
     test: Annotated[Path | None, typer.Option(metavar="FILE", help="Score on this table in place of folds.")] = None,
-    groups: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Keep rows that share this value in one fold.")
-    ] = None,
     text: Annotated[str | None, typer.Option(metavar="COLUMN", help="Compare text classifiers on this column.")] = None,
     counts: options.Counts = None,
+    groups: options.Groups = None,
+    weights: options.Weights = None,
+    time: options.Time = None,
+    lags: options.Lags = None,
     ignore: options.Ignore = None,
     categorical: options.Categorical = None,
     numeric: options.Numeric = None,
@@ -120,10 +121,7 @@ def compare(
         "text": text or False,
     }
     table = read_table(data, header=not no_header, **reading)
-    roles = {"groups": groups, "text": text, "counts": counts}
-    settings: dict[str, Any] = {
-        role: column_named(name, table.columns) for role, name in roles.items() if name is not None
-    }
+    settings = roles(table.columns, text=text, counts=counts, groups=groups, weights=weights, time=time)
     settings["states"] = {
         column: [
             to_python(number) if (number := as_number(state)) is not None else state.strip()
@@ -152,6 +150,7 @@ def compare(
                 score=score,
                 pseudo_count=pseudo_count,
                 curves=curves,
+                lags=lags,
                 name=data.name,
                 progress=progress,
                 **settings,

@@ -7,7 +7,7 @@ import typer
 
 from pgmstudy.cli import options
 from pgmstudy.cli.console import note, progress_bar, say
-from pgmstudy.cli.constraints import Forbid, MaxParents, Require, Tier, column_named, columns_named, constraints
+from pgmstudy.cli.constraints import Forbid, MaxParents, Require, Tier, columns_named, constraints, roles
 from pgmstudy.cli.running import Resume, Scheduler, claim, long_run
 
 
@@ -40,6 +40,10 @@ def discover(
         ),
     ] = None,
     counts: options.Counts = None,
+    groups: options.Groups = None,
+    weights: options.Weights = None,
+    time: options.Time = None,
+    lags: options.Lags = None,
     ignore: options.Ignore = None,
     categorical: options.Categorical = None,
     numeric: options.Numeric = None,
@@ -68,20 +72,20 @@ def discover(
         with progress_bar("Resampling") as progress:
             found = workflow.discover(
                 raw,
-                target=None if target is None else column_named(target, raw.columns),
                 method=method,
                 score=score,
                 n_resamples=resamples,
-                interventions=None if interventions is None else column_named(interventions, raw.columns),
                 ignore=columns_named(ignore, raw.columns),
                 categorical=columns_named(categorical, raw.columns),
                 numeric=columns_named(numeric, raw.columns),
-                counts=None if counts is None else column_named(counts, raw.columns),
+                lags=lags,
                 bins=bins,
                 seed=seed,
                 n_jobs=jobs,
                 name=data.name,
                 progress=progress,
+                **roles(raw.columns, target=target, interventions=interventions),
+                **roles(raw.columns, counts=counts, groups=groups, weights=weights, time=time),
                 **constraints(raw.columns, require, forbid, tier, max_parents),
             )
         page = found.save(out)

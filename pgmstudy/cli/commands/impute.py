@@ -10,7 +10,7 @@ import typer
 from pgmstudy.cli import asking, options
 from pgmstudy.cli.commands.predict import read_both_ways
 from pgmstudy.cli.console import note
-from pgmstudy.cli.constraints import column_named, columns_named
+from pgmstudy.cli.constraints import columns_named, roles
 from pgmstudy.errors import PgmStudyError, listing
 
 if TYPE_CHECKING:
@@ -39,6 +39,9 @@ def impute(
     categorical: options.Categorical = None,
     numeric: options.Numeric = None,
     counts: options.Counts = None,
+    groups: options.Groups = None,
+    weights: options.Weights = None,
+    time: options.Time = None,
     out: asking.OutFile = None,
     overwrite: asking.Overwrite = False,
     no_header: options.NoHeader = False,
@@ -79,11 +82,14 @@ def impute(
             ignore=columns_named(ignore, table.columns),
             categorical=columns_named(categorical, table.columns),
             numeric=columns_named(numeric, table.columns),
-            counts=None if counts is None else column_named(counts, table.columns),
+            **roles(table.columns, counts=counts, groups=groups, weights=weights, time=time),
         )
     else:
-        if ignore or categorical or numeric or counts:
-            raise PgmStudyError("A model knows its columns. Leave out --ignore, --categorical, --numeric and --counts.")
+        if ignore or categorical or numeric or counts or groups or weights or time:
+            raise PgmStudyError(
+                "A model knows its columns. Leave out --ignore, --categorical, --numeric, "
+                "--counts, --groups, --weights and --time."
+            )
         model = asking.network_named(first, unless_unicode(first, encoding))
         table, as_written = read_both_ways(model, as_any_network(model), read, missing, [])
         found = infer.impute(model, table, draws=draws, seed=seed, unseen=unseen)

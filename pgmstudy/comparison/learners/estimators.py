@@ -18,9 +18,10 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from pgmstudy.comparison.learners.contender import Contender
 from pgmstudy.comparison.metrics import INTERVAL_LEVEL
 from pgmstudy.comparison.rows import Rows, View
+from pgmstudy.engine.cases import weights_at
 from pgmstudy.engine.discrete.factor_graph import log_of
 from pgmstudy.errors import PgmStudyWarning
-from pgmstudy.learn.estimators import after_encoding, known_outcomes
+from pgmstudy.learn.estimators import after_encoding, fit_weighted, known_outcomes
 from pgmstudy.learn.learner import Task
 from pgmstudy.models.classifier import ScoringClassifier
 from pgmstudy.notes import as_note, warn
@@ -136,11 +137,16 @@ def _fit_regressor(fit: Fit, view: View, train: Rows, task: Task) -> FittedRegre
     """The size of its errors comes from a second fit, without a quarter of the rows."""
     known, outcomes = known_outcomes(train.table, task.target)
     train = train.take(known)
-    aside = np.random.default_rng(task.seed).permutation(len(train)) % 4 == 0
+    cluster_of = train.table.cluster_of
+    if cluster_of is None or not cluster_of.any():
+        cluster_of = np.arange(len(train))
+    aside = np.random.default_rng(task.seed).permutation(cluster_of.max() + 1)[cluster_of] % 4 == 0
     features = _features(getattr(train.take(aside), view), task.targets)
     errors = outcomes[aside] - np.ravel(fit(train.take(~aside), task).predict(features))
     grid = train.recording(task.target)[0]
-    deviation = max(math.sqrt(np.square(errors).mean()), grid.step / math.sqrt(12))
+    deviation = max(
+        math.sqrt(np.average(np.square(errors), weights=train.table.weights[aside])), grid.step / math.sqrt(12)
+    )
     return FittedRegressor(fit(train, task), deviation, grid)
 
 
@@ -155,7 +161,8 @@ def _fit_clone(estimator: Any, view: View, text: Name | None, train: Rows, task:
     features = _features(getattr(train, view), task.targets, text)[known]
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        fitted = seeded_clone(estimator, task.seed).fit(features, outcomes)
+        weights = weights_at(train.table.fit_weights, known)
+        fitted = fit_weighted(seeded_clone(estimator, task.seed), features, outcomes, weights)
     for warning in caught:
         if issubclass(warning.category, PgmStudyWarning):
             warn(as_note(warning.message))

@@ -49,7 +49,7 @@ def on_folds(named: Mapping[str, Any], split: Split, task: Task) -> dict[str, Co
     for name, learner in named.items():
         if isinstance(learner, pd.DataFrame):
             with naming(name):
-                chosen[name] = outside_learner(learner, split.table, split.fold_of, task)
+                chosen[name] = outside_learner(learner, split, task)
     if all(contender.yardstick for contender in chosen.values()):  # nothing to be a yardstick for
         return {name: replace(contender, yardstick=False) for name, contender in chosen.items()}
     return chosen
@@ -81,7 +81,7 @@ def _contender(spec: Any, text: Name | None) -> Contender:
     if hasattr(spec, "get_params") or hasattr(spec, "estimate"):
         return search_learner(spec)
     if callable(spec):
-        return Contender(lambda train, _: spec(train.table.to_frame()), "typed", searches=True)
+        return Contender(lambda train, _: spec(train.table.unweighted().to_frame()), "typed", searches=True)
     if has_tables(spec):
         as_any_network(spec)
     elif not isinstance(spec, nx.Graph) or spec.is_directed():

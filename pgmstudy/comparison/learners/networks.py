@@ -18,15 +18,17 @@ from pgmstudy.evaluate.likelihood import log_likelihood
 from pgmstudy.infer.predictions import conditional_log_density, forecast_numbers, log_posteriors
 from pgmstudy.learn.averaging import ModelAverage
 from pgmstudy.learn.learner import Task
+from pgmstudy.learn.network import as_learned
 from pgmstudy.learn.registry import with_tables
 from pgmstudy.local.protocol import no_sharper_than
 from pgmstudy.networks.graphs import Structure, as_digraph, has_regressions, has_tables, states_of
-from pgmstudy.networks.memory import provenance_of, trained_on, with_provenance
+from pgmstudy.networks.memory import provenance_of, with_provenance
 from pgmstudy.networks.mixed import MixedNetwork, as_mixed_network
 from pgmstudy.networks.patterns import MixedGraph, as_mixed
 from pgmstudy.notes import warn
 from pgmstudy.protocols import GivesDensity, GivesGraph, GivesNumbers, GivesPredictions
 from pgmstudy.tables.bins import upper_edges
+from pgmstudy.tables.knowledge import Knowledge
 from pgmstudy.tables.states import Name, State
 
 
@@ -77,7 +79,8 @@ class FittedRegressions(FittedNetwork):
         return MixedNetwork(models)
 
     def forecast_numbers(self, data: pd.DataFrame, target: Name) -> pd.DataFrame:
-        return forecast_numbers(trained_on(self.model, self.train.table), data, target)[["mean", "lower", "upper"]]
+        model = as_learned(self.model, self.train.table, Knowledge(), "")
+        return forecast_numbers(model, data, target)[["mean", "lower", "upper"]]
 
     def conditional_log_density(self, data: pd.DataFrame, target: Name) -> np.ndarray:
         return conditional_log_density(self.scored, data, target)

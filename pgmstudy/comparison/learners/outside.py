@@ -11,6 +11,7 @@ import pandas as pd
 
 from pgmstudy.comparison.learners.contender import Contender
 from pgmstudy.comparison.rows import Rows
+from pgmstudy.comparison.splits import Split
 from pgmstudy.engine.discrete.factor_graph import log_of
 from pgmstudy.errors import DataError, listing
 from pgmstudy.learn.learner import Task
@@ -18,7 +19,6 @@ from pgmstudy.networks.patterns import MixedGraph
 from pgmstudy.notes import warn
 from pgmstudy.tables.coding import Variables
 from pgmstudy.tables.states import Name, match_states, to_python
-from pgmstudy.tables.table import Table
 
 _ALL_ROWS = "all"
 _HEADINGS = ("row", "fold", "from", "to", "source", "target")
@@ -34,7 +34,9 @@ class _HeldOut:
         return self.logs.loc[data.index]
 
 
-def outside_learner(found: pd.DataFrame, table: Table, fold_of: np.ndarray, task: Task) -> Contender:
+def outside_learner(found: pd.DataFrame, split: Split, task: Task) -> Contender:
+    table = split.table
+    fold_of = split.fold_of
     found = found.rename(columns=lambda name: str(name).lower() if str(name).lower() in _HEADINGS else name)
     for ends in (["from", "to"], ["source", "target"]):
         if set(ends) <= set(found.columns):
@@ -47,7 +49,7 @@ def outside_learner(found: pd.DataFrame, table: Table, fold_of: np.ndarray, task
         )
     target = table.select(task.targets).frame[task.target]
     held_out = np.flatnonzero(fold_of >= 0)
-    probabilities = _by_state(_in_row_order(found, fold_of[held_out]), target)
+    probabilities = _by_state(_in_row_order(found, split.row_numbers, fold_of[held_out]), target)
     logs = pd.DataFrame(log_of(probabilities), held_out, target.cat.categories)
     return Contender(lambda *_: _HeldOut(logs), "numbered", outside=True, fits_all_rows=False)
 
@@ -75,14 +77,14 @@ def _graph_of_fold(graphs: Mapping[str, Any], train: Rows, task: Task) -> Any:
     return graphs[_ALL_ROWS if train.fold is None else str(train.fold + 1)]
 
 
-def _in_row_order(found: pd.DataFrame, fold_of: np.ndarray) -> pd.DataFrame:
+def _in_row_order(found: pd.DataFrame, row_numbers: np.ndarray, fold_of: np.ndarray) -> pd.DataFrame:
     if not {"row", "fold"} <= set(found.columns):
         raise DataError(
             "Held-out probabilities need the columns row and fold, as in folds.csv, and one for each state."
         )
     found = found.sort_values("row")
-    if found["row"].tolist() != list(range(1, len(fold_of) + 1)):
-        raise DataError(f"The column 'row' must hold each of 1 to {len(fold_of):,} once, as in folds.csv.")
+    if found["row"].tolist() != row_numbers.tolist():
+        raise DataError(f"The column 'row' must hold each of the {len(fold_of):,} rows of folds.csv once.")
     if found["fold"].tolist() != (fold_of + 1).tolist():
         raise DataError("They were made on other folds. Use the table, target, folds, groups and seed of that run.")
     return found.drop(columns=["row", "fold"])

@@ -25,9 +25,10 @@ def search_learner(search: Any) -> Contender:
 
 
 def _search(search: Any, train: Rows, task: Task) -> Any:
-    complete = train.binned.dropna()
-    if len(complete) < len(train):
-        warn(note("complete_rows_only", n_complete=len(complete), n_rows=len(train)))
+    binned = train.binned_table.unweighted().frame
+    complete = binned.dropna()
+    if len(complete) < len(binned):
+        warn(note("complete_rows_only", n_complete=len(complete), n_rows=len(binned)))
     # pgmpy takes whole numbers and booleans as continuous, so the states go as text.
     rows = complete.apply(lambda column: column.cat.remove_unused_categories().cat.rename_categories(str))
     if isinstance(search, type):

@@ -9,13 +9,15 @@ import numpy as np
 
 from pgmstudy.errors import ModelError, PgmStudyError, require_whole
 from pgmstudy.io.models.names import decode_name, encode_name
-from pgmstudy.limits import MAX_NUMBER
+from pgmstudy.limits import MAX_LAGS, MAX_NUMBER
 from pgmstudy.local.checks import check_scale
 from pgmstudy.networks.arrays import Model
 from pgmstudy.networks.memory import Memory, provenance_of, ranges_of, state_counts_of, with_memory
 from pgmstudy.networks.provenance import Provenance
+from pgmstudy.tables.clock import UNITS, Clock
 from pgmstudy.tables.dates import Dates
 from pgmstudy.tables.knowledge import Knowledge
+from pgmstudy.tables.past import Past
 from pgmstudy.tables.ranges import MOST_DECIMALS, TrainingRange
 from pgmstudy.tables.scales import Grid, Scale
 from pgmstudy.tables.schema import Schema
@@ -101,7 +103,26 @@ def _counts(pairs: Any) -> StateCounts:
 def _provenance_record(provenance: Provenance) -> dict[str, Any]:
     settings = {keyword: _encoded(value) for keyword, value in provenance.settings.items()}
     stated = {"knowledge": _stated_fields(provenance.knowledge), "schema": _stated_fields(provenance.schema)}
-    return {**vars(provenance), "settings": settings, **stated}
+    past = {} if provenance.past is None else {"past": _past_record(provenance.past)}
+    table = {"n_cases": provenance.n_cases, "digest": provenance.digest}
+    return {"learner": provenance.learner, "settings": settings, **stated, **table, **past}
+
+
+def _past_record(past: Past) -> dict[str, Any]:
+    fields = {field: _encoded(value) for field, value in vars(past).items() if field != "clock"}
+    return {"clock": asdict(past.clock), **fields}
+
+
+def _past(record: dict[str, Any]) -> Past:
+    clock = Clock(**record["clock"])
+    past = Past(clock, **{field: _decoded(value) for field, value in record.items() if field != "clock"})
+    require_whole("lags", past.lags, 0)
+    if clock.unit not in UNITS or not 0 < clock.step < MAX_NUMBER or not abs(clock.start) < MAX_NUMBER:
+        raise ValueError(f"no clock has the unit {clock.unit!r}, the step {clock.step} and the start {clock.start}")
+    if past.lags > MAX_LAGS:
+        raise ValueError(f"it has {past.lags} lags")
+    past.calendar_columns(np.zeros(1), None)
+    return replace(past, series=tuple(past.series), steady=tuple(past.steady))
 
 
 def _provenance(record: dict[str, Any]) -> Provenance:
@@ -110,11 +131,15 @@ def _provenance(record: dict[str, Any]) -> Provenance:
         for part in ("settings", "knowledge", "schema")
     )
     experiments = tuple(map(tuple, stated.pop("experiments", ())))
-    knowledge = replace(Knowledge.of(**stated), experiments=experiments)
+    roots, steady = (tuple(stated.pop(field, ())) for field in ("roots", "steady"))
+    knowledge = replace(Knowledge.of(**stated), experiments=experiments, roots=roots, steady=steady)
+    past = _past(record["past"]) if "past" in record else None
     if not isinstance(record["learner"], str) or not isinstance(record["digest"], str):
         raise TypeError("its learner or its digest is not text")
     require_whole("n_cases", record["n_cases"], 0)
-    return Provenance(record["learner"], settings, knowledge, Schema.of(**schema), record["n_cases"], record["digest"])
+    return Provenance(
+        record["learner"], settings, knowledge, Schema.of(**schema), record["n_cases"], record["digest"], past
+    )
 
 
 def _stated_fields(record: Knowledge | Schema) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """What a column's cells mean: missing values, numbers or states."""
 
+import re
 import unicodedata
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -9,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pgmstudy.errors import listing
+from pgmstudy.errors import DataError, listing
 from pgmstudy.io.tables.grid import Cells, flags
 from pgmstudy.io.tables.numerals import are_codes, choose_numbers, read_numbers, whole_numbers
 from pgmstudy.limits import MAX_TABLE_BYTES, require_within
@@ -21,6 +22,8 @@ from pgmstudy.tables.states import as_number, to_python
 MISSING_MARKS = ("?", "NA", "na", "N/A", "n/a", "N/a", "NaN", "nan", "NAN", "<NA>", "#N/A")
 SPREADSHEET_ERRORS = ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
 
+_TWO_LETTERS = re.compile("[A-Z]{2}")
+
 
 @dataclass(frozen=True)
 class Conventions:
@@ -31,13 +34,21 @@ class Conventions:
     separator: str | None
     verbatim: Collection[str]
     states: Mapping[str, Collection[str]]
+    missing_in: Mapping[str, Collection[str]]  # further marks, by column
+
+    def marks(self, name: str) -> set[str]:
+        return {*(self.missing or ()), *self.missing_in.get(name, ())}
+
+    def has_usual_marks(self, name: str) -> bool:
+        """Words take the place of the usual marks, and numbers are added to them."""
+        return self.missing != [] and all(as_number(mark) is not None for mark in self.marks(name))
 
 
 def interpret(columns: dict[str, Cells], conventions: Conventions, notes: list[str]) -> pd.DataFrame:
     """`columns` is emptied on the way, so that a large table is not held twice."""
     for name in columns:
         columns[name] = _with_gaps(name, columns[name], conventions, notes)
-    if conventions.missing is None:
+    if conventions.has_usual_marks(""):
         _read_stars(columns, conventions, notes)
     readings = {
         name: read_numbers(cells.texts, cells.typed)
@@ -53,7 +64,7 @@ def interpret(columns: dict[str, Cells], conventions: Conventions, notes: list[s
     for name in list(columns):
         cells = columns.pop(name)
         if name in numbers:
-            arrays[name] = _number_column(cells, numbers.pop(name), conventions.missing or ())
+            arrays[name] = _number_column(cells, numbers.pop(name), conventions.marks(name))
         elif name in conventions.verbatim:
             arrays[name] = _text_column(name, cells)
         elif cells.levels is not None:
@@ -71,15 +82,27 @@ def tidy(text: str) -> str:
 
 def _with_gaps(name: str, cells: Cells, conventions: Conventions, notes: list[str]) -> Cells:
     """The cells, with null for the texts that mean a missing value."""
-    marks = set(conventions.missing or ())
-    if conventions.missing is None and name not in conventions.verbatim and cells.levels is None:
-        marks = {*MISSING_MARKS, *SPREADSHEET_ERRORS} - set(conventions.states.get(name, ()))
+    marks = conventions.marks(name)
+    if conventions.has_usual_marks(name) and name not in conventions.verbatim and cells.levels is None:
+        marks |= {*MISSING_MARKS, *SPREADSHEET_ERRORS} - set(conventions.states.get(name, ()))
+        if "NA" in marks and name not in conventions.states and _has_na_among_codes(cells):
+            raise DataError(
+                f"Column {name!r} has NA among other codes of two letters. If it marks a missing cell, give "
+                f"--missing '{name}=NA'. If it is a code, as for Namibia, give --missing '{name}=' (missing= in Python)."
+            )
     gaps = pc.is_in(cells.texts, pa.array(["", *marks], pa.large_string()))
     if not pc.any(gaps).as_py():
         return cells
     if errors := sorted(set(pc.unique(cells.texts.filter(gaps)).to_pylist()) & set(SPREADSHEET_ERRORS)):
         notes.append(f"Column {name!r} has the spreadsheet error {errors[0]}, which was read as missing.")
     return replace(cells, texts=pc.if_else(gaps, None, cells.texts))
+
+
+def _has_na_among_codes(cells: Cells) -> bool:
+    if not pc.any(pc.equal(cells.texts, "NA")).as_py():
+        return False
+    texts = set(pc.unique(cells.texts).drop_null().to_pylist()) - {"", *MISSING_MARKS}
+    return len(texts) > 1 and all(_TWO_LETTERS.fullmatch(text) for text in texts)
 
 
 def _read_stars(columns: dict[str, Cells], conventions: Conventions, notes: list[str]) -> None:

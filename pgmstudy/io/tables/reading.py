@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -48,9 +48,10 @@ def read_table(
     Args:
         path: The file. Old `.xls` workbooks, OpenDocument files and zip archives are refused.
         header: Whether a row holds column names. Without one the columns are "0", "1", ...
-        missing: What marks a missing cell, such as `["-99", "unknown"]`, in place of `?`, `NA`, `N/A`, `NaN`, `<NA>`
-            and spreadsheet errors. An empty cell is always missing, and the word `None` is a state. For a labelled
-            column of SPSS, Stata, SAS or R, give the label or its code.
+        missing: What marks a missing cell, such as `["-99", "unknown"]`, or in one column only, as in `"age=999"`.
+            Words take the place of `?`, `NA`, `N/A`, `NaN`, `<NA>` and spreadsheet errors, and numbers are added to
+            those. An empty cell is always missing, and `"country="` says that no other is. The word `None` is a state.
+            For a labelled column of SPSS, Stata, SAS or R, give the label or its code.
         decimal: "." or ",", where numbers such as `1,234` leave the decimal mark in doubt. None tells it from the file.
         sheet: The name of the sheet, in a workbook with several tables, or of the data frame in an R file.
         model: A pgmpy model, or a list of them, whose states are not to be read as missing (`NA` for North America),
@@ -89,9 +90,27 @@ def read_table(
     for name in verbatim:
         if name not in columns:
             raise DataError(f"{path} has no column {name!r}. {suggestion(name, columns)}")
-    data = interpret(columns, Conventions(marks, decimal, grid.separator, set(verbatim), states), grid.notes)
+    marks, by_column = _marks_by_column(marks, columns)
+    data = interpret(columns, Conventions(marks, decimal, grid.separator, set(verbatim), states, by_column), grid.notes)
     warn(*(led_by(path.name, note) for note in grid.notes))
     return data
+
+
+def _marks_by_column(
+    marks: list[str] | None, columns: Collection[str]
+) -> tuple[list[str] | None, dict[str, list[str]]]:
+    """The marks for all columns, and those that are written as `column=mark`."""
+    for_all = []
+    by_column = defaultdict(list)
+    for mark in marks or ():
+        name, _, own = (part.strip() for part in mark.rpartition("="))
+        if name and name not in columns:
+            raise DataError(f"The missing mark {mark!r} is for no column. {suggestion(name, columns)}")
+        if name:
+            by_column[name].append(own)
+        else:
+            for_all.append(mark)
+    return (for_all or None) if by_column else marks, dict(by_column)
 
 
 def _read_grid(path: Path, header: bool, sheet: str | None, encoding: str | None, missing: Sequence[str]) -> Grid:

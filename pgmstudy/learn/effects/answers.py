@@ -28,7 +28,7 @@ class Role(StrEnum):
 
 def adjuster_for(table: Table, learned: bool, direct: bool = False) -> Adjuster:
     gaps = table.weights @ np.isnan(table.values)
-    measured = np.flatnonzero(gaps < table.n_cases)
+    measured = np.flatnonzero(~np.isnan(table.values).all(axis=0))
     helpful = np.flatnonzero(gaps <= _MOST_GAPS * table.n_cases)
     return Adjuster(frozenset(measured.tolist()), frozenset(helpful.tolist()), learned, direct)
 

@@ -75,13 +75,9 @@ class Contrasts:
 
     def estimates(self, table: Table, adjusted: Sequence[int]) -> Estimates:
         """From the rows that have the cause, the outcome and all that is adjusted for."""
-        values = table.values[:, [self.cause, self.outcome, *adjusted]]
-        is_whole = ~np.isnan(values).any(axis=1)
-        cause, outcome, others = values[is_whole, 0], values[is_whole, 1], values[is_whole, 2:]
-        weights = table.weights[is_whole]
-        has_states = table.variables.cards > 0
-        are_states = has_states[list(adjusted)]
-        sample = Sample(cause, not has_states[self.cause], others[:, are_states], others[:, ~are_states], weights)
+        sample, outcome = self._sample(table, adjusted)
+        cause = sample.cause
+        weights = sample.weights if sample.are_counts else np.ones(len(cause))
         settings = np.add.outer(self.levels, 0 * cause) if self.levels else np.add.outer([0, 1], cause)
         groups = np.ones((1, len(cause)), np.bool_) if sample.cause_is_number else cause == settings
         sizes = groups @ weights
@@ -103,6 +99,29 @@ class Contrasts:
         overlap = min(map(sample.overlap, groups)) if self.robust is not None and len(cause) else 1.0
         return Estimates(np.array(rows), sample.n_cases, ", ".join(sorted(models - {""})), is_sparse, overlap)
 
+    def _sample(self, table: Table, adjusted: Sequence[int]) -> tuple[Sample, np.ndarray]:
+        """Also its outcomes. Groups that are adjusted for get a level each."""
+        groups = table.schema.roles.get("groups")
+        others = np.array([each for each in adjusted if table.names[each] != groups], np.intp)
+        values = table.values[:, [self.cause, self.outcome, *others]]
+        is_whole = ~np.isnan(values).any(axis=1)
+        values = values[is_whole]
+        weights = table.weights[is_whole]
+        cluster_of = table.cluster_of
+        if table.survey_weights is not None and len(weights):
+            weights = weights / weights.mean()
+            cluster_of = np.arange(len(table)) if cluster_of is None else cluster_of
+        within = table.group_of if len(others) < len(adjusted) else None
+        cluster_of, within = (None if own is None else pd.factorize(own[is_whole])[0] for own in (cluster_of, within))
+        has_states = table.variables.cards > 0
+        states = values[:, 2:][:, has_states[others]]
+        numbers = values[:, 2:][:, ~has_states[others]]
+        are_counts = table.survey_weights is None
+        sample = Sample(
+            values[:, 0], not has_states[self.cause], states, numbers, weights, cluster_of, are_counts, within
+        )
+        return sample, values[:, 1]
+
     def _compared(self, means: Means, later: int, measure: str) -> list[float]:
         """The delta method, on the log scale for a ratio."""
         pair, covariance = means.values[[0, later]], means.covariance[np.ix_([0, later], [0, later])]
@@ -113,7 +132,8 @@ class Contrasts:
         else:
             scaled, slopes = (np.log(pair), 1 / pair) if measure == RISK_RATIO else (logit(pair), 1 / pair / (1 - pair))
         slopes = np.array([slopes[1] - slopes[0], slopes[1]])
-        margin = stdtrit(means.freedom, 0.5 + self.confidence / 2) * np.sqrt(max(slopes @ covariance @ slopes, 0))
+        freedom = np.broadcast_to(means.freedom, len(means.values))[later]
+        margin = stdtrit(freedom, 0.5 + self.confidence / 2) * np.sqrt(max(slopes @ covariance @ slopes, 0))
         ends = scaled[1] - scaled[0] + np.array([0, -margin, margin])
         if measure == DIFFERENCE:
             return [*(ends if self.events == (None,) else ends.clip(-1, 1)), *pair]

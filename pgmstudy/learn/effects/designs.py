@@ -5,9 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import qr
+from scipy.sparse import csr_array
 
-from pgmstudy.engine.strata import indicators
+from pgmstudy.engine.strata import indicators, strata_of
 from pgmstudy.limits import MEMORY_BUDGET, require_within
+
+SATURATED = "saturated"
 
 _ROWS_FOR_A_TERM, _MOST_TERMS = 10, 120  # of a model with interactions
 
@@ -23,15 +26,25 @@ class Sample:
     cause_is_number: bool
     states: np.ndarray
     numbers: np.ndarray
-    weights: np.ndarray  # the cases that each row stands for
+    weights: np.ndarray  # the cases that each row stands for, or survey weights with a mean of 1
+    cluster_of: np.ndarray | None = None  # from 0. With survey weights and no groups, each row is a cluster
+    are_counts: bool = True
+    within: np.ndarray | None = None  # the groups, from 0, if each has a level of its own
 
     @property
     def n_cases(self) -> int:
-        return int(self.weights.sum())
+        return round(self.weights.sum())
 
     def mean(self, by_row: np.ndarray) -> np.ndarray:
         """Over the cases, of an array whose first axis is the rows."""
         return np.asarray(self.weights @ by_row / self.n_cases)
+
+    def group_levels(self, by_row: np.ndarray) -> np.ndarray:
+        """For each row, how far the mean of its group is above that of all rows."""
+        assert self.within is not None
+        members = csr_array((self.weights, (self.within, np.arange(len(self.weights)))))
+        means = (members @ by_row).T / members.sum(axis=1)
+        return np.asarray(means.T[self.within] - self.mean(by_row))
 
     def overlap(self, group: np.ndarray) -> float:
         """The share of rows each of whose adjusted values is among, or between, those of the `group` of rows."""
@@ -59,8 +72,14 @@ def designs(sample: Sample, strata: np.ndarray) -> Iterator[tuple[str, Design]]:
 
         return terms
 
-    yield "additive", design(additive, line[:, :1])
     room = min(sample.n_cases / _ROWS_FOR_A_TERM, _MOST_TERMS, MEMORY_BUDGET / 16 / n_rows)
+    if sample.within is not None:
+        yield "fixed effects", _within_groups(design(additive, line[:, :1]), sample)
+        return
+    if _fills_all_cells(sample, strata, room):
+        yield SATURATED, design(indicators(strata), indicators(strata))
+        return
+    yield "additive", design(additive, line[:, :1])
     richer = [(additive, additive)] * (additive.shape[1] > 1)
     if additive.shape[1] < (strata.max() + 1) * line.shape[1] <= room:
         cells = indicators(strata)
@@ -69,6 +88,21 @@ def designs(sample: Sample, strata: np.ndarray) -> Iterator[tuple[str, Design]]:
     for others, modifiers in richer:
         if others.shape[1] + n_own * modifiers.shape[1] <= room:
             yield "interactions", design(others, modifiers)
+
+
+def _fills_all_cells(sample: Sample, strata: np.ndarray, room: float) -> bool:
+    """Whether clustered rows allow a mean for each combination of states, which takes two clusters in each."""
+    if sample.cluster_of is None or sample.cause_is_number or sample.numbers.size:
+        return False
+    cells = strata_of(np.column_stack([strata, sample.cause]))
+    n_clusters = np.bincount(np.unique(np.column_stack([cells, sample.cluster_of]), axis=0)[:, 0])
+    return bool(len(n_clusters) == (strata.max() + 1) * len(np.unique(sample.cause)) <= room and n_clusters.min() > 1)
+
+
+def _within_groups(design: Design, sample: Sample) -> Design:
+    """Its terms without what the groups' own levels account for."""
+    levels = sample.group_levels(design(sample.cause))
+    return lambda cause: design(cause) - levels
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,20 +19,19 @@ from pgmstudy.learn.effects.relearning import (
     observed_rows,
     stated_provenance,
 )
+from pgmstudy.learn.effects.table import effect_table
 from pgmstudy.learn.registry import LEARNERS
 from pgmstudy.networks.graphs import Structure
-from pgmstudy.networks.memory import provenance_of
+from pgmstudy.networks.memory import past_of, provenance_of
 from pgmstudy.networks.patterns import MixedGraph, as_mixed
 from pgmstudy.networks.provenance import Provenance
-from pgmstudy.notes import note, warn
+from pgmstudy.notes import warn
 from pgmstudy.runtime.parallel import Progress
 from pgmstudy.tables.cells import require_columns, require_table
 from pgmstudy.tables.coding import Variables
-from pgmstudy.tables.column import Column
-from pgmstudy.tables.repeats import weight_notes
+from pgmstudy.tables.past import split_lag
 from pgmstudy.tables.schema import Schema
 from pgmstudy.tables.states import Name, Names, State, sort_key
-from pgmstudy.tables.table import Table, as_table
 
 
 def effect(
@@ -51,15 +50,19 @@ def effect(
     categorical: Names = (),
     numeric: Names = (),
     counts: Name | None = None,
+    groups: Name | None = None,
+    weights: Name | None = None,
+    time: Name | None = None,
+    lags: int | None = None,
     seed: int = 0,
     n_jobs: int = 1,
     progress: Progress | None = None,
 ) -> pd.DataFrame:
     """What setting `cause` would do to `outcome`, by adjusting for the variables that the graph calls for.
 
-    It assumes that the graph is causal and shows every common cause, that rows are independent, that no row was
-    selected or left incomplete because of its outcome, and that measurements act along straight lines (in the log odds,
-    for an outcome of states). No interval allows for a failure of these.
+    It assumes that the graph is causal and shows every common cause, that no row was selected or left incomplete
+    because of its outcome, and that measurements act along straight lines (in the log odds, for an outcome of states).
+    No interval allows for a failure of these.
 
     Every measure is averaged over the table's rows, so an odds ratio is not a logistic regression's coefficient.
 
@@ -86,8 +89,17 @@ def effect(
         robust: Whether a regression's errors allow for unequal variances (HC1). False gives the classical ones.
         categorical: Columns whose values are states, whatever they look like.
         numeric: Columns that are measurements, however few values they have.
-        counts: The column that says how many cases each row stands for. A learned graph knows this, and the two
-            before it.
+        counts: The column that says how many cases each row stands for. A learned graph knows this, the two
+            before it and the four after it.
+        groups: The column that says which rows belong together, and so count as one in the interval. If the graph
+            calls for adjusting for it, each group gets a level of its own. None finds such a column by its name and
+            values, or by the cause being the same throughout each group. False takes the rows as independent.
+        weights: The column of survey weights, which make it the effect in the population.
+        time: The column of dates or period numbers, or True for the dates in the index or else the order of the rows.
+            The graph may then have variables such as `x[t-1]`. If it has none and there are under ten groups, the past
+            of all its variables is adjusted for, with any trend and season. None takes the one column of dates if
+            rows follow those before them, and False takes them as independent.
+        lags: How many earlier periods that past has. None lets the rows choose.
         seed: Fixes the resamples.
         n_jobs: The number of worker processes for the resamples, or -1 for every core.
         progress: Called with the numbers of finished tasks and of all tasks.
@@ -110,7 +122,8 @@ def effect(
         - `decided_by`: the edges on whose direction those graphs disagree.
         - `n_rows`: the rows that have every cell needed.
         - `model`: what was fitted to them. `saturated` is a mean for each combination of states, `additive` is least
-          squares or logistic regression, and `interactions` is that with products of terms.
+          squares or logistic regression, `interactions` is that with products of terms, and `fixed effects` is least
+          squares within groups.
         - `fixed_lower`, `fixed_upper`: only with `n_resamples`, the interval before it was widened.
         - `note`: why there is no number, or what weakens it, such as lost rows, few events or extrapolation.
 
@@ -142,12 +155,16 @@ def effect(
     if n_resamples and provenance is None:
         raise PgmStudyError("n_resamples learns the graph again, so say how it was learned: give learned=.")
     graph = _over_columns(as_mixed(structure), data, cause, outcome)
-    schema = Schema.of(categorical=categorical, numeric=numeric, counts=counts)
+    schema = Schema.of(
+        categorical=categorical, numeric=numeric, counts=counts, groups=groups, weights=weights, time=time, lags=lags
+    )
     for earlier in filter(None, (provenance, provenance_of(structure))):
         schema = schema.with_kinds_of(earlier.schema, data.columns)
     if provenance is not None:
         schema = _as_searched(schema, provenance.schema)
-    table = _table(data, schema, graph.names, must_have_all=n_resamples > 0)
+    graph, table = effect_table(data, schema, graph, (cause, outcome), past_of(structure))
+    if n_resamples and (absent := [name for name, column in table.columns.items() if not column.n_distinct]):
+        raise DataError(f"The graph cannot be learned again from this table, which lacks {listing(absent)}.")
     dag = None if graph.skeleton else graph.member()
     if dag is None:
         raise ModelError("An effect needs a DAG, or a PDAG that some DAG fits.")
@@ -198,24 +215,10 @@ def _as_searched(schema: Schema, earlier: Schema) -> Schema:
     return replace(schema, bins=bins, interventions=earlier.interventions)
 
 
-def _table(data: pd.DataFrame, schema: Schema, names: Sequence[Name], must_have_all: bool) -> Table:
-    """The graph's variables, in its order. One without values is unmeasured, and missing in every row."""
-    if schema.counts is None:
-        for hint in weight_notes(data, [name for name in data.columns if name not in names]):
-            warn(note("uncounted", hint.columns), stacklevel=4)
-    measured = [name for name in data.columns if name in names and data[name].notna().any()]
-    absent = [name for name in names if name not in measured]
-    if absent and must_have_all:
-        raise DataError(f"The graph cannot be learned again from this table, which lacks {listing(absent)}.")
-    table = as_table(data, schema, measured, keep=measured)
-    unmeasured = Column(numbers=np.full(len(table), np.nan))
-    return table.with_columns(dict.fromkeys(absent, unmeasured)).select(names)
-
-
 def _over_columns(graph: MixedGraph, data: pd.DataFrame, cause: Name, outcome: Name) -> MixedGraph:
     """The graph under the table's own names, sorted as a search sorts them."""
     require_table(data)
-    require_columns(data, [cause, outcome])
+    require_columns(data, [name for name in (cause, outcome) if not split_lag(name)[1]])
     if cause == outcome:
         raise PgmStudyError(f"The cause and the outcome are both {str(cause)!r}.")
     column_of = {str(column): column for column in data.columns}
@@ -223,6 +226,6 @@ def _over_columns(graph: MixedGraph, data: pd.DataFrame, cause: Name, outcome: N
     for name in (cause, outcome):
         if name not in graph.names:
             raise ModelError(f"The graph has no variable {str(name)!r}. {suggestion(name, graph.names)}")
-        if data[name].isna().all():
+        if name in data and data[name].isna().all():
             raise DataError(f"Column {str(name)!r} has no values.")
     return graph

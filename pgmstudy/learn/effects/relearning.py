@@ -22,7 +22,7 @@ from pgmstudy.tables.table import Table
 _OWN_ARROWS = "To take its arrows as they are, give learned=False."
 _OF_SEARCH = tuple(field.name for field in fields(Search))
 _OF_KNOWLEDGE = ("required", "forbidden", "tiers", "max_parents")
-_OF_SCHEMA = ("categorical", "numeric", "bins", "counts", "interventions")
+_OF_SCHEMA = ("categorical", "numeric", "bins", "counts", "interventions", "groups", "weights", "time", "lags")
 
 Resampled = list[tuple[np.ndarray, list[Role]]]
 """For each question, its spans as resamples x 2 x contrasts, and the cause's role in each resample."""
@@ -57,7 +57,8 @@ def bootstrap_for(provenance: Provenance, table: Table, seed: int) -> Bootstrap:
             f"The graph came from {provenance.learner!r}, which n_resamples cannot run again. "
             "Give learned= the keywords of a search by learn_structure."
         )
-    return Bootstrap.of(Search(**provenance.settings).pose(table, provenance.knowledge.among(table.names)), table, seed)
+    posed = Search(**provenance.settings).pose_for_reading(table, provenance.knowledge.among(table.names))
+    return Bootstrap.of(posed, table, seed)
 
 
 def observed_rows(table: Table) -> Table:
@@ -83,6 +84,8 @@ class Questions:
         self, pattern: np.ndarray, rows: np.ndarray, counts: np.ndarray | None
     ) -> list[tuple[np.ndarray, Role]]:
         usable = self.usable[rows]
-        resample = replace(self.table.take(rows[usable]), counts=None if counts is None else counts[usable])
+        resample = self.table.take(rows[usable])
+        if counts is not None:
+            resample = replace(resample, counts=counts[usable])
         answers = [answer(resample, pattern, self.adjuster, replace(own, robust=None)) for own in self.contrasts]
         return [(own.span(), own.role) for own in answers]

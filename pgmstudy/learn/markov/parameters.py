@@ -126,7 +126,7 @@ def markov_tables(
     n_cells = sum(math.prod(cards[variable] for variable in scope) for shared in tables for scope in shared.scopes)
     require_within("The model", n_cells, MAX_MODEL_CELLS, "table entries", "Use fewer edges or fewer states.")
     codes = table.codes if variables.states == table.variables.states else variables.encode(table.frame)
-    codes, repeats = distinct_rows(codes, table.counts)
+    codes, repeats = distinct_rows(codes, table.fit_weights)
     n_cases = repeats.sum()
     state_counts = [count(codes, variables.cards, [variable], repeats) for variable in range(len(cards))]
     parameters = FactorWeights(tables, state_counts, n_cases, penalty)

@@ -11,6 +11,7 @@ from scipy.special import log_expit
 
 from pgmstudy.errors import PgmStudyError
 from pgmstudy.local.boosted.forest import Forest
+from pgmstudy.local.training import Training
 
 REPEATABLE = {
     "objective": "binary",
@@ -75,12 +76,14 @@ class Grown:
     weights: np.ndarray
 
 
-def grow_forest(decisions: Decisions, weights: np.ndarray, careful: bool) -> Grown | None:
-    """One fit or, if `careful`, the mean over five folds of the blend of two styles that predicts those best.
+def grow_forest(decisions: Decisions, rows: Training) -> Grown | None:
+    """One fit or, for a target, the mean over five folds of the blend of two styles that predicts those best.
 
     None if the rows cannot be split.
     """
-    folds = [own for own in _fold_weights(weights) if 0 < own.sum() < weights.sum()][: _FOLDS if careful else 1]
+    weights = rows.weights
+    careful = rows.splines
+    folds = [own for own in _fold_weights(rows) if 0 < own.sum() < weights.sum()][: _FOLDS if careful else 1]
     if not folds:
         return None
     styles = [_SMOOTH, _SHARP] if careful else [_QUICK]
@@ -150,11 +153,13 @@ def _grow_trees(decisions: Decisions, weights: np.ndarray, held_out: np.ndarray,
     return [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
 
 
-def _fold_weights(weights: np.ndarray) -> np.ndarray:
+def _fold_weights(rows: Training) -> np.ndarray:
     """Folds x rows: the cases of each row that each fold holds out."""
     rng = np.random.default_rng(0)
-    by_fold = weights * (rng.permutation(len(weights)) % _FOLDS == np.arange(_FOLDS)[:, None])
-    shared = np.flatnonzero(weights >= _SHARED_CASES)
+    weights = rows.weights
+    cluster_of = np.arange(len(rows)) if rows.cluster_of is None else rows.cluster_of
+    by_fold = weights * (rng.permutation(cluster_of.max() + 1)[cluster_of] % _FOLDS == np.arange(_FOLDS)[:, None])
+    shared = np.flatnonzero(rows.sharing >= _SHARED_CASES)
     cases = weights[shared].round()
     by_fold[:, shared] = rng.multinomial(cases.astype(np.int64), [1 / _FOLDS] * _FOLDS).T * weights[shared] / cases
     return by_fold

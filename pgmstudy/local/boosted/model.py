@@ -73,7 +73,7 @@ class Boosted:
         levels = tuple(rows.levels[parent] for parent in parents)
         bare = cls(regression, tuple(parents), levels, leaves, counts / counts.sum(), Forest.of([]))
         decisions = bare._decisions(rows, name)
-        if (grown := grow_forest(decisions, rows.weights, careful=rows.splines)) is None:
+        if (grown := grow_forest(decisions, rows)) is None:
             return regression
         if bare.grid is None:
             alone = np.bincount(decisions.rows, log_answer(decisions.start(1), decisions.answers), len(rows))
@@ -89,7 +89,7 @@ class Boosted:
         features = self._features(rows.columns, len(rows))(at, decision)
         for place, parent in enumerate(self.parents):
             if not rows.states[parent]:
-                features[:, place] = anonymous(rows.columns[parent], rows.weights)[at]
+                features[:, place] = anonymous(rows.columns[parent], rows.sharing)[at]
         cards = [len(rows.states[parent]) * (rows.levels[parent] is None) for parent in self.parents]
         return Decisions(at, features, cards, answers, self._partition.log_odds[decision])
 

@@ -58,4 +58,5 @@ class Problem(Cases):
         """A scorer for tables of up to `most_cells`, and for the required families whatever their size."""
         required = [self.table_size(self.required, int(child)) for child in np.flatnonzero(self.required.any(axis=0))]
         rows = self.quickest_to_count()
-        return make_scorer(rows.columns, rows.outcomes, self.cards, score, max([most_cells, *required]), rows.weights)
+        most_cells = max([most_cells, *required])
+        return make_scorer(rows.columns, rows.outcomes, self.cards, score, most_cells, rows.weights, self.clustering)

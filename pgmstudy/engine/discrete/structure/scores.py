@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln, xlogy
 
+from pgmstudy.engine.clusters import Clustering
 from pgmstudy.engine.search.bits import BLOCK, WORD, add_overlaps, flat_inner, flat_kernel
 from pgmstudy.engine.search.scorer import SCALE, UNSCORED, require_scorable
 
@@ -42,6 +43,8 @@ class TableScorer(NamedTuple):
     is_k2: bool
     prior_rows: float  # BDeu's equivalent sample size, and 0 for the other scores
     penalty: int  # for each free parameter
+    shared_states: np.ndarray  # a variable's free states times its intraclass correlation
+    shared_penalty: float  # for each product of those, besides `penalty`
     most_cells: int
     cells: np.ndarray  # each row's cell
     masks: np.ndarray  # for each cell, its rows in the current word
@@ -65,6 +68,7 @@ def make_scorer(
     score: Score,
     most_cells: int,
     weights: np.ndarray | None,
+    clustering: Clustering | None,
 ) -> TableScorer:
     n_rows, most_states = columns.shape[1], int(cards.max())
     n_cases = n_rows if weights is None else weights.sum()
@@ -76,6 +80,8 @@ def make_scorer(
     bits = _aligned(-(-n_rows // WORD) * n_lanes).reshape(-1, n_lanes)
     bits.fill(0)
     _set_bits(columns, first_lane, bits)
+    clustering = clustering or Clustering(1.0, np.zeros(len(cards)))
+    extra_penalty = clustering.extra_penalty(n_cases, score.name in ("aic", "lenient"))
     return TableScorer(
         columns,
         outcomes,
@@ -87,6 +93,8 @@ def make_scorer(
         score.name == "k2",
         float(score.equivalent_sample_size) if score.name == "bdeu" else 0.0,
         round(SCALE * {"bic": math.log(n_cases) / 2, "aic": 1.0, "lenient": 2.0}.get(score.name, 0.0)),
+        (cards - 1) * clustering.correlations,
+        SCALE * extra_penalty * (score.name != "likelihood"),
         most_cells,
         np.empty(n_rows, np.uint32),
         np.zeros(most_cells + 1, np.uint32),
@@ -172,6 +180,22 @@ def _sweep(scorer: TableScorer, child: int, parents: np.ndarray, wanted: np.ndar
         scores[other] = -penalty
         for lane in range(first, first + width):
             scores[other] += scorer.lanes[0, lane]
+    if scorer.shared_penalty > 0:
+        _charge_shared(scorer, child, parents, scores)
+
+
+@flat_inner
+def _charge_shared(scorer: TableScorer, child: int, parents: np.ndarray, scores: np.ndarray) -> None:
+    """An interaction is as alike within groups as the product of its members is, and this adds up all of them."""
+    shared = scorer.shared_states
+    of_parents = 1.0
+    for parent in parents:
+        of_parents *= 1 + shared[parent]
+    for other in range(len(scores)):
+        if scores[other] != UNSCORED:
+            given = of_parents if other == child else of_parents * (1 + shared[other])
+            of_family = given * (1 + shared[child])
+            scores[other] -= round(scorer.shared_penalty * of_family) - round(scorer.shared_penalty * given)
 
 
 @flat_inner

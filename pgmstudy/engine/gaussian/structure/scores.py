@@ -70,8 +70,14 @@ def make_scorer(
 ) -> RegressionScorer:
     """`sample` holds complete rows of one case each, as `strata_sample` gives them."""
     widths = moments.features.widths
-    nats = penalty.per_parameter(problem.n_cases) * np.outer(widths, widths)
-    nats += penalty.per_edge(int(problem.varies.sum()), problem.n_cases)
+    per_edge = penalty.per_edge(int(problem.varies.sum()), problem.n_cases)
+    nats = penalty.per_parameter(problem.n_cases) * np.outer(widths, widths) + per_edge
+    strata_penalty = 0.0
+    if (clustering := problem.clustering) is not None:
+        extra = clustering.extra_penalty(problem.n_cases, penalty.name == "aic")
+        shared = widths * clustering.correlations
+        nats += extra * np.outer(shared, shared) + (clustering.design_effects - 1) * per_edge
+        strata_penalty = extra * clustering.correlations.max() ** 2
     if problem.hidden.any():
         # Expected cells repeat what the observed ones say, so chance gains more by just this factor.
         seen = (~problem.hidden).astype(np.float32)
@@ -89,7 +95,7 @@ def make_scorer(
         _ceilings(problem, whole),
         of_sample,
         strata_of(sample, work),
-        penalty.per_parameter(sample.n_cases),
+        strata_penalty + penalty.per_parameter(sample.n_cases),
         np.empty(len(problem.cards), np.int64),
         work,
     )
