@@ -47,9 +47,7 @@ Numeric = Annotated[
 ]
 Counts = Annotated[
     str | None,
-    typer.Option(
-        metavar="COLUMN", help="The column that says how many cases each row stands for. Not for survey weights."
-    ),
+    typer.Option(metavar="COLUMN", help="The column that says how many cases each row stands for."),
 ]
 Groups = Annotated[
     str | None,

@@ -22,8 +22,8 @@ from pgmstudy.discovery.findings import (
 from pgmstudy.engine.discrete.counts import count
 from pgmstudy.engine.gaussian.structure.dependence import edge_strengths
 from pgmstudy.engine.gaussian.structure.problem import ValueProblem
-from pgmstudy.evaluate.edge_verdicts import TOO_WEAK, judge_dependences, judge_edges
-from pgmstudy.evaluate.power import RegressionDependence
+from pgmstudy.evaluate.edge_verdicts import TOO_WEAK, judge_dependences, table_dependences
+from pgmstudy.evaluate.power import Dependence, RegressionDependence
 from pgmstudy.learn.resampling import Bootstrap
 from pgmstudy.learn.search import PosedSearch
 from pgmstudy.networks.edge_tables import SURE_DIRECTION
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from pgmpy.base import DAG
 
 
+_CHANCE_LINKS = 0.01  # to be expected in a table. Tails are wider there than those of a chi-square test
 _UNTESTED = {
     "sign": "",
     "given": (),
@@ -51,24 +52,26 @@ def edge_verdicts(posed: PosedSearch, graph: DAG, seed: int) -> pd.DataFrame:
     criterion = "aic" if posed.search.score == "aic" else "bic"
     if posed.search.method == "pc":
         criterion = "g_test"
-    design_effects = posed.problem.design_effects
     if isinstance(posed.problem, ValueProblem):
         dag = nx.to_numpy_array(graph, names, weight=None) > 0
         strengths = edge_strengths(posed.problem, dag, np.random.default_rng(seed))
-        edges = {
-            edge: (RegressionDependence(strength, n_parameters, criterion, level), round(n_rows / design_effects[edge]))
+        edges: dict[tuple[int, int], tuple[Dependence, int]] = {
+            edge: (RegressionDependence(strength, n_parameters, criterion, level), n_rows)
             for edge, strength, n_parameters, n_rows in strengths
         }
-        verdicts = judge_dependences(names, edges, experiments)
     else:
         families, counts = family_counts(posed, graph)
-        n_rows = [int(table.sum()) for table in counts]
-        joints = [table / max(n, 1) for table, n in zip(counts, n_rows, strict=True)]
-        verdicts = judge_edges(
-            names, families, joints, n_rows, experiments, criterion, level, design_effects=design_effects
-        )
+        joints = [table / max(table.sum(), 1) for table in counts]
+        dependences = table_dependences(families, joints, criterion, level)
+        edges = {edge: (own, int(counts[edge[1]].sum())) for edge, own in dependences.items()}
+    design_effects = posed.problem.design_effects
+    edges = {edge: (own, round(n_rows / design_effects[edge])) for edge, (own, n_rows) in sorted(edges.items())}
+    verdicts = judge_dependences(names, edges, experiments)
     # The graph's reversible directions are arbitrary, and only an edge's two ends settle it whichever way they go.
-    return verdicts.assign(interventions=[ends[:2] for ends in verdicts["interventions"]])
+    return verdicts.assign(
+        interventions=[ends[:2] for ends in verdicts["interventions"]],
+        p_value=np.array([own.p_value(n_rows) for own, n_rows in edges.values()]),
+    )
 
 
 def family_counts(posed: PosedSearch, graph: DAG) -> tuple[list[list[int]], list[np.ndarray]]:
@@ -98,13 +101,16 @@ def edge_table(
     for edge in verdicts.itertuples():
         dag[position[edge.source], position[edge.target]] = True
     pattern = known.pattern(dag)
+    n_pairs = max(np.triu(known.allowed | known.allowed.T).sum(), 1)
+    # Few subjects, or series that wander, agree by chance in most resamples too.
+    level = 1.0 if bootstrap.cluster_of is None else _CHANCE_LINKS / n_pairs
     rows = {}
     for edge in verdicts.itertuples():
         adjacency, direction = resampled.get((edge.source, edge.target), (0.0, 0.5))
         a, b = position[edge.source], position[edge.target]
         if known.required[a, b]:
             advice = ASSUMED
-        elif adjacency < SURE_EDGE or edge.verdict == TOO_WEAK:
+        elif adjacency < SURE_EDGE or edge.verdict == TOO_WEAK or edge.p_value > level:
             advice = UNSURE
         elif past is not None and edge.source in past.given and edge.target not in past.given:
             advice = BELIEVE

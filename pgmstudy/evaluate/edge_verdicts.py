@@ -89,29 +89,20 @@ def identifiability(
         return marked(judge_dependences(network.names, edges, interventions, power), method)
     families = [family for family in network.graph.scopes() if len(family) > 1]
     joints = scope_marginals(network.graph, families, memory_budget=memory_budget)
-    rows = [n_rows] * len(families)
-    return judge_edges(network.names, families, joints, rows, interventions, criterion, alpha, power)
+    edges = {edge: (own, n_rows) for edge, own in table_dependences(families, joints, criterion, alpha).items()}
+    return judge_dependences(network.names, edges, interventions, power)
 
 
-def judge_edges(
-    names: Sequence[Hashable],
-    families: Sequence[Scope],
-    joints: Sequence[np.ndarray],
-    n_rows: Sequence[int],
-    interventions: Interventions = (),
-    criterion: str = "bic",
-    alpha: float = 0.05,
-    wanted_power: float = 0.8,
-    design_effects: np.ndarray | None = None,
-) -> pd.DataFrame:
-    """The table of `identifiability`, from each family's joint distribution (parents, then child) and its rows."""
+def table_dependences(
+    families: Sequence[Scope], joints: Sequence[np.ndarray], criterion: str, alpha: float
+) -> dict[tuple[int, int], Dependence]:
+    """Of each edge, from each family's joint distribution (parents, then child)."""
     edges = {}
-    for (*parents, child), joint, n in zip(families, joints, n_rows, strict=True):
+    for (*parents, child), joint in zip(families, joints, strict=True):
         for axis, parent in enumerate(parents):
             table = np.moveaxis(joint, axis, -2).reshape(-1, joint.shape[axis], joint.shape[-1])
-            n_independent = n if design_effects is None else round(n / design_effects[parent, child])
-            edges[parent, child] = Dependence(table, criterion, alpha), n_independent
-    return judge_dependences(names, edges, interventions, wanted_power)
+            edges[parent, child] = Dependence(table, criterion, alpha)
+    return edges
 
 
 def judge_dependences(

@@ -4,7 +4,7 @@ import math
 from functools import cache
 
 import numpy as np
-from scipy.special import chdtri, chndtr, gammaln, ndtr, xlogy
+from scipy.special import chdtrc, chdtri, chndtr, gammaln, ndtr, xlogy
 
 CRITERIA = ("bic", "aic", "g_test")
 
@@ -53,6 +53,10 @@ class Dependence:
         """What G's mean has over 2N x the strength."""
         zxy, zx, zy, z = (_excess(n_rows * table).sum() for table in (self.zxy, self.zx, self.zy, self.z))
         return 2 * (zxy - zx - zy + z)
+
+    def p_value(self, n_rows: float) -> float:
+        """Of the G-test, if the probabilities are the frequencies in that many rows."""
+        return float(chdtrc(self.degrees, 2 * n_rows * self.strength)) if self.degrees else 1.0
 
     def rows_needed(self, power: float) -> float:
         """The number of rows from which on the dependence is found with that chance; infinite if there is none."""

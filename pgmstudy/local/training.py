@@ -8,12 +8,13 @@ from typing import Self
 import numpy as np
 
 from pgmstudy.engine.cases import weights_at
-from pgmstudy.engine.clusters import Clustering
 from pgmstudy.errors import DataError
 from pgmstudy.limits import FEWEST_SHARING
 from pgmstudy.local.protocol import Columns
 from pgmstudy.local.terms import Term
 from pgmstudy.tables.bins import tally
+from pgmstudy.tables.column import Column
+from pgmstudy.tables.intraclass import regression_design_effect
 from pgmstudy.tables.repeats import some_cases
 from pgmstudy.tables.scales import Grid, Scale, learn_grid, scale_if_needed
 from pgmstudy.tables.states import Name, State
@@ -46,7 +47,7 @@ class Training:
     found_parents: Mapping[Name, Sequence[Name]] = field(default_factory=dict)  # by a search, and perhaps enough
     are_counts: bool = True  # otherwise the weights only say how much each row tells, and each row is one case
     cluster_of: np.ndarray | None = None  # rows that must be held out together
-    clustering: Clustering | None = None  # of the variables in `states`
+    group_of: np.ndarray | None = None  # rows that may be alike, until `for_family` has allowed for that
 
     @classmethod
     def of(cls, table: Table, *, shrunk: bool, pseudo_count: float = 1.0, transform: bool = True) -> Self:
@@ -65,7 +66,7 @@ class Training:
                 scales[name] = scale
         rows = cls(columns, weights, states, levels, grids, scales, shrunk, pseudo_count)
         are_counts = table.survey_weights is None
-        return replace(rows, are_counts=are_counts, cluster_of=table.cluster_of, clustering=table.clustering)
+        return replace(rows, are_counts=are_counts, cluster_of=table.cluster_of, group_of=table.alike_rows)
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -81,19 +82,24 @@ class Training:
 
     def for_family(self, name: Name, parents: Sequence[Name]) -> Self:
         """Weighted down to what the rows of groups tell of this family, so that penalties do not give way too soon."""
-        if self.clustering is None or not self.shrunk:
+        if self.group_of is None or not self.shrunk or not parents:
             return self
-        correlations = dict(zip(self.states, self.clustering.correlations, strict=False))
-        of_parents = np.mean([correlations[parent] for parent in parents]) if parents else 0.0
-        design_effect = 1 + (self.clustering.size - 1) * correlations[name] * of_parents
-        return replace(self, weights=self.weights / design_effect, clustering=None)
+        own, *given = (self._column(each) for each in (name, *parents))
+        effect = regression_design_effect(own, given, self.group_of, self.weights, self.are_counts)
+        return replace(self, weights=self.weights / effect, group_of=None)
+
+    def _column(self, name: Name) -> Column:
+        if states := self.states[name]:
+            return Column(states, np.nan_to_num(self.columns[name], nan=-1).astype(np.int16))
+        return Column(numbers=self.columns[name])
 
     def select(self, names: Sequence[Name]) -> Self:
         return replace(self, columns={name: self.columns[name] for name in names})
 
     def take(self, rows: np.ndarray) -> Self:
         columns = {name: column[rows] for name, column in self.columns.items()}
-        return replace(self, columns=columns, weights=self.weights[rows], cluster_of=weights_at(self.cluster_of, rows))
+        cluster_of, group_of = (weights_at(own, rows) for own in (self.cluster_of, self.group_of))
+        return replace(self, columns=columns, weights=self.weights[rows], cluster_of=cluster_of, group_of=group_of)
 
     def sample(self, most: float) -> Self:
         """All cases, or a fixed random choice of the `most`."""

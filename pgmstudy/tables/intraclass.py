@@ -1,10 +1,10 @@
 """How alike the rows of one group are in each column."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from pgmstudy.engine.clusters import intraclass_correlation
+from pgmstudy.engine.clusters import intraclass_correlation, typical_size
 from pgmstudy.tables.column import Column
 from pgmstudy.tables.states import Name
 
@@ -41,3 +41,18 @@ def intraclass_correlations(
         return np.where(is_past | np.isclose(plain, 1), plain, left)
     precision = np.linalg.inv(filled.T @ filled / len(rows) + _RIDGE * np.eye(len(owners)))
     return np.maximum(plain, correlations(np.where(np.isnan(values), np.nan, filled @ precision)))
+
+
+def regression_design_effect(
+    own: Column, parents: Sequence[Column], group_of: np.ndarray, weights: np.ndarray, are_counts: bool
+) -> float:
+    """The rows that tell as much of a regression's slopes as one independent row (Moulton 1986)."""
+    rows = np.argsort(group_of, kind="stable")[:_MOST_ROWS]
+    counts = weights[rows] if are_counts else None
+    given = [parent.take(rows).features for parent in parents]
+    terms = np.nan_to_num(np.hstack(given))
+    left = own.take(rows).features
+    if len(rows) >= _ROWS_FOR_A_FEATURE * terms.shape[1]:
+        left = left - terms @ np.linalg.lstsq(terms, np.nan_to_num(left))[0]
+    correlations = np.clip([intraclass_correlation(each, group_of[rows], counts) for each in (left, *given)], 0, 1)
+    return float(1 + (typical_size(group_of, weights, are_counts) - 1) * correlations[0] * correlations[1:].mean())

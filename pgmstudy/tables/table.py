@@ -134,11 +134,14 @@ class Table:
             return period_of * n_blocks // len(periods)
         return None if self.group_of is None else pd.factorize(self.group_of)[0]
 
+    @property
+    def alike_rows(self) -> np.ndarray | None:
+        """The groups or, in a series that is not given its past, stretches of time."""
+        return self.cluster_of if self.is_series and not (self.past and self.past.lags) else self.group_of
+
     @cached_property
     def clustering(self) -> Clustering | None:
-        """How alike the rows of a group are in each column, or those of one time if a series has several."""
-        group_of = self.cluster_of if self.is_series and not (self.past and self.past.lags) else self.group_of
-        if group_of is None:
+        if (group_of := self.alike_rows) is None:
             return None
         size = typical_size(group_of, self.weights, self.survey_weights is None)
         lagged = {} if self.past is None else self.past.lagged

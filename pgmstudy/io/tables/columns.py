@@ -88,7 +88,8 @@ def _with_gaps(name: str, cells: Cells, conventions: Conventions, notes: list[st
         if "NA" in marks and name not in conventions.states and _has_na_among_codes(cells):
             raise DataError(
                 f"Column {name!r} has NA among other codes of two letters. If it marks a missing cell, give "
-                f"--missing '{name}=NA'. If it is a code, as for Namibia, give --missing '{name}=' (missing= in Python)."
+                f"--missing '{name}=NA'. If it is a code, as for Namibia, give --missing '{name}=' "
+                "(missing= in Python)."
             )
     gaps = pc.is_in(cells.texts, pa.array(["", *marks], pa.large_string()))
     if not pc.any(gaps).as_py():
