@@ -14,6 +14,7 @@ nav:
   - Tutorial: tutorial.md
   - Guides:
       - input.md
+      - collected.md
       - comparing.md
       - discovery.md
       - effects.md
@@ -39,6 +40,7 @@ nav:
       - methods/learning.md
       - methods/inference.md
       - methods/discovery.md
+      - methods/collected.md
       - methods/models.md
       - benchmarks.md
       - architecture.md

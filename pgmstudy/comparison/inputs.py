@@ -197,7 +197,8 @@ def _table(data: pd.DataFrame, request: Request, truth: Any, fixed: list[Any], n
         schema = replace(schema, lags=max(deepest, schema.lags or 0))
     reading = replace(schema, ignore=tuple(aside), counts=None)
     if schema.counts is not None:  # the cases of one row are alike, and neither a subject nor a series
-        reading = replace(reading, **{role: False for role in ("groups", "time") if getattr(schema, role) is None})
+        groups, time = (False if own is None else own for own in (schema.groups, schema.time))
+        reading = replace(reading, groups=groups, time=time)
     table = collected_table(data, reading, keep | {request.text} - {None}, task.targets)
     if by_counts := [name for name in table.measurements if isinstance(schema.bins_of(name), int)]:
         notes.append(note("measurements", by_counts))

@@ -47,7 +47,6 @@ _UNTESTED = {
 def edge_verdicts(posed: PosedSearch, graph: DAG, seed: int) -> pd.DataFrame:
     """Identifiability from each family's own frequencies, or from its regression."""
     names = posed.numbering.names
-    experiments = list(map(list, posed.experiments))
     level = posed.search.significance_level
     criterion = "aic" if posed.search.score == "aic" else "bic"
     if posed.search.method == "pc":
@@ -66,7 +65,7 @@ def edge_verdicts(posed: PosedSearch, graph: DAG, seed: int) -> pd.DataFrame:
         edges = {edge: (own, int(counts[edge[1]].sum())) for edge, own in dependences.items()}
     design_effects = posed.problem.design_effects
     edges = {edge: (own, round(n_rows / design_effects[edge])) for edge, (own, n_rows) in sorted(edges.items())}
-    verdicts = judge_dependences(names, edges, experiments)
+    verdicts = judge_dependences(names, edges, posed.set_from_outside)
     # The graph's reversible directions are arbitrary, and only an edge's two ends settle it whichever way they go.
     return verdicts.assign(
         interventions=[ends[:2] for ends in verdicts["interventions"]],

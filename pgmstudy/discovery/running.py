@@ -1,7 +1,7 @@
 """Learn a table's graph, put it to the resamples and the tests, and gather the findings."""
 
 from importlib.metadata import version
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any
 
 import networkx as nx
@@ -56,7 +56,7 @@ def run_discovery(table: Table, knowledge: Knowledge, plan: Plan) -> Findings:
     return Findings(
         graph=graph,
         model=_model(posed, graph, table if posed.search.local == "regressions" else binned, plan.seed),
-        equivalents=equivalence_class(graph, interventions=posed.experiments),
+        equivalents=equivalence_class(graph, interventions=posed.set_from_outside),
         edges=edge_table(bootstrap, shares, verdicts, pairs),
         verdicts=verdicts,
         pairs=pairs,
@@ -84,7 +84,8 @@ def _pairs(graph: nx.DiGraph, binned: Table, notes: list[Note]) -> pd.DataFrame 
     if len(observed) < len(binned):
         notes.append(note("pairs_on_observed", n_rows=observed.n_cases))
     if binned.past is not None:  # the graph does not say how the past hangs together, so any of it may
-        graph = nx.DiGraph([*graph.edges, *combinations(binned.past.roots, 2)])
+        past = binned.past
+        graph = nx.DiGraph([*graph.edges, *combinations(past.roots, 2), *product(past.roots, past.steady)])
         graph.add_nodes_from(binned.names)
     try:
         return pair_table(as_mixed(graph), observed) if len(observed) else None

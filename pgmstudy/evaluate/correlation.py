@@ -12,6 +12,7 @@ from pgmstudy.errors import DataError, ModelError, require_probability, suggesti
 from pgmstudy.evaluate.misfit import holm, partial_columns
 from pgmstudy.limits import require_within
 from pgmstudy.networks.graphs import Structure
+from pgmstudy.networks.history import given_past
 from pgmstudy.networks.memory import provenance_of
 from pgmstudy.networks.patterns import MixedGraph, as_mixed
 from pgmstudy.tables.bins import Bins
@@ -89,6 +90,7 @@ def associations(
     """
     require_probability("alpha", alpha, example=0.05)
     require_table(data)
+    data = given_past(structure, data, whole_only=True)
     graph = as_mixed(structure)
     column_of = {str(column): column for column in data.columns}
     absent = [str(name) for name in graph.names if str(name) not in column_of]
@@ -146,7 +148,8 @@ def _design_effects(table: Table) -> np.ndarray:
             now, before = (np.nan_to_num(table.columns[own].features) for own in (series, name))
             autocorrelations[series] = float(np.mean(now[:, 0] * before[:, 0]))
         autocorrelations[name] = autocorrelations[series]
-    products = np.outer(*[list(autocorrelations.values())] * 2).clip(0, 1 - 1e-9)
+    of_columns = np.array(list(autocorrelations.values()))
+    products = np.outer(of_columns, of_columns).clip(0, 1 - 1e-9)
     longest = len(table) / max(len(np.unique([0] if table.group_of is None else table.group_of)), 2)
     return np.minimum((1 + products) / (1 - products), longest)
 

@@ -14,6 +14,8 @@ from pgmstudy.infer.queries import rows_with_shares
 from pgmstudy.infer.size import count_free
 from pgmstudy.limits import MEMORY_BUDGET
 from pgmstudy.networks.arrays import Model
+from pgmstudy.networks.history import given_past
+from pgmstudy.networks.memory import past_of
 from pgmstudy.networks.regressions import AnyNetwork, as_any_network
 from pgmstudy.notes import warn
 
@@ -24,7 +26,8 @@ def log_likelihood(
     """The mean log-probability that a model gives a row's observed cells, in nats per row. Higher is better.
 
     For states it is at most 0. With measurements it is a log density, which depends on their units and can have either
-    sign; gaps that have no closed form are then sampled, and `note` says so.
+    sign; gaps that have no closed form are then sampled, and `note` says so. A dynamic network scores each row given
+    its past.
 
     Args:
         model: Any Bayesian or Markov network with its tables or regressions.
@@ -53,10 +56,15 @@ def log_likelihood(
     """
     divisor, unit = log_unit(base)
     network = as_any_network(model)
+    data = given_past(model, data)
     codes, log_shares = scored_rows(network, data)
     normaliser = solving.log_normaliser(network, memory_budget, seed)
     weights, errors, method = solving.log_weights(network, codes, memory_budget, seed)
     weights = weights + np.nansum(list(log_shares.values()), axis=0)
+    if (past := past_of(model)) is not None:
+        only_past = np.where([name in past.roots for name in network.names], codes, network.gap).astype(codes.dtype)
+        of_past = solving.log_weights(network, only_past, memory_budget, seed)[0] - normaliser.value
+        weights = weights - np.where(np.isfinite(of_past), of_past, 0)
     present = network.columns_in(data)
     absent = [name for position, name in enumerate(network.names) if position not in present]
     notes = [

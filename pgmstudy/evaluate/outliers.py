@@ -13,6 +13,7 @@ from pgmstudy.infer.methods import roughest
 from pgmstudy.infer.unbinning import is_binned
 from pgmstudy.limits import MAX_NUMBER, MEMORY_BUDGET
 from pgmstudy.networks.arrays import Model
+from pgmstudy.networks.history import given_past
 from pgmstudy.networks.memory import ranges_of
 from pgmstudy.networks.regressions import AnyNetwork, as_any_network
 from pgmstudy.notes import warn
@@ -32,6 +33,7 @@ def oddest_rows(model: Model, data: pd.DataFrame, n: int, seed: int = 0) -> pd.D
     """
     require_whole("The number of rows", n, 1)
     network = as_any_network(model)
+    data = given_past(model, data)
     codes, log_shares = scored_rows(network, data)
     column_of = network.columns_in(data)
     known, within = network.known(codes), _log_within_bins(model, network, data)

@@ -29,6 +29,7 @@ from pgmstudy.infer.predictions import most_probable_column as most_probable_col
 from pgmstudy.infer.queries import predicting, rows_with_shares, target_positions
 from pgmstudy.limits import MEMORY_BUDGET
 from pgmstudy.networks.arrays import Model
+from pgmstudy.networks.history import given_past
 from pgmstudy.networks.regressions import Regressions, as_any_network, require_states
 from pgmstudy.tables.states import Name, as_names
 
@@ -84,6 +85,7 @@ def conditional_log_likelihood(
 
 def number_scores(model: Model, data: pd.DataFrame, target: Name, seed: int = 0) -> dict[str, Estimate]:
     """The `squared_error` of a measurement's predicted mean, and the share of rows within its 95% interval."""
+    data = given_past(model, data)
     task = _Task(model, data, [target])
     with warnings.catch_warnings(action="ignore", category=PgmStudyWarning):  # the estimates' notes say it
         forecast = forecast_numbers(model, data[task.scored], target, seed=seed)
@@ -265,6 +267,7 @@ class _Task:
     """The rows that have a target, coded with and without their targets."""
 
     def __init__(self, model: Model, data: pd.DataFrame, targets: Name | Sequence[Name]) -> None:
+        data = given_past(model, data)
         own = as_any_network(model)
         network = replace(own.sorted(), state_counts=own.state_counts)
         self.targets = target_positions(network, targets)

@@ -18,6 +18,7 @@ from pgmstudy.errors import DataError, ModelError, PgmStudyError, require_choice
 from pgmstudy.evaluate.density import Information
 from pgmstudy.limits import require_within
 from pgmstudy.networks.graphs import Structure, as_digraph
+from pgmstudy.networks.history import given_past
 from pgmstudy.tables.bins import Bins
 from pgmstudy.tables.cells import require_columns, require_table, state_index
 from pgmstudy.tables.schema import Schema
@@ -79,6 +80,7 @@ def structure_score(
     if local == "regressions" and (needs_states or bins is not None):
         raise PgmStudyError("Regressions take measurements as numbers: choose 'bic' or 'aic', and leave out bins.")
     require_table(data)
+    data = given_past(structure, data, whole_only=True)
     dag = as_digraph(structure)
     if not isinstance(structure, nx.Graph):
         dag.add_nodes_from(name for name in data.columns if name != counts)

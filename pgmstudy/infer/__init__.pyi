@@ -1,7 +1,6 @@
 from .explanations import explain as explain
 from .explanations import marginal_map as marginal_map
 from .forecasting import forecast as forecast
-from .forecasting import with_lags as with_lags
 from .imputation import impute as impute
 from .information import next_observation as next_observation
 from .predictions import predict as predict

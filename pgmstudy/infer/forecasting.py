@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
-from pgmstudy.errors import DataError, ModelError, require_probability, require_whole
+from pgmstudy.errors import DataError, require_probability, require_whole
 from pgmstudy.infer.imputation import impute
 from pgmstudy.limits import MAX_EXPANDED_CELLS, require_within
 from pgmstudy.networks.arrays import Model
-from pgmstudy.networks.graphs import Structure
-from pgmstudy.networks.memory import provenance_of, ranges_of
-from pgmstudy.tables.cells import require_columns, require_table
-from pgmstudy.tables.clock import previous_rows, repeats_a_time, time_cells
+from pgmstudy.networks.history import History
+from pgmstudy.networks.memory import ranges_of
+from pgmstudy.tables.cells import require_columns
+from pgmstudy.tables.clock import previous_rows
 from pgmstudy.tables.dates import days_if_dates
-from pgmstudy.tables.past import ELAPSED, Past, earlier_rows, last_known
+from pgmstudy.tables.past import ELAPSED, earlier_rows
 from pgmstudy.tables.states import Name
-from pgmstudy.tables.subjects import group_codes
 
 _FEWEST_PATHS, _MOST_PATHS, _PATHS_IN_ALL = 200, 2_000, 50_000
 
@@ -63,8 +60,9 @@ def forecast(
     require_whole("steps", steps, 1)
     require_whole("seed", seed, 0)
     require_probability("confidence", confidence)
-    rows = _History.of(model, history)
+    rows = History.of(model, history)
     past = rows.past
+    require_columns(history, [*past.series, *past.steady])
     last = np.setdiff1d(np.arange(len(history)), previous_rows(rows.times, rows.group_of))
     if draws is not None:
         require_whole("draws", draws, 1)
@@ -97,67 +95,6 @@ def forecast(
         return pd.concat([pd.concat([own, numbers], axis=1) for own in paths], ignore_index=True)
     summaries = [_summary(own, len(past.series), n_paths, set(ranges_of(model)), confidence) for own in paths]
     return pd.concat(summaries, ignore_index=True)
-
-
-def with_lags(model: Structure, data: pd.DataFrame) -> pd.DataFrame:
-    """The rows as a dynamic network takes them, for `predict`, `log_likelihood`, `fit_parameters` and the like.
-
-    Args:
-        model: A network or a graph that was learned from rows in time.
-        data: Rows with the columns that it was learned from, the time and any groups included.
-
-    Returns:
-        The rows whose earlier periods are there, with further columns such as `x[t-1]` and `[trend]`.
-
-    Examples:
-        >>> import pandas as pd
-        >>> from pgmstudy.learn import learn_structure
-        >>> days = pd.DataFrame({"day": [1, 2, 3, 5, 6], "sky": ["sun", "rain", "sun", "sun", "rain"]})
-        >>> with_lags(learn_structure(days, time="day", lags=1), days)[["day", "sky", "sky[t-1]"]]
-           day   sky sky[t-1]
-        1    2  rain      sun
-        2    3   sun     rain
-        4    6  rain      sun
-    """
-    rows = _History.of(model, data)
-    past = rows.past
-    earlier = earlier_rows(past.clock, rows.times, rows.group_of, past.lags)
-    calendar = {name: column.typed for name, column in past.calendar_columns(rows.times, rows.group_of).items()}
-    lagged = {name: rows.known[series].array.take(earlier[lag]) for name, (series, lag) in past.lagged.items()}
-    return data.assign(**calendar, **lagged)[earlier[-1] >= 0]
-
-
-@dataclass(frozen=True, eq=False)
-class _History:
-    past: Past
-    groups: list[Name]  # the column, if there is one
-    group_of: np.ndarray | None
-    cells: pd.Series  # of the time
-    times: np.ndarray
-    known: pd.DataFrame  # the series and the steady columns, with the last value before it in each gap
-
-    @classmethod
-    def of(cls, model: Structure, data: pd.DataFrame) -> _History:
-        provenance = provenance_of(model)
-        if provenance is None or (past := provenance.past) is None:
-            raise ModelError("This is no dynamic network. Learn one with time= (--time), naming the column of dates.")
-        require_table(data)
-        schema = provenance.schema
-        groups = [name for keyword, name in schema.roles.items() if keyword == "groups" and name in data]
-        require_columns(data, [*past.series, *past.steady, *({schema.roles.get("time")} - {None})])
-        if data.empty:
-            raise DataError("The table has no rows, so there is no past to start from.")
-        group_of = group_codes(data[groups[0]]) if groups else None
-        cells = time_cells(data, schema.time, group_of)
-        times = past.clock.times(cells)
-        if past.lags and repeats_a_time(times, group_of):
-            raise DataError("Some times have several rows in one series, so it is unclear which came before.")
-        before = previous_rows(times, group_of)
-        known = {
-            name: data[name].array.take(last_known(data[name].isna().to_numpy(), before))
-            for name in (*past.series, *past.steady)
-        }
-        return cls(past, groups, group_of, cells, times, pd.DataFrame(known, range(len(data))))
 
 
 def _summary(paths: pd.DataFrame, n_series: int, n_paths: int, numeric: set[Name], confidence: float) -> pd.DataFrame:

@@ -17,6 +17,7 @@ from pgmstudy.infer.unbinning import drawn_numbers, is_binned, required_ranges
 from pgmstudy.limits import MAX_TABLE_CELLS, MEMORY_BUDGET, require_within
 from pgmstudy.local.states import draw_states
 from pgmstudy.networks.arrays import Model
+from pgmstudy.networks.history import given_past
 from pgmstudy.networks.memory import past_of
 from pgmstudy.networks.regressions import AnyNetwork, Regressions, as_any_network
 from pgmstudy.tables.filling import as_cells, values_of, with_cells
@@ -87,7 +88,7 @@ def impute(
     if draws is not None:
         require_whole("draws", draws, 1)
     network = as_any_network(model)
-    codes = feature_rows(network, data, [], unseen)
+    codes = feature_rows(network, given_past(model, data), [], unseen)
     column_of = network.columns_in(data)
     n_cells = (draws or 1) * len(data) * max(data.shape[1], len(network.names))
     require_within("The filled table", n_cells, MAX_TABLE_CELLS, "cells", "Use fewer rows or draws.")

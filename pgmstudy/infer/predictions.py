@@ -14,6 +14,7 @@ from pgmstudy.infer.queries import feature_rows, predict_proba, predicting, rows
 from pgmstudy.infer.unbinning import beyond_training, is_binned, required_ranges
 from pgmstudy.limits import MEMORY_BUDGET
 from pgmstudy.networks.arrays import Model
+from pgmstudy.networks.history import given_past
 from pgmstudy.networks.memory import ranges_of
 from pgmstudy.networks.regressions import Regressions, as_any_network
 from pgmstudy.notes import warn
@@ -61,6 +62,7 @@ def predict(
         ['yes', 'no']
     """
     network = as_any_network(model)
+    data = given_past(model, data)
     variable, *others = target_positions(network, target)
     if others:
         raise DataError("predict takes one target. Call it for each, or use predict_proba.")
@@ -111,6 +113,7 @@ def forecast_numbers(
     whether it is `exact`, and if not has the largest `stderr` of a mean. `conditional_log_density` scores outcomes.
     """
     require_probability("level", level)
+    features = given_past(model, features)
     network, variable = _measurement(model, target)
     values = feature_rows(network, features, [variable], unseen)
     table, method = row_summaries(network, values, variable, level, memory_budget, seed)

@@ -22,6 +22,7 @@ from pgmstudy.infer.restrictions import leaves_training, numbers_in_cut_bins, sp
 from pgmstudy.infer.unbinning import beyond_training, with_numbers
 from pgmstudy.limits import MAX_TABLE_CELLS, MEMORY_BUDGET, require_within
 from pgmstudy.networks.arrays import Model
+from pgmstudy.networks.history import given_past
 from pgmstudy.networks.memory import ranges_of
 from pgmstudy.networks.regressions import AnyNetwork, Regressions, as_any_network, for_predicting
 from pgmstudy.tables.cells import holds_single_values, require_table, state_index
@@ -210,6 +211,7 @@ def predict_proba(
     """
     network = as_any_network(model)
     targets = target_positions(network, target)
+    data = given_past(model, data)
     network = predicting(network, data, targets)
     codes = feature_rows(network, data, targets, unseen)
     tables, method = solving.row_posteriors(network, codes, targets, memory_budget)

@@ -16,6 +16,7 @@ from pgmstudy.errors import DataError, PgmStudyError, require_at_least, suggesti
 from pgmstudy.limits import MAX_MODEL_CELLS, require_within
 from pgmstudy.networks.arrays import Model, as_network
 from pgmstudy.networks.graphs import Structure, as_digraph, states_of
+from pgmstudy.networks.history import given_past
 from pgmstudy.networks.memory import provenance_of, with_provenance
 from pgmstudy.tables.cells import require_table
 from pgmstudy.tables.coding import Variables
@@ -63,6 +64,7 @@ def graph_and_table(
 ) -> tuple[nx.DiGraph, Table]:
     """A user's structure as a DAG, and the table of its variables. With `unbin`, a fitted model's bins do not hold."""
     require_table(data)
+    data = given_past(structure, data, whole_only=True)
     dag = with_provenance(as_digraph(structure), provenance_of(structure))
     if not isinstance(structure, nx.Graph):
         dag.add_nodes_from(name for name in data.columns if name != schema.counts or name is None)

@@ -25,6 +25,7 @@ from pgmstudy.learn.regressions import fit_network, parents_in
 from pgmstudy.local.registry import LOCAL_MODELS
 from pgmstudy.networks.arrays import Model, as_network, bayesian_network
 from pgmstudy.networks.graphs import Structure, states_of
+from pgmstudy.networks.history import given_past
 from pgmstudy.networks.memory import provenance_of, trained_on, with_provenance
 from pgmstudy.networks.mixed import to_pgmpy_if_linear
 from pgmstudy.notes import note, warn
@@ -295,6 +296,7 @@ def update_parameters(
             "Give equivalent_sample_size, the number of rows that it is worth."
         )
     require_table(data)
+    data = given_past(model, data, whole_only=True)
     if not (column_of := network.columns_in(data)):
         raise DataError(f"None of the table's columns is a variable of the model ({listing(network.names, 4)}).")
     named = data.rename(columns={column: network.names[variable] for variable, column in column_of.items()})

@@ -137,6 +137,13 @@ class PosedSearch:
     def experiments(self) -> tuple[tuple[Name, ...], ...]:
         return self.provenance.knowledge.experiments
 
+    @property
+    def set_from_outside(self) -> list[list[Name]]:
+        """By each experiment and, in time, before each step. An edge with one end among such variables is directed."""
+        past = self.provenance.past
+        given = [] if past is None else [[name for name in past.given if name in self.numbering.names]]
+        return [*map(list, self.experiments), *filter(None, given)]
+
     def graph(self, seed: int) -> DAG:
         edges = self.numbering.edges(self.run(np.random.default_rng(seed)))
         return with_provenance(to_dag(self.numbering.columns, edges), self.provenance)

@@ -123,7 +123,7 @@ def _wrapped(name: Hashable) -> str:
     """A name in short lines, broken at spaces or else after underscores and before capitals."""
     lines = [""]
     for word in literal(name, 44).replace(r"\$", "$").split(" "):
-        parts = re.split(r"(?<=[_./-])|(?<=[a-z])(?=[A-Z])", word) if len(word) > 14 else [word]
+        parts = re.split(r"(?<=[_./-])(?<!\[t-)|(?<=[a-z])(?=[A-Z])|(?=\[t-)", word) if len(word) > 14 else [word]
         for index, piece in enumerate(piece for part in parts for piece in textwrap.wrap(part, 22)):
             longer = f"{lines[-1]}{' ' * (index == 0)}{piece}".strip()
             lines[-1:] = [longer] if len(longer) <= 15 or not lines[-1] else [lines[-1], piece]

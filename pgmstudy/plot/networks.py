@@ -1,6 +1,7 @@
 """Pictures of graphs: as they are, against the truth, and by confidence."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from pgmstudy.errors import PgmStudyError
 from pgmstudy.evaluate.discovery import StructureComparison
 from pgmstudy.networks.edge_tables import SURE_DIRECTION, between_nodes, confidence_by_pair
 from pgmstudy.networks.graphs import Structure
+from pgmstudy.networks.memory import past_of
 from pgmstudy.networks.patterns import MixedGraph, as_mixed
 from pgmstudy.plot.bars import draw_with_bars
 from pgmstudy.plot.drawing import Stroke, draw_graph
@@ -62,7 +64,7 @@ def plot_network(
         >>> ax = plot_network([("Flu", "Sinus"), ("Allergy", "Sinus")], highlight="Sinus")
         >>> ax.figure.savefig("network.png")
     """
-    graph = as_mixed(structure)
+    graph = _without_unused_past(structure)
     frame = _frame(graph, like)
     position = {str(name): index for index, name in enumerate(frame.names)}
     styled = [(position[str(a)], position[str(b)], directed, Stroke()) for a, b, directed in graph.edges()]
@@ -137,6 +139,17 @@ def plot_edge_confidence(
     styled = [(position[str(a)], position[str(b)], head, s) for (a, b, head), s in zip(edges, strokes, strict=True)]
     legend = [stroke for stroke in _CONFIDENCE_STROKES.values() if stroke in strokes]
     return draw_graph(frame, styled, ax, labels=labels, legend=legend)
+
+
+def _without_unused_past(structure: Structure) -> MixedGraph:
+    graph = as_mixed(structure)
+    past = past_of(structure)
+    if past is None:
+        return graph
+    shown = [place for place, name in enumerate(graph.names) if name not in past.roots or graph.adjacency[place].any()]
+    return replace(
+        graph, names=tuple(graph.names[place] for place in shown), adjacency=graph.adjacency[shown][:, shown]
+    )
 
 
 def _graph_of(names: Sequence[Hashable], edges: Iterable[tuple[Hashable, Hashable, bool]]) -> MixedGraph:

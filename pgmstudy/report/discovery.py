@@ -1,7 +1,6 @@
 """The report of `pgmstudy discover`."""
 
 from collections import Counter
-from typing import Any
 
 import pandas as pd
 
@@ -10,8 +9,7 @@ from pgmstudy.discovery.findings import Findings
 from pgmstudy.errors import first_few
 from pgmstudy.learn.confidence import consensus_graph
 from pgmstudy.networks.edge_tables import SURE_DIRECTION, between_nodes
-from pgmstudy.networks.memory import LEARNED_BY, past_of
-from pgmstudy.networks.patterns import MixedGraph, as_mixed
+from pgmstudy.networks.memory import LEARNED_BY, provenance_of, with_provenance
 from pgmstudy.plot.discovery import plot_identifiability
 from pgmstudy.plot.drawing import MOST_NODES
 from pgmstudy.plot.networks import plot_edge_confidence, plot_network
@@ -121,7 +119,7 @@ def discovery_report(found: Findings) -> Report:
             f"rows there are. They differ in the direction of {_counted(len(found.equivalents.reversible), 'edge')}."
         )
     if drawable and len(found.verdicts):
-        ax = plot_network(_without_unused_past(found), like=layout)
+        ax = plot_network(with_provenance(found.equivalents.cpdag, provenance_of(found.graph)), like=layout)
         report.figure(ax, "graph", "The best graph. An edge without an arrowhead is reversible.")
     if len(found.verdicts):
         counts = Counter(found.verdicts["verdict"]).items()
@@ -143,13 +141,6 @@ def discovery_report(found: Findings) -> Report:
     settings = [f"{name}: {value}" for name, value in found.settings.items() if name != "name" and value is not None]
     report.bullets([*settings, *found.notes])
     return report
-
-
-def _without_unused_past(found: Findings) -> Any:
-    graph = as_mixed(found.equivalents.cpdag)
-    roots = getattr(past_of(found.graph), "roots", ())
-    shown = [place for place, name in enumerate(graph.names) if name not in roots or graph.adjacency[place].any()]
-    return MixedGraph(tuple(graph.names[place] for place in shown), graph.adjacency[shown][:, shown]).to_pdag()
 
 
 def _counted(number: int, noun: str) -> str:

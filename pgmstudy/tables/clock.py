@@ -144,7 +144,7 @@ def _unit_of(cells: pd.Series) -> str:
     if moments.day.nunique() == 1 or moments.is_month_end.all():
         one_a_month = moments.tz_localize(None).to_period("M").is_unique
         return "month" if one_a_month else "day"
-    weekdays = set(moments.dayofweek)
+    weekdays = set(moments.day_of_week)
     is_daily = moments.normalize().is_unique
     return "business day" if is_daily and weekdays == set(range(5)) and len(moments) > 5 else "day"
 

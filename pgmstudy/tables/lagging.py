@@ -43,7 +43,7 @@ def with_columns_of(past: Past, table: Table) -> Table:
     require_within("The table with its lags", len(table) * len(past.roots), MAX_TABLE_CELLS, "cells", "Use fewer lags.")
     earlier = earlier_rows(past.clock, table.times, table.group_of, past.lags)
     known = _carried_forward(table)
-    columns: dict[Name, Column] = {**past.calendar_columns(table.times, table.group_of)}
+    columns: dict[Name, Column] = dict(past.calendar_columns(table.times, table.group_of).items())
     columns |= {
         name: known[series].take(earlier[lag]) for name, (series, lag) in past.lagged.items() if series in known
     }
@@ -139,7 +139,7 @@ def _calendar(
     is_curved = False
     for name, own in features.items():
         terms = np.column_stack([np.ones(len(rows)), *(own[lagged] for lagged in earlier[1:])])
-        followed = []
+        followed: list[str] = []
         untried = list(seasons)
         while untried:
             p_values = [_p_value(own[rows], np.hstack([terms, trend]), _terms(each)) for each in untried]

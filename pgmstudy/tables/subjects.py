@@ -22,7 +22,10 @@ _PERSON = re.compile(
     r"(?i)(patient|subject|subj|participant|person|respondent|individual|user|customer|client|student|animal|household)"
     r"[\W_]?(id|no|nr|num|number|code|name)?|u?subjid|pid|pidp|hhid|caseid"
 )
-_PERIOD = re.compile(r"(?i).*(year|month|week|day|hour|wave|period|time|date|visit|trial|item|age)s?|yr|t")
+_PERIOD_OR_THING = re.compile(
+    r"(?i).*(year|month|week|day|hour|wave|period|time|date|visit|trial|item|age"
+    r"|city|town|county|country|district|region|postcode|zip|product|brand|model|occupation|diagnosis)s?|yr|t"
+)
 _CODE = re.compile(r"[\W_a-zA-Z]{1,12}\d{2,}")
 _FEWEST_PEOPLE = 5
 _FEW_ROWS = 20  # of a typical subject. A value with more is a place or a product, unless its name says otherwise
@@ -153,7 +156,7 @@ def _sign_of_subjects(split: _Split, data: pd.DataFrame) -> _Sign | None:
             return _Sign.NAME
     if len(split.values) <= MOST_WHOLE_STATES or split.typical_size > _FEW_ROWS or split.sizes.mean() < 1.2:
         return None
-    if _PERIOD.fullmatch(name):
+    if _PERIOD_OR_THING.fullmatch(name):
         return None
     if not is_number:
         are_codes = all(_CODE.fullmatch(str(value)) for value in split.values)

@@ -129,7 +129,7 @@ class Table:
     def cluster_of(self) -> np.ndarray | None:
         """The parts that count as independent, numbered from 0: groups, or stretches of time. None for the rows."""
         if self.is_series:
-            periods, period_of = np.unique(self.times, return_inverse=True)
+            periods, period_of = np.unique(np.asarray(self.times), return_inverse=True)
             n_blocks = min(max(math.isqrt(len(periods)), FEWEST_CLUSTERS), len(periods))
             return period_of * n_blocks // len(periods)
         return None if self.group_of is None else pd.factorize(self.group_of)[0]

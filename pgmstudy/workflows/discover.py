@@ -50,6 +50,7 @@ class Discovery(Findings):
             `advice` is one of these:
 
             - "believe": it is in the graph, has an adjacency of at least 0.8 and is not too weak for this many rows.
+              With groups, weights or time, its `p_value` must also be below 0.01 over the number of possible links.
               All equivalent graphs point it the same way, and its direction is at least 0.75.
             - "believe; the direction is yours": the edge is as sure, but your constraints gave its direction.
             - "direction needs an experiment": as sure, but reversible. Setting either of its ends would direct it.
@@ -62,6 +63,7 @@ class Discovery(Findings):
 
             - `strength`: the mutual information of the two given the target's other parents, in nats, from `n_rows`
               rows.
+            - `p_value`: that of the edge's likelihood-ratio test, which does not allow for the search.
             - `power`: the chance that an edge of this strength is kept by plain BIC, by AIC with `score="aic"`, or by a
               likelihood-ratio test at 1% with `method="pc"`. It reaches 0.8 at `rows_needed`.
             - `verdict`: "identifiable", "too weak at this size" or "direction never identifiable from observation".

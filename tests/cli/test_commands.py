@@ -82,7 +82,9 @@ def test_truth_graph_and_model_files(cli, tmp_path):
 def test_hostile_names_stay_text(cli, tmp_path):
     names, rng = ["<script>", "=SUM(A1)", "$x^$", "../a", "[bold]"], np.random.default_rng(0)
     shared = rng.choice(names, 100)
-    pd.DataFrame(dict.fromkeys(names, shared)).to_csv(tmp_path / "odd.csv", index=False)
+    pd.DataFrame({name: np.where(rng.random(100) < 0.1, name, shared) for name in names}).to_csv(
+        tmp_path / "odd.csv", index=False
+    )
     (tmp_path / "=$x^$<b>.txt").write_text("[bold] -> ../a\n")
     out = tmp_path / "out"
     arguments = ["--target", "<script>", "--graph", tmp_path / "=$x^$<b>.txt", "--out", out, *QUICK]

@@ -67,5 +67,5 @@ def people(seed=0, n=1000):
 
 def believed(found):
     """The links between different columns that a discovery is sure of, whatever their direction."""
-    edges = found.edges.query("advice != 'unsure' and in_graph and source != target")
+    edges = found.edges.query("advice != 'needs more data' and source != target")
     return set(zip(edges["source"], edges["target"], edges["lag"], strict=True))

@@ -160,7 +160,7 @@ def test_adjusting_for_the_subject_gives_fixed_effects():
 
 
 def test_the_union_premium_of_the_wage_panel(public_data):
-    data = read_table(public_data / "tables" / "wage-panel.csv.gz")
+    data = read_table(public_data / "tables" / "wage-panel.csv.gz").eval("expersq = exper**2")
     causes = ["nr", "exper", "expersq", "married"]
     graph = [("union", "lwage"), *((cause, child) for cause in causes for child in ("union", "lwage"))]
     assert effect(graph, data, "union", "lwage")["estimate"].iloc[0] == pytest.approx(0.083, abs=0.002)

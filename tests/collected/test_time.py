@@ -1,11 +1,15 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
 from pgmstudy import DataError, ModelError, compare, discover, fill_gaps, load_network, read_table, save_network
-from pgmstudy.infer import forecast, with_lags
-from pgmstudy.learn import effect, learn_network, learn_structure
+from pgmstudy.evaluate import conditional_log_likelihood, log_likelihood
+from pgmstudy.infer import forecast, predict
+from pgmstudy.learn import effect, fit_parameters, learn_network, learn_structure
+from pgmstudy.networks.history import given_past
 from pgmstudy.tables.collection import collected_table
 from pgmstudy.tables.schema import Schema
 from tests.collected.simulated import believed, rain_and_river, random_walks
@@ -86,7 +90,7 @@ def test_a_shared_trend_or_season_is_no_link():
 
 def test_a_lag_does_not_reach_over_a_missing_period_or_into_another_series():
     data = panel().drop(index=7)
-    lagged = with_lags(learn_structure(data, time="day", lags=1), data)
+    lagged = given_past(learn_structure(data, time="day", lags=1), data, whole_only=True)
     before = data.assign(day=data["day"] + pd.Timedelta(days=1)).rename(columns={"rain": "expected"})
     merged = data[["valley", "day"]].merge(before[["valley", "day", "expected"]])
     np.testing.assert_array_equal(lagged["rain[t-1]"], merged["expected"])
@@ -140,6 +144,24 @@ def test_forecasts_follow_the_recursion_and_survive_a_file(tmp_path):
     assert river["day"].tolist() == list(pd.date_range(data["day"].max(), periods=4)[1:])
     save_network(model, tmp_path / "model.json")
     pd.testing.assert_frame_equal(forecast(load_network(tmp_path / "model.json"), data, 3), ahead)
+
+
+def test_a_dynamic_network_is_fitted_asked_and_scored_on_the_rows_as_they_are():
+    data = rain_and_river(n=2000)
+    model = fit_parameters(learn_structure(data), data)
+    later = rain_and_river(1, 2000)
+    expected = 0.6 * later["river"].shift(1) + later["rain"].shift(2)
+    np.testing.assert_allclose(predict(model, later, "river")["mean"][2:], expected[2:], atol=0.25)
+    assert log_likelihood(model, later).value == pytest.approx(-2 * stats.norm.entropy(), abs=0.07)
+    assert conditional_log_likelihood(model, later, "river").value == pytest.approx(-stats.norm.entropy(), abs=0.05)
+
+
+def test_a_stored_dynamic_network_still_forecasts():
+    model = load_network(Path(__file__).parents[1] / "stored/dynamic-network-v2.json")
+    history = pd.DataFrame({"day": ["2025-03-01", "2025-03-02"], "rain": [3.0, 0.0], "river": [0.0, 5.0]})
+    ahead = forecast(model, history).set_index("variable")
+    assert ahead.loc["river", "mean"] == pytest.approx(6, abs=0.4)
+    assert ahead.loc["river", "day"] == pd.Timestamp("2025-03-03")
 
 
 def test_a_chain_of_states_is_forecast_by_the_powers_of_its_matrix():

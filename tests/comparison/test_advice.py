@@ -77,5 +77,5 @@ def test_on_noise_the_graph_to_read_is_the_empty_one():
 
 
 def test_a_classifier_without_a_log_score_is_preferred_to_ignoring_the_features():
-    data = pd.DataFrame({"x": [0, 1] * 30, "y": list("ab") * 30})
+    data = pd.DataFrame({"x": [1, 1] + [0, 1] * 29, "y": list("ab") * 30})
     assert compare(data, "y", {"svc": LinearSVC(), "independent": "independent"}).recommended["prediction"] == "svc"

@@ -172,7 +172,7 @@ def test_outside_tools_take_part_through_files(table, cli, tmp_path):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda found: found[1:], "each of 1 to 300"),
+        (lambda found: found[1:], "each of the 300 rows"),
         (lambda found: found.assign(ill=0.9), "Row 1 does not hold probabilities"),
         (lambda found: found.rename(columns={"well": "p"}), "a column for each of the states"),
         (lambda found: found.assign(source="x", target="yy"), "Did you mean 'y'"),

@@ -35,10 +35,12 @@ def test_a_few_copies_are_found_and_honest_repeats_are_not():
         assert copy_groups(honest) is None
 
 
-def test_a_repeating_identifier_suggests_groups():
+def test_a_repeating_identifier_becomes_the_groups():
     data = noise(2).assign(id=np.arange(200) // 4)
-    assert any("--groups id" in note for note in compare(data, learners=["independent"]).notes)
-    assert not compare(data, learners=["independent"], groups="id").notes
+    found, told = (compare(data, learners=["independent"], groups=groups) for groups in (None, "id"))
+    pd.testing.assert_frame_equal(found.folds, told.folds)
+    assert [note.kind for note in found.notes] == ["subjects"]
+    assert not told.notes
 
 
 def test_counts_give_the_results_of_the_expanded_table(cli, tmp_path):
@@ -68,7 +70,7 @@ def test_counts_give_the_results_of_the_expanded_table(cli, tmp_path):
     ("count", "error", "words"),
     [
         (-1, DataError, "row 4 has -1"),
-        (0.5, DataError, "Survey"),
+        (0.5, DataError, "--weights"),
         (None, DataError, "has none"),
         (1e12, TooLargeError, "limit"),
     ],
@@ -82,5 +84,5 @@ def test_columns_like_counts_and_weights_get_a_note():
     with pytest.warns(PgmStudyWarning, match="'Freq'.*--counts"):
         learn_structure(COUNTED)
     assert any("--counts" in note for note in compare(COUNTED, learners=["independent"]).notes)
-    assert "not supported" in weight_notes(pd.DataFrame({"weight": [0.4, 1.7]}), ["weight"])[0]
+    assert "--weights" in weight_notes(pd.DataFrame({"weight": [0.4, 1.7]}), ["weight"])[0]
     assert not weight_notes(pd.DataFrame({"weight": [61.5, 90.0]}), ["weight"])

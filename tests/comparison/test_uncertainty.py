@@ -1,5 +1,7 @@
 """Standard errors against closed forms and against simulated scores whose true variance is known."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -62,10 +64,15 @@ def test_a_curves_point_has_a_standard_error_and_a_95_percent_interval():
     rows, sizes = rng.normal(size=(3, 50)), [10.0, 14.0, 21.0]
     rows -= rows.mean(axis=1, keepdims=True)
     outcomes = {
-        Trial("a", fold, 20): Outcome(rows={"log_likelihood": rows[fold]}, values={"shd": Estimate(sizes[fold])})
+        Trial("a", fold, 20): Outcome(
+            rows={"log_likelihood": rows[fold]},
+            positions=np.arange(50) + 50 * fold,
+            values={"shd": Estimate(sizes[fold])},
+        )
         for fold in range(3)
     }
-    table = curve_table(outcomes).set_index("split").loc[["held_out", "model"]]
+    design = SimpleNamespace(group_of=None, fold_of=np.arange(150) // 50, as_sampled=lambda scores, _: scores)
+    table = curve_table(design, outcomes).set_index("split").loc[["held_out", "model"]]
     errors = np.array([stats.sem(rows.ravel()), stats.sem(sizes)])
     np.testing.assert_allclose(table["stderr"], errors)
     for half in (table["upper"] - table["value"], table["value"] - table["lower"]):

@@ -45,10 +45,10 @@ def test_whole_numbers_are_states_unless_they_are_many(n_values, n_rows, n_state
     assert notes == ([("binned", ("a", "b"))] if n_states == 4 else [])
 
 
-def test_identifiers_are_named_and_stay_in_the_graph():
+def test_identifiers_are_named_and_left_out_of_the_graph():
     data = pd.DataFrame({"id": range(50), "who": [f"p{i}" for i in range(50)], "y": [0, 1] * 25})
-    with pytest.warns(PgmStudyWarning, match="identifiers.*'id', 'who'"):
-        assert set(learn.learn_structure(data)) == set(data)
+    with pytest.warns(PgmStudyWarning, match="'(id|who)' is left out"):
+        assert set(learn.learn_structure(data)) == {"y"}
 
 
 @pytest.mark.filterwarnings("error")

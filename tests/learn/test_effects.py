@@ -199,7 +199,7 @@ def test_a_discovery_knows_how_its_table_was_read():
 
 
 def test_a_column_of_counts_is_not_passed_over_in_silence():
-    with pytest.warns(PgmStudyWarning, match="If 'Freq' says how many"):
+    with pytest.warns(PgmStudyWarning, match="If 'Freq' says how much"):
         effect(CONFOUNDED, confounded().assign(Freq=3), "x", "y")
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from pgmstudy import DataError, PgmStudyWarning, TooLargeError, load_network, read_table, save_network
+from pgmstudy import DataError, PgmStudyWarning, load_network, read_table, save_network
 from pgmstudy.evaluate import log_likelihood
 from pgmstudy.infer import posterior, predict_proba
 from pgmstudy.learn import fit_parameters, learn_structure
@@ -109,7 +109,7 @@ def test_a_stray_word_gets_the_note_that_a_file_gets(dtype, tmp_path):
 
 
 def test_a_refusal_names_the_stray_word_behind_it():
-    with pytest.raises(TooLargeError, match="'n/k' in data row 1,201"):
+    with pytest.raises(DataError, match="'n/k' in data row 1,201"):
         learn_structure(pd.DataFrame({"x": [*np.arange(1200) / 7, "n/k"]}))
 
 
@@ -125,7 +125,7 @@ def test_a_narrow_integer_is_no_row_numbering():
 @pytest.mark.parametrize("column", [[[1], [2]], [1j, 2j], pd.Categorical([1, "1"])])
 def test_what_cannot_be_states_is_refused_by_name(column):
     data = pd.DataFrame({"x": column, "y": ["a", "b"]})
-    for use in (learn_structure, lambda data: typed(data, keep=["x"])):
+    for use in (lambda data: learn_structure(data, required=[("x", "y")]), lambda data: typed(data, keep=["x"])):
         with pytest.raises(DataError, match="Column 'x'"):
             use(data)
 

@@ -148,9 +148,12 @@ def read_both_ways(
     model: Any, network: "AnyNetwork", read: Reader, missing: list[str] | None, targets: list[Hashable]
 ) -> "tuple[pd.DataFrame, pd.DataFrame]":
     """The table as the model takes it and as it is written, with its rows numbered from 1."""
+    from pgmstudy.networks.history import given_past
+
     read = partial(read, model=model)
     table = read()
-    if absent := [name for name in network.names if name not in targets and str(name) not in table.columns]:
+    present = given_past(model, table).columns
+    if absent := [name for name in network.names if name not in targets and str(name) not in present]:
         note(f"Summed out for lack of a column: {listing(absent)}.")
     with warnings.catch_warnings(action="ignore"):
         as_written = read(text=True)  # so that an identifier such as 007 comes back whole

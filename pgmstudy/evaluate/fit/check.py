@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import t as student
 
-from pgmstudy.errors import DataError, require_whole
+from pgmstudy.errors import DataError, ModelError, require_whole
 from pgmstudy.evaluate.fit.classifier import cross_fitted_auc
 from pgmstudy.evaluate.fit.misfits import MOST_PAIRED, misfit_tests, worst_shares
 from pgmstudy.evaluate.fit.result import FEWEST_TESTED, LEVEL, MISFIT_COLUMNS, FitCheck
@@ -14,7 +14,7 @@ from pgmstudy.evaluate.fit.samples import Samples, copies, observed_table, paire
 from pgmstudy.evaluate.misfit import holm
 from pgmstudy.local.protocol import has_predictor, is_tabular
 from pgmstudy.networks.arrays import Model
-from pgmstudy.networks.memory import provenance_of
+from pgmstudy.networks.memory import past_of, provenance_of
 from pgmstudy.networks.regressions import AnyNetwork, as_any_network
 from pgmstudy.notes import note
 from pgmstudy.tables.cells import require_columns, require_table
@@ -63,6 +63,8 @@ def check_fit(
         ['Sinus', 'Nose']
     """
     require_table(data)
+    if past_of(model) is not None:
+        raise ModelError("The check of fit is for rows that are not in time. Score this model with log_likelihood.")
     if groups is None:
         return check_rows(model, data, None, counts, seed)
     require_columns(data, [groups], "column of groups")

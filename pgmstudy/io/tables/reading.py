@@ -104,10 +104,10 @@ def _marks_by_column(
     by_column = defaultdict(list)
     for mark in marks or ():
         name, _, own = (part.strip() for part in mark.rpartition("="))
-        if name and name not in columns:
-            raise DataError(f"The missing mark {mark!r} is for no column. {suggestion(name, columns)}")
-        if name:
+        if name in columns:
             by_column[name].append(own)
+        elif any(map(str.isalnum, name)):  # a mark such as <=0 names no column
+            raise DataError(f"The missing mark {mark!r} is for no column. {suggestion(name, columns)}")
         else:
             for_all.append(mark)
     return (for_all or None) if by_column else marks, dict(by_column)
