@@ -151,7 +151,7 @@ def test_a_dynamic_network_is_fitted_asked_and_scored_on_the_rows_as_they_are():
     model = fit_parameters(learn_structure(data), data)
     later = rain_and_river(1, 2000)
     expected = 0.6 * later["river"].shift(1) + later["rain"].shift(2)
-    np.testing.assert_allclose(predict(model, later, "river")["mean"][2:], expected[2:], atol=0.25)
+    np.testing.assert_allclose(predict(model, later, "river")[2:], expected[2:], atol=0.25)
     assert log_likelihood(model, later).value == pytest.approx(-2 * stats.norm.entropy(), abs=0.07)
     assert conditional_log_likelihood(model, later, "river").value == pytest.approx(-stats.norm.entropy(), abs=0.05)
 
