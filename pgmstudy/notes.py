@@ -77,7 +77,8 @@ WORDING = {
         "Each row is modelled given its past, up to lag {lags}, as in x[t-1]. "
         "Rows that are only the past of others, at a start or after a missing period: {n_lost:,}."
     ),
-    "no_lags": "Rows are taken in order of time, without lags.",
+    "no_lags": "Rows are taken in order of time, without lags, as was asked or because many share a time.",
+    "no_time_column": "The rows lack the time column {columns}, so the model knows nothing of their past.",
     "calendar": "Allowed for {term} in {columns}.",
     "steady": "Taken as given, and without lags, because they hardly ever change: {columns}.",
     "uneven_steps": "Times are uneven, so a lag is the row before, and [elapsed] says how long ago that was.",

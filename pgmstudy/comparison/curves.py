@@ -9,7 +9,7 @@ import pandas as pd
 from pgmstudy.comparison.design import Design
 from pgmstudy.comparison.trials import Outcome, Trial
 from pgmstudy.comparison.uncertainty import Spread, held_out_spread, sample_spread
-from pgmstudy.engine.cases import weights_at
+from pgmstudy.engine.cases import at_rows
 from pgmstudy.errors import PgmStudyError
 
 COLUMNS = ["learner", "metric", "split", "rows", "value", "stderr", "lower", "upper"]
@@ -52,7 +52,7 @@ def curve_table(design: Design, outcomes: Mapping[Trial, Outcome]) -> pd.DataFra
 def _summaries(design: Design, by_fold: list[Outcome]) -> dict[tuple[str, str], tuple[float, Spread]]:
     found = {}
     positions = np.concatenate([outcome.positions for outcome in by_fold])
-    group_of = weights_at(design.group_of, positions)
+    group_of = at_rows(design.group_of, positions)
     for metric in [metric for metric in by_fold[0].rows if all(metric in outcome.rows for outcome in by_fold)]:
         values = design.as_sampled(np.concatenate([outcome.rows[metric] for outcome in by_fold]), positions)
         found[metric, "held_out"] = (

@@ -11,7 +11,7 @@ from pgmstudy.comparison.learners.contender import Contender
 from pgmstudy.comparison.rows import Rows
 from pgmstudy.comparison.splits import TRAINING_ONLY, predicts_subjects
 from pgmstudy.comparison.uncertainty import linearised
-from pgmstudy.engine.cases import weights_at
+from pgmstudy.engine.cases import at_rows
 from pgmstudy.learn.learner import Task
 from pgmstudy.notes import Note
 from pgmstudy.tables.repeats import in_proportion
@@ -61,7 +61,7 @@ class Design:
 
     def as_sampled(self, scores: np.ndarray, positions: np.ndarray) -> np.ndarray:
         """Those rows' scores, changed so that their plain mean and its error are the weighted mean's."""
-        weights = weights_at(self.table.survey_weights, positions)
+        weights = at_rows(self.table.survey_weights, positions)
         return scores if weights is None else linearised(scores, weights)
 
     def representative(self, positions: np.ndarray) -> np.ndarray:

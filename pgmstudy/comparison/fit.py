@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from pgmstudy.comparison.design import Design
 from pgmstudy.comparison.trials import Outcome, Trial, fitted_case
-from pgmstudy.engine.cases import weights_at
+from pgmstudy.engine.cases import at_rows
 from pgmstudy.evaluate.fit.check import check_rows
 from pgmstudy.evaluate.fit.result import FEWEST_TESTED, FitCheck
 from pgmstudy.networks.graphs import has_tables
@@ -27,7 +27,7 @@ def checked_fold(design: Design, trial: Check) -> Outcome:
     if not has_tables(design.learners[trial.learner].fixed):
         model = trained_on(model, train.table)
     rows = replace(case.rows, positions=design.representative(case.rows.positions))
-    group_of = weights_at(design.group_of, rows.positions)
+    group_of = at_rows(design.group_of, rows.positions)
     if group_of is None and design.table.survey_weights is not None:
         group_of = rows.positions
     check = check_rows(model, rows.typed, group_of, None, design.task.seed)

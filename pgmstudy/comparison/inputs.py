@@ -193,8 +193,6 @@ def _table(data: pd.DataFrame, request: Request, truth: Any, fixed: list[Any], n
         of_models
     )
     keep = {*task.targets, *task.knowledge.names, *(name for graph in (*fixed, truth or ()) for name in graph)}
-    if deepest := deepest_lag(keep, data.columns):
-        schema = replace(schema, lags=max(deepest, schema.lags or 0))
     reading = replace(schema, ignore=tuple(aside), counts=None)
     if schema.counts is not None:  # the cases of one row are alike, and neither a subject nor a series
         groups, time = (False if own is None else own for own in (schema.groups, schema.time))
@@ -273,9 +271,10 @@ def _cases_of_test(request: Request) -> pd.DataFrame:
 
 
 def _test_rows(request: Request, table: Table) -> pd.DataFrame:
-    """It need not have a column of groups that the user did not name."""
+    """It need not have a column of groups that the user did not name, unless they are series."""
     test = _cases_of_test(request)
-    roles = {**table.schema.roles, "counts": None, "groups": request.schema.roles.get("groups")}
+    named = request.schema if table.times is None else table.schema
+    roles = {**table.schema.roles, "counts": None, "groups": named.roles.get("groups")}
     require_columns(test, [*table.names, *{*roles.values(), request.text} - {None}], "column of the test table")
     return test
 

@@ -10,7 +10,7 @@ from pgmstudy.comparison.design import Design
 from pgmstudy.comparison.metrics import METRICS
 from pgmstudy.comparison.trials import Outcome, Trial, fitted_case
 from pgmstudy.comparison.uncertainty import held_out_spread
-from pgmstudy.engine.cases import weights_at
+from pgmstudy.engine.cases import at_rows
 from pgmstudy.tables.states import Name
 
 COLUMNS = ["learner", "column", "loss", "stderr", "rows"]
@@ -36,7 +36,7 @@ def reliance_table(design: Design, outcomes: Mapping[Trial, Outcome]) -> pd.Data
     found = {trial: each.rows for trial, each in outcomes.items() if isinstance(trial, Shuffle) and not each.failure}
     rows = []
     positions = np.concatenate([np.zeros(0, np.intp), *(outcomes[trial].positions for trial in found)])
-    groups = weights_at(design.group_of, positions)
+    groups = at_rows(design.group_of, positions)
     for place, name in enumerate(_features(design) if found else ()):
         losses = design.as_sampled(np.concatenate([own[str(place)] for own in found.values()]), positions)
         error, known = held_out_spread(losses, np.zeros(len(losses), int), groups).stderr, losses[~np.isnan(losses)]

@@ -57,7 +57,7 @@ class Cases(Constraints):
 
     def rows(self, picks: np.ndarray) -> Self:
         intervened = None if self.intervened is None else self.intervened.take(picks, axis=1)
-        weights = weights_at(self.weights, picks)
+        weights = at_rows(self.weights, picks)
         return replace(self, columns=self.columns.take(picks, axis=1), intervened=intervened, weights=weights)
 
     def variables(self, picks: np.ndarray) -> Self:
@@ -106,8 +106,8 @@ class Cases(Constraints):
         return replace(self.rows(picks), weights=drawn[picks]), picks, drawn[picks]
 
 
-def weights_at(weights: np.ndarray | None, rows: np.ndarray | slice) -> np.ndarray | None:
-    return None if weights is None else weights[rows]
+def at_rows(by_row: np.ndarray | None, rows: np.ndarray | slice) -> np.ndarray | None:
+    return None if by_row is None else by_row[rows]
 
 
 def rows_of_cases(weights: np.ndarray | None, numbers: np.ndarray) -> np.ndarray:

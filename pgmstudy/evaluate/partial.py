@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from scipy.special import chdtrc, ndtri
 from scipy.stats import rankdata
 
-from pgmstudy.engine.cases import weights_at
+from pgmstudy.engine.cases import at_rows
 from pgmstudy.engine.strata import indicators, strata_of
 
 _MOST_STATES = 8  # of a variable that is tested; its rarest share one
@@ -62,7 +62,7 @@ class PartialTests:
         left, right = map(adjustment.residuals, features)
         if not left.size or not right.size:
             return Partial(0.0, 1.0)
-        cluster_of = weights_at(self.cluster_of, rows)
+        cluster_of = at_rows(self.cluster_of, rows)
         size, p_value = _dependence(left, right, adjustment.freedom, cluster_of)
         is_plain = self.survey_weights is None and cluster_of is None
         if given and is_plain and all(self.has_states[each] for each in (x, y, *given)):
@@ -86,7 +86,7 @@ class PartialTests:
                 .T
                 for kind in (True, False)
             )
-            self._adjustments[key] = _Adjustment(states, numbers, weights_at(self.survey_weights, rows))
+            self._adjustments[key] = _Adjustment(states, numbers, at_rows(self.survey_weights, rows))
         return self._adjustments[key]
 
 

@@ -14,7 +14,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from pgmstudy.engine.cases import weights_at
+from pgmstudy.engine.cases import at_rows
 from pgmstudy.learn.learner import Task
 from pgmstudy.tables.cells import as_numbers, require_columns, state_index
 from pgmstudy.tables.coding import Variables
@@ -105,14 +105,14 @@ def boosted_trees(table: Table, task: Task) -> Any:
     n_classes = outcomes[is_repeated].nunique()
     if n_classes < 2 or features.empty:
         return DummyClassifier().fit(features, outcomes, weights)
-    repeated = features[is_repeated], outcomes[is_repeated], weights_at(weights, is_repeated)
+    repeated = features[is_repeated], outcomes[is_repeated], at_rows(weights, is_repeated)
     return _boosted(HistGradientBoostingClassifier, *repeated, n_classes, task.seed)
 
 
 def _training_rows(table: Table, task: Task) -> tuple[pd.DataFrame, pd.Series, np.ndarray | None]:
     table = table.cases()
     known, outcomes = known_outcomes(table, task.target)
-    return table.frame.drop(columns=list(task.targets))[known], outcomes, weights_at(table.fit_weights, known)
+    return table.frame.drop(columns=list(task.targets))[known], outcomes, at_rows(table.fit_weights, known)
 
 
 def _boosted(

@@ -11,8 +11,6 @@ from pgmstudy.tables.past import last_known, season_columns, trend_column
 from pgmstudy.tables.states import Name
 from pgmstudy.tables.table import Table
 
-_FEWEST_PAIRS = 10  # of rows in one group, which must all agree for a column to count as constant
-
 
 @dataclass(frozen=True)
 class Relative:
@@ -22,15 +20,6 @@ class Relative:
     source: str
 
 
-def constant_in_groups(table: Table) -> list[Name]:
-    if table.group_of is None:
-        return []
-    by_group = pd.DataFrame(table.values).groupby(table.group_of)
-    n_pairs = (by_group.count() - 1).clip(lower=0).sum()
-    is_constant = (by_group.nunique().max() <= 1) & (n_pairs >= _FEWEST_PAIRS)
-    return [name for name, own in zip(table.names, is_constant, strict=True) if own]
-
-
 def first_in_group(values: np.ndarray, group_of: np.ndarray) -> np.ndarray:
     """For each row, the first value that its group has."""
     return pd.Series(values).groupby(group_of).transform("first").to_numpy()
@@ -38,12 +27,11 @@ def first_in_group(values: np.ndarray, group_of: np.ndarray) -> np.ndarray:
 
 def with_relatives(table: Table) -> Table:
     """With further columns for each that has gaps. One that is constant within groups gets its group's value."""
-    constant = constant_in_groups(table)
     columns: dict[Name, Column] = {}
     for name, column in table.columns.items():
         if not np.isnan(column.values).any():
             continue
-        if table.group_of is not None and name in constant:
+        if table.group_of is not None and name in table.constant_in_groups:
             columns[name] = _with_values(column, first_in_group(column.values, table.group_of))
             continue
         if table.group_of is not None:
@@ -54,7 +42,9 @@ def with_relatives(table: Table) -> Table:
     if table.times is not None and table.clock is not None:
         columns[Relative(None, "trend")] = trend_column(table.clock, table.times)
         for cycle in table.clock.cycles(np.ptp(table.times)) if table.clock.unit != "number" else ():
-            columns |= {Relative(None, name): own for name, own in season_columns(cycle, table.times).items()}
+            columns |= {
+                Relative(None, name): own for name, own in season_columns(table.clock, cycle, table.times).items()
+            }
     return table.with_columns(
         {name: own for name, own in columns.items() if name in table.columns or own.n_distinct > 1}
     )

@@ -39,9 +39,7 @@ class Bootstrap:
             share = float(np.clip(_FULL_EFFORT_COLUMNS / len(table.columns), _SHARE_OF_EFFORT, 1))
             posed = replace(posed, search=replace(posed.search, effort=posed.search.effort * share))
         stratum_of = np.zeros(len(table), np.intp) if table.experiments is None else table.experiments.of_row
-        cluster_of = table.cluster_of
-        if cluster_of is None and table.survey_weights is not None:
-            cluster_of = np.arange(len(table))
+        cluster_of = table.sampled_units
         if cluster_of is not None:
             stratum_of = stratum_of[np.unique(cluster_of, return_index=True)[1]]
         strata = [np.flatnonzero(stratum_of == stratum) for stratum in np.unique(stratum_of)]

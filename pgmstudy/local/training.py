@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from pgmstudy.engine.cases import weights_at
+from pgmstudy.engine.cases import at_rows
 from pgmstudy.errors import DataError
 from pgmstudy.limits import FEWEST_SHARING
 from pgmstudy.local.protocol import Columns
@@ -48,6 +48,7 @@ class Training:
     are_counts: bool = True  # otherwise the weights only say how much each row tells, and each row is one case
     cluster_of: np.ndarray | None = None  # rows that must be held out together
     group_of: np.ndarray | None = None  # rows that may be alike, until `for_family` has allowed for that
+    of_subjects: tuple[Name, ...] = ()  # the columns that are constant within clusters
 
     @classmethod
     def of(cls, table: Table, *, shrunk: bool, pseudo_count: float = 1.0, transform: bool = True) -> Self:
@@ -57,16 +58,19 @@ class Training:
         levels = {name: column.levels for name, column in table.columns.items()}
         grids = {}
         scales = {}
-        cases = some_cases(len(table), table.counts, _MOST_SCALE_CASES)
         for name in table.measurements:
             if np.isnan(columns[name]).all():
                 raise DataError(f"Column {str(name)!r} has no values in the training rows, so it cannot be modelled.")
-            grids[name] = learn_grid(columns[name], table.counts)
-            if transform and (scale := scale_if_needed(columns[name][cases], grids[name])):
+            own = table.once_each(name)
+            grids[name] = learn_grid(own.columns[name].values, own.counts)
+            if transform and (scale := scale_if_needed(own.cases(_MOST_SCALE_CASES).columns[name].values, grids[name])):
                 scales[name] = scale
         rows = cls(columns, weights, states, levels, grids, scales, shrunk, pseudo_count)
         are_counts = table.survey_weights is None
-        return replace(rows, are_counts=are_counts, cluster_of=table.cluster_of, group_of=table.alike_rows)
+        of_subjects = () if table.is_series else table.constant_in_groups
+        return replace(
+            rows, are_counts=are_counts, cluster_of=table.cluster_of, group_of=table.alike_rows, of_subjects=of_subjects
+        )
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -79,6 +83,12 @@ class Training:
     def sharing(self) -> np.ndarray:
         """No more cases than each row really is, for judging whether a number is someone's own."""
         return self.weights if self.are_counts else np.minimum(self.weights, 1)
+
+    def sharing_of(self, name: Name) -> np.ndarray:
+        """`sharing`, in which a subject has its own number once, however many rows repeat it."""
+        if self.cluster_of is None or name not in self.of_subjects:
+            return self.sharing
+        return np.isin(np.arange(len(self)), np.unique(self.cluster_of, return_index=True)[1]).astype(np.float64)
 
     def for_family(self, name: Name, parents: Sequence[Name]) -> Self:
         """Weighted down to what the rows of groups tell of this family, so that penalties do not give way too soon."""
@@ -98,7 +108,7 @@ class Training:
 
     def take(self, rows: np.ndarray) -> Self:
         columns = {name: column[rows] for name, column in self.columns.items()}
-        cluster_of, group_of = (weights_at(own, rows) for own in (self.cluster_of, self.group_of))
+        cluster_of, group_of = (at_rows(own, rows) for own in (self.cluster_of, self.group_of))
         return replace(self, columns=columns, weights=self.weights[rows], cluster_of=cluster_of, group_of=group_of)
 
     def sample(self, most: float) -> Self:
@@ -144,8 +154,9 @@ class Training:
 
     def _quantiles(self, name: Name, shares: np.ndarray) -> np.ndarray:
         """Each is the mean of three cases that are nearest in rank, so that a model holds no one's own number."""
-        values, counts = tally(self.columns[name], None if (self.sharing == 1).all() else self.sharing)
-        n_cases = self.sharing.sum()
+        sharing = self.sharing_of(name)
+        values, counts = tally(self.columns[name], None if (sharing == 1).all() else sharing)
+        n_cases = sharing.sum()
         ranks = np.round(shares * (n_cases - 1))
         firsts = np.clip(ranks - 1, 0, max(n_cases - FEWEST_SHARING, 0))
         nearest = np.searchsorted(counts.cumsum()[:-1], firsts[:, None] + np.arange(FEWEST_SHARING), side="right")

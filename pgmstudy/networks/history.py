@@ -9,8 +9,9 @@ import pandas as pd
 
 from pgmstudy.errors import DataError, ModelError
 from pgmstudy.networks.memory import provenance_of
+from pgmstudy.notes import note, warn
 from pgmstudy.tables.cells import require_columns, require_table
-from pgmstudy.tables.clock import previous_rows, repeats_a_time, time_cells
+from pgmstudy.tables.clock import has_dated_index, previous_rows, repeats_a_time, time_cells
 from pgmstudy.tables.past import ELAPSED, Past, earlier_rows, last_known
 from pgmstudy.tables.states import Name
 from pgmstudy.tables.subjects import group_codes
@@ -26,8 +27,13 @@ def given_past(model: object, data: pd.DataFrame, whole_only: bool = False) -> p
         return data
     require_table(data)
     time = provenance.schema.roles.get("time")
-    if data.empty or any(name in data for name in past.roots) or (time is not None and time not in data):
+    if data.empty or not past.roots or any(name in data for name in past.roots):
         return data
+    if time is not None and time not in data:
+        if not has_dated_index(data):
+            warn(note("no_time_column", [time]))
+            return data
+        return given_past(model, pd.concat([data, data.index.to_series(name=time)], axis=1), whole_only)
     rows = History.of(model, data)
     earlier = earlier_rows(past.clock, rows.times, rows.group_of, past.lags)
     columns = {name: column.typed for name, column in past.calendar_columns(rows.times, rows.group_of).items()}

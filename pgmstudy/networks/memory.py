@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
 
+import numpy as np
+
 from pgmstudy.networks.graphs import states_of
 from pgmstudy.networks.provenance import Provenance
 from pgmstudy.tables.bins import upper_edges
@@ -82,7 +84,9 @@ def trained_on(model: Graph, table: Table, earlier: object = None) -> Graph:
         column = table.columns.get(name)
         if column is None or column.numbers is None:
             continue
-        if new := learn_range(column.numbers, is_binned and name not in ranges, table.counts, column.dates):
+        own = table.once_each(name)
+        numbers = np.asarray(own.columns[name].numbers)
+        if new := learn_range(numbers, is_binned and name not in ranges, own.counts, column.dates):
             ranges[name] = ranges[name].widened(new) if name in ranges else new
 
     state_counts = state_counts_of(known)

@@ -17,6 +17,7 @@ _EDGE = 5  # the outermost ordinary numbers, whose spacing a gap is judged by
 _GAP_IN_STEPS = 5.0
 _GAP_IN_RANGES = 0.25
 _FEWEST_COPIED_ROWS = 30
+_ONE_LINE = 1 - 1e-6  # a correlation
 _FEWEST_COPIED_NUMBERS = 10
 
 
@@ -43,7 +44,9 @@ def _codes_in(column: Column, counts: np.ndarray | None) -> list[str]:
     if column.is_count and column.codes is not None:
         if not any(_CODE.fullmatch(_written(state)) for state in column.states):
             return []
-        numbers = np.append(column.states, np.nan)[column.codes]  # the code of a gap, -1, picks the NaN
+        numbers = np.append(np.array(column.states, np.float64), np.nan)[
+            column.codes
+        ]  # the code of a gap, -1, picks the NaN
     elif column.states or column.dates is not None:
         return []
     else:
@@ -92,6 +95,8 @@ def _is_copy(column: Column, target: Column) -> bool:
         outside_commonest = len(pairs) - pairs["target"].value_counts().max()
         is_beyond_chance = min(outside_commonest, len(pairs) - len(distinct)) >= _FEWEST_COPIED_NUMBERS
         return bool(is_beyond_chance and (n_values == len(distinct)).all())
+    if pairs["target"].is_monotonic_increasing and abs(pairs["own"].corr(pairs["target"])) < _ONE_LINE:
+        return False  # any two running totals keep each other's order
     # Rounding may join a few numbers, but never changes their order.
     steps = np.diff(distinct.sort_values(["target", "own"])["own"])
     reverse_steps = np.diff(distinct.sort_values(["target", "own"], ascending=[True, False])["own"])

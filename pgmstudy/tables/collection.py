@@ -8,15 +8,16 @@ import pandas as pd
 
 from pgmstudy.errors import DataError, listing
 from pgmstudy.notes import Note, note
+from pgmstudy.tables.bins import is_numeric
 from pgmstudy.tables.cells import holds_single_values, require_table
 from pgmstudy.tables.clock import Clock, as_moments, has_dated_index, repeats_a_time, time_cells
 from pgmstudy.tables.codes import recoded_copies, require_no_codes
-from pgmstudy.tables.lagging import choose_past
-from pgmstudy.tables.past import TREND
+from pgmstudy.tables.lagging import choose_past, stray_repeats
+from pgmstudy.tables.past import TREND, deepest_lag
 from pgmstudy.tables.schema import ROLES, Schema
 from pgmstudy.tables.serial import follows_in_time, wandering_columns
 from pgmstudy.tables.states import Name
-from pgmstudy.tables.subjects import aliases, find_subjects, group_codes
+from pgmstudy.tables.subjects import aliases, find_subjects, group_codes, has_period_name
 from pgmstudy.tables.table import Table, as_table, was_typed
 
 _FEWEST_PERIODS = 20  # of a subject, for its rows to be taken as a series without being told
@@ -40,6 +41,8 @@ def collected_table(
         if name in (*targets, *keep):
             use = "the target" if name in targets else "named in a graph or a constraint"
             raise DataError(f"{str(name)!r} cannot be both {use} and the {ROLES[keyword]}.")
+    if deepest := deepest_lag(keep, data.columns):
+        schema = replace(schema, lags=max(deepest, schema.lags or 0))
     is_open = schema.counts is None and not was_typed(data)
     taken = {*keep, *targets, *schema.declared, *schema.roles.values()}
     spare = [name for name in data.columns if name not in taken]
@@ -102,10 +105,11 @@ def _in_time(table: Table, rows: pd.DataFrame, time: Name, spare: Collection[Nam
 
 
 def _series_column(rows: pd.DataFrame, times: np.ndarray, spare: Collection[Name]) -> Name | None:
-    """The column with the fewest values that each have at most one row at any time, and most times."""
-    if not repeats_a_time(times, None):
+    """The column with the fewest values that each have at most one row at any time, if most rows share their time."""
+    rows_at_a_time = np.unique(times, return_counts=True)[1]
+    if rows_at_a_time[rows_at_a_time > 1].sum() < len(times) / 2:
         return None
-    most_values = 2 * np.unique(times, return_counts=True)[1].max()
+    most_values = 2 * rows_at_a_time.max()
     n_values = {name: rows[name].nunique() for name in spare if holds_single_values(rows[name])}
     few = sorted((name for name in n_values if n_values[name] <= most_values), key=n_values.__getitem__)
     return next((name for name in few if not repeats_a_time(times, group_codes(rows[name]))), None)
@@ -115,29 +119,47 @@ def _with_found_time(table: Table, rows: pd.DataFrame, spare: list[Name], stay: 
     is_told = bool(table.schema.lags)
     if table.group_of is not None and len(table) < _FEWEST_PERIODS * (table.group_of.max() + 1) and not is_told:
         return table
-    dated: list[Name] = [name for name in spare if as_moments(rows[name]) is not None and not rows[name].hasnans]
-    dated = [name for name in dated if rows[name].nunique() > 1]
-    if not dated and has_dated_index(rows) and not rows.index.hasnans and rows.index.nunique() > 1:
-        dated = [True]
-    if len(dated) == 1 and set(table.names) - set(dated):
-        timed = _in_time(table, rows, dated[0], [name for name in spare if name not in dated], stay)
-        if is_told or _is_series(timed):
-            where = "the dates in the index" if dated[0] is True else repr(str(dated[0]))
+    dated = _time_columns(rows, spare)
+    for name in dated if len(dated) == 1 or not is_told else ():
+        if not set(table.names) - {name}:
+            continue
+        known = np.flatnonzero(rows.index.notna() if name is True else rows[name].notna())
+        timed = _in_time(table.take(known), rows.iloc[known], name, [own for own in spare if own not in dated], stay)
+        if not is_told and not _is_series(timed):
+            continue
+        where = "the dates in the index" if name is True else repr(str(name))
+        if len(dated) == 1 and len(known) == len(table):
             return replace(timed, notes=(*timed.notes, note("time", where=where)))
+        trouble = f"{listing(dated)} could each be the time" if len(dated) > 1 else "some rows have no time"
+        raise DataError(
+            f"By {where}, each row follows the row before it, as in a time series, but {trouble}. Name a column "
+            "without gaps in --time (time= in Python). If the rows are independent, give --time none (time=False)."
+        )
     if is_told:
         raise DataError("Lags need to know the time. Name its column in --time (time= in Python).")
     if table.group_of is None and len(wandering := wandering_columns(table)) > 1:
-        choice = f", one of {listing(dated)}" if len(dated) > 1 else ""
         raise DataError(
             f"In {listing(wandering, 4)}, each row follows the row before it, as in a time series. Name the column "
-            f"of times in --time (time= in Python){choice}, or give --time rows (time=True) if the rows are in order. "
+            f"of times in --time (time= in Python), or give --time rows (time=True) if the rows are in order. "
             "If they are independent, give --time none (time=False)."
         )
     return table
 
 
+def _time_columns(rows: pd.DataFrame, spare: list[Name]) -> list[Name]:
+    """The columns of dates; or else True for a dated index; or else the numbers that have a name such as year."""
+    if dated := [name for name in spare if as_moments(rows[name]) is not None and rows[name].nunique() > 1]:
+        return dated
+    if has_dated_index(rows) and rows.index.nunique() > 1:
+        return [True]
+    numbers = [name for name in spare if has_period_name(name) and is_numeric(rows[name])]
+    periods = [name for name in numbers if (rows[name] % 1 == 0).all() and rows[name].nunique() > 1]
+    return periods if len(periods) == 1 else []
+
+
 def _is_series(table: Table) -> bool:
     """Whether it has one row for each time, and follows its own past or a season."""
+    table = table.take(np.delete(np.arange(len(table)), stray_repeats(table)))
     assert table.times is not None
     if repeats_a_time(table.times, table.group_of):
         return False

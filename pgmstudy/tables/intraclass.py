@@ -37,7 +37,7 @@ def intraclass_correlations(
     is_past = np.array([name in lagged for name in columns])
     if is_past.any():
         past = filled[:, is_past[owners]]
-        left = correlations(values - past @ np.linalg.lstsq(past, filled)[0])
+        left = correlations(residuals(values, past))
         return np.where(is_past | np.isclose(plain, 1), plain, left)
     precision = np.linalg.inv(filled.T @ filled / len(rows) + _RIDGE * np.eye(len(owners)))
     return np.maximum(plain, correlations(np.where(np.isnan(values), np.nan, filled @ precision)))
@@ -53,6 +53,11 @@ def regression_design_effect(
     terms = np.nan_to_num(np.hstack(given))
     left = own.take(rows).features
     if len(rows) >= _ROWS_FOR_A_FEATURE * terms.shape[1]:
-        left = left - terms @ np.linalg.lstsq(terms, np.nan_to_num(left))[0]
+        left = residuals(left, terms)
     correlations = np.clip([intraclass_correlation(each, group_of[rows], counts) for each in (left, *given)], 0, 1)
     return float(1 + (typical_size(group_of, weights, are_counts) - 1) * correlations[0] * correlations[1:].mean())
+
+
+def residuals(values: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    """Of least squares. Values with gaps must be centred, and keep them."""
+    return values - terms @ np.linalg.lstsq(terms, np.nan_to_num(values), rcond=1e-10)[0]

@@ -12,6 +12,7 @@ from pgmstudy.limits import MAX_TABLE_CELLS, require_within
 from pgmstudy.notes import Note, note
 from pgmstudy.tables.clock import previous_rows, repeats_a_time
 from pgmstudy.tables.column import Column
+from pgmstudy.tables.intraclass import residuals
 from pgmstudy.tables.past import ELAPSED, TREND, Past, earlier_rows, last_known, season_columns, trend_column
 from pgmstudy.tables.serial import spline_basis
 from pgmstudy.tables.states import Name
@@ -23,6 +24,7 @@ _ROWS_FOR_A_FEATURE = 4
 _FEWEST_CHANGES = 5  # of a series
 _MOST_ROWS = 20_000
 _SEASON_LEVEL = 1e-3
+_MOST_STRAY_SHARE = 0.05
 # In nats. A random walk seems to have a trend far more often than a chi-square test allows (Dickey and Fuller 1981).
 _CLEAR_TREND = 6.0
 _CLEAR_CURVE = 20.0
@@ -59,6 +61,8 @@ def choose_past(table: Table, learn_from: np.ndarray) -> Past:
     assert table.times is not None and table.clock is not None
     lags = table.schema.lags
     if table.counts is not None or repeats_a_time(table.times, table.group_of):
+        if lags is None and table.counts is None:
+            require_no_stray_repeat(table)
         if lags:
             raise DataError(
                 "Lags need one row for each time, but some times have several. If the table holds several series, "
@@ -84,13 +88,29 @@ def choose_past(table: Table, learn_from: np.ndarray) -> Past:
     return replace(past, lags=lags, calendar=calendar)
 
 
+def stray_repeats(table: Table) -> np.ndarray:
+    """The rows that repeat the time of the row before them, if they are so few that they look like a slip."""
+    assert table.times is not None
+    before = previous_rows(table.times, table.group_of)
+    repeats = np.flatnonzero((before >= 0) & (table.times == table.times[before]))
+    return repeats if len(repeats) <= _MOST_STRAY_SHARE * len(table) else repeats[:0]
+
+
+def require_no_stray_repeat(table: Table) -> None:
+    if len(repeats := stray_repeats(table)):
+        raise DataError(
+            f"The rows are a series, but row {table.index[repeats[0]]} has the time of another, so it is unclear which "
+            "came first. Keep one row for each time, or give --lags 0 (lags=0 in Python)."
+        )
+
+
 def without_curved_trend(table: Table) -> Table:
     """With the bends of a smooth trend taken from every measurement, or each would stand in for them in the others."""
     if table.past is None or not table.past.has_curved_trend:
         return table
     assert table.times is not None
     line = np.column_stack([np.ones(len(table)), table.times - table.times.mean()])
-    bends = _left(spline_basis(table.times), line)
+    bends = residuals(spline_basis(table.times), line)
     columns = {}
     for name in (name for name in table.measurements if name not in (*table.past.calendar, *table.past.steady)):
         values = table.columns[name].values
@@ -134,7 +154,7 @@ def _calendar(
         return {}, False
     times = table.times[rows]
     trend = trend_column(table.clock, times).features
-    seasons = [season_columns(cycle, times) for cycle in table.clock.cycles(np.ptp(times))]
+    seasons = [season_columns(table.clock, cycle, times) for cycle in table.clock.cycles(np.ptp(times))]
     followers: dict[str, list[Name]] = {}
     is_curved = False
     for name, own in features.items():
@@ -182,8 +202,8 @@ def _number_of_lags(features: np.ndarray, calendar: np.ndarray, earlier: np.ndar
         if n_rows < _ROWS_FOR_A_FEATURE * width * lag + calendar.shape[1]:
             break
         terms = np.hstack([calendar[rows[0]], *(features[nearer] for nearer in rows[1:-1])])
-        now = _left(features[rows[0]], terms)
-        then = _left(features[rows[-1]], terms)
+        now = residuals(features[rows[0]], terms)
+        then = residuals(features[rows[-1]], terms)
         lengths = np.outer(np.linalg.norm(now, axis=0), np.linalg.norm(then, axis=0))
         is_left = np.outer(now.std(axis=0) > 1e-6, then.std(axis=0) > 1e-6)
         strongest = np.max((now.T @ then)[is_left] ** 2 / lengths[is_left] ** 2, initial=0)
@@ -193,16 +213,12 @@ def _number_of_lags(features: np.ndarray, calendar: np.ndarray, earlier: np.ndar
     return lags
 
 
-def _left(values: np.ndarray, terms: np.ndarray) -> np.ndarray:
-    return values - terms @ np.linalg.lstsq(terms, values, rcond=1e-10)[0]
-
-
 def _gain(values: np.ndarray, terms: np.ndarray, further: np.ndarray) -> tuple[float, int]:
     """The nats that `further` terms add to a regression, and the parameters that they take."""
     both = np.hstack([terms, further])
     rank = np.linalg.matrix_rank(both, rtol=1e-10)
     n_parameters = int(rank - np.linalg.matrix_rank(terms, rtol=1e-10)) * values.shape[1]
-    before, after = (np.square(_left(values, own)).sum(axis=0) + 1e-9 for own in (terms, both))
+    before, after = (np.square(residuals(values, own)).sum(axis=0) + 1e-9 for own in (terms, both))
     return float(max(len(values) - rank, 0) / 2 * np.log(before / after).sum()), n_parameters
 
 

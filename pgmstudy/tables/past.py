@@ -53,7 +53,7 @@ class Past:
             ELAPSED: Column(numbers=(times - times[previous_rows(times, group_of)]) / self.clock.step),
         }
         for cycle in self.clock.cycles():
-            columns |= season_columns(cycle, times)
+            columns |= season_columns(self.clock, cycle, times)
         return {name: columns[name] for name in self.calendar}
 
 
@@ -78,8 +78,8 @@ def trend_column(clock: Clock, times: np.ndarray) -> Column:
     return Column(numbers=(times - clock.start) / clock.step)
 
 
-def season_columns(cycle: Cycle, times: np.ndarray) -> dict[str, Column]:
-    phase = (times + cycle.offset + 1e-6 * cycle.length) / cycle.length % 1
+def season_columns(clock: Clock, cycle: Cycle, times: np.ndarray) -> dict[str, Column]:
+    phase = (clock.on_the_calendar(times) + cycle.offset + 1e-6 * cycle.length) / cycle.length % 1
     if cycle.n_parts:
         states = tuple(range(1, cycle.n_parts + 1))
         return {f"[{cycle.name}]": Column(states, (phase * cycle.n_parts).astype(np.int16))}

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.interpolate import BSpline
 
+from pgmstudy.tables.intraclass import residuals
 from pgmstudy.tables.states import Name
 from pgmstudy.tables.table import Table
 
@@ -27,8 +28,7 @@ def follows_in_time(table: Table, times: np.ndarray) -> bool:
     ranks = (ranks - ranks.groupby(groups[rows]).transform("mean")).fillna(0).to_numpy()
     is_key = _is_key(ranks)
     smooth = np.column_stack([spline_basis(times[rows]), ranks[:, is_key]])
-    left = ranks[:, ~is_key] - smooth @ np.linalg.lstsq(smooth, ranks[:, ~is_key])[0]
-    correlations = _with_previous(left)
+    correlations = _with_previous(residuals(ranks[:, ~is_key], smooth))
     return bool((correlations > max(_WEAK, _CLEAR / np.sqrt(len(rows)))).any())
 
 

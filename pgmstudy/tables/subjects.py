@@ -18,14 +18,16 @@ from pgmstudy.tables.states import Name
 
 FEWEST_CLUSTERS = 10
 
+_NUMBERED = r"[\W_]?(id|no|nr|num|number|code|name)"
 _PERSON = re.compile(
-    r"(?i)(patient|subject|subj|participant|person|respondent|individual|user|customer|client|student|animal|household)"
-    r"[\W_]?(id|no|nr|num|number|code|name)?|u?subjid|pid|pidp|hhid|caseid"
+    rf"(?i)(patient|subject|subj|participant|person|respondent|individual|user|customer|client|student)({_NUMBERED})?"
+    rf"|(animal|household){_NUMBERED}|u?subjid|pid|pidp|hhid|caseid"
 )
-_PERIOD_OR_THING = re.compile(
-    r"(?i).*(year|month|week|day|hour|wave|period|time|date|visit|trial|item|age"
-    r"|city|town|county|country|district|region|postcode|zip|product|brand|model|occupation|diagnosis)s?|yr|t"
+_NO_SUBJECT = re.compile(
+    r"(?i)(.*[\W_])?(item|age|city|town|county|country|state|district|region|postcode|zip|store|shop|product|sku|brand"
+    rf"|model|category|variety|species|breed|occupation|diagnosis|icd\d*)s?({_NUMBERED})?"
 )
+_PERIOD = re.compile(r"(?i).*(year|quarter|month|week|day|hour|wave|period|time|date|visit|trial)s?|yr|t")
 _CODE = re.compile(r"[\W_a-zA-Z]{1,12}\d{2,}")
 _FEWEST_PEOPLE = 5
 _FEW_ROWS = 20  # of a typical subject. A value with more is a place or a product, unless its name says otherwise
@@ -34,6 +36,7 @@ _LEAST_REPEATED = 0.02  # the share of the rows that repeat a value
 _ALIKE = 0.5  # an intraclass correlation
 _ALMOST_CONSTANT = 0.99
 _MOST_DOSES = 50
+_LONG_NUMBER = 1e6
 _MOST_ROWS = 50_000
 
 
@@ -107,11 +110,16 @@ def find_subjects(data: pd.DataFrame, names: Collection[Name]) -> Name | None:
 
 
 def aliases(data: pd.DataFrame, names: Collection[Name], groups: Name) -> list[Name]:
-    """Those of the named columns of text that tell the subjects apart too, as their names do beside their codes."""
+    """Those of the named columns that tell the subjects apart too, as names and phone numbers do beside their codes."""
     subjects = _Split.of(data[groups])
-    texts = [name for name in names if not is_numeric(data[name])]
-    fewest = max(0.8 * len(subjects.values), FEWEST_CLUSTERS)
-    return [split.name for split in _repeating(data, texts, fewest) if subjects.fixes(split)]
+    n_subjects = len(subjects.values)
+    fewest = max(0.8 * n_subjects, min(n_subjects, FEWEST_CLUSTERS), _FEWEST_PEOPLE)
+    splits = [split for split in _repeating(data, names, fewest) if subjects.fixes(split)]
+    return [split.name for split in splits if not is_numeric(data[split.name]) or _are_serial_numbers(split.values)]
+
+
+def has_period_name(name: Name) -> bool:
+    return bool(_PERIOD.fullmatch(str(name)))
 
 
 def find_assigned_groups(data: pd.DataFrame, names: Collection[Name], cause: Name) -> Name | None:
@@ -125,6 +133,12 @@ def find_assigned_groups(data: pd.DataFrame, names: Collection[Name], cause: Nam
             if not is_numeric(data[split.name]) or _is_block_or_noise(likeness, split):
                 found.append(split)
     return min(found, key=lambda split: len(split.values)).name if found else None
+
+
+def _are_serial_numbers(values: pd.Index) -> bool:
+    """Long, and not rounded as large amounts are."""
+    numbers = values.to_numpy(np.float64)
+    return bool(numbers.min() >= _LONG_NUMBER and (numbers % 10).any())
 
 
 def _is_block_or_noise(likeness: Likeness, split: _Split) -> bool:
@@ -147,29 +161,38 @@ def _repeating(data: pd.DataFrame, names: Collection[Name], fewest_values: float
 def _sign_of_subjects(split: _Split, data: pd.DataFrame) -> _Sign | None:
     name = str(split.name)
     is_number = is_numeric(data[split.name])
-    if _PERSON.fullmatch(name) and (len(split.values) > MOST_WHOLE_STATES or split.has_even_sizes):
-        return _Sign.NAME
-    if has_identifier_name(name) and len(split.values) >= FEWEST_CLUSTERS:
-        if split.typical_size <= _FEW_ROWS_IF_NAMED:
-            return _Sign.NAME
-        if len(split.values) > MOST_WHOLE_STATES and _likeness(split, data).correlations.max() > _ALMOST_CONSTANT:
-            return _Sign.NAME
-    if len(split.values) <= MOST_WHOLE_STATES or split.typical_size > _FEW_ROWS or split.sizes.mean() < 1.2:
+    if _NO_SUBJECT.fullmatch(name) or has_period_name(name):
         return None
-    if _PERIOD_OR_THING.fullmatch(name):
+    n_values = len(split.values)
+    are_codes = not is_number and all(_CODE.fullmatch(str(value)) for value in split.values)
+
+    def is_alike(least: float) -> bool:
+        return bool(_likeness(split, data).is_alike(least).any())
+
+    if _PERSON.fullmatch(name):
+        is_planned = is_number and split.has_even_sizes
+        if n_values > MOST_WHOLE_STATES or are_codes or is_planned:
+            return _Sign.NAME
+        if is_alike(_ALMOST_CONSTANT if is_number else _ALIKE):
+            return _Sign.NAME
+    if has_identifier_name(name) and n_values >= FEWEST_CLUSTERS:
+        has_few_rows = split.typical_size <= _FEW_ROWS_IF_NAMED
+        if has_few_rows or (n_values > MOST_WHOLE_STATES and is_alike(_ALMOST_CONSTANT)):
+            return _Sign.NAME
+    if are_codes and n_values >= FEWEST_CLUSTERS and is_alike(_ALMOST_CONSTANT):
+        return _Sign.TEXT
+    if n_values <= MOST_WHOLE_STATES or split.typical_size > _FEW_ROWS or split.sizes.mean() < 1.2:
         return None
     if not is_number:
-        are_codes = all(_CODE.fullmatch(str(value)) for value in split.values)
-        is_planned = are_codes or split.has_even_sizes
-        return _Sign.TEXT if is_planned or _likeness(split, data).is_alike(_ALIKE).any() else None
+        return _Sign.TEXT if (are_codes and split.has_even_sizes) or is_alike(_ALIKE) else None
     are_consecutive = np.ptp(split.values.to_numpy(np.float64)) < 1.1 * len(split.values)
     if not (are_consecutive or split.has_even_sizes or split.is_in_runs):
         return None
     likeness = _likeness(split, data)
-    is_alike = likeness.is_alike(_ALIKE) & (np.abs(likeness.with_next) < likeness.correlations - 0.3)
+    is_own = likeness.is_alike(_ALIKE) & (np.abs(likeness.with_next) < likeness.correlations - 0.3)
     # Subjects are often numbered arm by arm, which makes neighbours alike.
     is_numbered_by_arm = split.has_even_sizes and split.is_in_runs and len(split.values) > _MOST_DOSES
-    if not is_alike.any() and not (is_numbered_by_arm and np.isclose(likeness.correlations, 1, 0, 1e-9).any()):
+    if not is_own.any() and not (is_numbered_by_arm and np.isclose(likeness.correlations, 1, 0, 1e-9).any()):
         return None
     return _Sign.CONSECUTIVE_NUMBERS if are_consecutive else _Sign.NUMBERS
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgmstudy.engine.cases import weights_at
+from pgmstudy.engine.cases import at_rows
 from pgmstudy.engine.clusters import Clustering, typical_size
 from pgmstudy.engine.discrete.factor_graph import CODE, MISSING
 from pgmstudy.errors import DataError, require_choice
@@ -56,6 +56,7 @@ from pgmstudy.tables.subjects import FEWEST_CLUSTERS, group_codes
 from pgmstudy.tables.suspects import suspect_cells, suspect_counts, suspect_note
 
 _DIGEST_CASES = 1_000
+_FEWEST_PAIRS = 10  # of rows in one group, which must all agree for a column to count as constant
 _MEASUREMENTS = "pgmstudy_measurements"  # in the `attrs` of a DataFrame
 
 
@@ -135,6 +136,31 @@ class Table:
         return None if self.group_of is None else pd.factorize(self.group_of)[0]
 
     @property
+    def sampled_units(self) -> np.ndarray | None:
+        """`cluster_of`, in which a row with a survey weight is a cluster by itself, and no number of cases."""
+        if self.cluster_of is None and self.survey_weights is not None:
+            return np.arange(len(self))
+        return self.cluster_of
+
+    @cached_property
+    def constant_in_groups(self) -> tuple[Name, ...]:
+        """The columns that describe a group, and not its rows."""
+        if self.group_of is None:
+            return ()
+        by_group = pd.DataFrame(self.values).groupby(self.group_of)
+        n_pairs = (by_group.count() - 1).clip(lower=0).sum()
+        is_constant = (by_group.max() > by_group.min()).sum().eq(0) & (n_pairs >= _FEWEST_PAIRS)
+        return tuple(name for name, own in zip(self.names, is_constant, strict=True) if own)
+
+    def once_each(self, name: Name) -> Table:
+        """One column. If it describes groups, with a row for each, so that a subject's own number is not common."""
+        column = self.select([name])
+        if name not in self.constant_in_groups:
+            return column
+        known = np.flatnonzero(~np.isnan(self.columns[name].values))
+        return column.take(known[np.unique(np.asarray(self.group_of)[known], return_index=True)[1]])
+
+    @property
     def alike_rows(self) -> np.ndarray | None:
         """The groups or, in a series that is not given its past, stretches of time."""
         return self.cluster_of if self.is_series and not (self.past and self.past.lags) else self.group_of
@@ -196,12 +222,12 @@ class Table:
             self,
             columns={name: column.take(rows) for name, column in self.columns.items()},
             index=self.index[rows],
-            counts=weights_at(self.counts, rows),
+            counts=at_rows(self.counts, rows),
             experiments=self.experiments and self.experiments.take(rows),
-            survey_weights=weights_at(self.survey_weights, rows),
-            group_of=weights_at(self.group_of, rows),
-            times=weights_at(self.times, rows),
-            positions=weights_at(self.positions, rows),
+            survey_weights=at_rows(self.survey_weights, rows),
+            group_of=at_rows(self.group_of, rows),
+            times=at_rows(self.times, rows),
+            positions=at_rows(self.positions, rows),
         )
 
     def cases(self, most: float | None = None, seed: int = 0) -> Table:
@@ -239,9 +265,10 @@ class Table:
 
     def learn_bins(self, n_bins: int | None = None) -> dict[Name, tuple[State, ...]]:
         """For each measurement: those that the schema asks for, or else `n_bins`."""
+        tables = {name: self.once_each(name) for name in self.measurements}
         return {
-            name: learn_bins(self.columns[name].numbers, n_bins or self.schema.bins_of(name), self.counts)
-            for name in self.measurements
+            name: learn_bins(own.columns[name].numbers, n_bins or self.schema.bins_of(name), own.counts)
+            for name, own in tables.items()
         }
 
     def binned(self, bins: Mapping[Name, Sequence[State]] | None = None) -> Table:
@@ -265,8 +292,8 @@ def as_table(
     for own in (own for own in (counts, weights) if own is not None):
         positions = np.flatnonzero(own)
         data = data.iloc[positions]
-    counts = weights_at(counts, positions)
-    weights = weights_at(weights, positions)
+    counts = at_rows(counts, positions)
+    weights = at_rows(weights, positions)
     group_of = group_codes(data[schema.groups]) if "groups" in schema.roles else None
     readable = [name for name in data.columns if name not in {schema.counts, schema.interventions} - {None}]
     aside = {*schema.ignore, *schema.roles.values()}

@@ -9,7 +9,7 @@ import pandas as pd
 
 from pgmstudy.errors import PgmStudyError, require_whole
 from pgmstudy.learn.filling import best_fills, drawn_fills
-from pgmstudy.learn.relatives import constant_in_groups, first_in_group, with_relatives
+from pgmstudy.learn.relatives import first_in_group, with_relatives
 from pgmstudy.limits import MAX_TABLE_CELLS, require_within
 from pgmstudy.notes import warn
 from pgmstudy.tables.cells import require_table
@@ -118,13 +118,12 @@ def fill_gaps(
     rng = np.random.default_rng(seed)
     helped = with_relatives(table)
     fills = [best_fills(helped, rng)] if draws is None else drawn_fills(helped, draws, rng)
-    constant = constant_in_groups(table)
     cells = {}
     for name, column in table.columns.items():
         # A number that the models set aside is no gap, and stays.
         if (is_gap := data[name].isna().to_numpy()[positions]).any():
             filled = [own[name] for own in fills]
-            if table.group_of is not None and name in constant:
+            if table.group_of is not None and name in table.constant_in_groups:
                 filled = [first_in_group(own, table.group_of) for own in filled]
             values = np.array(filled)[:, is_gap]
             recorded = None if column.states else learn_range(column.values, False, table.counts, column.dates)

@@ -100,3 +100,8 @@ def test_a_recoded_target_is_named_and_left_out(target, copy):
     assert "again" not in result.models["regression_network"].nodes
     assert any("recoded copy" in note and "'again'" in note for note in result.notes)
     assert "again" in learn_structure(data).nodes
+
+
+def test_two_running_totals_are_no_copies():
+    totals = people()[["age", "pulse"]].cumsum()
+    assert "age" in collected_table(totals, Schema.of(time=False), targets=["pulse"]).columns

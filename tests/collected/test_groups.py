@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,7 +7,7 @@ import statsmodels.formula.api as smf
 from scipy import stats
 from scipy.linalg import fractional_matrix_power
 
-from pgmstudy import DataError, compare, discover, fill_gaps, read_table
+from pgmstudy import DataError, compare, discover, fill_gaps, read_table, save_network
 from pgmstudy.engine.clusters import intraclass_correlation
 from pgmstudy.learn import edge_confidence, effect, learn_network, learn_structure
 from pgmstudy.tables.collection import collected_table
@@ -179,3 +181,31 @@ def test_the_command_takes_groups_or_none(cli, tmp_path):
     common = ("discover", tmp_path / "visits.csv", "--resamples", 10, "--out")
     assert "into 80 groups" in " ".join("".join(cli(*common, tmp_path / "a")[1:]).split())
     assert "into 80 groups" not in " ".join("".join(cli(*common, tmp_path / "b", "--groups", "none")[1:]).split())
+
+
+@pytest.mark.parametrize(("name", "n_patients", "n_visits"), [("patient", 8, 9), ("code", 40, 30)])
+def test_few_subjects_or_long_records_are_found_with_their_names(name, n_patients, n_visits):
+    data = visits(0, n_patients, n_visits).sample(frac=0.7, random_state=0).rename(columns={"patient": name})
+    table = collected_table(data.assign(called=data[name].map(hash_word)), Schema())
+    assert table.schema.groups == name
+    assert "called" not in table.columns
+
+
+@pytest.mark.parametrize("name", ["product_id", "category_id", "icd10", "variety", "animal"])
+def test_kinds_of_things_are_no_subjects(name):
+    kind = np.arange(300) % (5 if name == "animal" else 12)
+    data = pd.DataFrame({name: [f"kind {'abcdefghijkl'[own]}" for own in kind], "price": kind + np.sin(range(300))})
+    assert groups_of(data) is None
+
+
+@pytest.mark.parametrize("learner", ["boosted_network", "regression_network", "order"])
+def test_a_saved_model_holds_no_subjects_own_number(learner, tmp_path):
+    rng = np.random.default_rng(0)
+    own = {"phone": rng.integers(10**8, 10**9, 40), "income": np.exp(rng.normal(11, 0.7, 40)).round()}
+    data = visits(n_patients=40).assign(**{name: numbers.repeat(6) for name, numbers in own.items()})
+    model = learn_network(data, learner)
+    assert "income" in model.nodes
+    path = tmp_path / ("model.xml" if learner == "order" else "model.json")
+    save_network(model, path)
+    written = set(map(float, re.findall(r"\d+\.?\d*", path.read_text())))
+    assert written.isdisjoint(np.concatenate(list(own.values())))

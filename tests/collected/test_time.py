@@ -5,7 +5,17 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from pgmstudy import DataError, ModelError, compare, discover, fill_gaps, load_network, read_table, save_network
+from pgmstudy import (
+    DataError,
+    ModelError,
+    PgmStudyWarning,
+    compare,
+    discover,
+    fill_gaps,
+    load_network,
+    read_table,
+    save_network,
+)
 from pgmstudy.evaluate import conditional_log_likelihood, log_likelihood
 from pgmstudy.infer import forecast, predict
 from pgmstudy.learn import effect, fit_parameters, learn_network, learn_structure
@@ -47,13 +57,15 @@ def test_the_lag_is_found_in_any_order_of_rows():
     "written",
     [
         lambda days: days.dt.strftime("%Y-%m-%d"),
+        lambda days: days.dt.strftime("%d/%m/%Y"),
+        lambda days: days.dt.strftime("%m/%d/%Y"),
         lambda days: days.dt.tz_localize("Europe/Paris"),
         lambda days: pd.bdate_range("2020-01-01", periods=len(days)),
         lambda days: pd.date_range("1980-01-31", periods=len(days), freq="ME"),
         lambda days: pd.period_range("1900Q1", periods=len(days), freq="Q").astype(str),
         lambda days: pd.date_range("2020-01-01", periods=len(days), freq="15min"),
     ],
-    ids=["text", "zoned", "business days", "month ends", "quarters", "minutes"],
+    ids=["text", "day first", "month first", "zoned", "business days", "month ends", "quarters", "minutes"],
 )
 def test_every_calendar_gives_the_same_graph(written):
     data = rain_and_river()
@@ -215,6 +227,7 @@ def test_a_gap_in_a_walk_is_filled_from_both_sides():
     [
         (lambda rows: rows.assign(day=rows["day"].mask(rows.index == 9)), {}, "missing in row 9"),
         (lambda rows: rows.assign(day="Monday"), {}, "needs numbers, or dates"),
+        (lambda rows: rows.assign(day=rows["day"].dt.strftime("%d/%m/%Y"))[:12], {}, "which is the day"),
         (lambda rows: pd.concat([rows, rows]), {"lags": 1}, "--groups"),
         (lambda rows: rows.head(3), {"lags": 5}, "fewer lags"),
     ],
@@ -232,3 +245,58 @@ def test_from_a_file_to_a_forecast_on_the_command_line(cli, tmp_path):
     assert cli("forecast", model, path, "--steps", 2, "--out", tmp_path / "ahead.csv")[0] == 0
     expected = forecast(load_network(model), read_table(path), 2)
     np.testing.assert_allclose(pd.read_csv(tmp_path / "ahead.csv")["mean"], expected["mean"], rtol=1e-4)
+
+
+def test_a_lasting_change_has_its_whole_effect():
+    data = rain_and_river()[["day", "river"]].assign(law=np.arange(400) > 250).eval("river = river + 5 * law")
+    for graph in ([("law", "river")], learn_structure(data)):
+        found = effect(graph, data, "law", "river", learned=False).iloc[0]
+        assert 3.5 < found["lower"] < 5 < found["upper"]
+
+
+def test_countries_and_years_are_a_panel():
+    walks = np.random.default_rng(0).normal(size=(12, 30, 3)).cumsum(axis=1).reshape(-1, 3)
+    keys = pd.MultiIndex.from_product([list("ABCDEFGHIJKL"), range(1990, 2020)], names=["country", "year"])
+    table = collected_table(pd.DataFrame(walks, keys).reset_index(), Schema())
+    assert (table.schema.groups, table.schema.time) == ("country", "year")
+
+
+@pytest.mark.parametrize(
+    ("blemish", "words"),
+    [
+        (lambda rows: rows.assign(day=rows["day"].mask(rows.index == 9)), "some rows have no time"),
+        (lambda rows: rows.assign(entered=rows["day"] + pd.Timedelta(days=3)), "'day', 'entered' could each"),
+        (lambda rows: pd.concat([rows.assign(wet=0), rows[9:10].assign(wet=1)], ignore_index=True), "row 400 has"),
+    ],
+)
+def test_a_blemish_does_not_turn_time_off(blemish, words):
+    with pytest.raises(DataError, match=words):
+        learn_network(blemish(rain_and_river()))
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/London"])
+def test_a_shop_that_closes_on_sundays_keeps_its_mondays(zone):
+    days = pd.date_range("2022-01-03", periods=699, tz=zone)
+    days = days[days.day_of_week < 6]
+    data = pd.DataFrame({"day": days, "sales": 10 * (days.day_of_week == 0) + rain_and_river(n=600)["rain"]})
+    ahead = forecast(learn_network(data, time="day"), data, 2)
+    assert ahead["day"].dt.day_name().tolist() == ["Monday", "Tuesday"]
+    np.testing.assert_allclose(ahead["mean"], [10, 0], atol=0.4)
+
+
+def test_months_written_as_numbers_go_on_in_january():
+    months = pd.date_range("2000-01-01", periods=240, freq="MS")
+    data = rain_and_river(n=240).assign(day=months.strftime("%Y%m").astype(int))
+    assert forecast(learn_network(data), data)["day"].iloc[0] == pd.Timestamp("2020-01-01")
+
+
+def test_a_required_lag_is_added():
+    assert ("rain[t-4]", "river") in learn_structure(rain_and_river(), required=[("rain[t-4]", "river")]).edges
+
+
+def test_rows_without_their_times_get_a_warning_and_a_dated_index_will_do():
+    data = rain_and_river()
+    model = learn_network(data)
+    np.testing.assert_array_equal(predict(model, data.set_index("day"), "river"), predict(model, data, "river"))
+    with pytest.warns(PgmStudyWarning, match="lack the time column 'day'"):
+        predict(model, data.drop(columns="day"), "river")

@@ -18,7 +18,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from pgmstudy.comparison.learners.contender import Contender
 from pgmstudy.comparison.metrics import INTERVAL_LEVEL
 from pgmstudy.comparison.rows import Rows, View
-from pgmstudy.engine.cases import weights_at
+from pgmstudy.engine.cases import at_rows
 from pgmstudy.engine.discrete.factor_graph import log_of
 from pgmstudy.errors import PgmStudyWarning
 from pgmstudy.learn.estimators import after_encoding, fit_weighted, known_outcomes
@@ -161,7 +161,7 @@ def _fit_clone(estimator: Any, view: View, text: Name | None, train: Rows, task:
     features = _features(getattr(train, view), task.targets, text)[known]
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        weights = weights_at(train.table.fit_weights, known)
+        weights = at_rows(train.table.fit_weights, known)
         fitted = fit_weighted(seeded_clone(estimator, task.seed), features, outcomes, weights)
     for warning in caught:
         if issubclass(warning.category, PgmStudyWarning):

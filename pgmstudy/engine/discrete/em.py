@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import xlogy
 
-from pgmstudy.engine.cases import weights_at
+from pgmstudy.engine.cases import at_rows
 from pgmstudy.engine.discrete.counts import count, distinct_rows
 from pgmstudy.engine.discrete.factor_graph import FactorGraph, log_of
 from pgmstudy.engine.discrete.rows import expected_counts
@@ -44,8 +44,8 @@ class Maximiser:
         self.prior = prior
         self.n_cases = len(codes) if weights is None else float(weights.sum())
         complete_codes = codes if complete.all() else codes[complete]
-        self.complete_counts = family_counts(graph, complete_codes, weights_at(weights, complete))
-        self.rows, self.repeats = distinct_rows(codes[~complete], weights_at(weights, ~complete))
+        self.complete_counts = family_counts(graph, complete_codes, at_rows(weights, complete))
+        self.rows, self.repeats = distinct_rows(codes[~complete], at_rows(weights, ~complete))
 
     def climb(self, start: np.ndarray, tolerance: float, max_iterations: int) -> Climb:
         """Iterate from the counts `start` until the objective gains less than `tolerance` per case."""

@@ -115,6 +115,7 @@ def _past_record(past: Past) -> dict[str, Any]:
 
 def _past(record: dict[str, Any]) -> Past:
     clock = Clock(**record["clock"])
+    clock = replace(clock, open_steps=tuple(sorted(map(int, clock.open_steps))))
     past = Past(clock, **{field: _decoded(value) for field, value in record.items() if field != "clock"})
     require_whole("lags", past.lags, 0)
     if clock.unit not in UNITS or not 0 < clock.step < MAX_NUMBER or not abs(clock.start) < MAX_NUMBER:

@@ -1,6 +1,6 @@
 """An effect over all the DAGs that a pattern stands for, and its table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 from pgmstudy.errors import first_few, listing
 from pgmstudy.learn.effects.contrasts import NUMBERS, Contrasts, Estimates
 from pgmstudy.learn.effects.identification import Adjuster, Reading, deciding_edges, reached
+from pgmstudy.tables.past import Past
 from pgmstudy.tables.states import Name
 from pgmstudy.tables.table import Table
 
@@ -58,6 +59,8 @@ class Answer:
 
 def answer(table: Table, pattern: np.ndarray, adjuster: Adjuster, contrasts: Contrasts) -> Answer:
     readings = adjuster.readings(pattern, contrasts.cause, contrasts.outcome)
+    if table.past is not None and table.names[contrasts.cause] in table.past.steady:
+        readings = [_without_lags(reading, table.names, table.past) for reading in readings]
     estimates = [
         contrasts.constant(is_null, table.n_cases)
         if is_null or adjusted is None
@@ -65,6 +68,12 @@ def answer(table: Table, pattern: np.ndarray, adjuster: Adjuster, contrasts: Con
         for is_null, adjusted in dict.fromkeys((each.is_null, each.adjusted) for each in readings)
     ]
     return Answer(readings, estimates, role_of(pattern, readings, contrasts.cause, contrasts.outcome))
+
+
+def _without_lags(reading: Reading, names: tuple[Name, ...], past: Past) -> Reading:
+    """A steady cause, such as a new law, has already changed the past, so holding that fixed would hide its effect."""
+    adjusted = reading.adjusted and tuple(each for each in reading.adjusted if names[each] not in past.lagged)
+    return replace(reading, adjusted=adjusted)
 
 
 def answer_table(

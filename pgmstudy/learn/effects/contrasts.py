@@ -107,10 +107,9 @@ class Contrasts:
         is_whole = ~np.isnan(values).any(axis=1)
         values = values[is_whole]
         weights = table.weights[is_whole]
-        cluster_of = table.cluster_of
+        cluster_of = table.group_of if table.names[self.cause] in table.constant_in_groups else table.sampled_units
         if table.survey_weights is not None and len(weights):
             weights = weights / weights.mean()
-            cluster_of = np.arange(len(table)) if cluster_of is None else cluster_of
         within = table.group_of if len(others) < len(adjusted) else None
         cluster_of, within = (None if own is None else pd.factorize(own[is_whole])[0] for own in (cluster_of, within))
         has_states = table.variables.cards > 0

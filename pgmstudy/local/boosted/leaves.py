@@ -111,13 +111,13 @@ class NumberLeaves:
         values = rows.columns[name]
         grid = rows.grids[name]
         scale = rows.scales.get(name) or learn_scale(rows.sample(_MOST_SCALE_CASES).columns[name], grid)
-        leaves = cls(leaf_edges(values, rows.sharing, grid), grid, scale, 0.5, np.zeros(0), np.zeros(0))
+        leaves = cls(leaf_edges(values, rows.sharing_of(name), grid), grid, scale, 0.5, np.zeros(0), np.zeros(0))
         by_regression, by_column = np.exp(leaves._log_smooth_shares(regression, values, rows.columns))
 
         leaf = leaves.leaf_of(values)
         in_leaf = np.bincount(leaf, rows.weights)
         numbers, counts = tally(values, rows.weights)
-        is_shared = tally(values, rows.sharing)[1] >= FEWEST_SHARING
+        is_shared = tally(values, rows.sharing_of(name))[1] >= FEWEST_SHARING
         counts = np.where(is_shared, counts, np.minimum(counts, 1))  # one row of great weight is no heap
         heaps = numbers[counts >= FEWEST_SHARING]
         in_heap = counts[counts >= FEWEST_SHARING]

@@ -89,7 +89,7 @@ class Boosted:
         features = self._features(rows.columns, len(rows))(at, decision)
         for place, parent in enumerate(self.parents):
             if not rows.states[parent]:
-                features[:, place] = anonymous(rows.columns[parent], rows.sharing)[at]
+                features[:, place] = anonymous(rows.columns[parent], rows.sharing_of(parent))[at]
         cards = [len(rows.states[parent]) * (rows.levels[parent] is None) for parent in self.parents]
         return Decisions(at, features, cards, answers, self._partition.log_odds[decision])
 

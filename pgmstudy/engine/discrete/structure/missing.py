@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pgmstudy.engine.cases import cases_per_piece, rows_of_cases, weights_at
+from pgmstudy.engine.cases import at_rows, cases_per_piece, rows_of_cases
 from pgmstudy.engine.discrete.counts import count, normalise
 from pgmstudy.engine.discrete.factor_graph import factor_graph
 from pgmstudy.engine.discrete.gibbs import redraw
@@ -40,7 +40,7 @@ def filled_at_random(problem: Problem, rng: np.random.Generator) -> Problem:
             column[:] = 0
             continue
         donors = rng.choice(max(round(problem.n_cases_where(seen)), 1), np.count_nonzero(~seen))
-        column[~seen] = column[seen][rows_of_cases(weights_at(problem.weights, seen), donors)]
+        column[~seen] = column[seen][rows_of_cases(at_rows(problem.weights, seen), donors)]
     return replace(problem, columns=columns)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgmstudy.engine.cases import weights_at
+from pgmstudy.engine.cases import at_rows
 from pgmstudy.engine.compiled import kernel
 from pgmstudy.engine.gaussian.structure.problem import ValueProblem
 from pgmstudy.limits import require_within
@@ -53,7 +53,7 @@ def features_of(problem: ValueProblem) -> Features:
     for column, card, varies in zip(problem.columns, problem.cards, problem.varies, strict=True):
         if card and varies:
             seen = ~np.isnan(column)
-            counts = np.bincount(column[seen].astype(np.intp), weights_at(problem.weights, seen))
+            counts = np.bincount(column[seen].astype(np.intp), at_rows(problem.weights, seen))
             counts[counts.argmax()] = 0
             states.append(np.flatnonzero(counts))
         else:
@@ -125,7 +125,7 @@ def _blocks(
     for start in range(0, problem.n_rows if rows is None else len(rows), step):
         part = slice(start, start + step)
         picks = part if rows is None else rows[part]
-        yield features.values(problem.columns[:, picks]), weights_at(problem.weights, picks)
+        yield features.values(problem.columns[:, picks]), at_rows(problem.weights, picks)
 
 
 def _standard_residuals(moments: Moments, graph: np.ndarray) -> np.ndarray:

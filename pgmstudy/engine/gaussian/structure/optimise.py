@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pgmstudy.engine.cases import rows_of_cases, weights_at
+from pgmstudy.engine.cases import at_rows, rows_of_cases
 from pgmstudy.engine.gaussian.structure.moments import Moments, features_of, independent_model, moments_of
 from pgmstudy.engine.gaussian.structure.problem import ValueProblem
 from pgmstudy.engine.gaussian.structure.scores import Penalty, RegressionScorer, make_scorer
@@ -68,6 +68,6 @@ def strata_sample(problem: ValueProblem, rng: np.random.Generator) -> ValueProbl
     if size < _FEWEST_STRATA_ROWS:
         return None
     drawn = np.sort(rng.choice(n_complete, size, replace=False))
-    picks = rows_of_cases(weights_at(problem.weights, complete), drawn)
+    picks = rows_of_cases(at_rows(problem.weights, complete), drawn)
     sample = problem.rows(np.flatnonzero(complete)[picks])
     return replace(sample, columns=np.nan_to_num(sample.columns), weights=None)  # A constant may still have gaps.

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pgmstudy.engine.cases import Cases, weights_at
+from pgmstudy.engine.cases import Cases, at_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ def standardised(values: np.ndarray, weights: np.ndarray | None = None) -> np.nd
         return values * 0
     values = (values / 2 - low / 2) / (high / 2 - low / 2)
     seen = ~np.isnan(values)
-    weights = weights_at(weights, seen)
+    weights = at_rows(weights, seen)
     values -= np.average(values[seen], weights=weights)
     variance = np.average(values[seen] ** 2, weights=weights)
     return np.asarray(values / np.sqrt(variance))

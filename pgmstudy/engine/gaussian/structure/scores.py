@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import entr
 
-from pgmstudy.engine.cases import weights_at
+from pgmstudy.engine.cases import at_rows
 from pgmstudy.engine.gaussian.structure.covariance import Covariances, covariances_of, likelihoods
 from pgmstudy.engine.gaussian.structure.moments import Moments, moments_of
 from pgmstudy.engine.gaussian.structure.problem import ValueProblem
@@ -110,7 +110,7 @@ def _ceilings(problem: ValueProblem, data: Covariances) -> np.ndarray:
     for child in np.flatnonzero((problem.cards > 0) & problem.varies).tolist():
         likelihoods(data, child, np.arange(0), np.zeros(len(scores), np.bool_), scores)
         counted = ~problem.hidden[child] & (True if problem.intervened is None else ~problem.intervened[child])
-        counts = np.bincount(problem.columns[child, counted].astype(np.intp), weights_at(problem.weights, counted))
+        counts = np.bincount(problem.columns[child, counted].astype(np.intp), at_rows(problem.weights, counted))
         entropy = entr(counts / max(counts.sum(), 1)).sum()
         n_cases = data.n_cases[data.group_of[child]]
         ceilings[child] = scores[child] + round(_SHARE_OF_ENTROPY * SCALE * n_cases * entropy)
