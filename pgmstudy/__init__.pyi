@@ -5,7 +5,10 @@ from .errors import PgmStudyError as PgmStudyError
 from .errors import PgmStudyWarning as PgmStudyWarning
 from .errors import TooLargeError as TooLargeError
 from .estimate import Estimate as Estimate
+from .io.graphs import load_knowledge as load_knowledge
 from .io.graphs import load_structure as load_structure
+from .io.graphs import save_knowledge as save_knowledge
+from .io.graphs import save_structure as save_structure
 from .io.models.files import load_network as load_network
 from .io.models.files import save_network as save_network
 from .io.tables.reading import read_table as read_table

@@ -68,6 +68,7 @@ WORDING = {
         "Column {columns} puts the rows into {n_groups:,} groups, which count as the independent cases, so it is no "
         "feature. If it is one, name it in --categorical (categorical= in Python)."
     ),
+    "ratings": "The search took the order of these states as a scale: {columns}.",
     "alias": "Column {columns} is left out: it identifies the subjects.",
     "time": (
         "Rows follow those before them, so {where} is taken as the time. "

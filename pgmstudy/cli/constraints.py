@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -17,6 +18,9 @@ Tier = Annotated[
     typer.Option(
         metavar="A,B", help="Columns of one tier; repeat, earliest first. No edge goes back to an earlier tier."
     ),
+]
+KnowledgeFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Tiers and required and forbidden edges, in Tetrad's format.")
 ]
 MaxParents = Annotated[int | None, typer.Option(min=0, help="The most parents that a variable may have.")]
 
@@ -55,15 +59,24 @@ def constraints(
     forbid: list[str] | None,
     tier: list[str] | None,
     max_parents: int | None,
+    knowledge: Path | None,
 ) -> dict[str, Any]:
     """The options that were given, as keywords of `learn_structure`."""
     columns = list(columns)
-    given = {
+    given: dict[str, Any] = {
         "required": [_edge(text, columns) for text in require or ()],
         "forbidden": [_edge(text, columns) for text in forbid or ()],
         "tiers": [columns_named([text], columns) for text in tier or ()],
         "max_parents": max_parents,
     }
+    if knowledge is not None:
+        from pgmstudy.io.graphs import load_knowledge
+
+        in_file = load_knowledge(knowledge)
+        if tier and in_file["tiers"]:
+            raise PgmStudyError("Give the tiers in --tier or in the knowledge file, not in both.")
+        for keyword, groups in in_file.items():
+            given[keyword] += [type(group)(column_named(name, columns) for name in group) for group in groups]
     return {name: value for name, value in given.items() if value not in (None, [])}
 
 

@@ -72,4 +72,4 @@ Lags = Annotated[
 Bins = Annotated[
     int, typer.Option(min=2, max=100, help="Number of bins, of about equal counts, for learners that cut measurements.")
 ]
-Score = Annotated[str, typer.Option(help="What order and hill_climb maximise: bic, aic, bdeu or k2.")]
+Score = Annotated[str, typer.Option(help="What order and hill_climb maximise: sparse, bic, aic, bdeu or k2.")]

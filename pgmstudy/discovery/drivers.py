@@ -1,19 +1,21 @@
 """What drives a target: each variable's role in the learned graph, and the size of its effect."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 
-from pgmstudy.discovery.findings import Plan
+from pgmstudy.discovery.findings import CAUSE, Plan
 from pgmstudy.learn.effects.answers import Role, adjuster_for, answer, answer_table
 from pgmstudy.learn.effects.contrasts import DIFFERENCE, Contrasts, contrasts_of
 from pgmstudy.learn.effects.identification import reached
 from pgmstudy.learn.effects.relearning import Questions, observed_rows
 from pgmstudy.learn.resampling import Bootstrap
-from pgmstudy.networks.edge_tables import SURE_DIRECTION
+from pgmstudy.networks.edge_tables import SURE_DIRECTION, between_nodes
 from pgmstudy.notes import Note, note
 from pgmstudy.tables.states import Name
 from pgmstudy.tables.table import Table
@@ -26,9 +28,15 @@ _VOTES = {Role.DIRECT: 1.0, Role.INDIRECT: 1.0, Role.UNDECIDED: 0.5, Role.CONSEQ
 
 
 def driver_table(
-    table: Table, graph: nx.DiGraph, bootstrap: Bootstrap, pairs: pd.DataFrame | None, plan: Plan, notes: list[Note]
+    table: Table,
+    graph: nx.DiGraph,
+    bootstrap: Bootstrap,
+    pairs: pd.DataFrame | None,
+    edges: pd.DataFrame,
+    plan: Plan,
+    notes: list[Note],
 ) -> pd.DataFrame:
-    """A row for each contrast of each variable that may cause the target or goes with it."""
+    """A row for each contrast of each variable that may cause the target, goes with it, or was put before it."""
     table = table.select(bootstrap.posed.numbering.names)
     usable = table.is_observed
     if len(observed_rows(table)) > MOST_ROWS:
@@ -38,19 +46,23 @@ def driver_table(
     pattern = bootstrap.equivalence.pattern(nx.to_numpy_array(graph, table.names, weight=None) > 0)
     outcome = table.names.index(plan.target)
     with_target = _pairs_with(plan.target, pairs)
-    if not (causes := _candidates(observed, pattern, outcome, with_target)):
+    earlier = _in_earlier_tiers(plan.target, bootstrap.posed.provenance.knowledge.tiers)
+    if not (causes := _candidates(observed, pattern, outcome, with_target, earlier)):
         return pd.DataFrame(columns=["cause", "role"])
     if usable.sum() < table.is_observed.sum():
         notes.append(note("sizes_on_sample", n_rows=MOST_ROWS))
-    if len(causes) > MOST_DRIVERS:
-        notes.append(note("closest_drivers", n_related=len(causes), n_sized=MOST_DRIVERS))
+    sized = [cause for place, cause in enumerate(causes) if place < MOST_DRIVERS or table.names[cause] in earlier]
+    if len(sized) < len(causes):
+        notes.append(note("closest_drivers", n_related=len(causes), n_sized=len(sized)))
     if table.variables.states[outcome] and observed.columns[plan.target].n_distinct > MOST_EVENTS:
         notes.append(note("commonest_events", n_states=MOST_EVENTS))
 
     adjuster = adjuster_for(observed, learned=True)
-    questions = [_question(observed, cause, outcome) for cause in causes[:MOST_DRIVERS]]
+    questions = [_question(observed, cause, outcome) for cause in sized]
     asked = Questions(table, usable, adjuster, questions)
     resampled = asked.resampled(bootstrap, plan.n_resamples, plan.n_jobs, plan.progress)
+    sure = nx.from_pandas_edgelist(between_nodes(edges[edges["reading"] == CAUSE]), create_using=nx.DiGraph)
+    sure.add_nodes_from(table.names)
     parts = []
     for question, (spans, roles) in zip(questions, resampled, strict=True):
         found = answer(observed, pattern, adjuster, question)
@@ -58,6 +70,7 @@ def driver_table(
         share = float(np.mean([_VOTES[role] for role in roles]))
         rejected = with_target["rejected"].get(table.names[question.cause], False)
         role, doubt = _role(found.role, roles, share, rejected, (part["lower"] * part["upper"] > 0).any())
+        role = _with_hidden_causes(role, table.names[question.cause], plan.target, sure)
         part.insert(1, "role", role.value)
         parts.append(part.assign(cause_share=share, note=(doubt + part["note"]).str.strip()))
     parts.sort(key=lambda part: -part[["least", "most"]].abs().fillna(0).max(axis=None))
@@ -77,6 +90,18 @@ def _role(role: Role, resampled: list[Role], share: float, rejected: bool, has_e
     return role, ""
 
 
+def _with_hidden_causes(role: Role, cause: Name, target: Name, sure: nx.DiGraph) -> Role:
+    """`sure` has the edges that are read as causes."""
+    if role not in (Role.DIRECT, Role.INDIRECT) or sure.has_edge(cause, target):
+        return role
+    return Role.INDIRECT if nx.has_path(sure, cause, target) else Role.POSSIBLE
+
+
+def _in_earlier_tiers(target: Name, tiers: Sequence[Sequence[Name]]) -> set[Name]:
+    """All that are in a tier, if the target is in none."""
+    return {name for tier in takewhile(lambda tier: target not in tier, tiers) for name in tier}
+
+
 def _pairs_with(target: Name, pairs: pd.DataFrame | None) -> pd.DataFrame:
     """By the other variable, the strongest first."""
     if pairs is None:
@@ -85,10 +110,12 @@ def _pairs_with(target: Name, pairs: pd.DataFrame | None) -> pd.DataFrame:
     return own.set_index(own["first"].where(own["second"] == target, own["second"]))
 
 
-def _candidates(table: Table, pattern: np.ndarray, outcome: int, with_target: pd.DataFrame) -> list[int]:
-    """The target's neighbours and possible ancestors and whatever is associated with it, the closest first."""
+def _candidates(
+    table: Table, pattern: np.ndarray, outcome: int, with_target: pd.DataFrame, earlier: set[Name]
+) -> list[int]:
+    """The target's neighbours and possible ancestors and whatever is associated or `earlier`, the closest first."""
     neighbours, ancestors = pattern[outcome] | pattern[:, outcome], reached(pattern.T, outcome)
-    linked = set(with_target.index[with_target["associated"] | with_target["rejected"]])
+    linked = set(with_target.index[with_target["associated"] | with_target["rejected"]]) | earlier
     rank = {name: place for place, name in enumerate(with_target.index)}
     found = [
         variable

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Collection
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
 
 import networkx as nx
 import numpy as np
@@ -12,10 +14,16 @@ from pgmstudy.discovery.findings import (
     ADVICE,
     ASSUMED,
     BELIEVE,
+    CAUSE,
+    CAUSE_OR_HIDDEN,
     DIRECTION_ASSUMED,
     DIRECTION_UNSURE,
+    INDIRECT,
+    LINK,
     NEEDS_EXPERIMENT,
+    SURE_CAUSE,
     SURE_EDGE,
+    TESTED,
     UNSURE,
     WORTH_LISTING,
 )
@@ -26,14 +34,18 @@ from pgmstudy.evaluate.edge_verdicts import TOO_WEAK, judge_dependences, table_d
 from pgmstudy.evaluate.power import Dependence, RegressionDependence
 from pgmstudy.learn.resampling import Bootstrap
 from pgmstudy.learn.search import PosedSearch
-from pgmstudy.networks.edge_tables import SURE_DIRECTION
+from pgmstudy.networks.edge_tables import SURE_DIRECTION, confidence_by_pair
+from pgmstudy.tables.knowledge import Edge
 from pgmstudy.tables.past import Past
+from pgmstudy.tables.states import Name
 
 if TYPE_CHECKING:
     from pgmpy.base import DAG
 
 
 _CHANCE_LINKS = 0.01  # to be expected in a table. Tails are wider there than those of a chi-square test
+_BEYOND_DOUBT = 1e-4  # over all pairs
+_NEVER = SimpleNamespace(adjacency=0.0, direction=0.5, cause=0.0)
 _UNTESTED = {
     "sign": "",
     "given": (),
@@ -88,52 +100,99 @@ def family_counts(posed: PosedSearch, graph: DAG) -> tuple[list[list[int]], list
 
 
 def edge_table(
-    bootstrap: Bootstrap, shares: pd.DataFrame, verdicts: pd.DataFrame, pairs: pd.DataFrame | None
+    bootstrap: Bootstrap,
+    shares: pd.DataFrame,
+    verdicts: pd.DataFrame,
+    pairs: pd.DataFrame | None,
+    tested: Collection[Edge],
+    causes: np.ndarray,
 ) -> pd.DataFrame:
+    """`shares` are those of `edge_shares`. The `tested` edges were added to the graph after the search."""
     names = bootstrap.posed.numbering.names
-    known = bootstrap.equivalence
     past = bootstrap.posed.provenance.past
-    position = {name: index for index, name in enumerate(names)}
-    resampled = {(row.source, row.target): (row.adjacency, row.direction) for row in shares.itertuples()}
-    resampled |= {(b, a): (adjacency, 1 - direction) for (a, b), (adjacency, direction) in resampled.items()}
-    dag = np.zeros_like(known.allowed)
-    for edge in verdicts.itertuples():
-        dag[position[edge.source], position[edge.target]] = True
-    pattern = known.pattern(dag)
-    n_pairs = max(np.triu(known.allowed | known.allowed.T).sum(), 1)
-    # Few subjects, or series that wander, agree by chance in most resamples too.
-    level = 1.0 if bootstrap.cluster_of is None else _CHANCE_LINKS / n_pairs
+    judge = _Judge(bootstrap, verdicts, tested, causes)
+    resampled = {(row.source, row.target): row for row in shares[shares["adjacency"] > 0].itertuples()}
+    related = set() if pairs is None else _related(pairs)
+
+    def doubt(source: Name, target: Name) -> str:
+        return INDIRECT if frozenset((source, target)) in related else UNSURE
+
     rows = {}
     for edge in verdicts.itertuples():
-        adjacency, direction = resampled.get((edge.source, edge.target), (0.0, 0.5))
-        a, b = position[edge.source], position[edge.target]
-        if known.required[a, b]:
-            advice = ASSUMED
-        elif adjacency < SURE_EDGE or edge.verdict == TOO_WEAK or edge.p_value > level:
-            advice = UNSURE
-        elif past is not None and edge.source in past.given and edge.target not in past.given:
-            advice = BELIEVE
-        elif not known.allowed[b, a] or (edge.direction == "reversible" and not pattern[b, a]):
-            advice = DIRECTION_ASSUMED
-        elif edge.direction == "reversible":
-            advice = NEEDS_EXPERIMENT
-        else:
-            advice = BELIEVE if direction >= SURE_DIRECTION and edge.direction == "compelled" else DIRECTION_UNSURE
-        rows[edge.source, edge.target] = (adjacency, direction, True, advice)
-    for rival in shares[shares["adjacency"] >= WORTH_LISTING].itertuples():
+        own = resampled.get((edge.source, edge.target), _NEVER)
+        advice = judge.advice(edge, own) or doubt(edge.source, edge.target)
+        strength = np.sqrt(-np.expm1(-2 * edge.strength))
+        reading = judge.reading(edge, own, advice)
+        rows[edge.source, edge.target] = (own.adjacency, own.direction, True, advice, reading, strength)
+    for rival in confidence_by_pair(shares[shares["adjacency"] >= WORTH_LISTING]).itertuples():
         if (rival.target, rival.source) not in rows:
-            rows.setdefault((rival.source, rival.target), (rival.adjacency, rival.direction, False, UNSURE))
+            advice = doubt(rival.source, rival.target)
+            rows.setdefault(
+                (rival.source, rival.target), (rival.adjacency, rival.direction, False, advice, LINK, np.nan)
+            )
 
-    tested = [] if pairs is None else pairs[["first", "second", *_UNTESTED]].to_numpy()
-    signs = {frozenset(row[:2]): row[2:] for row in tested}
+    listed = [] if pairs is None else pairs[["first", "second", *_UNTESTED]].to_numpy()
+    signs = {frozenset(row[:2]): row[2:] for row in listed}
     table = pd.DataFrame(
         [(*edge, *values, *signs.get(frozenset(edge), _UNTESTED.values())) for edge, values in rows.items()],
-        columns=["source", "target", "adjacency", "direction", "in_graph", "advice", *_UNTESTED],
+        columns=["source", "target", "adjacency", "direction", "in_graph", "advice", "reading", "strength", *_UNTESTED],
     )
     table = _with_lags(table, past)
     order = np.lexsort((-table["adjacency"].to_numpy(np.float64), [ADVICE.index(advice) for advice in table["advice"]]))
     table.attrs["nodes"] = tuple(name for name in names if past is None or name not in past.roots)
     return table.iloc[order].reset_index(drop=True)
+
+
+class _Judge:
+    """Of an edge of the graph: its row of the verdicts, beside its shares of the resamples."""
+
+    def __init__(
+        self, bootstrap: Bootstrap, verdicts: pd.DataFrame, tested: Collection[Edge], causes: np.ndarray
+    ) -> None:
+        past = bootstrap.posed.provenance.past
+        self.given = () if past is None else past.given
+        self.known = bootstrap.equivalence
+        self.tested = tested
+        self.position = {name: index for index, name in enumerate(bootstrap.posed.numbering.names)}
+        dag = np.zeros_like(self.known.allowed)
+        for edge in verdicts.itertuples():
+            dag[self._ends(edge)] = True
+        self.pattern = self.known.pattern(dag)
+        self.causes = causes
+        n_pairs = max(np.triu(self.known.allowed | self.known.allowed.T).sum(), 1)
+        # Few subjects, or series that wander, agree by chance in most resamples too.
+        self.level = 1.0 if bootstrap.cluster_of is None else _CHANCE_LINKS / n_pairs
+
+    def advice(self, edge: Any, shares: Any) -> str | None:
+        """None if the edge itself is in doubt."""
+        a, b = self._ends(edge)
+        if self.known.required[a, b]:
+            return ASSUMED
+        if shares.adjacency < SURE_EDGE or edge.verdict == TOO_WEAK or edge.p_value > self.level:
+            return TESTED if (edge.source, edge.target) in self.tested else None
+        if edge.source in self.given and edge.target not in self.given:
+            return BELIEVE
+        if not self.known.allowed[b, a] or (edge.direction == "reversible" and not self.pattern[b, a]):
+            return DIRECTION_ASSUMED
+        if edge.direction == "reversible":
+            return NEEDS_EXPERIMENT
+        return BELIEVE if shares.direction >= SURE_DIRECTION and edge.direction == "compelled" else DIRECTION_UNSURE
+
+    def reading(self, edge: Any, shares: Any, advice: str) -> str:
+        a, b = self._ends(edge)
+        is_directed = advice in (BELIEVE, DIRECTION_ASSUMED)
+        if advice == ASSUMED or (is_directed and self.causes[a, b] and shares.cause >= SURE_CAUSE):
+            return CAUSE
+        return CAUSE_OR_HIDDEN if is_directed or not self.known.allowed[b, a] else LINK
+
+    def _ends(self, edge: Any) -> tuple[int, int]:
+        return self.position[edge.source], self.position[edge.target]
+
+
+def _related(pairs: pd.DataFrame) -> set[frozenset[Name]]:
+    """The pairs whose association alone is beyond doubt, so that more rows could only say by which path it runs."""
+    sure = pairs[pairs["p_value"] < _BEYOND_DOUBT / len(pairs)]
+    return set(map(frozenset, zip(sure["first"], sure["second"], strict=True)))
 
 
 def _with_lags(edges: pd.DataFrame, past: Past | None) -> pd.DataFrame:

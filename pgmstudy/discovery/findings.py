@@ -24,7 +24,13 @@ DIRECTION_ASSUMED = "believe; the direction is yours"
 NEEDS_EXPERIMENT = "direction needs an experiment"
 DIRECTION_UNSURE = "direction needs more data"
 UNSURE = "needs more data"
-ADVICE = (BELIEVE, DIRECTION_ASSUMED, NEEDS_EXPERIMENT, DIRECTION_UNSURE, UNSURE, ASSUMED)
+TESTED = "found by a test, not by the search"
+INDIRECT = "related, but perhaps only through others"
+ADVICE = (BELIEVE, DIRECTION_ASSUMED, NEEDS_EXPERIMENT, DIRECTION_UNSURE, TESTED, INDIRECT, UNSURE, ASSUMED)
+DOUBTED = (INDIRECT, UNSURE)
+
+CAUSE, CAUSE_OR_HIDDEN, LINK = "cause", "cause or hidden", "link"
+SURE_CAUSE = 0.5  # of the resamples; chosen on random networks
 
 
 @dataclass(frozen=True)

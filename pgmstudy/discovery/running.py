@@ -1,18 +1,17 @@
 """Learn a table's graph, put it to the resamples and the tests, and gather the findings."""
 
 from importlib.metadata import version
-from itertools import combinations, product
 from typing import Any
 
 import networkx as nx
-import pandas as pd
 
+from pgmstudy.discovery.causes import tested_causes
 from pgmstudy.discovery.drivers import driver_table
 from pgmstudy.discovery.edge_advice import edge_table, edge_verdicts, family_counts
 from pgmstudy.discovery.findings import Findings, Plan
+from pgmstudy.discovery.mending import mend
 from pgmstudy.engine.discrete.counts import normalise
-from pgmstudy.errors import DataError, TooLargeError
-from pgmstudy.evaluate.correlation import pair_table
+from pgmstudy.errors import DataError
 from pgmstudy.evaluate.equivalence import equivalence_class
 from pgmstudy.learn.confidence import edge_shares
 from pgmstudy.learn.families import Prior
@@ -21,11 +20,9 @@ from pgmstudy.learn.regressions import fit_network, parents_in
 from pgmstudy.learn.resampling import Bootstrap
 from pgmstudy.learn.search import PosedSearch
 from pgmstudy.networks.arrays import bayesian_network
-from pgmstudy.networks.edge_tables import confidence_by_pair
 from pgmstudy.networks.memory import trained_on, with_provenance
 from pgmstudy.networks.mixed import to_pgmpy_if_linear
-from pgmstudy.networks.patterns import as_mixed
-from pgmstudy.notes import Note, note
+from pgmstudy.notes import note
 from pgmstudy.tables.bins import DEFAULT_BINS
 from pgmstudy.tables.knowledge import Knowledge
 from pgmstudy.tables.lagging import without_curved_trend
@@ -42,22 +39,27 @@ def run_discovery(table: Table, knowledge: Knowledge, plan: Plan) -> Findings:
     posed = plan.search.pose_for_reading(table, knowledge)
     graph = posed.graph(plan.seed)
     bootstrap = Bootstrap.of(posed, table, plan.seed)
-    shares = confidence_by_pair(edge_shares(bootstrap, plan.n_resamples, plan.n_jobs, plan.progress))
-    verdicts = edge_verdicts(posed, graph, plan.seed)
+    shares = edge_shares(bootstrap, plan.n_resamples, plan.n_jobs, plan.progress)
 
     notes = list(table.notes)
     if measurements := [name for name in table.measurements if name not in posed.provenance.knowledge.roots]:
         notes.append(note("regressions" if posed.search.local == "regressions" else "measurements", measurements))
+    if ratings := [name for name in posed.numbers if table.columns[name].states]:
+        notes.append(note("ratings", ratings))
     binned = table.binned()
-    pairs = _pairs(graph, without_curved_trend(table).binned() if table.past else binned, notes)
+    to_test = without_curved_trend(table).binned() if table.past else binned
+    pairs, tested = mend(graph, posed, to_test, notes)
+    verdicts = edge_verdicts(posed, graph, plan.seed)
+    causes = tested_causes(graph, verdicts, bootstrap, to_test)
+    edges = edge_table(bootstrap, shares, verdicts, pairs, tested, causes)
     drivers = None
     if plan.target is not None:
-        drivers = driver_table(table, graph, bootstrap, pairs, plan, notes)
+        drivers = driver_table(table, graph, bootstrap, pairs, edges, plan, notes)
     return Findings(
         graph=graph,
         model=_model(posed, graph, table if posed.search.local == "regressions" else binned, plan.seed),
         equivalents=equivalence_class(graph, interventions=posed.set_from_outside),
-        edges=edge_table(bootstrap, shares, verdicts, pairs),
+        edges=edges,
         verdicts=verdicts,
         pairs=pairs,
         notes=tuple(notes),
@@ -69,7 +71,9 @@ def run_discovery(table: Table, knowledge: Knowledge, plan: Plan) -> Findings:
 def _model(posed: PosedSearch, graph: nx.DiGraph, table: Table, seed: int) -> Any:
     """Each variable's local model comes from the rows that did not set it."""
     if posed.search.local == "regressions":
-        model = to_pgmpy_if_linear(fit_network(table, parents_in(graph, table.names), seed, shrunk=False))
+        model = to_pgmpy_if_linear(
+            fit_network(table, parents_in(graph, table.names), seed, shrunk=not table.measurements, curves=True)
+        )
     elif posed.experiments:
         families, counts = family_counts(posed, graph)
         variables = table.select(posed.numbering.names).variables
@@ -77,21 +81,6 @@ def _model(posed: PosedSearch, graph: nx.DiGraph, table: Table, seed: int) -> An
     else:
         model = run_em(graph, table, Prior(), seed).model
     return with_provenance(trained_on(model, table), posed.provenance)
-
-
-def _pairs(graph: nx.DiGraph, binned: Table, notes: list[Note]) -> pd.DataFrame | None:
-    observed = binned.observed()
-    if len(observed) < len(binned):
-        notes.append(note("pairs_on_observed", n_rows=observed.n_cases))
-    if binned.past is not None:  # the graph does not say how the past hangs together, so any of it may
-        past = binned.past
-        graph = nx.DiGraph([*graph.edges, *combinations(past.roots, 2), *product(past.roots, past.steady)])
-        graph.add_nodes_from(binned.names)
-    try:
-        return pair_table(as_mixed(graph), observed) if len(observed) else None
-    except TooLargeError as error:
-        notes.append(note("pairs_untested", reason=str(error)))
-        return None
 
 
 def _settings(posed: PosedSearch, knowledge: Knowledge, plan: Plan) -> dict[str, Any]:

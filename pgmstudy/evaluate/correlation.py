@@ -1,7 +1,7 @@
 """Correlation against network: what a pairwise test sees, beside what the graph says."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import networkx as nx
 import numpy as np
@@ -13,12 +13,12 @@ from pgmstudy.evaluate.misfit import holm, partial_columns
 from pgmstudy.limits import require_within
 from pgmstudy.networks.graphs import Structure
 from pgmstudy.networks.history import given_past
-from pgmstudy.networks.memory import provenance_of
+from pgmstudy.networks.memory import learned_as_regressions, provenance_of
 from pgmstudy.networks.patterns import MixedGraph, as_mixed
 from pgmstudy.tables.bins import Bins
 from pgmstudy.tables.cells import require_table
 from pgmstudy.tables.schema import Schema
-from pgmstudy.tables.states import sort_key
+from pgmstudy.tables.states import Name, sort_key
 from pgmstudy.tables.table import Table, training_table, with_bins
 
 MOST_STATES_IN_ALL = 8_000
@@ -103,11 +103,13 @@ def associations(
     schema = Schema.of(bins=bins)
     if provenance := provenance_of(structure):
         schema = schema.with_kinds_of(provenance.schema, data.columns)
-    return pair_table(graph, with_bins(training_table(data, schema, variables)), alpha)
+    table = training_table(data, schema, variables)
+    ordered = [name for name, column in table.columns.items() if len(column.states) > 2 and column.ranks is not None]
+    return pair_table(graph, with_bins(table), alpha, ordered if learned_as_regressions(structure) else ())
 
 
-def pair_table(graph: MixedGraph, table: Table, alpha: float = 0.05) -> pd.DataFrame:
-    """`associations` on a binned table of the graph's variables that are not hidden."""
+def pair_table(graph: MixedGraph, table: Table, alpha: float = 0.05, ratings: Collection[Name] = ()) -> pd.DataFrame:
+    """`associations` on a binned table of the graph's variables that are not hidden. `ratings` count as numbers."""
     column_of = {str(name): name for name in table.names}
     observed = [node for node, name in enumerate(graph.names) if str(name) in column_of]
     table = table.select(column_of[str(graph.names[node])] for node in observed)
@@ -129,7 +131,7 @@ def pair_table(graph: MixedGraph, table: Table, alpha: float = 0.05) -> pd.DataF
     trend_p = 2 * ndtr(-result["correlation"].abs() * np.sqrt((result["n_rows"] / design_effects - 1).clip(lower=0)))
     result["sign"] = np.where(trend_p < alpha, np.where(result["correlation"] > 0, "positive", "negative"), "")
     result = result.sort_values("cramers_v", ascending=False, kind="stable", ignore_index=True)
-    result = result.join(partial_columns(result, graph, observed, table, alpha))
+    result = result.join(partial_columns(result, graph, observed, table, alpha, ratings))
     for side in ("first", "second"):
         result[side] = [table.names[position] for position in result[side]]
     return result

@@ -1,6 +1,6 @@
 """Each pair given what the graph says to hold fixed: an edge's own sign, and the independences that the data reject."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import networkx as nx
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 from pgmstudy.evaluate.partial import Partial, PartialTests
 from pgmstudy.networks.patterns import MixedGraph
 from pgmstudy.tables.column import Column, Kind
+from pgmstudy.tables.states import Name
 from pgmstudy.tables.table import Table
 
 MOST_TESTS, MOST_ROWS = 2_000, 20_000
@@ -17,10 +18,10 @@ _MOST_WORK = 8_000_000  # tests times rows
 
 
 def partial_columns(
-    pairs: pd.DataFrame, graph: MixedGraph, nodes: Sequence[int], table: Table, alpha: float
+    pairs: pd.DataFrame, graph: MixedGraph, nodes: Sequence[int], table: Table, alpha: float, ratings: Collection[Name]
 ) -> pd.DataFrame:
     """For `pairs`, the strongest first, which name variables by their positions in `table` and in `nodes`."""
-    tests = _tests(table)
+    tests = partial_tests(table, ratings)
     is_edge = (pairs["verdict"] == "direct").to_numpy()
     n_tests = min(MOST_TESTS, _MOST_WORK // max(len(tests.gaps), 1))
     separators, ends = _Separators(graph, nodes), pairs[["first", "second"]].to_numpy().tolist()
@@ -60,8 +61,8 @@ def holm(p_values: np.ndarray) -> np.ndarray:
     return np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))[order.argsort()]
 
 
-def _tests(table: Table) -> PartialTests:
-    """On unbinned numbers, and on the ranks of ordered states."""
+def partial_tests(table: Table, ratings: Collection[Name]) -> PartialTests:
+    """On unbinned numbers, and on the ranks of ordered states. Those of `ratings` are numbers too."""
     if table.counts is not None:
         table = table.cases(MOST_ROWS)
     rows = np.sort(np.random.default_rng(0).permutation(len(table))[:MOST_ROWS])
@@ -72,7 +73,7 @@ def _tests(table: Table) -> PartialTests:
     has_trend = [column.kind is Kind.ORDERED or len(column.states) == 2 for column in columns]
     # What its past leaves of a series is new at each step.
     cluster_of = None if table.is_series and table.past and table.past.lags else table.cluster_of
-    has_states = [column.numbers is None for column in columns]
+    has_states = [column.numbers is None and name not in ratings for name, column in table.columns.items()]
     return PartialTests(values, has_states, has_trend, table.survey_weights, cluster_of)
 
 

@@ -13,6 +13,7 @@ from scipy.special import chdtrc, ndtri
 from scipy.stats import rankdata
 
 from pgmstudy.engine.cases import at_rows
+from pgmstudy.engine.gaussian.structure.shapes import BENDS
 from pgmstudy.engine.strata import indicators, strata_of
 
 _MOST_STATES = 8  # of a variable that is tested; its rarest share one
@@ -20,6 +21,7 @@ _ROWS_FOR_A_TERM, _MOST_TERMS = 10, 80
 _SKEWED = 1.0
 _LEAST_FREEDOM = _LEAST_EXPECTED = 5
 _MOST_KEPT = 8
+_CLEAR_CURVE = 1e-4  # a p-value
 
 
 class Partial(NamedTuple):
@@ -64,6 +66,15 @@ class PartialTests:
             return Partial(0.0, 1.0)
         cluster_of = at_rows(self.cluster_of, rows)
         size, p_value = _dependence(left, right, adjustment.freedom, cluster_of)
+        curved = [
+            _dependence(adjustment.residuals(_bends(column)), other, adjustment.freedom, cluster_of)
+            for each, column, other in zip((x, y), columns, (right, left), strict=True)
+            if not self.has_states[each]
+        ]
+        if curved:  # half of the level goes to the straight line, and half to the curves
+            curve_size, curve_p_value = min(curved, key=lambda found: found[1])
+            size = max(size, curve_size) if curve_p_value < _CLEAR_CURVE else size
+            p_value = min(2 * p_value, 2 * len(curved) * curve_p_value, 1.0)
         is_plain = self.survey_weights is None and cluster_of is None
         if given and is_plain and all(self.has_states[each] for each in (x, y, *given)):
             # The pooled test is blind to a dependence that differs between strata. Bonferroni pays for looking twice.
@@ -130,6 +141,8 @@ def _dependence(
 
     Pillai's misleads where variances are unequal, and the robust one where rare states never meet.
     """
+    if not left.size:
+        return 0.0, 1.0
     sums = (left.T @ right).ravel()
     products = (left[:, :, None] * right[:, None]).reshape(len(left), -1)
     if cluster_of is not None:
@@ -156,6 +169,11 @@ def _orthonormal(columns: np.ndarray) -> np.ndarray:
     squares, directions = np.linalg.eigh(columns.T @ columns)
     kept = squares > 1e-11 * max(len(columns), squares.max(initial=0))
     return columns @ (directions[:, kept] / np.sqrt(squares[kept]))
+
+
+def _bends(column: np.ndarray) -> np.ndarray:
+    """The smoothest of those that a search tries."""
+    return np.column_stack([bend(column) for bend in BENDS[:3]])
 
 
 def _lumped(codes: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from pgmstudy.errors import DataError, listing, require_choice, require_whole
 from pgmstudy.estimate import Estimate
 from pgmstudy.infer import solving
 from pgmstudy.infer.gaps import drawn_gaps
+from pgmstudy.infer.learned_arrows import require_directed
 from pgmstudy.infer.methods import joined_notes
 from pgmstudy.infer.mixed import answers
 from pgmstudy.infer.mixed.batches import FOR_A_QUESTION
@@ -87,7 +88,7 @@ def posterior(
     """
     own = as_any_network(model)
     targets = target_positions(own, target)
-    network, row = _asked(model, own, evidence, do, likelihoods)
+    network, row = _asked(model, own, evidence, do, likelihoods, targets)
     if len(targets) > 1 and not network.cards[targets].all():
         return _each_posterior(model, network, row, targets, memory_budget)
     (table,), method = solving.scope_posteriors(network, row, [targets], memory_budget)
@@ -367,9 +368,18 @@ def _log_shares(network: AnyNetwork, evidence: Mapping[Name, State] | None, row:
 
 
 def _asked(
-    model: Model, network: AnyNetwork, evidence: Evidence, do: Evidence, likelihoods: Likelihoods
+    model: Model,
+    network: AnyNetwork,
+    evidence: Evidence,
+    do: Evidence,
+    likelihoods: Likelihoods,
+    targets: list[int] | None = None,
 ) -> tuple[AnyNetwork, np.ndarray]:
+    """Without `targets`, every variable is asked for."""
     question = conditioned(model, network, evidence, do, likelihoods)
+    forced, *known = (network.positions([] if own is None else list(dict(own))) for own in (do, evidence, likelihoods))
+    asked = range(len(network.names)) if targets is None else {*targets, *known[0], *known[1]}
+    require_directed(model, network, forced, asked)
     warn_if_far(model, network, given_numbers(network, evidence, do))
     return question
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 
 from pgmstudy.engine.search.orient import nearest_dag
 from pgmstudy.errors import DataError, PgmStudyError, require_whole
+from pgmstudy.learn.posing import Equivalence
 from pgmstudy.learn.resampling import Bootstrap
 from pgmstudy.learn.search import Search
 from pgmstudy.learn.structure import search_table
@@ -33,7 +35,7 @@ def edge_confidence(
     method: str = "order",
     seed: int = 0,
     *,
-    score: str = "bic",
+    score: str = "sparse",
     target: Name | None = None,
     required: Structure | None = None,
     forbidden: Structure | None = None,
@@ -68,7 +70,7 @@ def edge_confidence(
         method: The learner: `"order"`, `"hill_climb"`, `"pc"`, `"chow_liu"`, `"tan"`, `"naive_bayes"` or
             `"independent"`, as in `learn_structure`.
         seed: Fixes the resamples and the searches.
-        score: What the first two methods maximise: `"bic"`, `"aic"`, `"bdeu"` or `"k2"`.
+        score: What the first two methods maximise: `"sparse"`, `"bic"`, `"aic"`, `"bdeu"` or `"k2"`.
         target: The column to predict, which `"tan"` and `"naive_bayes"` need.
         required: Edges that must be present, as a list of (source, target) or a graph.
         forbidden: Edges that must be absent, in the same form. The reverse edge is still allowed.
@@ -85,7 +87,7 @@ def edge_confidence(
         bins: Cuts measurements into states: a number of bins for all, or by column a number or the cut points, as in
             `{"age": [18, 65], "weight": 3}`.
         local: `"tables"` bins measurements, and `"regressions"` keeps them as numbers. None chooses as
-            `learn_structure` does. Bins and transforms are chosen once, before the resampling.
+            `learn_structure` does. Bins, transforms and possible curves are chosen once, before the resampling.
         categorical: Columns whose values are states, whatever they look like.
         numeric: Columns that are measurements, however few values they have.
         n_jobs: The number of worker processes, or -1 for every core. It does not change the result.
@@ -137,20 +139,21 @@ def edge_confidence(
     knowledge = Knowledge.of(required, forbidden, tiers, max_parents)
     table = search_table(data, schema, search, knowledge)
     posed = search.pose_for_reading(table, knowledge)
-    return edge_shares(Bootstrap.of(posed, table, seed), n_resamples, n_jobs, progress)
+    return edge_shares(Bootstrap.of(posed, table, seed), n_resamples, n_jobs, progress).drop(columns="cause")
 
 
 def edge_shares(bootstrap: Bootstrap, n_resamples: int, n_jobs: int, progress: Progress | None) -> pd.DataFrame:
     require_whole("n_resamples", n_resamples, 1)
-    directed, reversible = np.zeros((2, *bootstrap.equivalence.allowed.shape))
-    for directed_edges, reversible_edges in bootstrap.run(_edge_positions, n_resamples, n_jobs, progress):
-        directed.flat[directed_edges] += 1
-        reversible.flat[reversible_edges] += 1
+    directed, reversible, causes = counts = np.zeros((3, *bootstrap.equivalence.allowed.shape))
+    for positions in bootstrap.run(partial(_edge_positions, bootstrap.equivalence), n_resamples, n_jobs, progress):
+        for count, own in zip(counts, positions, strict=True):
+            count.flat[own] += 1
     joined = directed + directed.T + reversible
     return bootstrap.posed.numbering.pair_table(
         adjacency=joined / n_resamples,
         direction=np.where(joined > 0, (directed + reversible / 2) / np.maximum(joined, 1), 0.5),
         reversible=reversible / np.maximum(joined, 1),
+        cause=causes / n_resamples,
     )
 
 
@@ -198,9 +201,9 @@ def consensus_graph(
     return MixedGraph(names, pattern).to_pdag()
 
 
-def _edge_positions(pattern: np.ndarray, *_: object) -> tuple[np.ndarray, np.ndarray]:
-    """The flat positions of a class's directed edges, and of its reversible ones."""
-    return np.flatnonzero(pattern & ~pattern.T), np.flatnonzero(pattern & pattern.T)
+def _edge_positions(equivalence: Equivalence, pattern: np.ndarray, *_: object) -> tuple[np.ndarray, ...]:
+    """The flat positions of a class's directed edges, its reversible ones and its sure causes."""
+    return tuple(map(np.flatnonzero, (pattern & ~pattern.T, pattern & pattern.T, equivalence.causes(pattern))))
 
 
 def _support(edges: pd.DataFrame) -> tuple[tuple[Name, ...], np.ndarray]:

@@ -18,7 +18,7 @@ class Task:
 
     targets: tuple[Name, ...] = ()
     knowledge: Knowledge = Knowledge()  # noqa: RUF009
-    score: str = "bic"
+    score: str = "sparse"
     pseudo_count: float = 1.0
     seed: int = 0
 

@@ -42,7 +42,7 @@ def learn_network(
     weights: Name | None = None,
     time: Name | None = None,
     lags: int | None = None,
-    score: str = "bic",
+    score: str = "sparse",
     pseudo_count: float = 1.0,
     required: Structure | None = None,
     forbidden: Structure | None = None,
@@ -72,7 +72,7 @@ def learn_network(
             None takes the one column of dates if rows follow those before them, and False takes them as independent.
         lags: With time, how many earlier periods each row is given, as columns such as `x[t-1]`. None lets the rows
             choose, up to 8.
-        score: What "order" and "hill_climb" maximise: "bic", "aic", "bdeu" or "k2".
+        score: What "order" and "hill_climb" maximise: "sparse", "bic", "aic", "bdeu" or "k2".
         pseudo_count: What is added to every count of a table, as for `compare`.
         required: Edges that must be there, as (parent, child) pairs or a graph. This and the next three bind the same
             learners as in `compare`.

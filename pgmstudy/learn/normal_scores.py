@@ -11,9 +11,10 @@ import numpy as np
 from scipy.special import ndtri
 
 from pgmstudy.engine.gaussian.structure.moments import features_of, independent_model, moments_of
-from pgmstudy.engine.gaussian.structure.optimise import strata_sample
+from pgmstudy.engine.gaussian.structure.optimise import straight_graph, strata_sample
 from pgmstudy.engine.gaussian.structure.problem import ValueProblem, standardised
 from pgmstudy.engine.gaussian.structure.scores import Penalty, RegressionScorer, make_scorer
+from pgmstudy.engine.gaussian.structure.shapes import KIND, Shapes, find_shapes
 from pgmstudy.engine.search.scorer import SCALE, sweep
 from pgmstudy.tables.repeats import some_cases
 from pgmstudy.tables.scales import Scale, learn_grid, scale_and_gain
@@ -22,6 +23,7 @@ _MOST_ROWS = 20_000
 _PASSES = 3  # the first may draw on either form of the other columns, and the rest on the forms chosen
 _FAR_FROM_NORMAL = 20.0  # the Jarque-Bera statistic, which is chi-square with 2 degrees of freedom
 _MOST_PREDICTORS = 10
+_MOST_BENDING = 1.5  # times as many curves as the recorded numbers have
 _OWN_FIT_WEIGHT = 0.03  # against the fit of its relations; chosen on random networks
 
 
@@ -41,8 +43,13 @@ def with_normal_scores(problem: ValueProblem, recorded: Sequence[np.ndarray]) ->
     gains = {v: gain for v, (_, gain) in learned.items() if gain > 0}
     if gains:
         scores = [_normal_scores(learned[v][0], recorded[v][picks], None) for v in gains]
-        for v in _better_transformed(sample, scores, gains, rng):
-            problem.columns[v] = _normal_scores(learned[v][0], recorded[v], problem.weights)
+        chosen = _better_transformed(sample, scores, gains, rng)
+        transformed = replace(sample, columns=sample.columns.copy())
+        for v in chosen:
+            transformed.columns[v] = scores[list(gains).index(v)]
+        if chosen and _n_curves(transformed, rng) <= _MOST_BENDING * _n_curves(sample, rng):
+            for v in chosen:
+                problem.columns[v] = _normal_scores(learned[v][0], recorded[v], problem.weights)
     return problem
 
 
@@ -64,11 +71,17 @@ def _better_transformed(
         offered = in_use if number else both.varies
         for twin, (v, gain) in enumerate(gains.items(), n_variables):
             others = (sources != v) & offered
-            in_use[twin] = _OWN_FIT_WEIGHT * gain + _explained(scorer, twin, others) > _explained(scorer, v, others)
+            in_use[twin] = _OWN_FIT_WEIGHT * gain + explained(scorer, twin, others) > explained(scorer, v, others)
             in_use[v] = not in_use[twin]
         if number and (in_use == before).all():
             break
     return [v for v in gains if not in_use[v]]
+
+
+def _n_curves(problem: ValueProblem, rng: np.random.Generator) -> int:
+    """One more than the pairs that look curved. Skewed noise leaves straight lines, which normal scores would bend."""
+    graph = straight_graph(problem, 0.1, rng)
+    return 1 + len(np.unique(find_shapes(problem, graph, Shapes.none(), rng).terms[:, :KIND], axis=0))
 
 
 def _normal_scores(scale: Scale, values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
@@ -85,7 +98,7 @@ def _is_suspect(values: np.ndarray) -> bool:
     return bool(len(values) / 6 * (skewness**2 + (kurtosis - 3) ** 2 / 4) > _FAR_FROM_NORMAL)
 
 
-def _explained(scorer: RegressionScorer, child: int, others: np.ndarray) -> float:
+def explained(scorer: RegressionScorer, child: int, others: np.ndarray) -> float:
     """The nats that a stepwise regression gains."""
     wanted, scores, total = others.copy(), np.empty(len(others), np.int64), 0
     parents: list[int] = []

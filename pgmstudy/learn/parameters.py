@@ -26,7 +26,7 @@ from pgmstudy.local.registry import LOCAL_MODELS
 from pgmstudy.networks.arrays import Model, as_network, bayesian_network
 from pgmstudy.networks.graphs import Structure, states_of
 from pgmstudy.networks.history import given_past
-from pgmstudy.networks.memory import provenance_of, trained_on, with_provenance
+from pgmstudy.networks.memory import learned_as_regressions, provenance_of, trained_on, with_provenance
 from pgmstudy.networks.mixed import to_pgmpy_if_linear
 from pgmstudy.notes import note, warn
 from pgmstudy.tables.bins import Bins
@@ -140,11 +140,23 @@ def fit_parameters(
         raise PgmStudyError(f"{given_for_tables[0]} is for local='tables', not for regressions.")
     schema = Schema.of(categorical=categorical, numeric=numeric, states=states, bins=bins, counts=counts)
     dag, table = graph_and_table(structure, data, schema, hidden, prior, unbin=wants_numbers)
+    was_regressions = learned_as_regressions(dag)
+    if local is None and was_regressions and not given_for_tables and not table.infinite:
+        local = "regressions"
     if choose_local(table, "regressions" if wants_numbers else local, bool(given_for_tables)) == "tables":
         return trained_on(run_em(dag, with_bins(table), imagined, seed).model, table, prior)
     kind = local if local in LOCAL_MODELS else None
     parents = parents_in(dag, table.names)
-    model = fit_network(table, parents, seed, shrunk=False, pseudo_count=pseudo_count, transform=transform, kind=kind)
+    model = fit_network(
+        table,
+        parents,
+        seed,
+        shrunk=False,
+        pseudo_count=pseudo_count,
+        transform=transform,
+        kind=kind,
+        curves=was_regressions and transform,
+    )
     return with_provenance(trained_on(to_pgmpy_if_linear(model), table), provenance_of(dag))
 
 

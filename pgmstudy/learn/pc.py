@@ -56,6 +56,7 @@ def pc(test: IndependenceTest, problem: Cases, significance_level: float, effort
         n_jobs=1,
         show_progress=False,
     )
+    _rejoin_twins(search.skeleton_, search.separating_sets_, tests)
     if tests.was_cut:
         warnings.warn(
             "PC reached its bound on work and tried only the most promising conditioning sets, so it may have kept "
@@ -109,6 +110,19 @@ class _Tests:
                 around = [around[place] for place in np.argsort(-ties, kind="stable")[:n_kept]]
             sets.update(itertools.combinations(sorted(around), size))
         return sorted(sets)
+
+
+def _rejoin_twins(skeleton: nx.Graph, separating_sets: dict[frozenset[int], Any], tests: _Tests) -> None:
+    """Two near copies each explain away the other's edge to a third variable. The closer gets it back, if need be."""
+    lost = []
+    for pair, given in separating_sets.items():
+        for x, y in itertools.permutations(pair):
+            if any(x in separating_sets.get(frozenset((twin, y)), ()) for twin in given):
+                lost.append((-tests.strength[x, y], x, y))
+    for _, x, y in sorted(lost):
+        around = sorted(skeleton[y], key=lambda other: (-tests.strength[x, other], other))[:MOST_GIVEN]
+        if not skeleton.has_edge(x, y) and not tests.is_independent(x, y, tuple(around)):
+            skeleton.add_edge(x, y)
 
 
 def _to_dag(test: IndependenceTest, constraints: Constraints, pattern: np.ndarray, strength: np.ndarray) -> np.ndarray:

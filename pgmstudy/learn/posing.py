@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,9 +10,12 @@ import pandas as pd
 
 from pgmstudy.engine.cpdag import cpdag
 from pgmstudy.engine.discrete.structure.problem import LARGEST_TABLE, Problem
+from pgmstudy.engine.gaussian.structure.optimise import shapes_in
 from pgmstudy.engine.gaussian.structure.problem import ValueProblem
-from pgmstudy.engine.search.orient import with_knowledge
+from pgmstudy.engine.gaussian.structure.shapes import CHILD, KIND, PRODUCT
+from pgmstudy.engine.search.orient import sure_causes, with_knowledge
 from pgmstudy.learn.normal_scores import with_normal_scores
+from pgmstudy.learn.ratings import regressions_fit_better, with_ratings_as_numbers
 from pgmstudy.limits import require_within
 from pgmstudy.tables.cells import state_index
 from pgmstudy.tables.knowledge import Edge, Knowledge
@@ -19,6 +23,8 @@ from pgmstudy.tables.states import Name, sort_key
 from pgmstudy.tables.table import Table
 
 MAX_SEARCH_COLUMNS = 5_000
+
+_MOST_JUDGED_COLUMNS, _MOST_JUDGED_STATES = 500, 3_000
 
 AnyProblem = Problem | ValueProblem
 
@@ -67,6 +73,19 @@ class Equivalence:
         """The DAGs that a search could not have told from this one."""
         return with_knowledge(cpdag(dag, self.experiments), self.allowed, self.required)
 
+    @property
+    def known_causes(self) -> np.ndarray:
+        """The pairs for which an arrow is a cause: it is required, or comes from what an experiment set."""
+        known = self.required.copy()
+        for targets in self.experiments:
+            is_set = np.isin(np.arange(len(known)), targets)
+            known |= np.outer(is_set, ~is_set)
+        return known
+
+    def causes(self, pattern: np.ndarray) -> np.ndarray:
+        """Its arrows that no hidden common cause explains."""
+        return sure_causes(pattern, self.allowed | self.allowed.T, self.known_causes)
+
 
 def table_problem(table: Table, knowledge: Knowledge) -> Problem:
     """Of a table without measurements."""
@@ -86,7 +105,7 @@ def table_problem(table: Table, knowledge: Knowledge) -> Problem:
 
 
 def regression_problem(table: Table, knowledge: Knowledge) -> ValueProblem:
-    """Measurements are standardised, and turned into normal scores where they need it."""
+    """Measurements are standardised, and become normal scores where they need it, as do ordered states."""
     table = _in_name_order(table)
     recorded = [column.values for column in table.columns.values()]
     problem = ValueProblem(
@@ -97,7 +116,29 @@ def regression_problem(table: Table, knowledge: Knowledge) -> ValueProblem:
         weights=table.fit_weights,
         clustering=table.clustering,
     )
-    return with_normal_scores(problem, recorded)
+    return with_ratings_as_numbers(with_normal_scores(problem, recorded), _ranks(table))
+
+
+def curved_children(table: Table, parents: Mapping[Name, Sequence[Name]]) -> set[Name]:
+    """The variables that are no straight line in those parents."""
+    names = Numbering.of(table).names
+    graph = np.array([[parent in parents.get(child, ()) for child in names] for parent in names])
+    terms = shapes_in(regression_problem(table, Knowledge()), graph, np.random.default_rng(0)).terms
+    return {names[child] for child in terms[terms[:, KIND] != PRODUCT, CHILD]}
+
+
+def is_of_ratings(table: Table) -> bool:
+    """Whether a table of states has many ordered ones, and regressions on their order fit it better than tables do."""
+    if len(_ranks(table)) < max(len(table.columns) / 3, 2):
+        return False
+    table = _in_name_order(table.select(table.names[:_MOST_JUDGED_COLUMNS]))
+    is_small = table.variables.cards.sum() <= _MOST_JUDGED_STATES
+    return bool(is_small and regressions_fit_better(table_problem(table, Knowledge()), _ranks(table)))
+
+
+def _ranks(table: Table) -> dict[int, np.ndarray]:
+    columns = enumerate(table.columns.values())
+    return {v: column.ranks for v, column in columns if len(column.states) > 2 and column.ranks is not None}
 
 
 def require_searchable(n_columns: int) -> None:

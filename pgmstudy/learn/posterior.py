@@ -14,7 +14,7 @@ from pgmstudy.engine.discrete.structure.posterior import CONVERGED_R_HAT, Compon
 from pgmstudy.engine.discrete.structure.scores import Score
 from pgmstudy.errors import require_choice, require_positive, require_whole
 from pgmstudy.learn.posing import Numbering, table_problem
-from pgmstudy.learn.search import SCORES, Search
+from pgmstudy.learn.search import Search
 from pgmstudy.learn.structure import search_table
 from pgmstudy.limits import require_within
 from pgmstudy.networks.graphs import Structure, to_dag
@@ -54,7 +54,7 @@ class PosteriorSettings:
 
     def __post_init__(self) -> None:
         require_choice("method", self.method, ("auto", "exact", "mcmc"))
-        require_choice("score", self.score, SCORES)
+        require_choice("score", self.score, ("bdeu", "k2", "bic", "aic"))
         require_choice("prior", self.prior, _PRIORS)
         require_positive("equivalent_sample_size", self.equivalent_sample_size)
         require_positive("effort", self.effort)

@@ -22,7 +22,7 @@ def sparse_network(table: Table, task: Task) -> Any:
     """The graph that order search finds."""
     table = _usable(table)
     dag = Search(local="regressions").pose(table, task.knowledge).graph(task.seed)
-    model = fit_network(table, parents_in(dag, table.names), task.seed, shrunk=True)
+    model = fit_network(table, parents_in(dag, table.names), task.seed, shrunk=True, curves=True)
     return with_provenance(to_pgmpy_if_linear(model), provenance_of(dag))
 
 

@@ -8,6 +8,7 @@ import networkx as nx
 import numpy as np
 
 from pgmstudy.learn.chained import Chain
+from pgmstudy.learn.posing import curved_children
 from pgmstudy.local.choice import affordable_regression
 from pgmstudy.local.protocol import LocalModel
 from pgmstudy.local.registry import fit_local
@@ -32,18 +33,21 @@ def fit_network(
     target: Name | None = None,
     kind: str | None = None,
     found_parents: Mapping[Name, Sequence[Name]] | None = None,
+    curves: bool = False,
 ) -> MixedNetwork:
     """A local model of that `kind` for each variable that it can model, from the rows in which no experiment set it.
 
-    A `target` gets splines of its parents, and is fitted only on rows that hold it.
+    A `target` gets splines of its parents, and is fitted only on rows that hold it. With `curves`, any variable
+    in which a search would find one gets splines too.
     """
+    curved = curved_children(table, parents) if curves else ()
 
     def fit(part: Table, graph: Mapping[Name, Sequence[Name]], names: Sequence[Name]) -> dict[Name, LocalModel]:
         part = part.select(name for name in part.names if name in graph)
         rows = Training.of(part, shrunk=shrunk, pseudo_count=pseudo_count, transform=transform)
         rows, filled = _impute(rows, graph, np.random.default_rng(seed), kind)
         filled = replace(filled, found_parents=found_parents or {})
-        training = dict.fromkeys(names, filled)
+        training = {name: replace(filled, splines=name in curved) for name in names}
         if target in training:
             training[target] = _for_target(rows, filled, target, graph[target])
         return {name: _fit_complete(own, name, graph[name], kind) for name, own in training.items()}

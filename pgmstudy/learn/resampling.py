@@ -35,9 +35,8 @@ class Bootstrap:
 
     @classmethod
     def of(cls, posed: PosedSearch, table: Table, seed: int) -> Self:
-        if posed.search.method == "order":
-            share = float(np.clip(_FULL_EFFORT_COLUMNS / len(table.columns), _SHARE_OF_EFFORT, 1))
-            posed = replace(posed, search=replace(posed.search, effort=posed.search.effort * share))
+        share = float(np.clip(_FULL_EFFORT_COLUMNS / len(table.columns), _SHARE_OF_EFFORT, 1))
+        posed = posed.for_resamples(share, seed)
         stratum_of = np.zeros(len(table), np.intp) if table.experiments is None else table.experiments.of_row
         cluster_of = table.sampled_units
         if cluster_of is not None:

@@ -14,12 +14,13 @@ from pgmstudy.engine.discrete.structure.optimise import optimise
 from pgmstudy.engine.discrete.structure.scores import Score
 from pgmstudy.engine.discrete.structure.trees import augmented_tree, naive_bayes, table_gains
 from pgmstudy.engine.gaussian.structure.dependence import WilksTest, covariance_gains
-from pgmstudy.engine.gaussian.structure.optimise import expected_moments
+from pgmstudy.engine.gaussian.structure.optimise import expected_moments, with_settled_shapes
 from pgmstudy.engine.gaussian.structure.optimise import optimise as optimise_regressions
+from pgmstudy.engine.gaussian.structure.problem import ValueProblem
 from pgmstudy.engine.gaussian.structure.scores import Penalty
 from pgmstudy.errors import ModelError, PgmStudyError, require_choice, require_positive
 from pgmstudy.learn.pc import IndependenceTest, pc
-from pgmstudy.learn.posing import AnyProblem, Numbering, regression_problem, table_problem
+from pgmstudy.learn.posing import AnyProblem, Numbering, is_of_ratings, regression_problem, table_problem
 from pgmstudy.networks.graphs import to_dag
 from pgmstudy.networks.memory import with_provenance
 from pgmstudy.networks.provenance import Provenance
@@ -32,8 +33,8 @@ if TYPE_CHECKING:
     from pgmpy.base import DAG
 
 METHODS = ("order", "hill_climb", "pc", "chow_liu", "tan", "naive_bayes", "independent")
-SCORES = ("bic", "aic", "bdeu", "k2")
-REGRESSION_SCORES = ("bic", "aic")
+SCORES = ("sparse", "bic", "aic", "bdeu", "k2")
+REGRESSION_SCORES = ("sparse", "bic", "aic")
 
 _TREES = ("chow_liu", "tan")
 _WITH_TARGET = ("tan", "naive_bayes")
@@ -50,6 +51,11 @@ class _Criteria:
     gains: Callable[..., Callable[[np.ndarray, np.ndarray], np.ndarray]]
 
 
+def _penalty(score: str) -> Penalty:
+    """For regressions, "sparse" and "bic" are the same."""
+    return Penalty("aic", sparse=False) if score == "aic" else Penalty()
+
+
 _CRITERIA = {
     "tables": _Criteria(
         pose=table_problem,
@@ -60,7 +66,7 @@ _CRITERIA = {
     ),
     "regressions": _Criteria(
         pose=regression_problem,
-        score=lambda name, _: Penalty(name, sparse=name == "bic"),
+        score=lambda name, _: _penalty(name),
         optimise=optimise_regressions,
         test=lambda problem, rng: WilksTest(problem, expected_moments(problem, rng)),
         gains=lambda problem, rng: partial(covariance_gains, expected_moments(problem, rng)),
@@ -73,7 +79,7 @@ class Search:
     """The keywords of `learn_structure` that have these names."""
 
     method: str = "order"
-    score: str = "bic"
+    score: str = "sparse"
     local: str | None = None
     target: Name | None = None
     equivalent_sample_size: float = 1.0
@@ -95,7 +101,10 @@ class Search:
             )
 
     def local_for(self, table: Table) -> str:
-        return choose_local(table, self.local, needs_states=self.score not in REGRESSION_SCORES)
+        needs_states = self.score not in REGRESSION_SCORES
+        local = choose_local(table, self.local, needs_states)
+        is_open = self.local is None and self.method == "order" and not needs_states and table.schema.bins is None
+        return "regressions" if is_open and not table.measurements and is_of_ratings(table) else local
 
     def pose(self, table: Table, knowledge: Knowledge) -> PosedSearch:
         local = self.local_for(table)
@@ -138,6 +147,11 @@ class PosedSearch:
         return self.provenance.knowledge.experiments
 
     @property
+    def numbers(self) -> list[Name]:
+        """The variables that it sees as numbers: measurements, and some ordered states."""
+        return [name for name, n_states in zip(self.numbering.names, self.problem.cards, strict=True) if not n_states]
+
+    @property
     def set_from_outside(self) -> list[list[Name]]:
         """By each experiment and, in time, before each step. An edge with one end among such variables is directed."""
         past = self.provenance.past
@@ -147,6 +161,16 @@ class PosedSearch:
     def graph(self, seed: int) -> DAG:
         edges = self.numbering.edges(self.run(np.random.default_rng(seed)))
         return with_provenance(to_dag(self.numbering.columns, edges), self.provenance)
+
+    def for_resamples(self, share_of_effort: float, seed: int) -> PosedSearch:
+        """An order search with less effort, and with the curves that it may use chosen once."""
+        if self.search.method != "order":
+            return self
+        problem = self.problem
+        if isinstance(problem, ValueProblem):
+            penalty = _penalty(self.search.score)
+            problem = with_settled_shapes(problem, penalty, self.search.effort, np.random.default_rng(seed))
+        return replace(self, problem=problem, search=replace(self.search, effort=self.search.effort * share_of_effort))
 
     def run(self, rng: np.random.Generator) -> np.ndarray:
         # Ties go to the first variable, so a fixed numbering would favour one direction of each reversible edge.

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 def learn_structure(
     data: pd.DataFrame,
     method: str = "order",
-    score: str = "bic",
+    score: str = "sparse",
     seed: int = 0,
     *,
     target: Name | None = None,
@@ -67,8 +67,9 @@ def learn_structure(
             - `"tan"` makes `target` a parent of every column, and adds the best tree among those.
             - `"naive_bayes"` makes `target` the only parent of every column, except where that is forbidden.
             - `"independent"` gives no edges but the required ones.
-        score: What `"order"` and `"hill_climb"` maximise. `"bic"` gives sparse graphs, and finds the true class given
-            enough rows. `"aic"` gives denser ones, often the better density. `"bdeu"` and `"k2"` are Bayesian, and
+        score: What `"order"` and `"hill_climb"` maximise. `"sparse"` and `"bic"` give sparse graphs, and find the
+            true class given enough rows; the first pays less for a parameter and more for an edge, and makes fewer
+            mistakes. `"aic"` gives denser ones, often the better density. `"bdeu"` and `"k2"` are Bayesian, and
             `"k2"` scores equivalent graphs differently. `structure_score` has the formulas.
         seed: Fixes the search and breaks ties. The order of the columns does not change the result.
         target: The column to predict, which `"tan"` and `"naive_bayes"` need and the other methods ignore.
@@ -91,10 +92,10 @@ def learn_structure(
             100 columns. No clock is read.
         bins: Cuts measurements into states: a number of bins for all, or by column a number or the cut points, as in
             `{"age": [18, 65], "weight": 3}`. Give `fit_parameters` the same.
-        local: `"regressions"` keeps measurements as numbers, takes no `bins`, and needs the score `"bic"` or `"aic"`.
-            It can miss a U-shaped relation, which tables see. `"tables"` cuts them, by default into four bins of about
-            equal counts. None is regressions if there are measurements, unless `bins`, the score or an infinite number
-            calls for tables.
+        local: `"regressions"` keeps measurements as numbers, uses the order of ordered states and, with `"order"`,
+            sees curves and products. It takes no `bins` and no Bayesian score. `"tables"` cuts measurements, by default
+            into four bins of about equal counts. None is regressions if there are measurements, or for `"order"` if
+            they fit ordered states better, unless `bins`, the score or an infinite number calls for tables.
         categorical: Columns whose values are states, whatever they look like.
         numeric: Columns that are measurements, however few values they have.
         counts: The column that says how many cases each row stands for. With None, each row is one case.

@@ -53,6 +53,11 @@ def provenance_of(anything: object) -> Provenance | None:
     return memory_of(anything).provenance
 
 
+def learned_as_regressions(anything: object) -> bool:
+    """Whether a search for regressions found its graph, which may then have too many parents for tables."""
+    return (provenance := provenance_of(anything)) is not None and provenance.settings.get("local") == "regressions"
+
+
 def past_of(anything: object) -> Past | None:
     """What a dynamic network is given at each step."""
     return None if (provenance := provenance_of(anything)) is None else provenance.past

@@ -29,6 +29,16 @@ class MixedGraph:
     adjacency: np.ndarray
     skeleton: bool = False
 
+    @classmethod
+    def of_edges(cls, names: Sequence[Hashable], edges: Iterable[tuple[Hashable, Hashable, bool]]) -> MixedGraph:
+        """From each edge's ends, and whether it is directed."""
+        position = {name: index for index, name in enumerate(names)}
+        adjacency = np.zeros((len(names), len(names)), dtype=np.bool_)
+        for source, target, directed in edges:
+            adjacency[position[source], position[target]] = True
+            adjacency[position[target], position[source]] = not directed
+        return cls(tuple(names), adjacency)
+
     def edges(self) -> list[tuple[Hashable, Hashable, bool]]:
         """Each edge once, as (source, target, directed)."""
         return [

@@ -6,6 +6,7 @@ from .discovery import plot_associations as plot_associations
 from .discovery import plot_confidence_calibration as plot_confidence_calibration
 from .discovery import plot_identifiability as plot_identifiability
 from .effects import plot_effects as plot_effects
+from .findings import plot_findings as plot_findings
 from .fit import plot_fit as plot_fit
 from .networks import plot_edge_confidence as plot_edge_confidence
 from .networks import plot_network as plot_network

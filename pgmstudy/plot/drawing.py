@@ -21,7 +21,7 @@ from matplotlib.textpath import text_to_path
 from pgmstudy.limits import require_within
 from pgmstudy.networks.patterns import MixedGraph
 from pgmstudy.plot.fonts import families_for
-from pgmstudy.plot.layout import dot_positions, label_positions
+from pgmstudy.plot.layout import dot_positions, label_positions, tiered_positions
 from pgmstudy.plot.routes import MARGIN, route_edges
 from pgmstudy.plot.style import GREY, INK, YELLOW, axes, literal
 
@@ -35,12 +35,13 @@ _LEGEND_HEIGHT = 0.25
 
 @dataclass(frozen=True)
 class Stroke:
-    """How an edge looks. One with a `label` is explained in the legend."""
+    """How an edge looks. One with a `label` is explained in the legend, and its `text` stands on it."""
 
     colour: str = INK
     width: float = 0.9
     dashes: Any = "solid"
     label: str = ""
+    text: str = ""
 
 
 StyledEdge = tuple[int, int, bool, Stroke]
@@ -65,8 +66,9 @@ def draw_graph(
     legend: Sequence[Stroke] = (),
     highlight: Sequence[int] = (),
     panels: Sequence[Panel] = (),
+    tiers: Sequence[Sequence[int]] = (),
 ) -> Axes:
-    """Draw `edges` among nodes whose places depend only on `frame` and any `panels`."""
+    """Draw `edges` among nodes whose places depend only on `frame`, any `panels`, and any `tiers` from the top down."""
     n = len(frame.names)
     require_within("The graph to draw", n, MOST_NODES, "nodes", "Draw a part of it.")
     ends = np.array([edge[:2] for edge in edges], dtype=np.int64).reshape(-1, 2)
@@ -78,7 +80,10 @@ def draw_graph(
     elif labelled:
         heads = np.array([label_size(text) for text in texts])
         sizes = np.column_stack([np.maximum(heads, bodies)[:, 0], (heads + bodies)[:, 1]])
-        centres = _positions(frame.adjacency.tobytes(), n, tuple(sizes.max(axis=0)))
+        if tiers:
+            centres = tiered_positions(frame.adjacency, sizes.max(axis=0), tiers)
+        else:
+            centres = _positions(frame.adjacency.tobytes(), n, tuple(sizes.max(axis=0)))
         paths = route_edges(centres, sizes, ends)
     else:
         centres, sizes = _positions(frame.adjacency.tobytes(), n, None), np.full((n, 2), 0.06)
@@ -91,6 +96,8 @@ def draw_graph(
     for stroke in dict.fromkeys(edge[3] for edge in edges):
         chosen = [(path, edge[2]) for path, edge in zip(paths, edges, strict=True) if edge[3] == stroke]
         scaler.lines.append(_draw_edges(ax, chosen, stroke, 1 if labelled else 0.55))
+    if labelled:
+        scaler.marks += _edge_texts(ax, paths, [edge[3] for edge in edges])
     boxes = [
         FancyBboxPatch(corner, width, height, f"round,pad=0,rounding_size={min(0.05, height / 2)}")
         for corner, (width, height) in zip((centres - sizes / 2)[:n], sizes[:n], strict=True)
@@ -171,6 +178,27 @@ def _add_legend(ax: Axes, strokes: Sequence[Stroke]) -> None:
     ax.legend(handles=handles, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=columns, frameon=False, fontsize=8)
 
 
+def _edge_texts(ax: Axes, paths: Sequence[np.ndarray], strokes: Sequence[Stroke]) -> list[Text]:
+    """Each near the middle of its edge, where it is furthest from the other edges."""
+    if not any(stroke.text for stroke in strokes):
+        return []
+    shares = np.linspace(0, 1, 21)
+    points = []
+    for path in paths:
+        along = np.append(0, np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum())
+        points.append(np.column_stack([np.interp(shares * along[-1], along, axis) for axis in path.T]))
+    texts = []
+    for place, stroke in enumerate(strokes):
+        others = np.vstack([np.full((1, 2), np.inf), *points[:place], *points[place + 1 :]])
+        room = np.linalg.norm(points[place][:, None] - others, axis=2).min(axis=1).clip(max=0.2)
+        x, y = points[place][(room - (shares - 0.45) ** 2).argmax()]
+        box = {"facecolor": "white", "edgecolor": "none", "pad": 0.6}
+        texts.append(
+            ax.text(x, y, stroke.text, ha="center", va="center", color=stroke.colour, bbox=box, in_layout=False)
+        )
+    return texts
+
+
 def _draw_edges(
     ax: Axes, edges: Sequence[tuple[np.ndarray, bool]], stroke: Stroke, scale: float
 ) -> tuple[LineCollection, float]:
@@ -201,6 +229,7 @@ class _Scaler(Artist):
         super().__init__()
         self.ax = ax
         self.texts: list[Text] = []
+        self.marks: list[Text] = []  # on edges
         self.lines: list[tuple[LineCollection, float]] = []
         self.set_in_layout(False)
 
@@ -208,5 +237,7 @@ class _Scaler(Artist):
         scale = _inches(self.ax)[0] / np.ptp(self.ax.get_xlim())
         for text in self.texts:
             text.set_fontsize(max(_POINTS * scale, 1))
+        for text in self.marks:
+            text.set_fontsize(max(0.8 * _POINTS * scale, 1))
         for collection, width in self.lines:
             collection.set_linewidth(width * np.clip(scale, 0.5, 1.2))

@@ -5,6 +5,8 @@ shape, and annealing on the grid then removes crossings, edges through labels an
 """
 
 import math
+from collections.abc import Sequence
+from itertools import groupby
 
 import networkx as nx
 import numpy as np
@@ -13,6 +15,7 @@ from scipy.sparse.csgraph import shortest_path
 
 GAP = np.array([0.3, 0.34])  # between labels: room for an arrow, or for a few edges side by side
 
+_MOST_IN_A_ROW, _ROW_SWEEPS = 7, 8
 _CANDIDATES = 60  # places tried in one move
 _EFFORT = 80_000  # edge-against-obstacle tests per candidate place, over the whole search
 # Costs, next to 1 for an edge one inch long.
@@ -29,6 +32,28 @@ def label_positions(adjacency: np.ndarray, label_size: np.ndarray) -> np.ndarray
     if linked.any():
         centres[linked] = _ring(core, cell) if _has_hub(core) else _on_grid(core, cell)
     return _with_isolated(centres, linked, cell)
+
+
+def tiered_positions(adjacency: np.ndarray, label_size: np.ndarray, tiers: Sequence[Sequence[int]]) -> np.ndarray:
+    """In rows, with each tier below the one before. A node without a tier is in the last of its parents'."""
+    arrows = nx.from_numpy_array(adjacency & ~adjacency.T, create_using=nx.DiGraph)
+    tier_of = {node: number for number, tier in enumerate(tiers) for node in tier}
+    depth: dict[int, int] = {}
+    for node in nx.topological_sort(arrows):
+        tier_of.setdefault(node, max((tier_of[parent] for parent in arrows.pred[node]), default=0))
+        depth[node] = max((depth[own] + 1 for own in arrows.pred[node] if tier_of[own] == tier_of[node]), default=0)
+    rows = []
+    for _, level in groupby(sorted(arrows, key=lambda v: (tier_of[v], depth[v])), lambda v: (tier_of[v], depth[v])):
+        nodes = np.array(list(level))
+        rows += np.array_split(nodes, -(-len(nodes) // _MOST_IN_A_ROW))
+    centres = np.zeros((len(adjacency), 2))
+    joined = (adjacency | adjacency.T) + 1e-6 * np.eye(len(adjacency))
+    for _ in range(_ROW_SWEEPS):
+        for number, row in enumerate(rows):
+            wanted = joined[row] @ centres[:, 0] / joined[row].sum(axis=1)
+            centres[row, 0] = wanted.argsort(kind="stable").argsort() - (len(row) - 1) / 2
+            centres[row, 1] = number
+    return centres * (label_size + GAP * [1.3, 2])
 
 
 def dot_positions(adjacency: np.ndarray, width: float) -> np.ndarray:

@@ -1,9 +1,8 @@
 """Pictures of graphs: as they are, against the truth, and by confidence."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
@@ -133,7 +132,7 @@ def plot_edge_confidence(
     names = sorted({*table["source"], *table["target"], *table.attrs.get("nodes", ())}, key=sort_key)
     shown = pairs[(pairs["adjacency"] >= threshold) & (pairs["adjacency"] > 0)]
     edges = [(row.source, row.target, row.direction >= SURE_DIRECTION) for row in shown.itertuples()]
-    frame = _frame(_graph_of(names, edges), like)
+    frame = _frame(MixedGraph.of_edges(names, edges), like)
     position = {str(name): index for index, name in enumerate(frame.names)}
     strokes = [next(s for least, s in _CONFIDENCE_STROKES.items() if share >= least) for share in shown["adjacency"]]
     styled = [(position[str(a)], position[str(b)], head, s) for (a, b, head), s in zip(edges, strokes, strict=True)]
@@ -150,15 +149,6 @@ def _without_unused_past(structure: Structure) -> MixedGraph:
     return replace(
         graph, names=tuple(graph.names[place] for place in shown), adjacency=graph.adjacency[shown][:, shown]
     )
-
-
-def _graph_of(names: Sequence[Hashable], edges: Iterable[tuple[Hashable, Hashable, bool]]) -> MixedGraph:
-    position = {name: index for index, name in enumerate(names)}
-    adjacency = np.zeros((len(names), len(names)), dtype=np.bool_)
-    for source, target, directed in edges:
-        adjacency[position[source], position[target]] = True
-        adjacency[position[target], position[source]] = not directed
-    return MixedGraph(tuple(names), adjacency)
 
 
 def _frame(graph: MixedGraph, like: "Structure | None") -> MixedGraph:

@@ -12,6 +12,7 @@ from pgmstudy.networks.edge_tables import SURE_DIRECTION, between_nodes
 from pgmstudy.networks.memory import LEARNED_BY, provenance_of, with_provenance
 from pgmstudy.plot.discovery import plot_identifiability
 from pgmstudy.plot.drawing import MOST_NODES
+from pgmstudy.plot.findings import plot_findings
 from pgmstudy.plot.networks import plot_edge_confidence, plot_network
 from pgmstudy.report import drivers
 from pgmstudy.report.page import Report
@@ -22,26 +23,33 @@ FILES = (
     *(f"tables/{name}.csv" for name in ("edges", "graph", "identifiability", "pairs")),
     *(
         f"figures/{name}.{kind}"
-        for name in ("confidence", "graph", "identifiability", "pairs")
+        for name in ("findings", "confidence", "graph", "identifiability", "pairs")
         for kind in ("png", "pdf")
     ),
 )
 OCCASIONAL_FILES = ("tables/misfit.csv", *drivers.FILES)
 
+_READINGS = {
+    advice.CAUSE: "Causes, even if some common causes went unmeasured",
+    advice.CAUSE_OR_HIDDEN: "Causes or hidden common causes, but not the reverse",
+}
 _GROUPS = {
-    advice.BELIEVE: ("Believe, direction included", "→"),
-    advice.DIRECTION_ASSUMED: ("Believe, with the direction that your constraints gave", "→"),
-    advice.NEEDS_EXPERIMENT: ("Believe the link, but only an experiment can give its direction", "—"),
-    advice.DIRECTION_UNSURE: ("Believe the link, but its direction needs more data", "—"),
-    advice.UNSURE: ("Possible, but in need of more data", "—"),
-    advice.ASSUMED: ("Required by you, and so not tested", "→"),
+    advice.NEEDS_EXPERIMENT: "Believe the link, but only an experiment can give its direction",
+    advice.DIRECTION_UNSURE: "Believe the link, but its direction needs more data",
+    advice.TESTED: "Added because a test rejects their independence",
+    advice.INDIRECT: "Surely related, but perhaps only through other variables",
+    advice.UNSURE: "Possible, but in need of more data",
+    advice.ASSUMED: "Required by you, and so not tested",
 }
 _CAVEAT = (
-    "An arrow is a cause only if no common cause went unmeasured, the rows were not selected by their values, there is "
-    "no feedback, and {}. Resampling cannot detect a failure of these."
+    "The readings allow for unmeasured common causes. They assume that the rows were not selected by their values, "
+    "that there is no feedback, and that {}. Resampling cannot detect a failure of these."
 )
 _CAVEAT_OF_SIZES = " Sizes also take measurements to act along straight lines, and gaps to say nothing of the target."
-_ASSUMED_OF_NUMBERS = {"tables": "binning hid nothing", "regressions": "straight-line regressions missed no curve"}
+_ASSUMED_OF_NUMBERS = {
+    "tables": "binning hid nothing",
+    "regressions": "smooth curves and products of two variables miss no link",
+}
 
 
 def summary(found: Findings) -> list[str]:
@@ -57,9 +65,12 @@ def summary(found: Findings) -> list[str]:
     is_own_past = found.edges["source"] == found.edges["target"]
     if len(following := found.edges.loc[is_own_past & (found.edges["advice"] == advice.BELIEVE), "source"].unique()):
         lines.append(f"Depend on their own past: {first_few(list(map(str, following)), 6)}.")
-    for kind, (heading, arrow) in _GROUPS.items():
-        edges = between_nodes(found.edges[~is_own_past & (found.edges["advice"] == kind)])
-        if len(edges):
+    is_directed = found.edges["advice"].isin([advice.BELIEVE, advice.DIRECTION_ASSUMED])
+    groups = [(heading, "→", is_directed & (found.edges["reading"] == own)) for own, heading in _READINGS.items()]
+    for kind, heading in _GROUPS.items():
+        groups.append((heading, "→" if kind == advice.ASSUMED else "—", found.edges["advice"] == kind))
+    for heading, arrow, is_listed in groups:
+        if len(edges := between_nodes(found.edges[~is_own_past & is_listed])):
             named = [f"{row.source} {arrow} {row.target}" for row in edges.itertuples()]
             rivals = (~edges["in_graph"]).sum()
             outside = f", {rivals:,} of them outside the best graph" if rivals else ""
@@ -96,6 +107,12 @@ def discovery_report(found: Findings) -> Report:
 
     report.heading("Which edges to believe")
     if drawable:
+        report.figure(
+            plot_findings(found),
+            "findings",
+            "The edges to believe. Each shows its sign and its strength, on the scale of a correlation, with its "
+            "child's other parents held fixed. No sign means that the states have no order, or the link no one slope.",
+        )
         report.figure(
             plot_edge_confidence(found.edges, threshold=advice.WORTH_LISTING, like=layout),
             "confidence",

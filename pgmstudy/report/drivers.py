@@ -13,9 +13,10 @@ FILES = ("tables/drivers.csv", "figures/drivers.png", "figures/drivers.pdf")
 _HEADINGS = {
     Role.DIRECT: "Direct causes of {}",
     Role.INDIRECT: "Indirect causes of {}",
+    Role.POSSIBLE: "Causes of {}, unless a hidden common cause explains the link",
     Role.UNDECIDED: "Related to {}, but undecided whether or how they cause it",
     Role.CONSEQUENCE: "Consequences of {}, if the graph's directions are right",
-    Role.COMPANION: "Mere companions of {}, which by the graph neither cause it nor surely follow from it",
+    Role.COMPANION: "By the graph, these neither cause {} nor surely follow from it",
 }
 _NO_CAUSES = (Role.CONSEQUENCE, Role.COMPANION)
 _ROWS_DRAWN = 45

@@ -139,7 +139,7 @@ def compare(
     numeric: Names = (),
     states: States | None = None,
     bins: Bins = DEFAULT_BINS,
-    score: str = "bic",
+    score: str = "sparse",
     pseudo_count: float = 1.0,
     required: "Structure | None" = None,
     forbidden: "Structure | None" = None,
@@ -221,7 +221,7 @@ def compare(
             number or the cut points, as in `{"age": [18, 65], "weight": 3}`. A column named here is a measurement
             whatever it looks like. Edges come from each fold's training rows, and a value on a cut point falls into the
             lower bin. "tuned" chooses its own bins, except for the target and the columns named here.
-        score: What "order" and "hill_climb" maximise: "bic", "aic", "bdeu" or "k2".
+        score: What "order" and "hill_climb" maximise: "sparse", "bic", "aic", "bdeu" or "k2".
         pseudo_count: What is added to every count of a table; 0 gives maximum likelihood. "tuned" and "latent_classes"
             choose their own smoothing, and the learners for `text` add one.
         required: Edges that must be there, as (parent, child) pairs or a graph. This and the next three bind
@@ -288,7 +288,7 @@ def learning_curve(
     numeric: Names = (),
     states: States | None = None,
     bins: Bins = DEFAULT_BINS,
-    score: str = "bic",
+    score: str = "sparse",
     pseudo_count: float = 1.0,
     progress: Progress | None = None,
     counts: Name | None = None,
@@ -320,7 +320,7 @@ def learning_curve(
         numeric: Columns that are measurements, however few values they have.
         states: By column, all of its states, including any that no row has.
         bins: The number of bins for measurements, or by column that number or the cut points.
-        score: What "order" and "hill_climb" maximise: "bic", "aic", "bdeu" or "k2".
+        score: What "order" and "hill_climb" maximise: "sparse", "bic", "aic", "bdeu" or "k2".
         pseudo_count: What is added to every count of a table; 0 gives maximum likelihood.
         progress: A function to call with the numbers of finished tasks and of all tasks.
         counts: A column of whole numbers that says how many cases each row stands for.

@@ -1,17 +1,22 @@
 """From a table to its graph, with how far each edge can be believed."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from html import escape
 from pathlib import Path
 
 import pandas as pd
 
-from pgmstudy.discovery.findings import Findings, Plan
+from pgmstudy.discovery.findings import CAUSE, LINK, Findings, Plan
 from pgmstudy.discovery.running import run_discovery
-from pgmstudy.errors import PgmStudyError, require_choice, require_whole
+from pgmstudy.errors import ModelError, PgmStudyError, require_choice, require_whole
+from pgmstudy.io.graphs.saving import structure_text
+from pgmstudy.io.graphs.sketch import hidden_cause
 from pgmstudy.io.models.files import network_bytes, network_suffix
 from pgmstudy.learn.search import Search
+from pgmstudy.networks.edge_tables import between_nodes
 from pgmstudy.networks.graphs import Structure
+from pgmstudy.networks.patterns import MixedGraph
 from pgmstudy.runtime.parallel import Progress
 from pgmstudy.runtime.storage import PathLike, write_folder
 from pgmstudy.tables.bins import Bins
@@ -25,15 +30,15 @@ from pgmstudy.tables.states import Name, Names
 from pgmstudy.tables.table import Table
 
 METHODS = ("order", "hill_climb", "pc", "chow_liu")
-MODEL_FILES = ("model.xml", "model.json")
+MODEL_FILES = ("model.xml", "model.json", "dagitty.txt", "tetrad.txt")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Discovery(Findings):
     """What `discover` found. Printing it gives the findings in plain words.
 
-    An arrow is a cause only if there is no unmeasured common cause, no selection of rows by their values and no
-    feedback. Resampling detects none of these.
+    Each edge's `reading` allows for unmeasured common causes. It assumes no selection of rows by their values and no
+    feedback, and resampling detects neither.
 
     Attributes:
         graph: The best graph found, as one pgmpy `DAG` of its equivalence class. A reversible edge points an arbitrary
@@ -46,6 +51,9 @@ class Discovery(Findings):
             `in_graph` tells them apart. `lag` is the number of periods by which `source` comes before `target`, and 0
             without time. `adjacency` is the share of the resamples that join `source` and `target`, and
             `direction` the share of those that point from `source` to `target`, with a reversible edge counting half.
+            `reading` is "cause" if the arrow stands even with hidden common causes, or by your experiments or required
+            edges; "cause or hidden" if only the reverse is ruled out; and otherwise "link". `strength` is on the scale
+            of a correlation for any kind of column and shape of link, with the variables in `given` held fixed.
             `sign`, `given`, `partial_sign`, `partial_correlation`, `partial_size` and `reversal` are as in `pairs`. The
             `advice` is one of these:
 
@@ -56,6 +64,8 @@ class Discovery(Findings):
             - "direction needs an experiment": as sure, but reversible. Setting either of its ends would direct it.
             - "direction needs more data": as sure, but the resamples disagree on the direction, or it rests on weak
               edges.
+            - "found by a test, not by the search": it was added because the rows reject the pair's independence.
+            - "related, but perhaps only through others": less sure, though the pair alone is surely associated.
             - "needs more data": any other edge or pair.
             - "required by you": it was given in `required`, and so was not tested.
         verdicts: What this many rows can tell of each edge of the graph, from `source` to `target`. Strengths come from
@@ -88,18 +98,19 @@ class Discovery(Findings):
               associated other pairs; an untested pair has NaN.
             - `rejected`: whether that test refutes the lack of an edge, at 5% over all such pairs together.
             - `reversal`: whether an edge or a rejected pair goes one way alone and the other way given those.
-        drivers: With a `target`, the total effect on it of each variable that may lead to it or is associated with it;
-            otherwise None. At most 20 variables, the target's four commonest states and 5,000 random rows are used,
-            with a note; `pgmstudy.learn.effect` has no such bounds.
+        drivers: With a `target`, the total effect on it of each variable that may lead to it, is associated with it or
+            is in an earlier tier; otherwise None. At most 20 variables besides those, the target's four commonest
+            states and 5,000 random rows are used, with a note; `pgmstudy.learn.effect` has no such bounds.
 
             - `cause`, `contrast`, `outcome`: what the row compares. A measurement goes from its lower quartile to its
               upper, and so does a variable of more than six ordered states. Of more than six unordered ones, the six
               commonest are compared.
             - `role`: what it is in every equivalent graph: a "direct cause" (a parent of the target), an
               "indirect cause" (an earlier ancestor), a "consequence" (the target leads to it) or a "companion" (it does
-              not lead to the target). It is "undecided" if the graphs disagree, if fewer than 75% of the resamples bear
-              out the role, if the data reject its independence of the target, or if it would be a companion but an
-              interval excludes 0.
+              not lead to the target). The first two need edges that are read as causes, and are otherwise "cause or
+              hidden". It is "undecided" if the graphs disagree, if fewer than 75% of the resamples bear out the role,
+              if the data reject its independence of the target, or if it would be a companion but an interval excludes
+              0.
             - `estimate`: the difference in the target's mean or probability, from `baseline` to `exposed`, adjusting
               for the variables in `adjusted_for`. `unadjusted` is the same with no adjustment.
             - `lower`, `upper`: a 95% interval that allows for the graph being learned. `fixed_lower` and `fixed_upper`
@@ -119,7 +130,7 @@ class Discovery(Findings):
 
         The model is `model.xml`, or `model.json` if it has regressions. `tables/` holds `edges.csv`, `graph.csv`,
         `identifiability.csv` (the `verdicts`) and, where they apply, `pairs.csv`, `drivers.csv` and `misfit.csv` (the
-        rejected pairs).
+        rejected pairs). `dagitty.txt` and `tetrad.txt` have the graph by its readings, for those programs.
 
         Args:
             folder: Where to write; it is made if need be. An earlier discovery there is replaced, and files that
@@ -131,8 +142,22 @@ class Discovery(Findings):
         from pgmstudy.report.discovery import discovery_report
 
         suffix = network_suffix(self.model)
-        write_folder(folder, discovery_report(self).files() | {f"model{suffix}": network_bytes(self.model, suffix)})
+        files = discovery_report(self).files() | {f"model{suffix}": network_bytes(self.model, suffix)}
+        graph = self._with_hidden_causes()
+        for form in ("dagitty", "tetrad"):
+            with suppress(ModelError):  # a name that the form cannot hold
+                files[f"{form}.txt"] = structure_text(graph, form).encode()
+        write_folder(folder, files)
         return Path(folder) / "report.html"
+
+    def _with_hidden_causes(self) -> "Structure":
+        """The graph by its readings, with a hidden common cause wherever one is possible."""
+        rows = list(between_nodes(self.edges[self.edges["in_graph"]]).itertuples())
+        edges = [(row.source, row.target, row.reading != LINK) for row in rows]
+        for row in (row for row in rows if row.reading != CAUSE):
+            edges += [(hidden_cause(row.source, row.target), end, True) for end in (row.source, row.target)]
+        names = dict.fromkeys([*self.edges.attrs["nodes"], *(edge[0] for edge in edges)])
+        return MixedGraph.of_edges(list(names), edges).to_pdag()
 
     def __repr__(self) -> str:
         from pgmstudy.report.discovery import summary
@@ -149,7 +174,7 @@ def discover(
     data: pd.DataFrame,
     *,
     method: str = "order",
-    score: str = "bic",
+    score: str = "sparse",
     n_resamples: int = 200,
     required: "Structure | None" = None,
     forbidden: "Structure | None" = None,
@@ -177,7 +202,7 @@ def discover(
         data: The table, whose columns are read as by `compare`. Identifiers and free text are left out, with a note.
         method: The search: "order" (over orders of the variables), "hill_climb", "pc" (by tests of independence at 1%)
             or "chow_liu" (the best tree).
-        score: What the first two maximise: "bic", "aic", "bdeu" or "k2". The last two bin measurements.
+        score: What the first two maximise: "sparse", "bic", "aic", "bdeu" or "k2". The last two bin measurements.
         n_resamples: How often the graph is learned again from rows, groups or stretches of time that are drawn with
             replacement.
         required: Edges that must be there, as (parent, child) pairs or a graph.

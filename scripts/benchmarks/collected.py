@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from pgmstudy import compare, discover
-from pgmstudy.discovery.findings import UNSURE
+from pgmstudy.discovery.findings import DOUBTED
 from pgmstudy.learn import effect
 
 from .measure import show
@@ -138,7 +138,7 @@ def unlinked_tables() -> Iterator[tuple[str, Simulate]]:
 def believed_noise(n_tables: int) -> pd.DataFrame:
     def has_link(table: pd.DataFrame, **options: Any) -> bool:
         edges = discover(table, n_resamples=30, **options).edges
-        return bool(((edges["advice"] != UNSURE) & (edges["source"] != edges["target"])).any())
+        return bool(((~edges["advice"].isin(DOUBTED)) & (edges["source"] != edges["target"])).any())
 
     found = {}
     for name, simulate in unlinked_tables():

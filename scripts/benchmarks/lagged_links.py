@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy import discover
-from pgmstudy.discovery.findings import UNSURE
+from pgmstudy.discovery.findings import DOUBTED
 from pgmstudy.learn import learn_structure
 from pgmstudy.tables.past import split_lag
 
@@ -51,7 +51,7 @@ def searched(table: pd.DataFrame) -> Links:
 
 def believed(table: pd.DataFrame) -> Links:
     edges = discover(table, time=True, n_resamples=30).edges
-    return {_link(*edge) for edge in edges[edges["advice"] != UNSURE][["source", "target", "lag"]].to_numpy()}
+    return {_link(*edge) for edge in edges[~edges["advice"].isin(DOUBTED)][["source", "target", "lag"]].to_numpy()}
 
 
 def pcmci_plus(table: pd.DataFrame) -> Links:

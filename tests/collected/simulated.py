@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from pgmstudy.discovery.findings import DOUBTED
+
 CONFOUNDED = [("z", "x"), ("z", "y"), ("x", "y")]
 
 
@@ -67,5 +69,5 @@ def people(seed=0, n=1000):
 
 def believed(found):
     """The links between different columns that a discovery is sure of, whatever their direction."""
-    edges = found.edges.query("advice != 'needs more data' and source != target")
+    edges = found.edges[~found.edges["advice"].isin(DOUBTED)].query("source != target")
     return set(zip(edges["source"], edges["target"], edges["lag"], strict=True))

@@ -126,7 +126,7 @@ def test_treated_clinics_give_the_t_test_of_their_means():
     assert (found["lower"], found["upper"]) == pytest.approx(tuple(expected), rel=1e-6)
 
 
-def test_unequal_clusters_follow_the_formulas_of_bell_and_mccaffrey():
+def test_unequal_clusters_follow_the_formulas_of_imbens_and_kolesar():
     rng = np.random.default_rng(0)
     cluster = np.repeat(np.arange(12), rng.integers(2, 30, 12))
     x = rng.normal(size=12)[cluster] + rng.normal(size=len(cluster))
@@ -136,7 +136,10 @@ def test_unequal_clusters_follow_the_formulas_of_bell_and_mccaffrey():
     leave = np.eye(len(x)) - terms @ solve
     own = [np.flatnonzero(cluster == each) for each in range(12)]
     parts = np.array([solve[1, at] @ fractional_matrix_power(leave[np.ix_(at, at)], -0.5) @ leave[at] for at in own])
-    eigenvalues = np.linalg.eigvalsh(parts @ parts.T)
+    products = np.outer(leave @ y, leave @ y)
+    together = (cluster[:, None] == cluster) & ~np.eye(len(x), dtype=bool)
+    covariance = np.eye(len(x)) * products.diagonal().mean() + together * products[together].mean()
+    eigenvalues = np.linalg.eigvalsh(parts @ covariance @ parts.T)
     margin = stats.t.ppf(0.975, eigenvalues.sum() ** 2 / (eigenvalues**2).sum()) * np.linalg.norm(parts @ y)
     found = effect([("x", "y")], pd.DataFrame({"x": x, "y": y, "ward": cluster}), "x", "y", groups="ward").iloc[0]
     assert found["estimate"] == pytest.approx(solve[1] @ y)

@@ -10,7 +10,7 @@ import typer
 from pgmstudy.cli import options
 from pgmstudy.cli.asking import named_values
 from pgmstudy.cli.console import note, progress_bar, say, show_table
-from pgmstudy.cli.constraints import Forbid, MaxParents, Require, Tier, columns_named, constraints, roles
+from pgmstudy.cli.constraints import Forbid, KnowledgeFile, MaxParents, Require, Tier, columns_named, constraints, roles
 from pgmstudy.cli.running import Resume, Scheduler, claim, long_run
 from pgmstudy.runtime.locking import locked
 
@@ -79,13 +79,14 @@ def compare(
         list[str] | None, typer.Option(metavar="COLUMN=A,B", help="Declare all of a column's states. Repeatable.")
     ] = None,
     bins: options.Bins = 4,
-    score: options.Score = "bic",
+    score: options.Score = "sparse",
     pseudo_count: Annotated[
         float, typer.Option(min=0, help="Added to every count of a probability table; 0 for no smoothing.")
     ] = 1.0,
     require: Require = None,
     forbid: Forbid = None,
     tier: Tier = None,
+    knowledge: KnowledgeFile = None,
     max_parents: MaxParents = None,
     curves: Annotated[
         bool, typer.Option(help="Draw learning curves, which take more fits and show whether more rows would help.")
@@ -154,7 +155,7 @@ def compare(
                 name=data.name,
                 progress=progress,
                 **settings,
-                **constraints(table.columns, require, forbid, tier, max_parents),
+                **constraints(table.columns, require, forbid, tier, max_parents, knowledge),
             )
         _show_and_save(result, out)
 

@@ -7,7 +7,7 @@ import typer
 
 from pgmstudy.cli import options
 from pgmstudy.cli.console import note, progress_bar, say
-from pgmstudy.cli.constraints import Forbid, MaxParents, Require, Tier, columns_named, constraints, roles
+from pgmstudy.cli.constraints import Forbid, KnowledgeFile, MaxParents, Require, Tier, columns_named, constraints, roles
 from pgmstudy.cli.running import Resume, Scheduler, claim, long_run
 
 
@@ -24,13 +24,14 @@ def discover(
     method: Annotated[
         str, typer.Option(help="The search: order, hill_climb, pc (by independence tests) or chow_liu (a tree).")
     ] = "order",
-    score: options.Score = "bic",
+    score: options.Score = "sparse",
     resamples: Annotated[
         int, typer.Option(min=10, max=100_000, help="How often to learn the graph again from resampled rows.")
     ] = 200,
     require: Require = None,
     forbid: Forbid = None,
     tier: Tier = None,
+    knowledge: KnowledgeFile = None,
     max_parents: MaxParents = None,
     interventions: Annotated[
         str | None,
@@ -86,7 +87,7 @@ def discover(
                 progress=progress,
                 **roles(raw.columns, target=target, interventions=interventions),
                 **roles(raw.columns, counts=counts, groups=groups, weights=weights, time=time),
-                **constraints(raw.columns, require, forbid, tier, max_parents),
+                **constraints(raw.columns, require, forbid, tier, max_parents, knowledge),
             )
         page = found.save(out)
     for line in found.notes:

@@ -8,6 +8,7 @@ from pgmstudy.comparison.learners.contender import Contender
 from pgmstudy.comparison.learners.estimators import fit_estimators, text_contender
 from pgmstudy.comparison.rows import Rows
 from pgmstudy.learn.learner import Learner, Task, Traits
+from pgmstudy.learn.posing import is_of_ratings
 from pgmstudy.learn.registry import LEARNERS
 from pgmstudy.models.text import TextNaiveBayes
 from pgmstudy.notes import Note, note
@@ -46,7 +47,7 @@ def default_learners(table: Table, task: Task, text: Name | None, notes: list[No
 
 
 def _suits(learner: Learner, table: Table, task: Task) -> bool:
-    if learner.for_measurements and not table.measurements:
+    if learner.for_measurements and not table.measurements and not is_of_ratings(table):
         return False
     if learner.for_numbers and not task.predicts_a_number(table):
         return False

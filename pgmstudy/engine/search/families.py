@@ -13,7 +13,7 @@ from pgmstudy.engine.search.scorer import Scorer, sweep
 
 NONE: Any = np.int64(-1)  # For a Python constant, Numba would compile each function that is passed it a second time.
 CHILD, SCORE, KEY, N_PARENTS, START, STOP = range(6)  # columns of `records`
-MOST_PARENTS = 20  # binary parents fill the largest table with fewer
+MOST_PARENTS = 40
 MOST_OFFERS = 256  # of one family
 _ROOM_FOR_OFFERS = 2**24
 
@@ -45,7 +45,7 @@ def make_families(scorer: Scorer, constraints: Constraints, capacity: int) -> Fa
         np.random.default_rng(0).integers(2**63, size=(2, n)),
         np.zeros(1 << (2 * capacity).bit_length(), np.int32),
         np.empty((capacity, 6), np.int64),
-        np.empty((capacity, width + 1), np.int64),
+        np.empty((capacity, width + 1), np.int16),
         np.empty((min(capacity * min(n, MOST_OFFERS), _ROOM_FOR_OFFERS) + MOST_OFFERS + 1, 2), np.int64),
         np.zeros(2, np.int64),
         np.empty(n, np.bool_),

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgmstudy.engine.cases import Constraints
-from pgmstudy.engine.search.families import graph_of, make_families, numbers_of
+from pgmstudy.engine.search.families import N_PARENTS, Families, graph_of, make_families, numbers_of
 from pgmstudy.engine.search.hill_climb import hill_climb
 from pgmstudy.engine.search.order import search_orders
 from pgmstudy.engine.search.scorer import Scorer
 
 _KICKS_PER_VARIABLE = 10  # in a row and in vain, before the search gives up
 _FAMILIES_PER_VARIABLE, _MOST_FAMILIES = 500, 2_000_000
+_FEW_PARENTS = 3.4  # on average; chosen on random networks
+_MOST_DENSE_WORK = 1e11
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,25 @@ def maximise(
     scorer: Scorer, constraints: Constraints, budget: Budget, rng: np.random.Generator, start: np.ndarray | None = None
 ) -> np.ndarray:
     """Climb from `start`, or from the required edges; then, given any effort, search over orderings."""
-    n, work = len(constraints.allowed), int(budget.effort * budget.work)
-    capacity = _FAMILIES_PER_VARIABLE * n + min(work // budget.work_per_family, _MOST_FAMILIES)
-    families = make_families(scorer, constraints, capacity)
+    n = len(constraints.allowed)
+    families = _room_for(budget.effort * budget.work, scorer, constraints, budget)
     current = np.arange(n) if start is None else numbers_of(families, start)
     order = hill_climb(families, current)
-    if budget.effort:
-        current = search_orders(families, current, order, rng, round(budget.effort * _KICKS_PER_VARIABLE * n), work)
-        hill_climb(families, current)
+    if not budget.effort:
+        return graph_of(families, current)
+    # Large families take longer to score, and a dense graph has far more local optima.
+    density = max(families.records[current, N_PARENTS].mean() / _FEW_PARENTS, 1)
+    work = budget.effort * min(budget.work * density**3, max(budget.work, _MOST_DENSE_WORK))
+    if density > 1:
+        graph = graph_of(families, current)
+        families = _room_for(work, scorer, constraints, budget)
+        current = numbers_of(families, graph)
+    patience = round(budget.effort * _KICKS_PER_VARIABLE * n * density**1.5)
+    current = search_orders(families, current, order, rng, patience, int(work))
+    hill_climb(families, current)
     return graph_of(families, current)
+
+
+def _room_for(work: float, scorer: Scorer, constraints: Constraints, budget: Budget) -> Families:
+    capacity = _FAMILIES_PER_VARIABLE * len(constraints.allowed) + min(work // budget.work_per_family, _MOST_FAMILIES)
+    return make_families(scorer, constraints, int(capacity))

@@ -49,3 +49,22 @@ def _must_point(pattern: np.ndarray, a: int, b: int) -> bool:
     starts, middles = loose & apart_from_b, into_b & (pattern[a] | pattern[:, a])
     paths = pattern[np.ix_(starts, middles)] & ~pattern[np.ix_(middles, starts)].T
     return bool((sides | sides.T).sum() < len(sides) * (len(sides) - 1) or paths.any())
+
+
+def sure_causes(pattern: np.ndarray, may_be_joined: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """The arrows that stand even with hidden common causes: those with a tail in the partial ancestral graph.
+
+    An arrow of the pattern says that its head is no cause of its other end. If a points to b, and b separates a from c,
+    then b causes c (rule 1 of Zhang 2008). So do the `known` causes.
+    """
+    arrows = pattern & ~pattern.T
+    apart = may_be_joined & ~(pattern | pattern.T)
+    has_witness = arrows.T.astype(np.float32) @ apart.astype(np.float32) > 0
+    return with_causes_of_causes(arrows & (known | has_witness), arrows)
+
+
+def with_causes_of_causes(causes: np.ndarray, arrows: np.ndarray) -> np.ndarray:
+    """Zhang's rule 8."""
+    while (further := arrows & ~causes & (np.linalg.matrix_power(causes.astype(np.float32), 2) > 0)).any():
+        causes = causes | further
+    return causes

@@ -5,6 +5,7 @@ tie exactly and no comparison needs a tolerance. A scorer that works in floats m
 meets it as a further parent, so the searches believe only a family's own score.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
@@ -15,6 +16,7 @@ from pgmstudy.limits import MAX_CASES, require_within
 
 SCALE = 2**20
 UNSCORED = -(2**60)
+_EXPECTED_NEIGHBOURS = 2  # chosen on random networks
 _FLAT: Any = {"_nrt": False}  # as for flat_kernel
 
 
@@ -31,6 +33,11 @@ class Scorer(Protocol):
 
     def fits(self, family: Sequence[int]) -> bool:
         """Whether these parents, and then their child, are few enough to be scored."""
+
+
+def log_odds_against_an_edge(n_variables: int) -> float:
+    """Under the prior for sparse graphs. The more pairs there are, the more of them look joined by chance."""
+    return math.log(max((n_variables - 1) / _EXPECTED_NEIGHBOURS - 1, 1))
 
 
 def require_scorable(n_cases: float, most: int = MAX_CASES) -> None:

@@ -34,9 +34,9 @@ _CODE_FENCE = re.compile(r"^[ \t]*+```.*", re.MULTILINE)
 def load_structure(name_or_path: PathLike, *, encoding: str | None = None) -> Model | DAG | PDAG:
     """Read a graph from a file that has no probabilities, or a model as `load_network` does.
 
-    The format is told from the content. Names are exact, cycles and marks such as `<->` are refused, and whatever was
-    assumed on the way is reported as a `PgmStudyWarning`. In DOT, GraphML and tables, a pair that is listed both ways
-    is an undirected edge.
+    The format is told from the content. Names are exact, cycles are refused, and whatever was assumed on the way is
+    reported as a `PgmStudyWarning`. In DOT, GraphML and tables, a pair that is listed both ways is an undirected edge.
+    `A <-> B` adds the variable "hidden cause of A and B". So do `A o-> B` and `A o-o B`, beside their own edge.
 
     Args:
         name_or_path: A bnlearn network's name, a model file, or a file with a graph in one of these forms:
@@ -79,6 +79,8 @@ def load_structure(name_or_path: PathLike, *, encoding: str | None = None) -> Mo
 
 def _from_text(text: str) -> Sketch | None:
     """None for a table."""
+    if text.lstrip().startswith("/knowledge"):
+        raise ModelError("This is a knowledge file, not a graph. Give it to --knowledge (load_knowledge in Python).")
     if graphml.OPENING.match(text):
         return graphml.read_graphml(text)
     if opening := braces.OPENING.match(text):

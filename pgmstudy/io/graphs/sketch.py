@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from itertools import product
 from typing import TYPE_CHECKING
 
 import networkx as nx
@@ -22,11 +23,17 @@ if TYPE_CHECKING:
 MAX_EDGES = 1_000_000
 
 ARROW = (
-    r"<[-=]{1,3}>|↔|@-[->@]|[-<]-@|(?:<|(?<!\S)-)-o(?!\S)|(?<!\S)o-[->o](?!\S)"  # these are refused by name
+    r"<[-=]{1,3}>|↔|@-[->@]|[-<]-@|(?:<|(?<!\S)-)-o(?!\S)|(?<!\S)o-[->o](?!\S)"
     r"|[-–—=]{1,3}>|→|<[-–—]{1,3}|←|-{2,3}|—|(?<!\S)[-–](?!\S)"
 )
-_OTHER_MARK = re.compile(r"[o@↔]|<.*>")
+_BOTH_HEADS = re.compile(r"↔|<.*>")
+_CIRCLE = re.compile(r"[o@]")
+_HIDDEN_NOTE = "Each <-> or circle added a variable for the hidden cause that it allows."
 _SERIAL_NUMBER = re.compile(r"(?:n|v|node)?\d+", re.IGNORECASE)
+
+
+def hidden_cause(first: object, second: object) -> str:
+    return "hidden cause of {} and {}".format(*sorted(map(str, (first, second))))
 
 
 class Sketch:
@@ -45,8 +52,8 @@ class Sketch:
 
     def join(self, lefts: Collection[str], mark: str, rights: Collection[str], place: str) -> None:
         """An edge from each name on the left to each on the right. `place`, such as "Line 3", is for messages."""
-        if _OTHER_MARK.search(mark):
-            raise ModelError(f"{place} has the edge mark {mark!r}. Only -> and -- can be read.")
+        if _BOTH_HEADS.search(mark) or _CIRCLE.search(mark):
+            return self._join_with_hidden_cause(lefts, mark, rights, place)
         self._listed += len(lefts) * len(rights)
         require_within("The graph", self._listed, MAX_EDGES, "edges or more")
         self.add([*lefts, *rights])
@@ -62,6 +69,21 @@ class Sketch:
                 )
             if not (earlier and undirected):
                 self.graph.add_edge(source, target, undirected=undirected)
+
+    def _join_with_hidden_cause(self, lefts: Collection[str], mark: str, rights: Collection[str], place: str) -> None:
+        """`<->` is a hidden common cause. A circle leaves one open beside the edge, so it is taken to be there."""
+        if _CIRCLE.search(mark) and "-" in (mark[0], mark[-1]):
+            raise ModelError(f"{place} has the edge mark {mark!r}, which stands for selected rows and cannot be read.")
+        require_within("The graph", len(lefts) * len(rights), MAX_COLUMNS, "hidden causes")
+        if not _BOTH_HEADS.search(mark):
+            self.join(lefts, _CIRCLE.sub("-", mark), rights, place)
+        for a, b in product(lefts, rights):
+            if a == b:
+                raise ModelError(f"{place} joins {a!r} to itself, which is a cycle.")
+            self.add([a, b])
+            self.join([hidden_cause(a, b)], "->", [a, b], place)
+        if _HIDDEN_NOTE not in self.notes:
+            self.notes.append(_HIDDEN_NOTE)
 
     def note_latent(self, names: Collection[str]) -> None:
         if names:

@@ -22,6 +22,7 @@ class Role(StrEnum):
 
     DIRECT = "direct cause"
     INDIRECT = "indirect cause"
+    POSSIBLE = "cause or hidden"  # one of the first two, unless a hidden common cause explains it
     UNDECIDED = "undecided"
     CONSEQUENCE = "consequence"
     COMPANION = "companion"

@@ -16,7 +16,7 @@ from scipy.special import gammaln, xlogy
 
 from pgmstudy.engine.clusters import Clustering
 from pgmstudy.engine.search.bits import BLOCK, WORD, add_overlaps, flat_inner, flat_kernel
-from pgmstudy.engine.search.scorer import SCALE, UNSCORED, require_scorable
+from pgmstudy.engine.search.scorer import SCALE, UNSCORED, log_odds_against_an_edge, require_scorable
 
 MOST_LANE_STATES = 32
 MOST_COUNTS = 2**21  # cells x lanes held at once
@@ -24,7 +24,7 @@ MOST_COUNTS = 2**21  # cells x lanes held at once
 
 @dataclass(frozen=True)
 class Score:
-    """One of bic, aic, bdeu, k2, likelihood, and lenient, which is AIC with twice the penalty."""
+    """One of sparse, bic, aic, bdeu, k2, likelihood, and lenient, which is AIC with twice the penalty."""
 
     name: str = "bic"
     equivalent_sample_size: float = 1.0
@@ -43,6 +43,7 @@ class TableScorer(NamedTuple):
     is_k2: bool
     prior_rows: float  # BDeu's equivalent sample size, and 0 for the other scores
     penalty: int  # for each free parameter
+    edge_penalty: int
     shared_states: np.ndarray  # a variable's free states times its intraclass correlation
     shared_penalty: float  # for each product of those, besides `penalty`
     most_cells: int
@@ -82,6 +83,9 @@ def make_scorer(
     _set_bits(columns, first_lane, bits)
     clustering = clustering or Clustering(1.0, np.zeros(len(cards)))
     extra_penalty = clustering.extra_penalty(n_cases, score.name in ("aic", "lenient"))
+    of_bic = math.log(n_cases) / 2
+    per_parameter = {"bic": of_bic, "sparse": of_bic / 2, "aic": 1.0, "lenient": 2.0}.get(score.name, 0.0)
+    per_edge = of_bic / 2 + log_odds_against_an_edge(len(cards)) if score.name == "sparse" else 0.0
     return TableScorer(
         columns,
         outcomes,
@@ -92,7 +96,8 @@ def make_scorer(
         _terms(score.name == "k2", n_rows + most_states),
         score.name == "k2",
         float(score.equivalent_sample_size) if score.name == "bdeu" else 0.0,
-        round(SCALE * {"bic": math.log(n_cases) / 2, "aic": 1.0, "lenient": 2.0}.get(score.name, 0.0)),
+        round(SCALE * per_parameter),
+        round(SCALE * per_edge),
         (cards - 1) * clustering.correlations,
         SCALE * extra_penalty * (score.name != "likelihood"),
         most_cells,
@@ -180,6 +185,9 @@ def _sweep(scorer: TableScorer, child: int, parents: np.ndarray, wanted: np.ndar
         scores[other] = -penalty
         for lane in range(first, first + width):
             scores[other] += scorer.lanes[0, lane]
+    for other in range(len(scores) if scorer.edge_penalty else 0):
+        if scores[other] != UNSCORED:
+            scores[other] -= scorer.edge_penalty * (len(parents) + (other != child))
     if scorer.shared_penalty > 0:
         _charge_shared(scorer, child, parents, scores)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from pgmstudy.engine.gaussian.structure.covariance import covariances_of, likelihoods
 from pgmstudy.engine.gaussian.structure.moments import Moments
-from pgmstudy.engine.gaussian.structure.optimise import expected_moments, strata_sample
+from pgmstudy.engine.gaussian.structure.optimise import expected_moments, shapes_in, strata_sample
 from pgmstudy.engine.gaussian.structure.problem import ValueProblem
 from pgmstudy.engine.gaussian.structure.scores import Penalty, make_scorer
 from pgmstudy.engine.search.scorer import SCALE, UNSCORED, sweep
@@ -71,8 +71,10 @@ def edge_strengths(
 ) -> Iterator[tuple[tuple[int, int], float, int, int]]:
     """Each edge, the nats a case that it gains beside the child's other parents, its parameters, and its cases."""
     problem = replace(problem, required=graph)
-    moments = expected_moments(problem, rng)
-    scorer, widths = make_scorer(problem, moments, Penalty(), strata_sample(problem, rng)), moments.features.widths
+    shapes = shapes_in(problem, graph, rng)
+    moments = expected_moments(shapes.added_to(problem), rng)
+    scorer = make_scorer(problem, moments, Penalty(), strata_sample(problem, rng), shapes)
+    widths = moments.features.widths
     scores, none = np.empty(len(graph), np.int64), np.zeros(len(graph), np.bool_)
 
     def score(child: int, parents: np.ndarray) -> int:

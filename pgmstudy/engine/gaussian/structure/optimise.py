@@ -9,23 +9,63 @@ from pgmstudy.engine.cases import at_rows, rows_of_cases
 from pgmstudy.engine.gaussian.structure.moments import Moments, features_of, independent_model, moments_of
 from pgmstudy.engine.gaussian.structure.problem import ValueProblem
 from pgmstudy.engine.gaussian.structure.scores import Penalty, RegressionScorer, make_scorer
+from pgmstudy.engine.gaussian.structure.shapes import Shapes, find_shapes
 from pgmstudy.engine.search.maximise import Budget, maximise
 
 _WORK_PER_PAIR, _LEAST_WORK, _MOST_WORK = 4e4, 2e7, 4e10
 _LEAST_FAMILY_WORK = 2_000
+_SHAPE_ROUNDS = 3
 _EM_ROWS, _EM_ROUNDS = 20_000, 10
 _EM_TOLERANCE = 0.2  # in standard errors of a covariance
 _STRATA_ROWS, _FEWEST_STRATA_ROWS = 5_000, 30
 _STRATA_PAIR_ROWS = 5e6  # measurements x variables x rows, so that a wide table has a smaller sample or none
 
 
+def straight_graph(problem: ValueProblem, effort: float, rng: np.random.Generator) -> np.ndarray:
+    """Without curves or strata."""
+    return _maximise(problem, make_scorer(problem, expected_moments(problem, rng), Penalty()), effort, rng)
+
+
 def optimise(problem: ValueProblem, penalty: Penalty, effort: float, rng: np.random.Generator) -> np.ndarray:
-    """Climb from the required edges; then, given any `effort`, search over orderings. Strata refine the result."""
-    moments = expected_moments(problem, rng)
-    graph = _maximise(problem, make_scorer(problem, moments, penalty), effort, rng)
+    """Climb from the required edges; then, given any `effort`, search over orderings, and look for curves.
+
+    Strata refine the result.
+    """
+    graph, shapes, moments = _with_shapes(problem, penalty, effort, rng)
     if (sample := strata_sample(problem, rng)) is None:
         return graph
-    return _maximise(problem, make_scorer(problem, moments, penalty, sample), effort, rng, graph)
+    return _maximise(problem, make_scorer(problem, moments, penalty, sample, shapes), effort, rng, graph)
+
+
+def with_settled_shapes(
+    problem: ValueProblem, penalty: Penalty, effort: float, rng: np.random.Generator
+) -> ValueProblem:
+    """For resamples, whose repeated rows would show curves by chance. Each term must still pay for itself in them."""
+    return replace(problem, terms=_with_shapes(problem, penalty, effort, rng)[1].terms)
+
+
+def _with_shapes(
+    problem: ValueProblem, penalty: Penalty, effort: float, rng: np.random.Generator
+) -> tuple[np.ndarray, Shapes, Moments]:
+    def search(shapes: Shapes, start: np.ndarray, effort: float) -> tuple[np.ndarray, Moments]:
+        moments = expected_moments(shapes.added_to(problem), rng)
+        scorer = make_scorer(problem, moments, penalty, shapes=shapes)
+        return _maximise(problem, scorer, effort, rng, shapes.with_products_in(start)), moments
+
+    shapes = Shapes.none() if problem.terms is None else Shapes(problem.terms)
+    graph, moments = search(shapes, problem.required, effort)
+    for _ in range(_SHAPE_ROUNDS if effort and problem.terms is None else 0):
+        if len(found := find_shapes(problem, graph, shapes, rng)) == len(shapes):
+            break
+        shapes = found
+        graph, moments = search(shapes, graph, effort / 2)
+    return graph, shapes, moments
+
+
+def shapes_in(problem: ValueProblem, graph: np.ndarray, rng: np.random.Generator) -> Shapes:
+    """The curves and products that the regressions of this graph need."""
+    within = replace(problem, allowed=graph)
+    return find_shapes(within, graph, find_shapes(within, graph, Shapes.none(), rng), rng)
 
 
 def expected_moments(problem: ValueProblem, rng: np.random.Generator) -> Moments:

@@ -1,7 +1,8 @@
 """What a search for a regression network is given: the rows, and what is known about the graph."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -11,6 +12,15 @@ from pgmstudy.engine.cases import Cases, at_rows
 @dataclass(frozen=True, eq=False)
 class ValueProblem(Cases):
     """The columns hold standardised numbers and codes, and NaN where missing. A measurement has 0 in `cards`."""
+
+    terms: np.ndarray | None = None  # those of `Shapes`, if they are settled and a search is to look for no others
+
+    def variables(self, picks: np.ndarray) -> Self:
+        """Only another order of all variables keeps the `terms`."""
+        problem = super().variables(picks)
+        if self.terms is None or len(picks) != len(self.cards):
+            return replace(problem, terms=None)
+        return replace(problem, terms=np.column_stack([np.argsort(picks)[self.terms[:, :-1]], self.terms[:, -1]]))
 
     @cached_property
     def varies(self) -> np.ndarray:

@@ -16,11 +16,11 @@ from pgmstudy.engine.cases import at_rows
 from pgmstudy.engine.gaussian.structure.covariance import Covariances, covariances_of, likelihoods
 from pgmstudy.engine.gaussian.structure.moments import Moments, moments_of
 from pgmstudy.engine.gaussian.structure.problem import ValueProblem
+from pgmstudy.engine.gaussian.structure.shapes import Shapes
 from pgmstudy.engine.gaussian.structure.strata import Strata, strata_gain, strata_of
 from pgmstudy.engine.search.bits import flat_kernel
-from pgmstudy.engine.search.scorer import SCALE, UNSCORED
+from pgmstudy.engine.search.scorer import SCALE, UNSCORED, log_odds_against_an_edge
 
-EXPECTED_NEIGHBOURS = 2  # the prior for sparse graphs; chosen on random networks
 _FEW_CASES = 100
 _SHARE_OF_ENTROPY = 0.7  # about what indicators gain from a normal parent that decides the state
 
@@ -36,12 +36,11 @@ class Penalty:
         return math.log(max(n_cases, 2)) / 2 if self.name == "bic" else 1.0
 
     def per_edge(self, n_variables: int, n_cases: float) -> float:
-        """The more pairs there are, the more of them look joined by chance.
+        """In a short table that is as wide as it is long, some pairs look closely joined by chance.
 
-        In a short table that is as wide as it is long, such pairs look closely joined, so the price doubles, as in the
-        extended BIC (Chen and Chen 2008).
+        The price then doubles, as in the extended BIC (Chen and Chen 2008).
         """
-        log_odds = math.log(max((n_variables - 1) / EXPECTED_NEIGHBOURS - 1, 1)) if self.sparse else 0.0
+        log_odds = log_odds_against_an_edge(n_variables) if self.sparse else 0.0
         wideness = np.clip(2 * n_variables / max(n_cases, 1) - 1, 0, 1)
         shortness = np.clip(2 - n_cases / _FEW_CASES, 0, 1)
         return log_odds * float(1 + wideness * shortness)
@@ -66,10 +65,15 @@ class RegressionScorer(NamedTuple):
 
 
 def make_scorer(
-    problem: ValueProblem, moments: Moments, penalty: Penalty, sample: ValueProblem | None = None
+    problem: ValueProblem,
+    moments: Moments,
+    penalty: Penalty,
+    sample: ValueProblem | None = None,
+    shapes: Shapes | None = None,
 ) -> RegressionScorer:
     """`sample` holds complete rows of one case each, as `strata_sample` gives them."""
-    widths = moments.features.widths
+    features = moments.features.of_first(len(problem.cards))
+    widths = features.widths
     per_edge = penalty.per_edge(int(problem.varies.sum()), problem.n_cases)
     nats = penalty.per_parameter(problem.n_cases) * np.outer(widths, widths) + per_edge
     strata_penalty = 0.0
@@ -83,11 +87,11 @@ def make_scorer(
         seen = (~problem.hidden).astype(np.float32)
         weighted = seen if problem.weights is None else seen * problem.weights
         nats *= problem.n_cases / np.maximum(weighted @ seen.T, 1)
-    of_sample = whole = covariances_of(moments, problem.required)
+    of_sample = whole = covariances_of(moments, problem.required, shapes, penalty.per_parameter(problem.n_cases))
     if sample is None:
         sample = problem.rows(np.arange(0))
     else:
-        of_sample = covariances_of(moments_of(sample, moments.features), problem.required)
+        of_sample = covariances_of(moments_of(sample, features), problem.required)
     work = np.zeros(1, np.int64)
     return RegressionScorer(
         whole,
