@@ -117,7 +117,9 @@ def _rejoin_twins(skeleton: nx.Graph, separating_sets: dict[frozenset[int], Any]
     lost = []
     for pair, given in separating_sets.items():
         for x, y in itertools.permutations(pair):
-            if any(x in separating_sets.get(frozenset((twin, y)), ()) for twin in given):
+            twins = [twin for twin in given if x in separating_sets.get(frozenset((twin, y)), ())]
+            own = tests.strength[x, y]
+            if any(tests.strength[x, twin] > own and np.isclose(tests.strength[twin, y], own, 0.1) for twin in twins):
                 lost.append((-tests.strength[x, y], x, y))
     for _, x, y in sorted(lost):
         around = sorted(skeleton[y], key=lambda other: (-tests.strength[x, other], other))[:MOST_GIVEN]

@@ -16,6 +16,7 @@ from pgmstudy.engine.gaussian.structure.moments import features_of, independent_
 from pgmstudy.engine.gaussian.structure.optimise import straight_graph
 from pgmstudy.engine.gaussian.structure.problem import ValueProblem, standardised
 from pgmstudy.engine.gaussian.structure.scores import Penalty, make_scorer
+from pgmstudy.engine.search.scorer import UNSCORED
 from pgmstudy.learn.normal_scores import explained
 
 Ranks = Mapping[int, np.ndarray]  # by variable, the rank of each state
@@ -39,6 +40,7 @@ def with_ratings_as_numbers(problem: ValueProblem, ranks: Ranks) -> ValueProblem
     features = features_of(both)
     model = independent_model(both, features) if both.hidden.any() else None
     scorer = make_scorer(both, moments_of(both, features, model), Penalty())
+    scorer.ceilings[:] = -UNSCORED  # which only states have
     result = replace(problem, columns=problem.columns.copy(), cards=problem.cards.copy())
     for twin, v in enumerate(scores, n):
         others = (sources != v) & both.varies

@@ -31,7 +31,7 @@ def test_the_command_writes_its_report(cli, tmp_path):
     )
     code, out, err = cli("discover", tmp_path / "t.csv", "--out", tmp_path / "out", "--resamples", 20, "--bins", 4)
     assert code == 0
-    assert "Believe, direction included (2 edges)" in out
+    assert "but not the reverse (2 edges)" in out
     assert "'id' is left out" in err
     assert all((tmp_path / "out" / name).is_file() for name in FILES)
     assert "<script>" not in (tmp_path / "out/report.html").read_text()
@@ -150,7 +150,7 @@ def test_measurements_are_binned_only_on_request(cli, tmp_path):
     command = ["discover", tmp_path / "t.csv", "--out", tmp_path / "out", "--resamples", 20]
     code, out, err = cli(*command)
     assert code == 0
-    assert "Believe, direction included (3 edges)" in out
+    assert "but not the reverse (2 edges)" in out
     assert "modelled by regressions" in err
     page = (tmp_path / "out/report.html").read_text()
     assert not any(words in page + err for words in ("into bins", "binning", "bins:"))

@@ -24,15 +24,15 @@ def test_roles_and_sizes():
     found = discover(data, target="y", n_resamples=8, method="hill_climb", tiers=["other", ["beside", "y"], "after"])
     drivers = found.drivers.set_index("cause")
     assert drivers["role"].to_dict() == {
-        **dict.fromkeys(["near", "other"], "direct cause"),
-        **dict.fromkeys(["far", "also"], "indirect cause"),
+        "near": "direct cause",
+        **dict.fromkeys(["far", "also", "other"], "cause or hidden"),
         "beside": "companion",
         "after": "consequence",
     }
     per_unit = drivers["estimate"] / (data.quantile(0.75) - data.quantile(0.25))
     assert per_unit[["near", "other", "far", "beside", "after"]].tolist() == pytest.approx([1, -2, 1, 0, 0], abs=0.1)
     assert (drivers["lower"] <= drivers["fixed_lower"]).all()
-    assert "Direct causes of y: other (" in repr(found)
+    assert "Direct causes of y: near (" in repr(found)
 
 
 def test_the_command_leaves_a_reversible_edge_undecided_and_saves_a_model_to_query(cli, tmp_path):

@@ -69,8 +69,9 @@ def test_no_false_alarm_from_many_tests_rare_states_or_shared_variances():
     unequal = pd.DataFrame(rng.uniform(-1, 1, size=(1500, 15)) * (0.02 + spread[:, None])).assign(z=spread)
     unequal = associations([("z", each) for each in range(15)], unequal)
     for table in (rare, unequal):
-        assert (table["partial_p_value"] < 0.05).mean() < 0.1 and not table["rejected"].any()
-    assert (unequal["partial_p_value"] < 0.05).any()
+        assert (table.query("verdict != 'direct'")["partial_p_value"] < 0.05).mean() < 0.1
+        assert not table["rejected"].any()
+    assert (unequal.query("verdict == 'direct'")["partial_p_value"] < 0.05).all()
 
 
 def test_a_wide_table_has_only_its_strongest_pairs_tested(monkeypatch):

@@ -183,7 +183,7 @@ def test_a_knowledge_file_is_read_written_and_obeyed(cli, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ["addtemporal\nfirst a b", "forbiddirect\na b c", "a -> b", "forbiddengroup\na\nb", ""]
+    "text", ["addtemporal\nfirst a b", "forbiddirect\na b c", "a -> b", "forbiddengroup\na\nb", "/knowledge"]
 )
 def test_a_broken_knowledge_file_is_refused(text, tmp_path):
     (tmp_path / "known.txt").write_text(text)

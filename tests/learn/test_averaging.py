@@ -33,7 +33,7 @@ def test_averaging_beats_one_graph_on_small_tables():
     test = sample(truth, 2000, seed=99).iloc[:, :12]
     for seed in range(3):
         train = sample(truth, 100, seed=seed).iloc[:, :12]
-        single = log_likelihood(fit_parameters(learn_structure(train), train), test)
+        single = log_likelihood(fit_parameters(learn_structure(train, score="bic", local="tables"), train), test)
         gains.append(average_models(train).log_likelihood(test).value - single.value)
     assert np.mean(gains) > 0
 

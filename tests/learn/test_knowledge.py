@@ -39,7 +39,7 @@ def test_order_finds_the_best_graph_that_the_knowledge_allows(seed):
         for edges, score in dag_scores(data, "bic").items()
         if (0, 1) in edges and not edges & {(2, 1), (3, 0), (3, 2)}
     }
-    graph = learn_structure(data, required=[(0, 1)], forbidden=nx.DiGraph([(2, 1)]), tiers=[[0, 2], 3])
+    graph = learn_structure(data, score="bic", required=[(0, 1)], forbidden=nx.DiGraph([(2, 1)]), tiers=[[0, 2], 3])
     assert scores[frozenset(graph.edges)] == pytest.approx(max(scores.values()))
 
 

@@ -125,7 +125,7 @@ def test_the_sparse_score_is_the_best_of_all_graphs_by_its_formula():
     n_log = np.log(300)
 
     def score(edges):
-        bic, aic = (structure_score(edges, data, name) for name in ("bic", "aic"))
+        bic, aic = (float(structure_score(edges, data, name)) for name in ("bic", "aic"))
         n_parameters = (aic - bic) / (n_log / 2 - 1)
         return bic + (n_parameters - len(edges)) * n_log / 4
 

@@ -35,7 +35,7 @@ def read_dot(text: str, tokens: list[Token], directed: bool) -> Sketch:
         source, target = _name(source), _name(target)
         direction = direction or ("forward" if directed else "none")
         place = f"The edge between {source!r} and {target!r}"
-        if direction not in ("forward", "back", "both", "none"):
+        if direction not in ("forward", "back", "none") and (direction, tail) != ("both", "odot"):
             raise ModelError(f"{place} has dir={direction[:20]!r}. Choose from forward, back and none.")
         if "invis" in (style or ""):
             hidden.append(f"{source} -> {target}")

@@ -34,6 +34,7 @@ def load_knowledge(path: PathLike, *, encoding: str | None = None) -> dict[str, 
         The lists `tiers`, `forbidden` and `required`.
 
     Examples:
+        >>> from pgmstudy import save_knowledge
         >>> save_knowledge("knowledge.txt", tiers=[["age", "sex"], ["cough"]], forbidden=[("sex", "cough")])
         >>> load_knowledge("knowledge.txt")
         {'tiers': [['age', 'sex'], ['cough']], 'forbidden': [('sex', 'cough')], 'required': []}

@@ -27,39 +27,34 @@ def straight_graph(problem: ValueProblem, effort: float, rng: np.random.Generato
 
 
 def optimise(problem: ValueProblem, penalty: Penalty, effort: float, rng: np.random.Generator) -> np.ndarray:
-    """Climb from the required edges; then, given any `effort`, search over orderings, and look for curves.
-
-    Strata refine the result.
-    """
-    graph, shapes, moments = _with_shapes(problem, penalty, effort, rng)
-    if (sample := strata_sample(problem, rng)) is None:
-        return graph
-    return _maximise(problem, make_scorer(problem, moments, penalty, sample, shapes), effort, rng, graph)
+    """Climb from the required edges; then, given any `effort`, search over orderings, and look for curves."""
+    return _graph_and_shapes(problem, penalty, effort, rng)[0]
 
 
 def with_settled_shapes(
     problem: ValueProblem, penalty: Penalty, effort: float, rng: np.random.Generator
 ) -> ValueProblem:
     """For resamples, whose repeated rows would show curves by chance. Each term must still pay for itself in them."""
-    return replace(problem, terms=_with_shapes(problem, penalty, effort, rng)[1].terms)
+    return replace(problem, terms=_graph_and_shapes(problem, penalty, effort, rng)[1].terms)
 
 
-def _with_shapes(
+def _graph_and_shapes(
     problem: ValueProblem, penalty: Penalty, effort: float, rng: np.random.Generator
-) -> tuple[np.ndarray, Shapes, Moments]:
-    def search(shapes: Shapes, start: np.ndarray, effort: float) -> tuple[np.ndarray, Moments]:
-        moments = expected_moments(shapes.added_to(problem), rng)
-        scorer = make_scorer(problem, moments, penalty, shapes=shapes)
-        return _maximise(problem, scorer, effort, rng, shapes.with_products_in(start)), moments
-
+) -> tuple[np.ndarray, Shapes]:
+    """Strata refine the first graph. They come before curves, which could mimic a mixture of groups."""
     shapes = Shapes.none() if problem.terms is None else Shapes(problem.terms)
-    graph, moments = search(shapes, problem.required, effort)
+    moments = expected_moments(shapes.added_to(problem), rng)
+    scorer = make_scorer(problem, moments, penalty, shapes=shapes)
+    graph = _maximise(problem, scorer, effort, rng, shapes.with_products_in(problem.required))
+    if (sample := strata_sample(problem, rng)) is not None:
+        graph = _maximise(problem, make_scorer(problem, moments, penalty, sample, shapes), effort, rng, graph)
     for _ in range(_SHAPE_ROUNDS if effort and problem.terms is None else 0):
         if len(found := find_shapes(problem, graph, shapes, rng)) == len(shapes):
             break
         shapes = found
-        graph, moments = search(shapes, graph, effort / 2)
-    return graph, shapes, moments
+        scorer = make_scorer(problem, expected_moments(shapes.added_to(problem), rng), penalty, sample, shapes)
+        graph = _maximise(problem, scorer, effort / 2, rng, shapes.with_products_in(graph))
+    return graph, shapes
 
 
 def shapes_in(problem: ValueProblem, graph: np.ndarray, rng: np.random.Generator) -> Shapes:

@@ -12,6 +12,7 @@ import numpy as np
 
 from pgmstudy.engine.gaussian.structure.moments import features_of
 from pgmstudy.engine.gaussian.structure.problem import ValueProblem, standardised
+from pgmstudy.engine.strata import strata_of
 
 BENDS = (  # of a standardised number, the smoothest first
     np.square,
@@ -31,6 +32,9 @@ _FEWEST_ROWS = 50
 _MOST_VARIABLES = 1_000
 _MOST_FOR_ANY_PRODUCT = 40  # variables. Among more, one factor must be a parent already
 _MOST_CURVED_PARENTS, _MOST_PRODUCTS = 8, 2  # that one child gains in a round
+_MOST_STRATUM_TERMS = 150
+_FEW_GAPS = 0.03
+_TELLING = 0.2  # a correlation
 _LEAST_GAIN = 0.005  # nats a row
 _LEAST_MISFIT = 0.4  # of a curve's gain; chosen on random networks
 
@@ -96,7 +100,7 @@ def find_shapes(problem: ValueProblem, graph: np.ndarray, known: Shapes, rng: np
 
 
 class _Residuals:
-    """What each child's regression leaves of each of its features. A gap counts as the mean."""
+    """What each child's regression leaves of each of its features, in the rows that have its whole family."""
 
     def __init__(self, problem: ValueProblem, graph: np.ndarray, known: Shapes) -> None:
         features = features_of(problem)
@@ -108,12 +112,15 @@ class _Residuals:
         self.values = self._centred(features.values(problem.columns))
         self.graph = graph
         self.counted = ~problem.hidden if problem.intervened is None else ~(problem.hidden | problem.intervened)
+        is_cut = self._has_telling_gaps()
+        self.may_bend = problem.allowed.T & np.outer(~is_cut & ~graph[is_cut].any(axis=0), ~is_cut)  # [child, parent]
         used = known.terms[known.in_use(graph)]
         self.left = np.zeros_like(self.values)
         for child in np.flatnonzero(self.widths).tolist():
             extra = [_values(problem.columns, *term) for term in used[used[:, CHILD] == child, FIRST:].tolist()]
-            given = np.vstack([self.values[graph[self.owners, child]], *map(self._centred, extra)])
-            self.left[self.owners == child] = self._left_of(child, given, self.counted[child])
+            given = [self.values[graph[self.owners, child]], *self._by_stratum(child), *map(self._centred, extra)]
+            is_whole = self.counted[child] & ~problem.hidden[graph[:, child]].any(axis=0)
+            self.left[self.owners == child] = self._left_of(child, np.vstack(given), is_whole)
 
     def curves(self) -> list[tuple[int, int, int, int]]:
         """For each pair, as many of the first bends as pay for themselves, if together they stand out of all pairs."""
@@ -126,7 +133,7 @@ class _Residuals:
         np.add.at(gains, self.owners, self._gains(self.left @ bends.T, self.left**2 / self.weights @ bends.T**2))
         gains = gains.reshape(len(gains), len(numbers), -1) / problem.design_effects[:, numbers, None]
         net = np.cumsum(gains - self.widths[:, None, None] * self._price(), axis=2)
-        best = np.where(problem.allowed.T[:, numbers], net.max(axis=2), 0)
+        best = np.where(self.may_bend[:, numbers], net.max(axis=2), 0)
         least = max(math.log(best.size), _LEAST_GAIN * problem.n_cases)
         return [
             (child, int(numbers[place]), int(numbers[place]), kind)
@@ -143,7 +150,7 @@ class _Residuals:
         names = self.owners[singles]
         values = self.values[singles].clip(-_REACH, _REACH)
         squares = values**2
-        may_be_factor = (problem.allowed.T & ~_descendants(self.graph))[:, names]
+        may_be_factor = (self.may_bend & ~_descendants(self.graph))[:, names]
         least = max(self._price() + 3 * math.log(max(len(names), 2)), _LEAST_GAIN * problem.n_cases)
         found = []
         for child, left in zip(names.tolist(), self.left[singles], strict=True):
@@ -163,6 +170,28 @@ class _Residuals:
                 if min(self._reverse_misfit(child, factor) for factor in pair) > _LEAST_MISFIT / 2 * pairs[pair]:
                     found.append((pairs[pair], (child, *pair, PRODUCT)))
         return [term for _, term in sorted(found, reverse=True)]
+
+    def _has_telling_gaps(self) -> np.ndarray:
+        """Whether each variable has many gaps that follow other cells. The rows that are left then look curved."""
+        is_telling = self.problem.hidden.mean(axis=1) > _FEW_GAPS
+        gaps = self._centred(self.problem.hidden[is_telling].astype(np.float64)) * self.roots
+        values = self.values * self.roots
+        lengths = np.outer(np.linalg.norm(gaps, axis=1), np.linalg.norm(values, axis=1))
+        correlations = np.abs(gaps @ values.T) / np.maximum(lengths, 1e-300)
+        is_telling[is_telling] = correlations.max(axis=1, initial=0) > max(_TELLING, 4.5 / math.sqrt(gaps.shape[1]))
+        return np.asarray(is_telling)
+
+    def _by_stratum(self, child: int) -> list[np.ndarray]:
+        """A level and slopes for each combination of the discrete parents' states, if the rows allow."""
+        problem = self.problem
+        has_states = self.graph[:, child] & (problem.cards > 0)
+        if not has_states.any():
+            return []
+        slopes = [np.ones(problem.n_rows), *self.values[(self.graph[:, child] & ~has_states)[self.owners]]]
+        strata = strata_of(np.nan_to_num(problem.columns[has_states]).T)
+        if (strata.max() + 1) * len(slopes) > min(_MOST_STRATUM_TERMS, problem.n_cases / 10):
+            return []
+        return [(strata == stratum) * slope for stratum in range(strata.max()) for slope in slopes]
 
     def _reverse_misfit(self, child: int, parent: int) -> float:
         """The nats by which the noise of a straight line the other way round depends on the child.
