@@ -72,8 +72,8 @@ for size in [1000, 10_000, 30_000] if study.quick else [300, 1000, 3000, 6000, 1
     gene = identifiability(clinic, size).set_index("source").loc["Gene"]
     for seed in seeds:
         rows = sample(clinic, size, seed)
-        free = learn_structure(rows, seed=seed)
-        ordered = learn_structure(rows, seed=seed, tiers=[["Gene", "Smoking"], ["Disease"]])
+        free = learn_structure(rows, score="bic", seed=seed)
+        ordered = learn_structure(rows, score="bic", seed=seed, tiers=[["Gene", "Smoking"], ["Disease"]])
         found = {
             "predicted, order known": gene["power"],
             "found, order known": ordered.has_edge("Gene", "Disease"),

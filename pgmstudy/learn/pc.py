@@ -118,13 +118,18 @@ def _rejoin_twins(skeleton: nx.Graph, separating_sets: dict[frozenset[int], Any]
     for pair, given in separating_sets.items():
         for x, y in itertools.permutations(pair):
             twins = [twin for twin in given if x in separating_sets.get(frozenset((twin, y)), ())]
-            own = tests.strength[x, y]
-            if any(tests.strength[x, twin] > own and np.isclose(tests.strength[twin, y], own, 0.1) for twin in twins):
+            if any(_are_twins(tests.strength, x, twin, y) for twin in twins):
                 lost.append((-tests.strength[x, y], x, y))
     for _, x, y in sorted(lost):
         around = sorted(skeleton[y], key=lambda other: (-tests.strength[x, other], other))[:MOST_GIVEN]
         if not skeleton.has_edge(x, y) and not tests.is_independent(x, y, tuple(around)):
             skeleton.add_edge(x, y)
+
+
+def _are_twins(strength: np.ndarray, x: int, twin: int, y: int) -> bool:
+    """Whether they tell exactly as much of y, or about as much and far more of each other."""
+    tolerance = 0.1 if strength[x, twin] > 4 * strength[x, y] else 1e-3
+    return bool(np.isclose(strength[twin, y], strength[x, y], tolerance))
 
 
 def _to_dag(test: IndependenceTest, constraints: Constraints, pattern: np.ndarray, strength: np.ndarray) -> np.ndarray:

@@ -16,7 +16,6 @@ from pgmstudy.engine.gaussian.structure.moments import features_of, independent_
 from pgmstudy.engine.gaussian.structure.optimise import straight_graph
 from pgmstudy.engine.gaussian.structure.problem import ValueProblem, standardised
 from pgmstudy.engine.gaussian.structure.scores import Penalty, make_scorer
-from pgmstudy.engine.search.scorer import UNSCORED
 from pgmstudy.learn.normal_scores import explained
 
 Ranks = Mapping[int, np.ndarray]  # by variable, the rank of each state
@@ -39,15 +38,14 @@ def with_ratings_as_numbers(problem: ValueProblem, ranks: Ranks) -> ValueProblem
     both = both.at_most(_MOST_ROWS, np.random.default_rng(0))
     features = features_of(both)
     model = independent_model(both, features) if both.hidden.any() else None
-    scorer = make_scorer(both, moments_of(both, features, model), Penalty())
-    scorer.ceilings[:] = -UNSCORED  # which only states have
+    scorer = make_scorer(both, moments_of(both, features, model), Penalty()).without_ceilings()
     result = replace(problem, columns=problem.columns.copy(), cards=problem.cards.copy())
     for twin, v in enumerate(scores, n):
         others = (sources != v) & both.varies
         if explained(scorer, twin, others) >= explained(scorer, v, others):
             result.columns[v] = scores[v]
             result.cards[v] = 0
-    return result
+    return replace(result, is_rating=result.cards != problem.cards)
 
 
 def regressions_fit_better(problem: Problem, ranks: Ranks) -> bool:

@@ -17,7 +17,7 @@ from pgmstudy.learn import learn_structure
 
 def distances(path: Path) -> dict[str, object]:
     factors = path.with_suffix(".factors").read_text().splitlines()
-    data = pd.read_csv(path, dtype=dict.fromkeys(factors, "category"), keep_default_na=False)
+    data = pd.read_csv(path.with_suffix(".rows"), dtype=dict.fromkeys(factors, "category"), keep_default_na=False)
     graphs = {}
     for kind in ("truth", "tabu"):
         graphs[kind] = nx.empty_graph(data.columns, create_using=nx.DiGraph)
@@ -45,7 +45,7 @@ def run(quick: bool) -> None:
         with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
             arguments = [Path(__file__).with_suffix(".R"), networks, folder, n_rows, 3 if quick else 1_000]
             subprocess.run([rscript(), *map(str, arguments)], check=True)
-            totals = pd.DataFrame(map(distances, sorted(Path(folder).glob("*.rows")))).groupby("kind").sum()
+            totals = pd.DataFrame(map(distances, sorted(Path(folder).glob("*.tabu")))).groupby("kind").sum()
         totals.loc["all"] = totals.sum()
         show(
             f"Total SHD on {n_rows:,} rows (aim: 0.7 of tabu's)", totals.assign(ratio=totals["order"] / totals["tabu"])

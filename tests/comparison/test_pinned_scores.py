@@ -18,7 +18,7 @@ LEARNERS = ["independent", "naive_bayes", "tan", "chow_liu", "hill_climb", "orde
 
 def against_the_truth():
     truth = load_network("child")
-    return compare(sample(truth, 400, seed=3), "Disease", LEARNERS, truth, seed=1)
+    return compare(sample(truth, 400, seed=3), "Disease", LEARNERS, truth, seed=1, score="bic")
 
 
 def measurements_with_gaps_in_groups():
@@ -27,13 +27,13 @@ def measurements_with_gaps_in_groups():
     data = pd.DataFrame({"x": x, "z": x + rng.normal(size=300), "age": rng.integers(20, 80, 300)})
     data["y"] = np.where(x + rng.logistic(size=300) > 0, "ill", "well")
     data = data.mask(rng.random(data.shape) < 0.05).assign(family=rng.integers(0, 90, 300))
-    return compare(data, "y", [*LEARNERS, "logistic_regression"], folds=4, groups="family")
+    return compare(data, "y", [*LEARNERS, "logistic_regression"], folds=4, groups="family", score="bic")
 
 
 def a_test_table():
     truth = load_network("asia")
     learners = ["tan", "order", "logistic_regression", "averaged", "markov"]
-    return compare(sample(truth, 500, seed=7), "bronc", learners, truth, test=sample(truth, 300, seed=8))
+    return compare(sample(truth, 500, seed=7), "bronc", learners, truth, test=sample(truth, 300, seed=8), score="bic")
 
 
 CASES = {case.__name__: case for case in (against_the_truth, measurements_with_gaps_in_groups, a_test_table)}

@@ -106,7 +106,7 @@ def test_a_question_beyond_the_data_extrapolates_but_keeps_the_sign(line):
 
 
 def test_a_question_within_the_data_keeps_the_limits():
-    model = learn_network(patients(), "dense_network")
+    model = learn_network(patients(), "regression_network", tiers=["ill", list(patients().columns.drop("ill"))])
     for question in ({"evidence": {"ill": {"yes", "no"}}}, {"do": {"ill": "yes"}}, {"evidence": {"visits": (9, None)}}):
         assert sample(model, 3000, **question)["bill"].max() < 1.07 * patients()["bill"].max()
 

@@ -35,13 +35,15 @@ def read_dot(text: str, tokens: list[Token], directed: bool) -> Sketch:
         source, target = _name(source), _name(target)
         direction = direction or ("forward" if directed else "none")
         place = f"The edge between {source!r} and {target!r}"
-        if direction not in ("forward", "back", "none") and (direction, tail) != ("both", "odot"):
+        if direction not in ("forward", "back", "both", "none"):
             raise ModelError(f"{place} has dir={direction[:20]!r}. Choose from forward, back and none.")
         if "invis" in (style or ""):
             hidden.append(f"{source} -> {target}")
             continue
         left = _end(tail, "<") if direction in ("back", "both") else "-"
         right = _end(head, ">") if direction in ("forward", "both") else "-"
+        if (left, right) == ("<", ">"):  # a drawing means feedback by this as often as a hidden cause
+            raise ModelError(f"{place} has dir='both'. Give it one direction or none.")
         sketch.join([source], f"{left}-{right}", [target], place)
     if hidden:
         sketch.notes.append(f"Invisible edges only steer a drawing, and were left out: {listing(hidden, 4)}.")

@@ -73,7 +73,7 @@ def edge_strengths(
     problem = replace(problem, required=graph)
     shapes = shapes_in(problem, graph, rng)
     moments = expected_moments(shapes.added_to(problem), rng)
-    scorer = make_scorer(problem, moments, Penalty(), strata_sample(problem, rng), shapes)
+    scorer = make_scorer(problem, moments, Penalty(), strata_sample(problem, rng), shapes).without_ceilings()
     widths = moments.features.widths
     scores, none = np.empty(len(graph), np.int64), np.zeros(len(graph), np.bool_)
 

@@ -30,9 +30,6 @@ class Features:
     def owners(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.starts) - 1), self.widths)
 
-    def of_first(self, n_variables: int) -> Features:
-        return Features(self.starts[: n_variables + 1], self.states[: self.starts[n_variables]])
-
     def values(self, columns: np.ndarray) -> np.ndarray:
         """Features x rows."""
         values = np.ascontiguousarray(columns[self.owners])

@@ -94,8 +94,8 @@ def _maximise(
 
 def strata_sample(problem: ValueProblem, rng: np.random.Generator) -> ValueProblem | None:
     """Some of the complete cases, a row for each. None if strata cannot be judged."""
-    n_measurements = int((problem.cards == 0).sum())
-    if n_measurements in (0, len(problem.cards)):
+    n_measurements = int(problem.is_measurement.sum())
+    if not n_measurements or not problem.cards.any():
         return None
     complete = ~problem.hidden[problem.varies].any(axis=0)
     n_complete = round(problem.n_cases_where(complete))

@@ -13,11 +13,12 @@ from pgmstudy.engine.cases import Cases, at_rows
 class ValueProblem(Cases):
     """The columns hold standardised numbers and codes, and NaN where missing. A measurement has 0 in `cards`."""
 
+    is_rating: np.ndarray | None = None  # ordered states that are taken as numbers, and have 0 in `cards` too
     terms: np.ndarray | None = None  # those of `Shapes`, if they are settled and a search is to look for no others
 
     def variables(self, picks: np.ndarray) -> Self:
         """Only another order of all variables keeps the `terms`."""
-        problem = super().variables(picks)
+        problem = replace(super().variables(picks), is_rating=at_rows(self.is_rating, picks))
         if self.terms is None or len(picks) != len(self.cards):
             return replace(problem, terms=None)
         return replace(problem, terms=np.column_stack([np.argsort(picks)[self.terms[:, :-1]], self.terms[:, -1]]))
@@ -26,6 +27,10 @@ class ValueProblem(Cases):
     def varies(self) -> np.ndarray:
         """Whether each variable is seen with more than one value. One that is not can have no edge."""
         return np.fmin.reduce(self.columns, axis=1) < np.fmax.reduce(self.columns, axis=1)
+
+    @property
+    def is_measurement(self) -> np.ndarray:
+        return np.asarray((self.cards == 0) & (True if self.is_rating is None else ~self.is_rating))
 
     @cached_property
     def hidden(self) -> np.ndarray:

@@ -50,6 +50,7 @@ class RegressionScorer(NamedTuple):
     whole: Covariances
     penalties: np.ndarray  # [child, parent]
     ceilings: np.ndarray  # the most that a variable's family may score if it has a measurement among its parents
+    is_measurement: np.ndarray
     sample: Covariances
     strata: Strata  # the sample's rows; without any, strata earn nothing
     strata_penalty: float  # for each further parameter
@@ -59,6 +60,9 @@ class RegressionScorer(NamedTuple):
     @staticmethod
     def kernel() -> Callable[..., None]:
         return _sweep
+
+    def without_ceilings(self) -> "RegressionScorer":
+        return self._replace(ceilings=np.full(len(self.ceilings), -UNSCORED))
 
     def fits(self, family: Sequence[int]) -> bool:
         return bool(np.diff(self.whole.starts)[list(family)].sum() <= self.whole.most_features[family[-1]])
@@ -72,8 +76,7 @@ def make_scorer(
     shapes: Shapes | None = None,
 ) -> RegressionScorer:
     """`sample` holds complete rows of one case each, as `strata_sample` gives them."""
-    features = moments.features.of_first(len(problem.cards))
-    widths = features.widths
+    widths = moments.features.widths[: len(problem.cards)]
     per_edge = penalty.per_edge(int(problem.varies.sum()), problem.n_cases)
     nats = penalty.per_parameter(problem.n_cases) * np.outer(widths, widths) + per_edge
     strata_penalty = 0.0
@@ -91,12 +94,16 @@ def make_scorer(
     if sample is None:
         sample = problem.rows(np.arange(0))
     else:
-        of_sample = covariances_of(moments_of(sample, features), problem.required)
+        # With the same terms, so that strata earn only what they gain beyond those.
+        wider = (shapes or Shapes.none()).added_to(sample)
+        price = penalty.per_parameter(sample.n_cases)
+        of_sample = covariances_of(moments_of(wider, moments.features), problem.required, shapes, price)
     work = np.zeros(1, np.int64)
     return RegressionScorer(
         whole,
         np.rint(SCALE * nats).astype(np.int64),
         _ceilings(problem, whole),
+        problem.is_measurement,
         of_sample,
         strata_of(sample, work),
         strata_penalty + penalty.per_parameter(sample.n_cases),
@@ -124,17 +131,17 @@ def _ceilings(problem: ValueProblem, data: Covariances) -> np.ndarray:
 @flat_kernel
 def _sweep(scorer: RegressionScorer, child: int, parents: np.ndarray, wanted: np.ndarray, scores: np.ndarray) -> None:
     scorer.work[0] += likelihoods(scorer.whole, child, parents, wanted, scores)
-    penalties, cards, paid, has_measurement = scorer.penalties[child], scorer.strata.cards, 0, False
+    penalties, paid, has_measurement = scorer.penalties[child], 0, False
     for parent in parents:
         paid += penalties[parent]
-        has_measurement |= cards[parent] == 0
+        has_measurement |= scorer.is_measurement[parent]
     for other in range(len(scores)):
         if scores[other] != UNSCORED:
-            if has_measurement or cards[other] == 0:
+            if has_measurement or scorer.is_measurement[other]:
                 scores[other] = min(scores[other], scorer.ceilings[child])
             scores[other] -= paid + penalties[other] * (other != child)
     n_sampled = scorer.sample.n_cases[scorer.sample.group_of[child]]
-    if len(scorer.strata.stratum) == 0 or scorer.strata.cards[child] or n_sampled == 0:
+    if len(scorer.strata.stratum) == 0 or not scorer.is_measurement[child] or n_sampled == 0:
         return
     n_features, starts = 1, scorer.sample.starts
     for parent in parents:

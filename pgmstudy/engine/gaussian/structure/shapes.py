@@ -114,11 +114,17 @@ class _Residuals:
         self.counted = ~problem.hidden if problem.intervened is None else ~(problem.hidden | problem.intervened)
         is_cut = self._has_telling_gaps()
         self.may_bend = problem.allowed.T & np.outer(~is_cut & ~graph[is_cut].any(axis=0), ~is_cut)  # [child, parent]
+        self.descendants = _descendants(graph)
+        self.may_bend[problem.cards > 0] &= ~self.descendants[problem.cards > 0]  # strata give those any shape
         used = known.terms[known.in_use(graph)]
         self.left = np.zeros_like(self.values)
         for child in np.flatnonzero(self.widths).tolist():
             extra = [_values(problem.columns, *term) for term in used[used[:, CHILD] == child, FIRST:].tolist()]
-            given = [self.values[graph[self.owners, child]], *self._by_stratum(child), *map(self._centred, extra)]
+            given = [
+                self.values[graph[self.owners, child]],
+                *self._by_stratum(graph[:, child]),
+                *map(self._centred, extra),
+            ]
             is_whole = self.counted[child] & ~problem.hidden[graph[:, child]].any(axis=0)
             self.left[self.owners == child] = self._left_of(child, np.vstack(given), is_whole)
 
@@ -150,7 +156,7 @@ class _Residuals:
         names = self.owners[singles]
         values = self.values[singles].clip(-_REACH, _REACH)
         squares = values**2
-        may_be_factor = (self.may_bend & ~_descendants(self.graph))[:, names]
+        may_be_factor = (self.may_bend & ~self.descendants)[:, names]
         least = max(self._price() + 3 * math.log(max(len(names), 2)), _LEAST_GAIN * problem.n_cases)
         found = []
         for child, left in zip(names.tolist(), self.left[singles], strict=True):
@@ -181,13 +187,13 @@ class _Residuals:
         is_telling[is_telling] = correlations.max(axis=1, initial=0) > max(_TELLING, 4.5 / math.sqrt(gaps.shape[1]))
         return np.asarray(is_telling)
 
-    def _by_stratum(self, child: int) -> list[np.ndarray]:
+    def _by_stratum(self, is_parent: np.ndarray) -> list[np.ndarray]:
         """A level and slopes for each combination of the discrete parents' states, if the rows allow."""
         problem = self.problem
-        has_states = self.graph[:, child] & (problem.cards > 0)
+        has_states = is_parent & (problem.cards > 0)
         if not has_states.any():
             return []
-        slopes = [np.ones(problem.n_rows), *self.values[(self.graph[:, child] & ~has_states)[self.owners]]]
+        slopes = [np.ones(problem.n_rows), *self.values[(is_parent & ~has_states)[self.owners]]]
         strata = strata_of(np.nan_to_num(problem.columns[has_states]).T)
         if (strata.max() + 1) * len(slopes) > min(_MOST_STRATUM_TERMS, problem.n_cases / 10):
             return []
@@ -200,7 +206,8 @@ class _Residuals:
         """
         is_given = self.graph[:, child] | self.graph[:, parent]
         is_given[[child, parent]] = True, False
-        noise = self._left_of(parent, self.values[is_given[self.owners]], self.counted[child] & self.counted[parent])
+        given = np.vstack([self.values[is_given[self.owners]], *self._by_stratum(is_given)])
+        noise = self._left_of(parent, given, self.counted[child] & self.counted[parent])
         noise = np.vstack([noise, self._left_of_features(np.abs(noise) / self.roots, self.values[:0], noise[0] != 0)])
         own = self.left[self.owners == child]
         directions = own / np.maximum(np.linalg.norm(own, axis=1, keepdims=True), 1e-300)
