@@ -44,7 +44,8 @@ if TYPE_CHECKING:
 
 
 _CHANCE_LINKS = 0.01  # to be expected in a table. Tails are wider there than those of a chi-square test
-_BEYOND_DOUBT = 1e-4  # over all pairs
+_BEYOND_DOUBT = 1e-4  # the p-value of a pair alone, over all pairs
+_EXPLAINED = 0.05  # that of an edge given the other parents
 _NEVER = SimpleNamespace(adjacency=0.0, direction=0.5, cause=0.0)
 _UNTESTED = {
     "sign": "",
@@ -61,6 +62,8 @@ def edge_verdicts(posed: PosedSearch, graph: DAG, seed: int) -> pd.DataFrame:
     names = posed.numbering.names
     level = posed.search.significance_level
     criterion = "aic" if posed.search.score == "aic" else "bic"
+    if posed.search.score == "sparse" and posed.search.local == "tables":
+        criterion = "sparse"
     if posed.search.method == "pc":
         criterion = "g_test"
     if isinstance(posed.problem, ValueProblem):
@@ -112,7 +115,16 @@ def edge_table(
     past = bootstrap.posed.provenance.past
     judge = _Judge(bootstrap, verdicts, tested, causes)
     resampled = {(row.source, row.target): row for row in shares[shares["adjacency"] > 0].itertuples()}
-    related = set() if pairs is None else _related(pairs)
+    related: set[frozenset[Name]] = set()
+    explained: set[frozenset[Name]] = set()
+    if pairs is not None:
+        related = _pairs_where(pairs, pairs["p_value"] < _BEYOND_DOUBT / len(pairs))
+        if bootstrap.posed.search.local == "regressions":  # the tests allow for more shapes than a search pays for
+            explained = _pairs_where(pairs, pairs["partial_p_value"] > _EXPLAINED)
+
+    rivals = confidence_by_pair(shares[shares["adjacency"] >= WORTH_LISTING])
+    listed = nx.from_pandas_edgelist(pd.concat([verdicts[["source", "target"]], rivals[["source", "target"]]]))
+    related -= set(map(frozenset, nx.bridges(listed)))
 
     def doubt(source: Name, target: Name) -> str:
         return INDIRECT if frozenset((source, target)) in related else UNSURE
@@ -120,19 +132,21 @@ def edge_table(
     rows = {}
     for edge in verdicts.itertuples():
         own = resampled.get((edge.source, edge.target), _NEVER)
-        advice = judge.advice(edge, own) or doubt(edge.source, edge.target)
+        advice = judge.advice(edge, own)
+        if advice is None or (advice != ASSUMED and frozenset((edge.source, edge.target)) in explained):
+            advice = doubt(edge.source, edge.target)
         strength = np.sqrt(-np.expm1(-2 * edge.strength))
         reading = judge.reading(edge, own, advice)
         rows[edge.source, edge.target] = (own.adjacency, own.direction, True, advice, reading, strength)
-    for rival in confidence_by_pair(shares[shares["adjacency"] >= WORTH_LISTING]).itertuples():
+    for rival in rivals.itertuples():
         if (rival.target, rival.source) not in rows:
             advice = doubt(rival.source, rival.target)
             rows.setdefault(
                 (rival.source, rival.target), (rival.adjacency, rival.direction, False, advice, LINK, np.nan)
             )
 
-    listed = [] if pairs is None else pairs[["first", "second", *_UNTESTED]].to_numpy()
-    signs = {frozenset(row[:2]): row[2:] for row in listed}
+    of_pairs = [] if pairs is None else pairs[["first", "second", *_UNTESTED]].to_numpy()
+    signs = {frozenset(row[:2]): row[2:] for row in of_pairs}
     table = pd.DataFrame(
         [(*edge, *values, *signs.get(frozenset(edge), _UNTESTED.values())) for edge, values in rows.items()],
         columns=["source", "target", "adjacency", "direction", "in_graph", "advice", "reading", "strength", *_UNTESTED],
@@ -189,10 +203,8 @@ class _Judge:
         return self.position[edge.source], self.position[edge.target]
 
 
-def _related(pairs: pd.DataFrame) -> set[frozenset[Name]]:
-    """The pairs whose association alone is beyond doubt, so that more rows could only say by which path it runs."""
-    sure = pairs[pairs["p_value"] < _BEYOND_DOUBT / len(pairs)]
-    return set(map(frozenset, zip(sure["first"], sure["second"], strict=True)))
+def _pairs_where(pairs: pd.DataFrame, holds: pd.Series) -> set[frozenset[Name]]:
+    return set(map(frozenset, zip(pairs["first"][holds], pairs["second"][holds], strict=True)))
 
 
 def _with_lags(edges: pd.DataFrame, past: Past | None) -> pd.DataFrame:

@@ -20,7 +20,7 @@ _MOST_STATES = 8  # of a variable that is tested; its rarest share one
 _ROWS_FOR_A_TERM, _MOST_TERMS = 10, 80
 _SKEWED = 1.0
 _LEAST_FREEDOM = _LEAST_EXPECTED = 5
-_MOST_KEPT = 8
+_MOST_KEPT = _MOST_FACTORS = 8
 _CLEAR_CURVE = 1e-4  # a p-value
 
 
@@ -57,21 +57,24 @@ class PartialTests:
         if adjustment.freedom < _LEAST_FREEDOM:
             return Partial()
         columns = [self.columns[each][rows] for each in (x, y)]
-        features = [
-            _lumped(column) if self.has_states[each] else column[:, None]
-            for each, column in zip((x, y), columns, strict=True)
-        ]
+        features = [self._features(each, rows) for each in (x, y)]
         left, right = map(adjustment.residuals, features)
         if not left.size or not right.size:
             return Partial(0.0, 1.0)
         cluster_of = at_rows(self.cluster_of, rows)
         size, p_value = _dependence(left, right, adjustment.freedom, cluster_of)
-        curved = [
-            _dependence(adjustment.residuals(_bends(column)), other, adjustment.freedom, cluster_of)
+        shapes = [
+            (_bends(column), other)
             for each, column, other in zip((x, y), columns, (right, left), strict=True)
             if not self.has_states[each]
         ]
-        if curved:  # half of the level goes to the straight line, and half to the curves
+        if given and not all(self.has_states[each] for each in (x, y, *given)):
+            factors = np.hstack([self._features(each, rows) for each in given])[:, :_MOST_FACTORS]
+            shapes.append((left[:, :1] / adjustment.roots * (factors - factors.mean(axis=0)), right))
+        curved = [
+            _dependence(adjustment.residuals(own), other, adjustment.freedom, cluster_of) for own, other in shapes
+        ]
+        if curved:  # half of the level goes to the straight line, and half to the curves and products
             curve_size, curve_p_value = min(curved, key=lambda found: found[1])
             size = max(size, curve_size) if curve_p_value < _CLEAR_CURVE else size
             p_value = min(2 * p_value, 2 * len(curved) * curve_p_value, 1.0)
@@ -86,6 +89,10 @@ class PartialTests:
             return Partial(size, p_value)
         _, trend_p_value = _dependence(left, right, adjustment.freedom, cluster_of)
         return Partial(size, p_value, float(left[:, 0] @ right[:, 0]), trend_p_value)
+
+    def _features(self, variable: int, rows: np.ndarray) -> np.ndarray:
+        column = self.columns[variable][rows]
+        return _lumped(column) if self.has_states[variable] else column[:, None]
 
     def _adjustment(self, given: tuple[int, ...], rows: np.ndarray) -> "_Adjustment":
         if (key := (given, rows.tobytes())) not in self._adjustments:

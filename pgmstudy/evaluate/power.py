@@ -77,6 +77,8 @@ class Dependence:
     def threshold(self, n_rows: float) -> float:
         if self.criterion == "g_test":
             return float(chdtri(self.degrees, self.alpha))
+        if self.criterion == "sparse":
+            return (self.parameters + 1) * math.log(n_rows) / 2
         return self.parameters * (math.log(n_rows) if self.criterion == "bic" else 2)
 
 

@@ -57,7 +57,8 @@ def posterior(
             numbers or dates from one to the other, both included; a `pd.Interval` says which ends are.
         do: Variables that are set from outside, and their values. Each is cut off from its parents, and `evidence` is
             taken as seen afterwards. The answer is an effect only if the model's arrows are causes and no common cause
-            is left out. Not for a Markov network.
+            is left out. Not for a Markov network. A learned model refuses if the answer turns on an arrow that an
+            equivalent graph reverses, and names that edge.
         likelihoods: Uncertain evidence: for a variable, how probable what was seen is under each of its states, as in
             `{"Test": {"pos": 0.8, "neg": 0.2}}`. They multiply the prior, so only their ratios matter. Every state
             needs one, and a measurement cannot have any.

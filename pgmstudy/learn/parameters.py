@@ -109,10 +109,11 @@ def fit_parameters(
         local: `"regressions"` makes each measurement a Gaussian regression on its parents, and any other variable a
             table or a logistic regression. It takes no `equivalent_sample_size`, `prior`, `hidden` or `bins`.
             `"tables"` cuts measurements, by default into four bins of about equal counts. None is regressions if there
-            are measurements, unless one of those keywords or an infinite number calls for tables. The kind of a local
-            model, such as `"logistic"`, is regressions with that one wherever it can serve.
-        transform: Whether regressions may turn a measurement into normal scores where that clearly fits better. False
-            keeps the numbers as they are.
+            are measurements or the graph was learned with them, as one of ratings may be, unless one of those keywords
+            or an infinite number calls for tables. The kind of a local model, such as `"logistic"`, is regressions with
+            that one wherever it can serve.
+        transform: Whether regressions may turn a measurement into normal scores where that clearly fits better, and fit
+            the curves in a learned graph. False keeps the numbers as they are, and all lines straight.
         categorical: Columns whose values are states, whatever they look like. A learned graph knows those that it was
             learned with, and `numeric` too.
         numeric: Columns that are measurements, however few values they have.

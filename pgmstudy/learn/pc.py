@@ -12,6 +12,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
+from scipy.stats import entropy
 
 from pgmstudy.engine.cases import Cases, Constraints
 from pgmstudy.engine.search.orient import nearest_dag
@@ -20,6 +21,7 @@ from pgmstudy.errors import PgmStudyWarning
 MOST_GIVEN = 5
 MOST_WORK = 2 * 10**9  # in rows counted, for the tests with conditioning sets of one size
 _WORK_PER_TEST = 15_000  # what Python adds
+_TWINS, _TWIN_STATES = -math.log(1 - 0.95), 0.9  # 95% of the variance, or 90% of the entropy
 
 
 class IndependenceTest(Protocol):
@@ -76,6 +78,7 @@ class _Tests:
 
     def __init__(self, test: IndependenceTest, problem: Cases, significance_level: float, effort: float) -> None:
         self.test, self.required, self.significance_level = test, problem.required, significance_level
+        self.columns = problem.columns
         self.design_effects = problem.design_effects
         self.most_tests = effort * MOST_WORK / (test.work + _WORK_PER_TEST)
         self.strength = np.zeros(problem.allowed.shape)  # the statistic beyond its degrees of freedom, per row
@@ -91,6 +94,13 @@ class _Tests:
             self.strength[x, y] = self.strength[y, x] = (statistic - freedom) / max(n_rows, 1)
         is_required = self.required[x, y] or self.required[y, x]
         return not is_required and p_value(statistic, freedom) > self.significance_level
+
+    def are_twins(self, x: int, y: int) -> bool:
+        """Whether one nearly fixes the other. States can tell at most twice their entropy."""
+        column = self.columns[x]
+        if column.dtype.kind == "f":
+            return bool(self.strength[x, y] > _TWINS)
+        return bool(self.strength[x, y] > _TWIN_STATES * 2 * entropy(np.bincount(column[column >= 0])))
 
     def conditioning_sets(
         self, x: int, y: int, _: Any, graph: nx.Graph, size: int, neighbors: dict[int, set[int]]
@@ -118,18 +128,12 @@ def _rejoin_twins(skeleton: nx.Graph, separating_sets: dict[frozenset[int], Any]
     for pair, given in separating_sets.items():
         for x, y in itertools.permutations(pair):
             twins = [twin for twin in given if x in separating_sets.get(frozenset((twin, y)), ())]
-            if any(_are_twins(tests.strength, x, twin, y) for twin in twins):
+            if any(tests.are_twins(x, twin) and tests.are_twins(twin, x) for twin in twins):
                 lost.append((-tests.strength[x, y], x, y))
     for _, x, y in sorted(lost):
         around = sorted(skeleton[y], key=lambda other: (-tests.strength[x, other], other))[:MOST_GIVEN]
         if not skeleton.has_edge(x, y) and not tests.is_independent(x, y, tuple(around)):
             skeleton.add_edge(x, y)
-
-
-def _are_twins(strength: np.ndarray, x: int, twin: int, y: int) -> bool:
-    """Whether they tell exactly as much of y, or about as much and far more of each other."""
-    tolerance = 0.1 if strength[x, twin] > 4 * strength[x, y] else 1e-3
-    return bool(np.isclose(strength[twin, y], strength[x, y], tolerance))
 
 
 def _to_dag(test: IndependenceTest, constraints: Constraints, pattern: np.ndarray, strength: np.ndarray) -> np.ndarray:

@@ -23,10 +23,11 @@ Ranks = Mapping[int, np.ndarray]  # by variable, the rank of each state
 _MOST_ROWS = 5_000
 _EFFORT = 0.05
 _MOST_BANDS = 36
+_MOST_OF_THE_GAIN = 0.95
 
 
 def with_ratings_as_numbers(problem: ValueProblem, ranks: Ranks) -> ValueProblem:
-    """Each whose normal scores the other variables explain at least as well as its states, after BIC's penalty."""
+    """Each whose normal scores the other variables explain about as well as its states, after BIC's penalty."""
     scores = {v: column for v, own in ranks.items() if (column := _normal_scores(problem, v, own)) is not None}
     if not scores:
         return problem
@@ -42,7 +43,10 @@ def with_ratings_as_numbers(problem: ValueProblem, ranks: Ranks) -> ValueProblem
     result = replace(problem, columns=problem.columns.copy(), cards=problem.cards.copy())
     for twin, v in enumerate(scores, n):
         others = (sources != v) & both.varies
-        if explained(scorer, twin, others) >= explained(scorer, v, others):
+        numbers = others & ~np.isin(np.arange(len(sources)), list(scores))
+        # Closely related ratings agree state by state, which says nothing against their order.
+        keeps_most = explained(scorer, twin, numbers) >= _MOST_OF_THE_GAIN * explained(scorer, v, numbers) > 0
+        if keeps_most or explained(scorer, twin, others) >= explained(scorer, v, others):
             result.columns[v] = scores[v]
             result.cards[v] = 0
     return replace(result, is_rating=result.cards != problem.cards)

@@ -97,7 +97,7 @@ class Search:
             raise PgmStudyError(f"Method {self.method!r} needs target=, the column to predict.")
         if self.local == "regressions" and self.score not in REGRESSION_SCORES:
             raise PgmStudyError(
-                f"Score {self.score!r} is for tables of states. With regressions, choose 'bic' or 'aic'."
+                f"Score {self.score!r} is for tables of states. With regressions, choose 'sparse' or 'aic'."
             )
 
     def local_for(self, table: Table) -> str:
@@ -166,11 +166,11 @@ class PosedSearch:
         """An order search with less effort, and with the curves that it may use chosen once."""
         if self.search.method != "order":
             return self
+        search = replace(self.search, effort=self.search.effort * share_of_effort)
         problem = self.problem
         if isinstance(problem, ValueProblem):
-            penalty = _penalty(self.search.score)
-            problem = with_settled_shapes(problem, penalty, self.search.effort, np.random.default_rng(seed))
-        return replace(self, problem=problem, search=replace(self.search, effort=self.search.effort * share_of_effort))
+            problem = with_settled_shapes(problem, _penalty(search.score), search.effort, np.random.default_rng(seed))
+        return replace(self, problem=problem, search=search)
 
     def run(self, rng: np.random.Generator) -> np.ndarray:
         # Ties go to the first variable, so a fixed numbering would favour one direction of each reversible edge.

@@ -67,10 +67,10 @@ def learn_structure(
             - `"tan"` makes `target` a parent of every column, and adds the best tree among those.
             - `"naive_bayes"` makes `target` the only parent of every column, except where that is forbidden.
             - `"independent"` gives no edges but the required ones.
-        score: What `"order"` and `"hill_climb"` maximise. `"sparse"` and `"bic"` give sparse graphs, and find the
-            true class given enough rows; the first pays less for a parameter and more for an edge, and makes fewer
-            mistakes. `"aic"` gives denser ones, often the better density. `"bdeu"` and `"k2"` are Bayesian, and
-            `"k2"` scores equivalent graphs differently. `structure_score` has the formulas.
+        score: What `"order"` and `"hill_climb"` maximise. `"sparse"` and `"bic"` give sparse graphs, and find the true
+            class given enough rows. With tables, the first pays less for a parameter and more for an edge, and makes
+            fewer mistakes. `"aic"` gives denser graphs, often the better density. `"bdeu"` and `"k2"` are Bayesian, and
+            `"k2"` scores equivalent graphs differently.
         seed: Fixes the search and breaks ties. The order of the columns does not change the result.
         target: The column to predict, which `"tan"` and `"naive_bayes"` need and the other methods ignore.
         required: Edges that must be present, as a list of (source, target) or a graph. A tree cannot give a column two
@@ -148,4 +148,4 @@ def search_table(data: pd.DataFrame, schema: Schema, search: Search, knowledge: 
     keep = [*knowledge.names, *{search.target} - {None}]
     table = with_past(collected_table(data, schema, keep))
     warn(*table.notes, stacklevel=4)
-    return with_bins(table) if search.local_for(table) == "tables" else table
+    return with_bins(table) if table.measurements and search.local_for(table) == "tables" else table

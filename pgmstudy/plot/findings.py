@@ -4,7 +4,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from pgmstudy.discovery.findings import CAUSE, CAUSE_OR_HIDDEN, DOUBTED, LINK, Findings
+from pgmstudy.discovery.findings import CAUSE, CAUSE_OR_HIDDEN, DOUBTED, LINK, TESTED, Findings
 from pgmstudy.errors import PgmStudyError
 from pgmstudy.networks.edge_tables import between_nodes
 from pgmstudy.networks.patterns import MixedGraph
@@ -39,7 +39,7 @@ def plot_findings(found: Findings, ax: Axes | None = None, *, labels: bool | Non
     """
     if not isinstance(found, Findings):
         raise PgmStudyError(f"Expected the result of discover, not {type(found).__name__}.")
-    shown = between_nodes(found.edges[~found.edges["advice"].isin(DOUBTED)])
+    shown = between_nodes(found.edges[~found.edges["advice"].isin([*DOUBTED, TESTED])])
     names = sorted({*found.edges.attrs["nodes"], *shown["source"]}, key=sort_key)
     position = {name: index for index, name in enumerate(names)}
     edges = [(edge.source, edge.target, edge.reading != LINK) for edge in shown.itertuples()]

@@ -30,7 +30,7 @@ from pgmstudy.tables.states import Name, Names
 from pgmstudy.tables.table import Table
 
 METHODS = ("order", "hill_climb", "pc", "chow_liu")
-MODEL_FILES = ("model.xml", "model.json", "dagitty.txt", "tetrad.txt")
+FILES_BESIDE_THE_REPORT = ("model.xml", "model.json", "dagitty.txt", "tetrad.txt")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,8 +74,9 @@ class Discovery(Findings):
             - `strength`: the mutual information of the two given the target's other parents, in nats, from `n_rows`
               rows.
             - `p_value`: that of the edge's likelihood-ratio test, which does not allow for the search.
-            - `power`: the chance that an edge of this strength is kept by plain BIC, by AIC with `score="aic"`, or by a
-              likelihood-ratio test at 1% with `method="pc"`. It reaches 0.8 at `rows_needed`.
+            - `power`: the chance that an edge of this strength is kept by the score without its prior, by BIC in
+              place of a Bayesian score, or by a likelihood-ratio test at 1% with `method="pc"`.
+              It reaches 0.8 at `rows_needed`.
             - `verdict`: "identifiable", "too weak at this size" or "direction never identifiable from observation".
             - `direction`: "compelled" if all equivalent graphs share it, "rests on weak edges" if they do so only by
               way of edges that are too weak, or else "reversible".
@@ -130,7 +131,8 @@ class Discovery(Findings):
 
         The model is `model.xml`, or `model.json` if it has regressions. `tables/` holds `edges.csv`, `graph.csv`,
         `identifiability.csv` (the `verdicts`) and, where they apply, `pairs.csv`, `drivers.csv` and `misfit.csv` (the
-        rejected pairs). `dagitty.txt` and `tetrad.txt` have the graph by its readings, for those programs.
+        rejected pairs). `dagitty.txt` and `tetrad.txt` have the graph by its readings, for those programs. The
+        second is left out if a name holds a comma, a semicolon or a quotation mark.
 
         Args:
             folder: Where to write; it is made if need be. An earlier discovery there is replaced, and files that

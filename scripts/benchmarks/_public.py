@@ -33,6 +33,11 @@ def public_tables(quick: bool) -> Iterator[tuple[str, pd.DataFrame]]:
         yield name, rows.sample(frac=1, random_state=0).head(500 if quick else 5_000).reset_index(drop=True)
 
 
+def with_real_codes(rows: pd.DataFrame) -> list[str]:
+    """The columns in which a number that looks like a code is real, as adult's 99999 is."""
+    return [name for name in rows.columns if name == "cap-gain"]
+
+
 def as_numbers(rows: pd.DataFrame) -> np.ndarray:
     """With each state as its position."""
     coded = rows.apply(lambda column: column.cat.codes if column.dtype == "category" else column)

@@ -97,7 +97,12 @@ def _adult() -> pd.DataFrame:
 
 def adult(n_rows: int, seed: int) -> Arguments:
     rows = _adult().sample(n_rows, replace=True, random_state=seed, ignore_index=True)
-    return {"data": rows, "target": "Income", "learners": ["naive_bayes", "tan", "chow_liu", "hill_climb"]}
+    return {
+        "data": rows,
+        "numeric": "cap-gain",
+        "target": "Income",
+        "learners": ["naive_bayes", "tan", "chow_liu", "hill_climb"],
+    }
 
 
 SCENARIOS: dict[str, Callable[[int], Arguments]] = {

@@ -12,7 +12,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from threadpoolctl import threadpool_limits
 
-from benchmarks._public import TARGETS, as_numbers, public_tables
+from benchmarks._public import TARGETS, as_numbers, public_tables, with_real_codes
 from benchmarks.measure import show, timed
 from pgmstudy import compare, load_network
 from pgmstudy.evaluate import conditional_log_likelihood, log_likelihood
@@ -44,7 +44,7 @@ def run(quick: bool) -> None:
 
 def synthetic_rows(training: pd.DataFrame, held_out: pd.DataFrame) -> dict[str, float]:
     """How well each is told from real rows, and the share of its rows that is nearer to training than a real one."""
-    model = learn_network(training)
+    model = learn_network(training, numeric=with_real_codes(training))
     seeds = range(SYNTHETIC_TABLES)
     drawn = {
         "network": [as_numbers(sample(model, len(held_out), seed).astype(training.dtypes)) for seed in seeds],
@@ -101,7 +101,7 @@ def nearest_distances(training: pd.DataFrame):
 
 def log_losses(training: pd.DataFrame, held_out: pd.DataFrame, target: str) -> dict[str, object]:
     """`compare` recommends a learner from the training rows alone."""
-    result = compare(training, target=target, learners=PREDICTORS)
+    result = compare(training, target=target, learners=PREDICTORS, numeric=with_real_codes(training))
     recommended = result.recommended["prediction"]
     ours, boosted = (
         -conditional_log_likelihood(result.models[name], held_out, target).value

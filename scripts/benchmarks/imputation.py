@@ -10,7 +10,7 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer
 
-from benchmarks._public import as_numbers, public_tables
+from benchmarks._public import as_numbers, public_tables, with_real_codes
 from benchmarks.measure import show, timed
 from pgmstudy import fill_gaps
 
@@ -44,7 +44,7 @@ def errors(whole: pd.DataFrame) -> dict[str, float]:
         misses = np.where(hidden, (filled - real) / real.std(axis=0), np.nan)[:, whole.dtypes != "category"]
         return np.sqrt(np.nanmean(misses**2, axis=0)).mean()
 
-    ours, seconds = timed(lambda: error(as_numbers(fill_gaps(gappy))))
+    ours, seconds = timed(lambda: error(as_numbers(fill_gaps(gappy, numeric=with_real_codes(gappy)))))
     trees = IterativeImputer(ExtraTreesRegressor(50, random_state=0), max_iter=4, random_state=0)
     peer, of_peer = timed(lambda: error(trees.fit_transform(as_numbers(gappy))))
     return {"fill_gaps": ours, "extra trees": peer, "ratio": ours / peer, "seconds": seconds, "their seconds": of_peer}

@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, SplineTransformer, StandardScaler
 
+from benchmarks._public import with_real_codes
 from benchmarks.measure import show
 from pgmstudy import PgmStudyWarning, compare, read_table
 from pgmstudy.datasets import load_density
@@ -63,7 +64,8 @@ def log_losses(path: Path, target: str) -> dict[str, object]:
         "even splines": logistic(SplineTransformer()),
         "quantile splines": logistic(SplineTransformer(knots="quantile")),
     }
-    result = compare(read_table(path), target, [*OURS, "boosted_trees"], extra_learners=peers)
+    data = read_table(path)
+    result = compare(data, target, [*OURS, "boosted_trees"], extra_learners=peers, numeric=with_real_codes(data))
     loss = -result.ranking("conditional_log_likelihood")["value"]
     peer = loss.reindex(list(peers))
     return {

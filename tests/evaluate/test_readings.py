@@ -189,3 +189,32 @@ def test_a_broken_knowledge_file_is_refused(text, tmp_path):
     (tmp_path / "known.txt").write_text(text)
     with pytest.raises(ModelError, match="addtemporal"):
         load_knowledge(tmp_path / "known.txt")
+
+
+def test_an_experiment_that_shows_no_effect_gives_no_cause():
+    hidden, x, y, setting = noise(4)
+    is_set = np.arange(2000) < 400
+    data = pd.DataFrame(
+        {"x": np.where(is_set, setting, hidden + x / 2), "y": hidden + y / 2, "set": np.where(is_set, "x", "")}
+    )
+    assert readings(data, interventions="set", tiers=["x", "y"]) == {"xy": "cause or hidden"}
+
+
+def test_a_missing_edge_that_the_rows_reject_is_no_reason_for_a_cause():
+    hidden, *own = noise(4)
+    data = pd.DataFrame(1.5 * hidden[:, None] + np.transpose(own), columns=list("abc"))
+    assert "cause" not in readings(data, tiers=list("abc"), max_parents=1).values()
+
+
+def test_an_edge_of_many_states_is_judged_by_the_score_that_found_it():
+    rng = np.random.default_rng(0)
+    x = rng.integers(8, size=1500)
+    data = pd.DataFrame({"x": x, "y": np.where(rng.random(1500) < 0.16, x, rng.integers(8, size=1500))})
+    found = discover(data.map("abcdefgh".__getitem__), n_resamples=10)
+    assert found.edges["advice"].tolist() == ["direction needs an experiment"]
+
+
+def test_a_product_is_believed():
+    x, z, y = noise(3)
+    edges = discover(pd.DataFrame({"x": x, "z": z, "y": x * z + y}), n_resamples=10).edges.query("in_graph")
+    assert edges["advice"].tolist() == ["believe"] * 2

@@ -142,7 +142,7 @@ def test_the_bootstrap_is_sure_of_the_true_edges_only():
     ("options", "message"),
     [
         ({"local": "regression"}, "Did you mean 'regressions'"),
-        ({"local": "regressions", "score": "k2"}, "choose 'bic' or 'aic'"),
+        ({"local": "regressions", "score": "k2"}, "choose 'sparse' or 'aic'"),
         ({"local": "regressions", "bins": 3}, "Leave out bins"),
     ],
 )

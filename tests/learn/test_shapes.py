@@ -144,3 +144,12 @@ def test_pc_does_not_isolate_a_column_for_having_a_twin(as_states):
     data = pd.DataFrame({"x": x, "t": 2 * x, "y": x + noise})
     found = links(learn_structure(data > 0 if as_states else data, "pc"))
     assert found in ({"tx", "xy"}, {"tx", "ty"})
+
+
+def test_closely_related_ratings_are_numbers_too():
+    rng = np.random.default_rng(0)
+    items = rng.normal(size=(12, 1500))
+    for item in range(2, 12):
+        items[item] = 0.45 * (items[item - 1] + items[item - 2]) + 0.55 * items[item]
+    graph = learn_structure(pd.DataFrame(np.digitize(items.T, [-1.1, -0.4, 0.4, 1.1])))
+    assert all(graph.has_edge(a, b) or graph.has_edge(b, a) for b in range(2, 12) for a in (b - 1, b - 2))

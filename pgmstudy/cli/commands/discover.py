@@ -67,7 +67,7 @@ def discover(
     from pgmstudy.report.discovery import FILES, OCCASIONAL_FILES
     from pgmstudy.workflows import discover as workflow
 
-    claim(context, out, [*FILES, *OCCASIONAL_FILES, *workflow.MODEL_FILES])
+    claim(context, out, [*FILES, *OCCASIONAL_FILES, *workflow.FILES_BESIDE_THE_REPORT])
     raw = read_table(data, header=not no_header, missing=missing, decimal=decimal, sheet=sheet, encoding=encoding)
     with long_run(context, out, scheduler, resume, {"data": raw}):
         with progress_bar("Resampling") as progress:

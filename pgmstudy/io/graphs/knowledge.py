@@ -31,7 +31,7 @@ def load_knowledge(path: PathLike, *, encoding: str | None = None) -> dict[str, 
         encoding: That of a file which is not in UTF-8, UTF-16 or Windows-1252, such as "gbk".
 
     Returns:
-        The lists `tiers`, `forbidden` and `required`.
+        The lists `tiers`, `forbidden` and `required`, with every name as text.
 
     Examples:
         >>> from pgmstudy import save_knowledge

@@ -45,7 +45,7 @@ def _graph_and_shapes(
     shapes = Shapes.none() if problem.terms is None else Shapes(problem.terms)
     moments = expected_moments(shapes.added_to(problem), rng)
     scorer = make_scorer(problem, moments, penalty, shapes=shapes)
-    graph = _maximise(problem, scorer, effort, rng, shapes.with_products_in(problem.required))
+    graph = _maximise(problem, scorer, effort, rng, shapes.with_products_in(problem.required, problem.required))
     if (sample := strata_sample(problem, rng)) is not None:
         graph = _maximise(problem, make_scorer(problem, moments, penalty, sample, shapes), effort, rng, graph)
     for _ in range(_SHAPE_ROUNDS if effort and problem.terms is None else 0):
@@ -53,7 +53,7 @@ def _graph_and_shapes(
             break
         shapes = found
         scorer = make_scorer(problem, expected_moments(shapes.added_to(problem), rng), penalty, sample, shapes)
-        graph = _maximise(problem, scorer, effort / 2, rng, shapes.with_products_in(graph))
+        graph = _maximise(problem, scorer, effort / 2, rng, shapes.with_products_in(graph, problem.required))
     return graph, shapes
 
 

@@ -34,7 +34,7 @@ _MOST_FOR_ANY_PRODUCT = 40  # variables. Among more, one factor must be a parent
 _MOST_CURVED_PARENTS, _MOST_PRODUCTS = 8, 2  # that one child gains in a round
 _MOST_STRATUM_TERMS = 150
 _FEW_GAPS = 0.03
-_TELLING = 0.2  # a correlation
+_TELLING, _WEAK = 0.2, 0.15  # correlations
 _LEAST_GAIN = 0.005  # nats a row
 _LEAST_MISFIT = 0.4  # of a curve's gain; chosen on random networks
 
@@ -78,12 +78,15 @@ class Shapes:
         wider.allowed[:, n:] = wider.required[:, n:] = wider.required[n:] = False
         return wider
 
-    def with_products_in(self, graph: np.ndarray) -> np.ndarray:
+    def with_products_in(self, graph: np.ndarray, required: np.ndarray) -> np.ndarray:
         """A search adds one parent at a time, so it would never try two that only matter together."""
         graph = graph.copy()
+        kept = required.copy()
         for child, *factors, _ in self.terms[self.terms[:, KIND] == PRODUCT].tolist():
-            if not _descendants(graph)[child, factors].any():
-                graph[factors, child] = True
+            leads_back = graph[child] & _descendants(graph)[:, factors].any(axis=1)
+            if not (leads_back & kept[child]).any():
+                graph[child, leads_back] = False
+                graph[factors, child] = kept[factors, child] = True
         return graph
 
 
@@ -150,13 +153,16 @@ class _Residuals:
         ]
 
     def products(self) -> list[tuple[int, int, int, int]]:
-        """The strongest first. A child's descendants are no factors, since skew in its noise would look like one."""
+        """The strongest first. What clearly follows a child is no factor: skew in its noise would look like one."""
         problem = self.problem
         singles = np.flatnonzero(self.widths[self.owners] == 1)
         names = self.owners[singles]
         values = self.values[singles].clip(-_REACH, _REACH)
         squares = values**2
-        may_be_factor = (self.may_bend & ~self.descendants)[:, names]
+        lengths = np.linalg.norm(values, axis=1) + 1e-300
+        is_related = np.abs(values @ values.T) > _WEAK * np.outer(lengths, lengths)
+        may_be_factor = self.may_bend[:, names]
+        may_be_factor[names] &= ~(self.descendants[np.ix_(names, names)] & is_related)
         least = max(self._price() + 3 * math.log(max(len(names), 2)), _LEAST_GAIN * problem.n_cases)
         found = []
         for child, left in zip(names.tolist(), self.left[singles], strict=True):
