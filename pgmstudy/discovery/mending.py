@@ -32,7 +32,8 @@ def mend(
         notes.append(note("pairs_untested", reason=str(error)))
         return None, []
     added: list[Edge] = []
-    for _ in range(_MOST_ROUNDS if posed.search.method == "order" else 0):
+    # The tests reject too often between series that wander.
+    for _ in range(_MOST_ROUNDS if posed.search.method == "order" and binned.past is None else 0):
         if not (edges := _join_rejected(graph, posed, pairs)):
             break
         added += edges

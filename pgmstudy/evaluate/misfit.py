@@ -24,7 +24,9 @@ def partial_columns(
     tests = partial_tests(table, ratings)
     is_edge = (pairs["verdict"] == "direct").to_numpy()
     n_tests = min(MOST_TESTS, _MOST_WORK // max(len(tests.gaps), 1))
-    separators, ends = _Separators(graph, nodes), pairs[["first", "second"]].to_numpy().tolist()
+    roots = {nodes[place] for place, name in enumerate(table.names) if table.past and name in table.past.roots}
+    separators = _Separators(graph, nodes, roots)
+    ends = pairs[["first", "second"]].to_numpy().tolist()
     givens = {
         row: given
         for row in np.flatnonzero(is_edge | ((~is_edge).cumsum() <= n_tests)).tolist()
@@ -32,7 +34,7 @@ def partial_columns(
     }
     found, reversal = np.full((len(pairs), len(Partial._fields)), np.nan), np.zeros(len(pairs), np.bool_)
     for row in sorted(givens, key=givens.__getitem__):
-        first, second = ends[row]
+        first, second = separators.in_order(*ends[row])
         found[row] = own = tests.test(first, second, givens[row])
         if own.trend_p_value < alpha and givens[row] and table.past is None:
             alone = tests.test(first, second, ())
@@ -74,7 +76,7 @@ def partial_tests(table: Table, ratings: Collection[Name]) -> PartialTests:
     # What its past leaves of a series is new at each step.
     cluster_of = None if table.is_series and table.past and table.past.lags else table.cluster_of
     has_states = [column.numbers is None and name not in ratings for name, column in table.columns.items()]
-    return PartialTests(values, has_states, has_trend, table.survey_weights, cluster_of)
+    return PartialTests(values, has_states, has_trend, table.survey_weights, cluster_of, table.past is not None)
 
 
 def _numbers_or_ranks(column: Column) -> np.ndarray:
@@ -86,16 +88,19 @@ def _numbers_or_ranks(column: Column) -> np.ndarray:
 
 
 class _Separators:
-    def __init__(self, graph: MixedGraph, nodes: Sequence[int]) -> None:
+    def __init__(self, graph: MixedGraph, nodes: Sequence[int], earliest: Collection[int]) -> None:
         self.nodes, self.place = nodes, {node: place for place, node in enumerate(nodes)}
         self.is_directed = not graph.skeleton
         self.graph = nx.from_numpy_array(graph.adjacency if graph.skeleton else graph.member(), create_using=nx.DiGraph)
         order = nx.topological_sort(self.graph) if self.is_directed else sorted(self.graph, key=self.graph.degree)[::-1]
-        self.rank = {node: rank for rank, node in enumerate(order)}
+        self.rank = {node: rank for rank, node in enumerate(sorted(order, key=lambda node: node not in earliest))}
+
+    def in_order(self, first: int, second: int) -> list[int]:
+        return sorted((first, second), key=lambda place: self.rank[self.nodes[place]])
 
     def given(self, first: int, second: int) -> tuple[int, ...] | None:
         """The later variable's other parents, or its neighbours; None if no observed variables separate the pair."""
-        earlier, later = sorted((self.nodes[first], self.nodes[second]), key=self.rank.__getitem__)
+        earlier, later = (self.nodes[place] for place in self.in_order(first, second))
         given = set(self.graph.pred[later]) - {earlier}
         if not self.graph.has_edge(earlier, later) and not given <= self.place.keys():
             if not self.is_directed:

@@ -41,7 +41,9 @@ class PartialTests:
         has_trend: Sequence[bool],
         survey_weights: np.ndarray | None = None,
         cluster_of: np.ndarray | None = None,
+        in_time: bool = False,
     ) -> None:
+        self.in_time = in_time
         self.survey_weights = survey_weights
         self.cluster_of = cluster_of
         self.has_states, self.has_trend, self.gaps = has_states, has_trend, np.isnan(values)
@@ -49,7 +51,10 @@ class PartialTests:
         self._adjustments: dict[tuple[tuple[int, ...], bytes], _Adjustment] = {}
 
     def test(self, x: int, y: int, given: tuple[int, ...]) -> Partial:
-        """It counts only the rows that observe every variable involved."""
+        """It counts only the rows that observe every variable involved.
+
+        In time, y is the one whose past is given. What is left of its own bends would wander, and so is not tested.
+        """
         rows = ~self.gaps[:, [x, y, *given]].any(axis=1)
         if rows.sum() <= _LEAST_FREEDOM:
             return Partial()
@@ -66,7 +71,7 @@ class PartialTests:
         shapes = [
             (_bends(column), other)
             for each, column, other in zip((x, y), columns, (right, left), strict=True)
-            if not self.has_states[each]
+            if not self.has_states[each] and not (self.in_time and each == y)
         ]
         if given and not all(self.has_states[each] for each in (x, y, *given)):
             factors = np.hstack([self._features(each, rows) for each in given])[:, :_MOST_FACTORS]

@@ -138,6 +138,9 @@ def has_dated_index(data: pd.DataFrame) -> bool:
 
 def as_moments(cells: pd.Series) -> pd.Series | None:
     """`as_dates`, which here also takes months, quarters and the usual ways to write a day, unless two of them fit."""
+    is_word = len(cells) > 0 and isinstance(first := cells.iloc[0], str) and first[:1].isalpha()
+    if is_word or cells.dtype.kind in "fb":
+        return None
     if isinstance(cells.dtype, pd.CategoricalDtype):
         cells = cells.astype(object)
     if (dates := as_dates(cells)) is not None:

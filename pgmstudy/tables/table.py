@@ -45,6 +45,7 @@ from pgmstudy.tables.repeats import (
 from pgmstudy.tables.schema import (
     Schema,
     evident_measurements,
+    has_identifier_name,
     holds_personal_numbers,
     is_measurement,
     reason_to_leave_out,
@@ -374,7 +375,7 @@ def declared_column(cells: pd.Series, states: Sequence[State]) -> Column:
 def _typed_columns(
     data: pd.DataFrame, names: Sequence[Name], schema: Schema, counts: np.ndarray | None, keep: Collection[Name] | None
 ) -> tuple[dict[Name, Column], list[Note]]:
-    evident = evident_measurements(data) - schema.declared if keep is None else set()
+    evident = {name for name in evident_measurements(data) - schema.declared if not has_identifier_name(name)}
     typed_before = {name for name in data.attrs.get(_MEASUREMENTS, ()) if name in data and data[name].dtype == float}
     measurements = schema.measurements | (typed_before - schema.declared)
     columns, identifiers = {}, []

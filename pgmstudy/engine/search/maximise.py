@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgmstudy.engine.cases import Constraints
-from pgmstudy.engine.search.families import N_PARENTS, Families, graph_of, make_families, numbers_of
+from pgmstudy.engine.search.families import N_PARENTS, Families, graph_of, has_room, make_families, numbers_of
 from pgmstudy.engine.search.hill_climb import hill_climb
 from pgmstudy.engine.search.order import search_orders
 from pgmstudy.engine.search.scorer import Scorer
@@ -38,14 +38,23 @@ def maximise(
     # Large families take longer to score, and a dense graph has far more local optima.
     density = max(families.records[current, N_PARENTS].mean() / _FEW_PARENTS, 1)
     work = budget.effort * min(budget.work * density**3, max(budget.work, _MOST_DENSE_WORK))
-    if density > 1:
-        graph = graph_of(families, current)
-        families = _room_for(work, scorer, constraints, budget)
-        current = numbers_of(families, graph)
     patience = round(budget.effort * _KICKS_PER_VARIABLE * n * density**1.5)
-    current = search_orders(families, current, order, rng, patience, int(work))
-    hill_climb(families, current)
-    return graph_of(families, current)
+    if density > 1:
+        families, current = _afresh(families, current, _room_for(work, scorer, constraints, budget))
+    deadline = int(scorer.work[0] + work)
+    while True:
+        current = search_orders(families, current, order, rng, patience, max(deadline - int(scorer.work[0]), 1))
+        is_done = has_room(families) or scorer.work[0] >= deadline
+        if not is_done:
+            families, current = _afresh(families, current, _room_for(work, scorer, constraints, budget))
+        order = hill_climb(families, current)
+        if is_done:
+            return graph_of(families, current)
+
+
+def _afresh(families: Families, current: np.ndarray, empty: Families) -> tuple[Families, np.ndarray]:
+    """The same graph, among families that have forgotten all others."""
+    return empty, numbers_of(empty, graph_of(families, current))
 
 
 def _room_for(work: float, scorer: Scorer, constraints: Constraints, budget: Budget) -> Families:
