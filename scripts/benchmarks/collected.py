@@ -181,8 +181,8 @@ def best_called_worse(n_tables: int) -> pd.DataFrame:
 
 
 def run(quick: bool) -> None:
-    n_studies, n_tables = (3, 2) if quick else (1000, 200)
+    n_studies, n_tables = (3, 2) if quick else (1000, 100)
     with warnings.catch_warnings(action="ignore"):
         show(f"95% intervals of an effect, in {n_studies} studies each", coverage(n_studies))
         show(f"Tables of six unlinked columns with a believed link, of {n_tables} each", believed_noise(n_tables))
-        show(f"Two equally good learners, on {n_tables} tables each", best_called_worse(n_tables))
+        show(f"Two equally good learners, on {2 * n_tables} tables each", best_called_worse(2 * n_tables))

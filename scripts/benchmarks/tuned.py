@@ -17,7 +17,7 @@ SEEDS = 3
 
 
 def order(rows: pd.DataFrame):
-    return fit_parameters(learn_structure(rows), rows)
+    return fit_parameters(learn_structure(rows, score="bic", local="tables"), rows)
 
 
 def divergences(name: str, n_rows: int, seed: int) -> dict:
