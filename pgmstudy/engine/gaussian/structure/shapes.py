@@ -159,8 +159,8 @@ class _Residuals:
         names = self.owners[singles]
         values = self.values[singles].clip(-_REACH, _REACH)
         squares = values**2
-        lengths = np.linalg.norm(values, axis=1) + 1e-300
-        is_related = np.abs(values @ values.T) > _WEAK * np.outer(lengths, lengths)
+        lengths = np.sqrt(squares @ self.weights) + 1e-300
+        is_related = np.abs(values * self.weights @ values.T) > _WEAK * np.outer(lengths, lengths)
         may_be_factor = self.may_bend[:, names]
         may_be_factor[names] &= ~(self.descendants[np.ix_(names, names)] & is_related)
         least = max(self._price() + 3 * math.log(max(len(names), 2)), _LEAST_GAIN * problem.n_cases)
@@ -185,12 +185,13 @@ class _Residuals:
 
     def _has_telling_gaps(self) -> np.ndarray:
         """Whether each variable has many gaps that follow other cells. The rows that are left then look curved."""
-        is_telling = self.problem.hidden.mean(axis=1) > _FEW_GAPS
+        is_telling = self.problem.hidden @ self.weights > _FEW_GAPS * self.problem.n_cases
         gaps = self._centred(self.problem.hidden[is_telling].astype(np.float64)) * self.roots
         values = self.values * self.roots
         lengths = np.outer(np.linalg.norm(gaps, axis=1), np.linalg.norm(values, axis=1))
         correlations = np.abs(gaps @ values.T) / np.maximum(lengths, 1e-300)
-        is_telling[is_telling] = correlations.max(axis=1, initial=0) > max(_TELLING, 4.5 / math.sqrt(gaps.shape[1]))
+        least = max(_TELLING, 4.5 / math.sqrt(self.problem.n_cases))
+        is_telling[is_telling] = correlations.max(axis=1, initial=0) > least
         return np.asarray(is_telling)
 
     def _by_stratum(self, is_parent: np.ndarray) -> list[np.ndarray]:
