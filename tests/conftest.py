@@ -5,6 +5,7 @@ import matplotlib
 import pytest
 
 matplotlib.use("Agg")
+os.environ["LOKY_MAX_CPU_COUNT"] = "1"  # the tests share out the cores, so no workers start unasked
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,3 @@
-import os
 import re
 import runpy
 import shutil
@@ -14,16 +13,15 @@ STUDIES = sorted(path for path in FOLDER.glob("*.py") if path.stem != "run_all")
 
 
 @pytest.mark.parametrize("script", STUDIES, ids=lambda path: path.stem)
-def test_quick_run_writes_a_report_without_any_data(script, tmp_path):
-    (tmp_path / "no_data").mkdir()
-    environment = os.environ | {"PGMSTUDY_DATA": str(tmp_path / "no_data")}
-    command = [sys.executable, script, "--quick", "--out", tmp_path / "out"]
-    run = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
-    assert run.returncode == 0, run.stderr
-    page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
-    assert 'class="answer"' in page and not re.search(r"\bnan\b", re.sub(r'src="[^"]*"', "", page))
-    assert list(tmp_path.glob("out/figures/*.png")) and list(tmp_path.glob("out/tables/*.csv"))
+def test_a_study_is_in_the_manual_and_has_a_test_of_its_quick_run(script):
     assert f"`{script.stem}`" in (FOLDER.parent / "docs/case-studies.md").read_text(encoding="utf-8")
+    tests = [path.read_text(encoding="utf-8") for path in (FOLDER.parent / "tests/case_studies").glob("test_*.py")]
+    assert any(f'run_study("{script.stem}"' in text and "--quick" in text for text in tests)
+
+
+def test_a_study_runs_as_a_script(tmp_path):
+    subprocess.run([sys.executable, FOLDER / "sinus.py", "--quick"], cwd=tmp_path, capture_output=True, check=True)
+    assert (tmp_path / "results/sinus/report.html").is_file()
 
 
 @pytest.mark.parametrize("script", STUDIES, ids=lambda path: path.stem)

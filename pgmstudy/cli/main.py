@@ -10,6 +10,7 @@ import typer
 
 from pgmstudy.cli.commands import (
     compare,
+    demo,
     discover,
     effect,
     evaluate,
@@ -45,7 +46,7 @@ def _options(
 
 
 app.command()(compare.compare)
-app.command()(compare.demo)
+app.command()(demo.demo)
 app.command()(compare.report)
 app.command()(discover.discover)
 app.command()(effect.effect)

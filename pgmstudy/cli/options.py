@@ -18,7 +18,12 @@ Decimal = Annotated[str | None, typer.Option(help="The decimal mark, '.' or ',',
 Sheet = Annotated[str | None, typer.Option(help="The sheet of a workbook, or data frame of an R file, to read.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seed for everything that is random.")]
 Jobs = Annotated[
-    int, typer.Option(max=10_000, help="Number of worker processes; -1 for every core. It does not change the results.")
+    int | None,
+    typer.Option(
+        max=10_000,
+        help="Number of worker processes; -1 for every core. Without it, up to eight are started if the work is long "
+        "enough. It does not change the results.",
+    ),
 ]
 OutFolder = Annotated[
     Path,

@@ -1,8 +1,8 @@
 """All that a comparison's tasks need, and each fold's rows."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,8 @@ from pgmstudy.notes import Note
 from pgmstudy.tables.repeats import in_proportion
 from pgmstudy.tables.states import Name
 from pgmstudy.tables.table import Table
+
+Made = TypeVar("Made")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +35,7 @@ class Design:
     text: Name | None
     truth: Any
     notes: tuple[Note, ...]
-    _last_split: dict[object, tuple[Rows, Rows]] = field(default_factory=dict)
+    _latest: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     @property
     def n_folds(self) -> int:
@@ -71,10 +73,17 @@ class Design:
 
     def split(self, fold: int | None, n_train: int | None = None) -> tuple[Rows, Rows]:
         """Training and held-out rows, binned by the training rows alone. Fold None holds nothing out."""
-        if (fold, n_train) not in self._last_split:  # the learners of one split run one after another
-            self._last_split.clear()
-            self._last_split[fold, n_train] = self._new_split(fold, n_train)
-        return self._last_split[fold, n_train]
+        return self.latest((fold, n_train), lambda: self._new_split(fold, n_train))
+
+    def latest(self, key: Hashable, make: Callable[[], Made]) -> Made:
+        """What `make` gives, kept until another key is asked for: the learners of one split run one after another."""
+        if key not in self._latest:
+            self._latest.clear()
+            self._latest[key] = make()
+        return cast(Made, self._latest[key])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_latest": {}}
 
     def _new_split(self, fold: int | None, n_train: int | None) -> tuple[Rows, Rows]:
         rows = self.training_rows(fold)

@@ -20,7 +20,7 @@ class Check(Trial):
 
 def checked_fold(design: Design, trial: Check) -> Outcome:
     n_rows = int((design.fold_of == trial.fold).sum())
-    if n_rows < FEWEST_TESTED:  # which saves the fit
+    if n_rows < FEWEST_TESTED:
         return Outcome(fit_check=FitCheck(n_rows, n_rows))
     case, train, _ = fitted_case(design, trial)
     model = case.fitted.model

@@ -1,7 +1,8 @@
 """Further fits that change no score, and only measure how much the scores owe to luck. See docs/methods/verdicts.md."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -23,6 +24,10 @@ class Repeat(Trial):
     """Number 0 is a fold of the second split. Any other is a fit to all rows of that fresh sample from the truth."""
 
     number: int = 0
+
+    @property
+    def split(self) -> Hashable:
+        return self.fold, self.n_train, self.number
 
 
 def is_split_twice(design: Design) -> bool:
@@ -53,16 +58,20 @@ def repeat_trials(design: Design) -> list[Trial]:
 def run_trial_or_repeat(design: Design, trial: Trial) -> Outcome:
     if not isinstance(trial, Repeat):
         return run_trial(design, trial)
-    design, seed = replace(design, _last_split={}), _seed(design, trial.number)
-    if trial.number == 0:
-        design = replace(design, fold_of=second_folds(design), truth=None)
-    else:
-        try:
-            design = replace(design, table=_fresh_rows(design, seed))
-        except PgmStudyError as error:
-            return Outcome(failure=str(error))
-    outcome = run_trial(replace(design, task=replace(design.task, seed=seed)), trial)
+    try:
+        repeated = design.latest(trial.number, partial(_repeated, design, trial.number))
+    except PgmStudyError as error:
+        return Outcome(failure=str(error))
+    outcome = run_trial(repeated, trial)
     return Outcome(outcome.failure, rows=outcome.rows, values=outcome.values)
+
+
+def _repeated(design: Design, number: int) -> Design:
+    seed = _seed(design, number)
+    task = replace(design.task, seed=seed)
+    if number == 0:
+        return replace(design, task=task, fold_of=second_folds(design), truth=None)
+    return replace(design, task=task, table=_fresh_rows(design, seed))
 
 
 def second_folds(design: Design) -> np.ndarray:

@@ -3,9 +3,10 @@
 import math
 import platform
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import version
+from operator import attrgetter
 from typing import Any
 
 import networkx as nx
@@ -25,14 +26,17 @@ from pgmstudy.errors import PgmStudyError
 from pgmstudy.evaluate.prediction import bayes_error
 from pgmstudy.networks.graphs import has_tables
 from pgmstudy.notes import OTHER, Note, led_by, note
-from pgmstudy.runtime.parallel import Progress, run_tasks
+from pgmstudy.runtime.parallel import Progress, run_tasks, spare_jobs
 
 _LIBRARIES = ("pgmstudy", "pgmpy", "numpy", "pandas", "scipy", "scikit-learn", "numba", "networkx")
-_MOST_CURVE_CELLS, _MOST_CURVE_COLUMNS, _MOST_CURVE_TEXTS = 5e6, 100, 20_000
+_MOST_CURVE_CELLS = 5e6
+_MOST_CURVE_COLUMNS = 100
+_MOST_CURVE_TEXTS = 20_000
+_MANY_CELLS = 20_000  # on which a slow learner is sure to repay the start of workers
 
 
 def run_comparison(
-    design: Design, settings: Mapping[str, Any], curves: bool, n_jobs: int, progress: Progress | None
+    design: Design, settings: Mapping[str, Any], curves: bool, n_jobs: int | None, progress: Progress | None
 ) -> Results:
     notes, folds = list(design.notes), range(design.n_folds)
     if curves and _too_large_for_curves(design):
@@ -46,7 +50,7 @@ def run_comparison(
         trials += [Trial(name, None) for name, learner in design.learners.items() if learner.fits_all_rows]
     points = [trial for trial in points if trial not in ends.values()]
     trials += [trial for trial in points if not design.learners[trial.learner].slow] + repeat_trials(design)
-    outcomes = dict(zip(trials, run_tasks(run_trial_or_repeat, design, trials, n_jobs, progress), strict=True))
+    outcomes = run_trials(run_trial_or_repeat, design, trials, n_jobs, progress)
 
     records, failures = {}, {}
     for name in design.learners:
@@ -99,7 +103,8 @@ def run_comparison(
     elif has_tables(results.models.get(check.learner)):  # nothing else can be sampled
         trials.append(check)
     if trials:
-        outcomes |= zip(trials, run_tasks(_run_on_leader, design, trials, n_jobs, progress), strict=True)
+        trials = [_with_earlier_fit(trial, outcomes) for trial in trials]
+        outcomes |= run_trials(_run_on_leader, design, trials, n_jobs, progress)
     checked = outcomes.pop(check, Outcome())
     if checked.failure:
         notes.append(note("no_fit_check", learners=[check.learner], reason=checked.failure))
@@ -116,6 +121,27 @@ def run_comparison(
         fit_check=checked.fit_check,
         notes=tuple(notes),
     )
+
+
+def run_trials(
+    run: Callable[[Design, Trial], Outcome],
+    design: Design,
+    trials: Sequence[Trial],
+    n_jobs: int | None,
+    progress: Progress | None,
+) -> dict[Trial, Outcome]:
+    learners = design.learners.values()
+    if n_jobs is None and any(learner.runs_users_code for learner in learners):
+        n_jobs = 1  # it may count its calls, hold a connection or use the cores itself
+    elif n_jobs is None and design.n_cells >= _MANY_CELLS and any(learner.slow for learner in learners):
+        n_jobs = spare_jobs()
+    outcomes = run_tasks(run, design, trials, n_jobs, progress, attrgetter("split"))
+    return dict(zip(trials, outcomes, strict=True))
+
+
+def _with_earlier_fit(trial: Trial, outcomes: Mapping[Trial, Outcome]) -> Trial:
+    earlier = outcomes.get(Trial(trial.learner, trial.fold, trial.n_train), Outcome())
+    return replace(trial, fit=earlier.fit)
 
 
 def _run_on_leader(design: Design, trial: Trial) -> Outcome:

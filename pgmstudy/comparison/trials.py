@@ -3,7 +3,7 @@
 import math
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -40,6 +40,12 @@ class Trial:
     fold: int | None
     n_train: int | None = None
     ends_curve: bool = field(default=False, compare=False)  # so that the fold's own fit serves as the last point
+    fit: Any = field(default=None, compare=False)  # of an earlier trial on these rows, which then need no other
+
+    @property
+    def split(self) -> Hashable:
+        """The same for trials on the same training rows."""
+        return self.fold, self.n_train
 
 
 @dataclass(eq=False)
@@ -49,6 +55,7 @@ class Outcome:
     failure: str = ""
     notes: list[Note] = field(default_factory=list)
     model: Any = None
+    fit: Any = None  # the first fold's network, on which the leaders are looked into
     rows: dict[str, np.ndarray] = field(default_factory=dict)
     positions: np.ndarray = field(default_factory=lambda: np.zeros(0, np.intp))  # of those rows, in the table
     training_means: dict[str, float] = field(default_factory=dict)
@@ -94,7 +101,7 @@ def fitted_case(design: Design, trial: Trial) -> tuple[Case, Rows, float]:
     train, test = design.split(trial.fold, trial.n_train)
     task = _task_of(design, trial)
     start = time.perf_counter()
-    fitted = adapted(learner.fit(train, task), train, task)
+    fitted = adapted(learner.fit(train, task) if trial.fit is None else trial.fit, train, task)
     seconds = time.perf_counter() - start
     view = learner.view
     own_bins = {}
@@ -127,6 +134,8 @@ def _fit_and_score(design: Design, trial: Trial) -> Outcome:
         outcome.model = as_learned(outcome.model, train.table, _task_of(design, trial).knowledge, trial.learner)
     elif has_tables(outcome.model) and not has_tables(learner.fixed):
         outcome.model = trained_on(outcome.model, train.table)
+    if trial == Trial(trial.learner, 0) and has_tables(getattr(fitted, "model", None)) and learner.fixed is None:
+        outcome.fit = fitted.model
     if not learner.outside:
         outcome.values["seconds"] = Estimate(seconds)
     names = FROM_LABELS if getattr(fitted, "labels_only", False) else tuple(METRICS)

@@ -41,7 +41,7 @@ class Plan:
     n_resamples: int
     target: Name | None
     seed: int
-    n_jobs: int
+    n_jobs: int | None
     progress: Progress | None
     name: str
 

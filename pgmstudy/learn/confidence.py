@@ -47,7 +47,7 @@ def edge_confidence(
     local: str | None = None,
     categorical: Names = (),
     numeric: Names = (),
-    n_jobs: int = 1,
+    n_jobs: int | None = None,
     progress: Progress | None = None,
     counts: Name | None = None,
     groups: Name | None = None,
@@ -88,7 +88,7 @@ def edge_confidence(
             `learn_structure` does. Bins, transforms and possible curves are chosen once, before the resampling.
         categorical: Columns whose values are states, whatever they look like.
         numeric: Columns that are measurements, however few values they have.
-        n_jobs: The number of worker processes, or -1 for every core. It does not change the result.
+        n_jobs: The number of worker processes, as for `compare`.
         progress: Called with the numbers of finished tasks and of all tasks.
         counts: The column that says how many cases each row stands for. With None, each row is one case.
         groups: The column that says which rows belong together, such as a patient's number. None finds such a column

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ from pgmstudy.learn.ratings import regressions_fit_better, with_ratings_as_numbe
 from pgmstudy.limits import require_within
 from pgmstudy.tables.cells import state_index
 from pgmstudy.tables.knowledge import Edge, Knowledge
+from pgmstudy.tables.sharing import once_for_a_table
 from pgmstudy.tables.states import Name, sort_key
 from pgmstudy.tables.table import Table
 
@@ -105,11 +106,17 @@ def table_problem(table: Table, knowledge: Knowledge) -> Problem:
 
 
 def regression_problem(table: Table, knowledge: Knowledge) -> ValueProblem:
+    constraints = knowledge.constraints(_in_name_order(table).variables)
+    return replace(_on_normal_scales(table), **vars(constraints))
+
+
+@once_for_a_table
+def _on_normal_scales(table: Table) -> ValueProblem:
     """Measurements are standardised, and become normal scores where they need it, as do ordered states."""
     table = _in_name_order(table)
     recorded = [column.values for column in table.columns.values()]
     problem = ValueProblem(
-        **vars(knowledge.constraints(table.variables)),
+        **vars(Knowledge().in_time_of(table).constraints(table.variables)),
         columns=np.array(recorded),
         cards=table.variables.cards,
         intervened=_intervened(table),

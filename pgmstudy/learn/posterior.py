@@ -49,7 +49,7 @@ class PosteriorSettings:
     equivalent_sample_size: float = 1.0
     prior: str = "uniform"
     effort: float = 1.0
-    n_jobs: int = 1
+    n_jobs: int | None = 1
     progress: Progress | None = None
 
     def __post_init__(self) -> None:
@@ -126,7 +126,7 @@ def graph_posterior(
     interventions: Name | None = None,
     effort: float = 1.0,
     bins: Bins | None = None,
-    n_jobs: int = 1,
+    n_jobs: int | None = None,
     progress: Progress | None = None,
     counts: Name | None = None,
     numeric: Names = (),
@@ -159,7 +159,7 @@ def graph_posterior(
         effort: Scales the length of the chains. Raise it if a warning says that they disagree.
         bins: How measurements are cut: a number of bins for all, or by column a number or the cut points, as in
             `{"age": [18, 65], "weight": 3}`. None gives four bins of about equal counts.
-        n_jobs: The number of worker processes, or -1 for every core. It does not change the result.
+        n_jobs: The number of worker processes, as for `compare`.
         progress: Called with the numbers of finished tasks and of all tasks.
         counts: The column that says how many cases each row stands for. With None, each row is one case.
         numeric: Columns that are measurements, however few values they have.

@@ -11,10 +11,11 @@ from pgmstudy.local.choice import MOST_REGRESSED_STATES, MOST_WEIGHTS
 from pgmstudy.networks.memory import provenance_of, with_provenance
 from pgmstudy.networks.mixed import to_pgmpy_if_linear
 from pgmstudy.tables.knowledge import Edge, Knowledge
+from pgmstudy.tables.sharing import once_for_a_table
 from pgmstudy.tables.states import Name
 from pgmstudy.tables.table import Table
 
-_MOST_CELLS = 16_000_000  # a longer table is sampled, since floats take several times the memory of bins
+_MOST_CELLS = 8_000_000  # a longer table is sampled, since floats take several times the memory of bins
 _MOST_ROUGH_ROWS = 20_000
 
 
@@ -29,7 +30,10 @@ def sparse_network(table: Table, task: Task) -> Any:
 def dense_network(table: Table, task: Task) -> Any:
     """Each variable given all before it. Those with most states come first, where they need fewest weights."""
     table = _usable(table)
-    return to_pgmpy_if_linear(fit_network(table, _all_earlier(table, task), task.seed, shrunk=True))
+    dag = _rough_graph(table, task.seed)
+    found = parents_in(dag, table.names)
+    model = fit_network(table, _all_earlier(table, task, dag), task.seed, shrunk=True, found_parents=found)
+    return to_pgmpy_if_linear(model)
 
 
 def boosted_network(table: Table, task: Task) -> Any:
@@ -58,15 +62,15 @@ def spline_network(table: Table, task: Task) -> Any:
     features = [name for name in table.names if name != task.target]
     dag = _rough_graph(table, task.seed, forbidden=tuple((task.target, name) for name in features))
     parents = parents_in(dag, table.names) | {task.target: features}
-    return to_pgmpy_if_linear(fit_network(table, parents, task.seed, shrunk=True, target=task.target))
+    found = {name: parents[name] for name in features}
+    model = fit_network(table, parents, task.seed, shrunk=True, target=task.target, found_parents=found)
+    return to_pgmpy_if_linear(model)
 
 
-def _all_earlier(table: Table, task: Task) -> dict[Name, list[Name]]:
+def _all_earlier(table: Table, task: Task, dag: nx.DiGraph) -> dict[Name, list[Name]]:
     given = set(table.given) - set(task.targets)
     n_states = {name: len(column.states) for name, column in table.columns.items()}
-    order = sorted(
-        nx.topological_sort(_rough_graph(table, task.seed)), key=lambda name: (name not in given, -n_states[name])
-    )
+    order = sorted(nx.topological_sort(dag), key=lambda name: (name not in given, -n_states[name]))
     parents = {}
     for place, name in enumerate(order):
         earlier = [] if name in given else order[:place]
@@ -76,11 +80,17 @@ def _all_earlier(table: Table, task: Task) -> dict[Name, list[Name]]:
     return {name: parents[name] for name in table.names}
 
 
+@once_for_a_table
 def _usable(table: Table) -> Table:
     """Without bins to take them, infinities are gaps."""
     return table.at_most(_MOST_CELLS // len(table.columns)).without_infinities()
 
 
+@once_for_a_table
+def _rough_rows(table: Table) -> Table:
+    return table.at_most(_MOST_ROUGH_ROWS)
+
+
 def _rough_graph(table: Table, seed: int, forbidden: tuple[Edge, ...] = ()) -> nx.DiGraph:
     knowledge = Knowledge(forbidden=forbidden, max_parents=3)
-    return Search("hill_climb", local="regressions").pose(table.at_most(_MOST_ROUGH_ROWS), knowledge).graph(seed)
+    return Search("hill_climb", local="regressions").pose(_rough_rows(table), knowledge).graph(seed)

@@ -49,7 +49,7 @@ class Bootstrap:
         rows = np.repeat(np.arange(problem.n_rows), np.bincount(drawn, minlength=len(drawn))[self.cluster_of])
         return problem.rows(rows)
 
-    def run(self, n_resamples: int, n_jobs: int, progress: Progress | None) -> "Patterns":
+    def run(self, n_resamples: int, n_jobs: int | None, progress: Progress | None) -> "Patterns":
         require_whole("n_resamples", n_resamples, 1)
         numbers = range(n_resamples)
         batches = [numbers[start : start + _RESAMPLES_PER_TASK] for start in numbers[::_RESAMPLES_PER_TASK]]

@@ -60,8 +60,7 @@ class Logistic:
         design = Design.of(terms, used)
         regression = SoftmaxRegression(design).fit(used.columns[name].astype(np.intp), len(states))
         model = cls(states, design.terms, design.to_terms @ regression.coef)
-        log_likelihood = float(used.weights @ model.log_density(used.columns[name], used.columns))
-        return model, (log_likelihood - regression.degrees_of_freedom) * rows.n_cases / used.n_cases
+        return model, (regression.log_likelihood - regression.degrees_of_freedom) * rows.n_cases / used.n_cases
 
     def _with_gap_weights(self, parents: Sequence[Name]) -> Self:
         """Whether a parent was empty is fitted as one more parent, whose weights are then set aside for prediction."""

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.linalg import block_diag
+from scipy.linalg import block_diag, helmert
+from scipy.linalg.lapack import dtrtri
 from scipy.optimize import minimize
 
 from pgmstudy.local.terms import Term
@@ -27,6 +28,7 @@ _LIKE_THE_OTHERS = 12.0  # imagined coefficients of the usual size in each group
 _SETTLED = 0.04  # the relative change in the coefficients' effective number and size at which the rounds end
 _IMAGINED_CASES = 0.5  # of each state, spread over all rows: a state that they lack or separate stays possible
 _MOST_HESSIAN_WORK = 1e9
+_STALE_GAIN = 0.003  # nats a case, by which a fit must improve before its Hessians are computed again
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,9 +54,8 @@ class Design:
         bends = []
         for term in terms:
             own_maps = []
-            for contrasts, is_bend in _contrasts(term, rows.levels.get(term.parent)):
+            for contrasts, is_bend, is_indicators in _contrasts(term, rows.levels.get(term.parent)):
                 block = term.effect(rows.columns, contrasts)
-                is_indicators = term.n_states == contrasts.shape[1]
                 spread = 1.0 if is_indicators else _total_deviation(block, shares)
                 blocks.append(block / spread)
                 own_maps.append(contrasts / spread)
@@ -97,18 +98,15 @@ class PenalisedRegression:
         self._set_penalties(np.where(design.is_bend, _FIRST_BEND_PENALTY, _FIRST_PENALTY))
 
     def _penalty_against_interpolation(self) -> float:
-        """With as many features as cases, noise can be fitted exactly. Then they may explain about half of it."""
+        """With as many coefficients as cases, noise can be fitted exactly. Then they may explain about half of it."""
         is_main = ~self.design.is_bend
-        features_per_case = is_main[self.design.group_of].sum() / max(self.n_cases, 1)
-        return max(is_main.sum() * min(2 * features_per_case - 1, 1), _LEAST_PENALTY)
+        coefficients_per_case = (1 + is_main[self.design.group_of].sum()) / max(self.n_cases, 1)
+        return max(is_main.sum() * min(2 * coefficients_per_case - 1, 1), _LEAST_PENALTY)
 
     def _set_penalties(self, by_group: np.ndarray) -> None:
         if self.design.unbiased:
             by_group = np.where(self.design.is_bend, by_group, _SLIGHT_PENALTY)
         self.penalties = np.append(0.0, np.clip(by_group, self._least_penalty, _MOST_PENALTY)[self.design.group_of])
-
-    def _determined(self, inverse_hessian: np.ndarray) -> np.ndarray:
-        return 1 - self.penalties * np.diagonal(inverse_hessian, axis1=-2, axis2=-1)
 
     def _update_penalties(self, determined: np.ndarray, squared_coef: np.ndarray) -> None:
         is_bend = self.design.is_bend
@@ -144,7 +142,7 @@ class NormalRegression(PenalisedRegression):
         for _ in range(n_rounds):
             inverse_hessian = np.linalg.inv(self.gram + np.diag(self.penalties))
             self.coef = inverse_hessian @ products
-            determined = self._determined(inverse_hessian)
+            determined = 1 - self.penalties * np.diag(inverse_hessian)
             self.degrees_of_freedom = float(determined.sum())
             explained = self.coef @ (2 * products - self.gram @ self.coef)
             residual_squares = max(total_squares - explained, 1e-14 * total_squares, 1e-300)
@@ -177,20 +175,27 @@ class SoftmaxRegression(PenalisedRegression):
         free = np.zeros((self.to_states.shape[1], self.design.matrix.shape[1]))
         free[:, 0] = np.linalg.pinv(self.to_states) @ np.log(counts.sum(axis=1) / self.n_cases)
         thinned = self._thinned(len(free))
-        for round_ in range(MOST_ROUNDS):
-            hessians = self._hessians(thinned, free)
-            previous = self.degrees_of_freedom, np.square(free[:, 1:]).sum()
-            if round_:
-                inverses = np.linalg.inv(hessians + np.diag(self.penalties))
-                determined = self._determined(inverses).mean(axis=0) * (n_states - 1)
-                self.degrees_of_freedom = float(determined.sum())
-                self._update_penalties(determined, np.square(free).sum(axis=0))
-            free = self._descend(counts, free, hessians)
-            current = self.degrees_of_freedom, np.square(free[:, 1:]).sum()
-            if round_ > 1 and np.allclose(previous, current, _SETTLED, 0.01):
+        hessians = self._hessians(thinned, free)
+        for _ in range(MOST_ROUNDS):
+            whiteners = _whiteners(hessians + np.diag(self.penalties))
+            before = self.degrees_of_freedom, np.square(free[:, 1:]).sum()
+            free, gain = self._descend(counts, free, whiteners)
+            if gain > _STALE_GAIN * self.n_cases:
+                hessians = self._hessians(thinned, free)
+                whiteners = _whiteners(hessians + np.diag(self.penalties))
+            inverse_diagonal = np.square(whiteners).sum(axis=1).mean(axis=0)
+            determined = (1 - self.penalties * inverse_diagonal) * (n_states - 1)
+            self.degrees_of_freedom = float(determined.sum())
+            if np.allclose(before, (self.degrees_of_freedom, np.square(free[:, 1:]).sum()), _SETTLED, 0.01):
                 break
+            self._update_penalties(determined, np.square(free).sum(axis=0))
         self.coef = (self.to_states @ free).T
+        self.log_likelihood = self._log_likelihood(labels)
         return self
+
+    def _log_likelihood(self, labels: np.ndarray) -> float:
+        logits = self.coef.T @ self.design.matrix.T
+        return float(self.design.sample_weight @ (logits[labels, np.arange(len(labels))] - _softmax(logits)[1]))
 
     def _thinned(self, n_hessians: int) -> Design:
         """Every k-th case with k times its weight, which is enough for the Hessians."""
@@ -203,15 +208,21 @@ class SoftmaxRegression(PenalisedRegression):
     def _hessians(self, design: Design, free: np.ndarray) -> np.ndarray:
         """Of the loss, for each set of free coefficients by itself."""
         fitted = _softmax(self.to_states @ free @ design.matrix.T)[0][-len(free) :]
-        hessians = np.array([_gram(design.matrix, design.sample_weight * own * (1 - own)) for own in fitted])
+        variances = fitted * (1 - fitted)
+        if free[:, 1:].any():
+            hessians = np.array([_gram(design.matrix, design.sample_weight * own) for own in variances])
+        else:  # all rows have the same variances
+            hessians = variances[:, :1, None] * _gram(design.matrix, design.sample_weight)
         jitter = max(1e-8, 1e-15 * self.n_cases)  # more than rounding takes from a collinear direction
         return hessians + jitter * np.eye(free.shape[1])
 
-    def _descend(self, counts: np.ndarray, start: np.ndarray, hessians: np.ndarray) -> np.ndarray:
-        """L-BFGS in coordinates in which each of the Hessians is the identity, so that a few steps are enough."""
+    def _descend(self, counts: np.ndarray, start: np.ndarray, whiteners: np.ndarray) -> tuple[np.ndarray, float]:
+        """L-BFGS in coordinates in which each Hessian is the identity, so that a few steps are enough.
+
+        Also about how many nats it gained.
+        """
         matrix = self.design.matrix
         sample_weight = self.design.sample_weight
-        whiteners = np.linalg.inv(np.linalg.cholesky(hessians + np.diag(self.penalties)))
         centring = self.to_states if len(start) > 1 else np.ones((1, 1))
 
         def moved(step: np.ndarray) -> np.ndarray:
@@ -228,21 +239,27 @@ class SoftmaxRegression(PenalisedRegression):
             return loss + penalty, np.einsum("kij,kj->ki", whiteners, gradient).ravel()
 
         options = {"maxiter": 12, "gtol": 0.02, "ftol": 1e-9}
-        return moved(minimize(objective, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options).x)
+        step = minimize(objective, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options).x
+        return moved(step), step @ step / 2
 
 
-def _contrasts(term: Term, levels: np.ndarray | None) -> Iterator[tuple[np.ndarray, bool]]:
-    """Combinations of a term's features, and whether they are bends."""
+def _contrasts(term: Term, levels: np.ndarray | None) -> Iterator[tuple[np.ndarray, bool, bool]]:
+    """Combinations of a term's features, whether they are bends, and whether they stand for indicators of states.
+
+    Helmert's contrasts are the indicators without their sum, so they give the same fit with one feature fewer.
+    """
     if term.knots is not None:
         places = np.convolve(np.pad(term.knots, 2, "edge"), np.ones(3) / 3, "valid")  # these weights give a line
-        yield places[:, None], False
+        yield places[:, None], False, False
         slopes = np.diff(np.eye(term.width), axis=0) / np.diff(places)[:, None]
-        yield np.linalg.pinv(np.diff(slopes, axis=0)), True
+        yield np.linalg.pinv(np.diff(slopes, axis=0)), True, False
+    elif term.n_states < 2:
+        yield np.eye(1), False, False
     elif levels is not None and len(levels) > 2:
-        yield levels[:, None], False
-        yield np.eye(term.width), True
+        yield levels[:, None], False, False
+        yield helmert(term.n_states).T, True, True
     else:
-        yield np.eye(term.width), False
+        yield helmert(term.n_states).T, False, True
 
 
 def _total_deviation(features: np.ndarray, shares: np.ndarray) -> float:
@@ -255,6 +272,11 @@ def _total_deviation(features: np.ndarray, shares: np.ndarray) -> float:
 def _gram(matrix: np.ndarray, sample_weight: np.ndarray) -> np.ndarray:
     rooted = matrix if (sample_weight == 1).all() else matrix * np.sqrt(sample_weight)[:, None]
     return rooted.T @ rooted
+
+
+def _whiteners(hessians: np.ndarray) -> np.ndarray:
+    """The inverse of each one's Cholesky factor."""
+    return np.array([dtrtri(factor, lower=True)[0] for factor in np.linalg.cholesky(hessians)])
 
 
 def _softmax(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

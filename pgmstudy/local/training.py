@@ -17,6 +17,7 @@ from pgmstudy.tables.column import Column
 from pgmstudy.tables.intraclass import regression_design_effect
 from pgmstudy.tables.repeats import some_cases
 from pgmstudy.tables.scales import Grid, Scale, learn_grid, scale_if_needed
+from pgmstudy.tables.sharing import once_for_a_table
 from pgmstudy.tables.states import Name, State
 from pgmstudy.tables.table import Table
 
@@ -56,16 +57,11 @@ class Training:
         weights = np.ones(len(table)) if table.fit_weights is None else table.fit_weights
         states = {name: column.states for name, column in table.columns.items()}
         levels = {name: column.levels for name, column in table.columns.items()}
-        grids = {}
-        scales = {}
         for name in table.measurements:
             if np.isnan(columns[name]).all():
                 raise DataError(f"Column {str(name)!r} has no values in the training rows, so it cannot be modelled.")
-            own = table.once_each(name)
-            grids[name] = learn_grid(own.columns[name].values, own.counts)
-            if transform and (scale := scale_if_needed(own.cases(_MOST_SCALE_CASES).columns[name].values, grids[name])):
-                scales[name] = scale
-        rows = cls(columns, weights, states, levels, grids, scales, shrunk, pseudo_count)
+        scales = _scales(table) if transform else {}
+        rows = cls(columns, weights, states, levels, _grids(table), scales, shrunk, pseudo_count)
         are_counts = table.survey_weights is None
         of_subjects = () if table.is_series else table.constant_in_groups
         return replace(
@@ -161,3 +157,18 @@ class Training:
         firsts = np.clip(ranks - 1, 0, max(n_cases - FEWEST_SHARING, 0))
         nearest = np.searchsorted(counts.cumsum()[:-1], firsts[:, None] + np.arange(FEWEST_SHARING), side="right")
         return values[nearest].mean(axis=1)
+
+
+@once_for_a_table
+def _grids(table: Table) -> Mapping[Name, Grid]:
+    tables = {name: table.once_each(name) for name in table.measurements}
+    return {name: learn_grid(own.columns[name].values, own.counts) for name, own in tables.items()}
+
+
+@once_for_a_table
+def _scales(table: Table) -> Mapping[Name, Scale]:
+    scales = {}
+    for name, grid in _grids(table).items():
+        if scale := scale_if_needed(table.once_each(name).cases(_MOST_SCALE_CASES).columns[name].values, grid):
+            scales[name] = scale
+    return scales

@@ -19,6 +19,7 @@ _GAP_IN_RANGES = 0.25
 _FEWEST_COPIED_ROWS = 30
 _ONE_LINE = 1 - 1e-6  # a correlation
 _FEWEST_COPIED_NUMBERS = 10
+_FIRST_ROWS = 5_000  # in which most columns show that they are no copy
 
 
 def require_no_codes(columns: Mapping[Name, Column], counts: np.ndarray | None) -> None:
@@ -37,7 +38,9 @@ def require_no_codes(columns: Mapping[Name, Column], counts: np.ndarray | None) 
 
 def recoded_copies(columns: Mapping[Name, Column], target: Column) -> list[Name]:
     """The columns that say the same as the target in other words, or in another unit."""
-    return [name for name, column in columns.items() if _is_copy(column, target)]
+    first = slice(_FIRST_ROWS)
+    suspects = [name for name, column in columns.items() if _keeps_step(column.take(first), target.take(first))]
+    return [name for name in suspects if _is_copy(columns[name], target)]
 
 
 def _codes_in(column: Column, counts: np.ndarray | None) -> list[str]:
@@ -86,19 +89,30 @@ def _written(number: object) -> str:
 
 
 def _is_copy(column: Column, target: Column) -> bool:
-    pairs = pd.DataFrame({"own": column.values, "target": target.values}).dropna()
+    pairs = _pairs(column, target)
     distinct = pairs.drop_duplicates()
     n_values = distinct.nunique()
     if len(pairs) < max(_FEWEST_COPIED_ROWS, target.n_distinct / 2) or n_values.min() < 2:
         return False
+    if not _keeps_step(column, target):
+        return False
     if column.states and target.states:
         outside_commonest = len(pairs) - pairs["target"].value_counts().max()
-        is_beyond_chance = min(outside_commonest, len(pairs) - len(distinct)) >= _FEWEST_COPIED_NUMBERS
-        return bool(is_beyond_chance and (n_values == len(distinct)).all())
+        return bool(min(outside_commonest, len(pairs) - len(distinct)) >= _FEWEST_COPIED_NUMBERS)
     if pairs["target"].is_monotonic_increasing and abs(pairs["own"].corr(pairs["target"])) < _ONE_LINE:
         return False  # any two running totals keep each other's order
-    # Rounding may join a few numbers, but never changes their order.
+    return bool(n_values.min() >= _FEWEST_COPIED_NUMBERS)
+
+
+def _keeps_step(column: Column, target: Column) -> bool:
+    """States pair off one to one. Rounding may join a few numbers, but never changes their order."""
+    distinct = _pairs(column, target).drop_duplicates()
+    if column.states and target.states:
+        return bool((distinct.nunique() == len(distinct)).all())
     steps = np.diff(distinct.sort_values(["target", "own"])["own"])
     reverse_steps = np.diff(distinct.sort_values(["target", "own"], ascending=[True, False])["own"])
-    keeps_order = (steps >= 0).all() or (reverse_steps <= 0).all()
-    return bool(keeps_order and n_values.min() >= _FEWEST_COPIED_NUMBERS)
+    return bool((steps >= 0).all() or (reverse_steps <= 0).all())
+
+
+def _pairs(column: Column, target: Column) -> pd.DataFrame:
+    return pd.DataFrame({"own": column.values, "target": target.values}).dropna()

@@ -200,8 +200,8 @@ class Table:
 
     @cached_property
     def codes(self) -> np.ndarray:
-        """Rows x columns, of a table without measurements."""
-        return np.ascontiguousarray(np.array([column.codes for column in self.columns.values()], CODE).T)
+        """Rows x columns, of a table without measurements. Each column is contiguous, for counting."""
+        return np.array([column.codes for column in self.columns.values()], CODE).T
 
     @cached_property
     def values(self) -> np.ndarray:

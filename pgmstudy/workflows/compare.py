@@ -12,7 +12,7 @@ from pgmstudy.comparison.inputs import Request, design_comparison
 from pgmstudy.comparison.learners.given import Learners
 from pgmstudy.comparison.metrics import METRICS
 from pgmstudy.comparison.results import Results
-from pgmstudy.comparison.running import run_comparison
+from pgmstudy.comparison.running import run_comparison, run_trials
 from pgmstudy.comparison.saving import read_results, result_files
 from pgmstudy.comparison.trials import run_trial
 from pgmstudy.errors import PgmStudyError, require_choice
@@ -21,7 +21,7 @@ from pgmstudy.networks.graphs import Structure
 from pgmstudy.notes import warn
 from pgmstudy.report.comparison_answer import comparison_answer
 from pgmstudy.report.overview import brief_notes
-from pgmstudy.runtime.parallel import Progress, run_tasks
+from pgmstudy.runtime.parallel import Progress
 from pgmstudy.runtime.storage import PathLike, write_folder
 from pgmstudy.tables.bins import DEFAULT_BINS, Bins
 from pgmstudy.tables.knowledge import Knowledge, Tiers
@@ -35,7 +35,7 @@ class Comparison(Results):
 
     A table that does not apply is empty. Scores on rows are means over the held-out rows. `kl_divergence`, `shd` and
     `parameters` are those of the model in `models`. `seconds` is the median time of a fit, and the one metric that
-    differs between runs.
+    differs between runs; work that learners share counts for the first of them.
 
     Attributes:
         scores: A row for each `learner` and `metric`, best first, with the columns below.
@@ -124,7 +124,7 @@ def compare(
     truth: "Structure | None" = None,
     folds: int = 5,
     seed: int = 0,
-    n_jobs: int = 1,
+    n_jobs: int | None = None,
     *,
     extra_learners: Learners = None,
     test: pd.DataFrame | None = None,
@@ -196,7 +196,8 @@ def compare(
             model lacks are left out; those that a true graph lacks have no edges in it.
         folds: The number of folds of cross-validation, at least 2. They are stratified by a target that has states.
         seed: Fixes the folds and all else that is random.
-        n_jobs: The number of worker processes; -1 for every core. It does not change the results.
+        n_jobs: The number of worker processes; -1 for every core. None starts up to eight if the work is long enough,
+            unless a learner is your own code. It does not change the results.
         extra_learners: Learners to run as well as the default ones or `learners`, given in the same way.
         test: A table to score on in place of folds; each learner is then fitted once, on `data`. A state that only this
             table has is an error, unless it is a count or `states` lists it.
@@ -272,7 +273,7 @@ def learning_curve(
     truth: "Structure | None" = None,
     folds: int = 5,
     seed: int = 0,
-    n_jobs: int = 1,
+    n_jobs: int | None = None,
     *,
     metric: str | None = None,
     sizes: Sequence[int] | None = None,
@@ -304,7 +305,7 @@ def learning_curve(
         truth: The true graph, which adds `shd`, or the true model, which adds `kl_divergence` too.
         folds: The number of folds that each point is averaged over, at least 2.
         seed: Fixes the folds, the subsets and all else that is random.
-        n_jobs: The number of worker processes; -1 for every core.
+        n_jobs: The number of worker processes, as for `compare`.
         metric: The one metric to return, such as "log_likelihood". None returns all.
         sizes: The numbers of training rows. None takes five in equal ratios, from a thirtieth of a fold's training
             rows, but at least 10, to all of them.
@@ -356,7 +357,7 @@ def learning_curve(
     task = Task(_targets(target, data), Knowledge(), score, pseudo_count, seed)
     design = design_comparison(data, Request(schema, task, learners, None, truth, folds, test, text))
     trials = curve_trials(design, sizes)
-    outcomes = dict(zip(trials, run_tasks(run_trial, design, trials, n_jobs, progress), strict=True))
+    outcomes = run_trials(run_trial, design, trials, n_jobs, progress)
     failures = {
         trial.learner: f"{trial.learner} failed on {trial.n_train} rows: {outcome.failure}"
         for trial, outcome in outcomes.items()

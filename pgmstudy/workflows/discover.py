@@ -189,7 +189,7 @@ def discover(
     numeric: Names = (),
     bins: Bins | None = None,
     seed: int = 0,
-    n_jobs: int = 1,
+    n_jobs: int | None = None,
     name: str = "",
     progress: Progress | None = None,
     counts: Name | None = None,
@@ -223,7 +223,7 @@ def discover(
             named then gets four. With None they stay numbers and the model is a network of regressions, unless `score`
             needs bins or one holds an infinity.
         seed: Fixes the resamples and all else that is random.
-        n_jobs: The number of worker processes; -1 for every core. It does not change the results.
+        n_jobs: The number of worker processes, as for `compare`.
         name: What the report calls the table.
         progress: A function to call with the numbers of finished tasks and of all tasks.
         counts: A column of whole numbers that says how many cases each row stands for.

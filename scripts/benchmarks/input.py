@@ -30,11 +30,11 @@ def write_table(path: Path, cells: str, n_rows: int) -> None:
     pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_style="none"))
 
 
-def measure_reader(reader, path: Path) -> tuple[float, float]:
-    """Processor seconds, so that neither threads nor other programs count, and gigabytes."""
+def measure_reader(reader, path: Path) -> tuple[float, float, float]:
+    """Seconds on the clock, seconds of all threads together, and gigabytes."""
     start = time.process_time()
-    reader(path)
-    return time.process_time() - start, peak_gigabytes()
+    _, seconds = timed(lambda: reader(path))
+    return seconds, time.process_time() - start, peak_gigabytes()
 
 
 def in_new_process(function, *arguments):
@@ -51,7 +51,8 @@ def run(quick: bool) -> None:
             in_new_process(write_table, path, cells, n_rows)
             ours, peer = (in_new_process(measure_reader, reader, path) for reader in (read_table, pd.read_csv))
             rows.append([cells, path.stat().st_size / 1e6, *ours, *peer, ours[0] / peer[0]])
-    headings = ["cells", "file MB", "read_table s", "read_table GB", "pandas s", "pandas GB", "times as long"]
+    measures = [f"{reader} {unit}" for reader in ("read_table", "pandas") for unit in ("s", "processor s", "GB")]
+    headings = ["cells", "file MB", *measures, "times as long"]
     show(f"Reading a CSV file of {n_rows:,} x {COLUMNS}", pd.DataFrame(rows, columns=headings))
 
     from pgmpy.readwrite import BIFReader

@@ -14,3 +14,7 @@ def test_on_the_tweets_the_bands_hold_and_recent_labels_mend_the_correction(run_
     assert (marks["held"] > 0.9 * marks["bands"]).all()
     earlier, recent = marks["points off"]
     assert recent < earlier
+
+
+def test_a_quick_run_says_that_it_downloads_nothing(run_study):
+    assert "downloads nothing" in run_study("sentiment_index", "--quick")["study"].html()

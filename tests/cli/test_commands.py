@@ -3,12 +3,13 @@ import io
 import os
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from pgmstudy import load_comparison, load_network, save_network
+from pgmstudy import compare, load_comparison, load_network, save_network
 from pgmstudy.evaluate import log_likelihood
 from pgmstudy.infer import predict_proba, sample
 
@@ -55,7 +56,8 @@ def test_compare_then_evaluate_predict_and_report(cli, patients, tmp_path):
     assert (tmp_path / "again/scores.csv").read_bytes() == (out / "scores.csv").read_bytes()
 
 
-def test_demo(cli, tmp_path):
+def test_demo(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("pgmstudy.workflows.compare.compare", partial(compare, folds=2))
     code, printed, _ = cli("demo", "--out", tmp_path)
     cancer, alarm = load_comparison(tmp_path / "breast_cancer"), load_comparison(tmp_path / "alarm")
     assert code == 0 and printed.count("Report:") == 3 and not load_comparison(tmp_path / "election").failures

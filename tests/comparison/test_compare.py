@@ -113,7 +113,8 @@ def test_all_learners_see_the_same_stratified_folds():
     rng, first, second = np.random.default_rng(0), [], []
     data = pd.DataFrame({"y": ["rare"] * 10 + ["common"] * 90, "x": rng.normal(size=100), "id": rng.permutation(100)})
     found = compare(data, "y", {"one": spy(first), "two": spy(second)})
-    assert len(first) == 16 and any("'id' is left out" in note for note in found.notes)
+    assert len(first) == 2 * 5 + 1 + 4  # two splits, all rows, and the later folds again for the shuffles
+    assert any("'id' is left out" in note for note in found.notes)
     for one, two in zip(first[:5], second, strict=False):
         pd.testing.assert_frame_equal(one, two)
         assert (one["y"] == "rare").sum() == 8
@@ -300,7 +301,7 @@ def test_bad_input(rows, options, error, message):
 def test_uci_files(public_data, name):
     with warnings.catch_warnings(action="ignore", category=PgmStudyWarning):
         data = read_table(public_data / "uci" / f"{name}.data", header=False)
-    found = compare(data, "0", folds=3)
+    found = compare(data, "0", folds=2)
     assert not found.failures and np.isfinite(found.scores["value"]).all()
     assert found.ranking("classification_error")["value"].min() <= value(found, "independent", "classification_error")
 

@@ -64,16 +64,19 @@ def test_the_true_model_passes_on_a_test_table():
 
 
 def test_the_checked_model_has_not_seen_the_rows(ring, monkeypatch):
-    trained, checked = [], []
+    trained, checked = {}, []
 
     def learner(train):
-        trained.append(set(train.index))
-        return fit_parameters([(ODD, "y"), (ODD, "side")], train)
+        model = fit_parameters([(ODD, "y"), (ODD, "side")], train)
+        trained[id(model)] = model, set(train.index)
+        return model
 
-    monkeypatch.setattr(fit, "check_rows", lambda _, rows, *__: checked.extend(rows.index) or FitCheck(0, 0))
+    monkeypatch.setattr(fit, "trained_on", lambda model, _: model)
+    monkeypatch.setattr(fit, "check_rows", lambda model, rows, *_: checked.extend([model, rows]) or FitCheck(0, 0))
     compare(ring, learners={"own": learner}, folds=2)
-    assert len(checked) == 400
-    assert trained[-1].isdisjoint(checked)
+    model, rows = checked
+    assert len(rows) == 400
+    assert trained[id(model)][1].isdisjoint(rows.index)
 
 
 def test_groups_are_kept(ring):

@@ -24,9 +24,7 @@ def training_tables(data, **settings):
         seen.append(train)
         return EDGES
 
-    result = compare(data, learners=[spy], **settings)
-    was_checked = result.fit_check.rows >= 30  # by one last fit
-    return result, seen[:-1] if was_checked else seen
+    return compare(data, learners=[spy], **settings), seen
 
 
 @pytest.mark.parametrize(

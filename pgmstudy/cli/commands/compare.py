@@ -1,4 +1,4 @@
-"""`pgmstudy compare`, and the commands that show its work: `demo` and `report`."""
+"""`pgmstudy compare`, and `pgmstudy report`, which draws its results again."""
 
 from __future__ import annotations
 
@@ -18,9 +18,6 @@ from pgmstudy.runtime.storage import recorded_inputs
 
 if TYPE_CHECKING:
     from pgmstudy.workflows.compare import Comparison
-
-_DEMO_ROWS = 2_000
-_DEMO_LEARNERS = ("naive_bayes", "tan", "order", "logistic_regression", "dense_network", "spline_network")
 
 
 def compare(
@@ -100,7 +97,7 @@ def compare(
     sheet: options.Sheet = None,
     encoding: options.Encoding = None,
     seed: options.Seed = 0,
-    jobs: options.Jobs = 1,
+    jobs: options.Jobs = None,
     scheduler: Scheduler = None,
     resume: Resume = False,
 ) -> None:
@@ -161,42 +158,7 @@ def compare(
                 **settings,
                 **constraints(table.columns, require, forbid, tier, max_parents, knowledge),
             )
-        _show_and_save(result, out)
-
-
-def demo(
-    context: typer.Context,
-    out: options.OutFolder = Path("results/demo"),
-    overwrite: Overwrite = False,
-    jobs: options.Jobs = 1,
-) -> None:
-    """Compare models of a real survey, of real cancer records, and of a sample of a network that is known."""
-    from pgmstudy.datasets.tabular import load_election, load_wisconsin
-    from pgmstudy.infer.queries import sample
-    from pgmstudy.io.models.files import load_network
-    from pgmstudy.report.overview import comparison_files
-    from pgmstudy.workflows import compare as study
-
-    for folder in ("election", "breast_cancer", "alarm"):
-        claim(context, out / folder, comparison_files())
-        spare_other_results(context, out / folder, f"the {folder} example")
-    note("The first run after installing compiles the numerical code, which takes about a minute.")
-    with progress_bar("Election") as progress:
-        name = "The 1996 American election survey"
-        result = study.compare(load_election(), "vote", n_jobs=jobs, curves=True, name=name, progress=progress)
-    _show_and_save(result, out / "election")
-    say()
-    with progress_bar("Breast cancer") as progress:
-        name = "Wisconsin breast-cancer records"
-        result = study.compare(load_wisconsin(), "diagnosis", _DEMO_LEARNERS, n_jobs=jobs, name=name, progress=progress)
-    _show_and_save(result, out / "breast_cancer")
-    say()
-    with progress_bar("Alarm") as progress:
-        alarm, name = load_network("alarm"), "A sample of the alarm network"
-        result = study.compare(
-            sample(alarm, _DEMO_ROWS), "HYPOVOLEMIA", truth=alarm, n_jobs=jobs, name=name, progress=progress
-        )
-    _show_and_save(result, out / "alarm")
+        show_and_save(result, out)
 
 
 def report(
@@ -217,7 +179,7 @@ def report(
         context.with_resource(made_from(out, recorded_inputs(source)))
     else:
         spare_other_results(context, out, source / RESULTS)
-    _show_and_save(result, out)
+    show_and_save(result, out)
 
 
 def _own_learners(paths: dict[str, list[str]], encoding: str | None) -> dict[str, Any]:
@@ -245,7 +207,7 @@ def _own_learners(paths: dict[str, list[str]], encoding: str | None) -> dict[str
     return own
 
 
-def _show_and_save(result: Comparison, out: Path) -> None:
+def show_and_save(result: Comparison, out: Path) -> None:
     from pgmstudy.report.overview import brief_notes, describe_design
 
     for line in (describe_design(result), *brief_notes(result)):

@@ -59,7 +59,7 @@ def discover(
     sheet: options.Sheet = None,
     encoding: options.Encoding = None,
     seed: options.Seed = 0,
-    jobs: options.Jobs = 1,
+    jobs: options.Jobs = None,
     scheduler: Scheduler = None,
     resume: Resume = False,
 ) -> None:

@@ -82,7 +82,7 @@ def effect(
     sheet: options.Sheet = None,
     encoding: options.Encoding = None,
     seed: options.Seed = 0,
-    jobs: options.Jobs = 1,
+    jobs: options.Jobs = None,
 ) -> None:
     """Say what setting a column would do to another, how sure that is, and how fragile."""
     from pgmstudy import learn

@@ -73,7 +73,7 @@ def pedigree(
     sheet: Sheet = None,
     encoding: Encoding = None,
     seed: Seed = 0,
-    jobs: Jobs = 1,
+    jobs: Jobs = None,
     scheduler: Scheduler = None,
     resume: Resume = False,
     out: Annotated[Path | None, typer.Option("--out", help="Folder for a report with drawings and tables.")] = None,

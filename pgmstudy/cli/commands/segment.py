@@ -57,7 +57,7 @@ def fit(
     contrast: Annotated[bool, typer.Option(help="Let the penalty be weaker across strong contrast.")] = True,
     pair_table: Annotated[str, typer.Option(help="Costs of class pairs: metric, free or potts.")] = "metric",
     seed: Seed = 0,
-    jobs: Jobs = 1,
+    jobs: Jobs = None,
     scheduler: Scheduler = None,
     resume: Resume = False,
 ) -> None:
@@ -125,7 +125,7 @@ def predict(
     ] = None,
     uncertainty: _Uncertainty = False,
     penalty: Annotated[float | None, typer.Option(min=0, help="Replace the learned penalty; 0 is none.")] = None,
-    jobs: Jobs = 1,
+    jobs: Jobs = None,
     scheduler: Scheduler = None,
     resume: Resume = False,
 ) -> None:
@@ -167,7 +167,7 @@ def complete(
     resolution: _Resolution = 320,
     uncertainty: _Uncertainty = False,
     penalty: Annotated[float, typer.Option(min=0, help="The cost of a boundary. More gives smoother regions.")] = 1.0,
-    jobs: Jobs = 1,
+    jobs: Jobs = None,
 ) -> None:
     """Label the rest of each image from your scribbles, which stay as you drew them.
 

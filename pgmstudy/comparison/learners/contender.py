@@ -21,3 +21,4 @@ class Contender(Traits):
     fixed: Any = None  # a user's graph or finished model
     outside: bool = False  # it was fitted elsewhere, on the folds and no other rows
     fits_all_rows: bool = True
+    runs_users_code: bool = False

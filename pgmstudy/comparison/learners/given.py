@@ -38,7 +38,11 @@ def named_learners(learners: Learners, text: Name | None, notes: list[Note]) -> 
         while unique in chosen:
             copy += 1
             unique = f"{name}_{copy}"
-        chosen[unique] = spec if isinstance(spec, pd.DataFrame) else _contender(spec, text)
+        if isinstance(spec, pd.DataFrame):
+            chosen[unique] = spec
+        else:
+            is_code = not isinstance(spec, str | nx.Graph | list)
+            chosen[unique] = replace(_contender(spec, text), runs_users_code=is_code)
         if unique in LEARNERS and not (isinstance(spec, str) and spec == unique):
             notes.append(note("named_as_built_in", learners=[unique]))
     return chosen

@@ -1,5 +1,7 @@
 """Greedy search: make the best addition, removal or reversal of one edge until none raises the score."""
 
+from typing import Any
+
 import numpy as np
 
 from pgmstudy.engine.search.bits import flat_inner, flat_kernel
@@ -29,7 +31,8 @@ def _climb(families: Families, current: np.ndarray, ancestors: np.ndarray) -> No
                 if not ancestors[parent, child >> 6] >> (child & 63) & 1:
                     best_gain, best_parent, best_child, reverses, removes = gain, parent, child, False, False
             for parent in parents:
-                without = NONE if families.required[child, parent] else toggle(families, family, parent)
+                wide: Any = np.int64(parent)  # or `toggle` would be compiled twice
+                without = NONE if families.required[child, parent] else toggle(families, family, wide)
                 if without == NONE:
                     continue
                 gain = records[without, SCORE] - score

@@ -116,7 +116,7 @@ def _refit(families: Families, search: Search, family: int, before: int, slider:
         for dropped in range(-1, records[family, N_PARENTS]):
             base = family
             if dropped >= 0:
-                parent = families.parents[family, dropped]
+                parent: Any = np.int64(families.parents[family, dropped])  # or `toggle` would be compiled twice
                 base = NONE if families.required[records[family, CHILD], parent] else toggle(families, family, parent)
                 if base == NONE:
                     continue

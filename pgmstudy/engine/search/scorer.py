@@ -52,7 +52,7 @@ def sweep(scorer: Scorer, child: int, parents: np.ndarray, wanted: np.ndarray, s
     scorer.kernel()(scorer, child, parents, wanted, scores)
 
 
-@overload(sweep, jit_options=_FLAT, strict=False)
+@overload(sweep, jit_options=_FLAT, strict=False, inline="always")
 def _compiled_sweep(scorer: Any, child: Any, parents: Any, wanted: Any, scores: Any) -> Callable[..., None]:
     own = scorer.instance_class.kernel()
     return lambda scorer, child, parents, wanted, scores: own(scorer, child, parents, wanted, scores)

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pgmstudy.errors import DataError, listing
-from pgmstudy.io.tables.grid import Cells, flags
+from pgmstudy.io.tables.grid import Cells, by_column, flags
 from pgmstudy.io.tables.numerals import are_codes, choose_numbers, read_numbers, whole_numbers
 from pgmstudy.limits import MAX_TABLE_BYTES, require_within
 from pgmstudy.tables.schema import stray_note, stray_text
@@ -50,29 +51,31 @@ def interpret(columns: dict[str, Cells], conventions: Conventions, notes: list[s
         columns[name] = _with_gaps(name, columns[name], conventions, notes)
     if conventions.has_usual_marks(""):
         _read_stars(columns, conventions, notes)
-    readings = {
-        name: read_numbers(cells.texts, cells.typed)
+    names = [
+        name
         for name, cells in columns.items()
         if name not in conventions.verbatim
         and cells.levels is None
         and not are_codes(cells.texts)
         and not _spells_states_its_own_way(cells, conventions.states.get(name, ()))
-    }
-    numbers = choose_numbers(readings, conventions.decimal, conventions.separator, notes)
+    ]
+    readings = by_column(lambda cells: read_numbers(cells.texts, cells.typed), [columns[name] for name in names])
+    numbers = choose_numbers(dict(zip(names, readings, strict=True)), conventions.decimal, conventions.separator, notes)
     del readings
-    arrays = {}
-    for name in list(columns):
+    for name, cells in columns.items():
+        if name not in numbers and name not in conventions.verbatim and cells.levels is None:
+            columns[name] = _as_states(name, cells, conventions, notes)
+
+    def array(name: str) -> Any:
         cells = columns.pop(name)
         if name in numbers:
-            arrays[name] = _number_column(cells, numbers.pop(name), conventions.marks(name))
-        elif name in conventions.verbatim:
-            arrays[name] = _text_column(name, cells)
-        elif cells.levels is not None:
-            arrays[name] = _text_column(name, cells).astype(cells.levels).cat.remove_unused_categories()
-        else:
-            arrays[name] = _text_column(name, _as_states(name, cells, conventions, notes))
-        pa.default_memory_pool().release_unused()
-    return pd.DataFrame(arrays, copy=False)
+            return _number_column(cells, numbers.pop(name), conventions.marks(name))
+        if cells.levels is None or name in conventions.verbatim:
+            return _text_column(name, cells)
+        return _text_column(name, cells).astype(cells.levels).cat.remove_unused_categories()
+
+    names = list(columns)
+    return pd.DataFrame(dict(zip(names, by_column(array, names.copy()), strict=True)), copy=False)
 
 
 def tidy(text: str) -> str:

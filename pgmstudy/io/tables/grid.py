@@ -1,10 +1,12 @@
 """A table's cells as text, and where among a file's rows the table is."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,7 @@ from pgmstudy.limits import MAX_COLUMNS, MAX_TABLE_CELLS, require_within
 from pgmstudy.tables.states import as_number
 
 Row = tuple[int, list[str]]  # the number of a line or spreadsheet row, and its cells
+Result = TypeVar("Result")
 
 HEAD_ROWS = 200  # the rows from which the layout is judged
 TOTAL = re.compile(r"(grand )?totals?:?|sum:?|summe:?|gesamt:?", re.IGNORECASE)
@@ -86,6 +89,16 @@ class Grid:
     columns: list[Cells]
     notes: list[str] = field(default_factory=list)
     separator: str | None = None
+
+
+def by_column(function: Callable[[Any], Result], columns: list[Any]) -> list[Result]:
+    """In threads, since Arrow and NumPy let others run. `columns` is emptied, so that a table is not held twice."""
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        results = pool.map(function, columns)
+        columns.clear()
+        found = list(results)
+    pa.default_memory_pool().release_unused()
+    return found
 
 
 def flags(mask: pa.Array) -> np.ndarray:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from pgmstudy.errors import DataError, TooLargeError
-from pgmstudy.io.tables.grid import Cells, Row, trimmed
+from pgmstudy.io.tables.grid import Cells, Row, by_column, trimmed
 
 MAX_LINE_BYTES = 16 * 2**20
 MAX_UNEVEN_ROWS = 5_000_000
@@ -70,33 +70,35 @@ def split_columns(
         return "skip" if len(uneven) <= MAX_UNEVEN_ROWS else "error"
 
     types = [pa.string() if is_varied else pa.dictionary(pa.int32(), pa.large_string()) for is_varied in varied]
-    # Small blocks stay in the processor's cache, but a line must fit into one.
-    for block in sorted({min(_BLOCK_BYTES_A_COLUMN * len(types), MAX_LINE_BYTES), MAX_LINE_BYTES}):
+    # Small blocks stay in the processor's cache, but a line must fit into one. Threads cannot number uneven rows.
+    small = min(_BLOCK_BYTES_A_COLUMN * len(types), MAX_LINE_BYTES)
+    for block, handler in [(small, None), (small, set_aside), (MAX_LINE_BYTES, set_aside)]:
         with suppress(pa.ArrowInvalid):
-            columns = _parse(content, separator, types, block, set_aside)
+            columns = _parse(content, separator, types, block, handler)
             break
     else:
         raise TooLargeError(
             f"{name} has a line that is longer than the limit of {MAX_LINE_BYTES:,} bytes, "
             f"or more than {MAX_UNEVEN_ROWS:,} rows of another length than the first."
         )
-    every_row, found = np.arange(len(columns[0]), dtype=np.int32), []
-    for is_varied in varied:
-        column = columns.pop(0)
-        found.append(
-            Cells(trimmed(column.combine_chunks()), every_row) if is_varied else Cells.from_chunks(column.chunks)
-        )
-        pa.default_memory_pool().release_unused()
-    return found, uneven
+    every_row = np.arange(len(columns[0]), dtype=np.int32)
+
+    def cells(column: pa.ChunkedArray) -> Cells:
+        if pa.types.is_dictionary(column.type):
+            return Cells.from_chunks(column.chunks)
+        return Cells(trimmed(column.combine_chunks()), every_row)
+
+    return by_column(cells, columns), uneven
 
 
 def _parse(
     content: bytes | memoryview, separator: str, types: list[pa.DataType], block: int, uneven: Callable | None = None
 ) -> list[pa.ChunkedArray]:
+    threads = uneven is None and len(content) > block
     by_name = {str(position): kind for position, kind in enumerate(types)}
     return pyarrow.csv.read_csv(
         pa.BufferReader(content or b"\n"),
-        pyarrow.csv.ReadOptions(column_names=list(by_name), block_size=min(block + 1, 2**30), use_threads=False),
+        pyarrow.csv.ReadOptions(column_names=list(by_name), block_size=min(block + 1, 2**30), use_threads=threads),
         pyarrow.csv.ParseOptions(
             delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=uneven
         ),

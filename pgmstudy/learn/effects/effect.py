@@ -67,7 +67,7 @@ def effect(
     time: Name | None = None,
     lags: int | None = None,
     seed: int = 0,
-    n_jobs: int = 1,
+    n_jobs: int | None = None,
     progress: Progress | None = None,
 ) -> pd.DataFrame:
     """What setting `cause` would do to `outcome`, by adjustment, a front door or an instrument, as the graph allows.
@@ -122,7 +122,7 @@ def effect(
             rows follow those before them, and False takes them as independent.
         lags: How many earlier periods that past has. None lets the rows choose.
         seed: Fixes the folds and the resamples.
-        n_jobs: The number of worker processes for the resamples, or -1 for every core.
+        n_jobs: The number of worker processes, as for `compare`.
         progress: Called with the numbers of finished tasks and of all tasks.
 
     Returns:

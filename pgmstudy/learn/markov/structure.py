@@ -32,7 +32,7 @@ def learn_markov_structure(
     max_rows: int = 50_000,
     bins: Bins | None = None,
     seed: int = 0,
-    n_jobs: int = 1,
+    n_jobs: int | None = None,
     progress: Progress | None = None,
     counts: Name | None = None,
 ) -> nx.Graph:
@@ -53,7 +53,7 @@ def learn_markov_structure(
         bins: How measurements are cut: a number of bins for all, or by column a number or the cut points, as in
             `{"age": [18, 65], "weight": 3}`. None gives four bins of about equal counts.
         seed: Fixes that sample and the filling of missing cells.
-        n_jobs: The number of worker processes, or -1 for every core. It does not change the result.
+        n_jobs: The number of worker processes, as for `compare`.
         progress: Called with the numbers of finished tasks and of all tasks.
         counts: The column that says how many cases each row stands for. With None, each row is one case.
 
@@ -78,7 +78,7 @@ def markov_graph(
     penalty: float | None = None,
     rule: str = "or",
     max_rows: int = 50_000,
-    n_jobs: int = 1,
+    n_jobs: int | None = None,
     progress: Progress | None = None,
 ) -> nx.Graph:
     """`learn_markov_structure` on a table without measurements."""
@@ -101,7 +101,9 @@ def markov_graph(
     return graph
 
 
-def _edges(table: Columns, penalty: float | None, rule: str, n_jobs: int, progress: Progress | None) -> list[Pair]:
+def _edges(
+    table: Columns, penalty: float | None, rule: str, n_jobs: int | None, progress: Progress | None
+) -> list[Pair]:
     batches = [table.varying[at : at + _BATCH] for at in range(0, len(table.varying), _BATCH)]
     found = run_tasks(neighbourhoods, (table, penalty), batches, n_jobs, progress)
     chosen = {(v, other) for batch in found for v, others in batch.items() for other in others}

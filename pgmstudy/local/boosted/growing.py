@@ -71,10 +71,15 @@ class Decisions:
 class Grown:
     """`logs` is each row's log-probability of its answers while it was held out, which `weights` of its cases were."""
 
-    forest: Forest
+    boosters: Sequence[tuple[Any, float]]  # LightGBM's, each with its share
     regression_weight: float
     logs: np.ndarray
     weights: np.ndarray
+
+    def forest(self) -> Forest:
+        """It takes a third as long as growing did, so only trees that are kept are read."""
+        trees = [(tree, share) for booster, share in self.boosters for tree in booster.dump_model()["tree_info"]]
+        return Forest.of([tree["tree_structure"] for tree, _ in trees], [share for _, share in trees])
 
 
 def grow_forest(decisions: Decisions, rows: Training) -> Grown | None:
@@ -89,7 +94,7 @@ def grow_forest(decisions: Decisions, rows: Training) -> Grown | None:
         return None
     styles = [_SMOOTH, _SHARP] if careful else [_QUICK]
     blends = _BLENDS if careful else np.ones((1, 1))
-    trees: list[list[dict[str, Any]]] = [[] for _ in styles]
+    boosters: list[list[Any]] = [[] for _ in styles]
     sums = np.zeros((len(blends), len(weights)))  # of the held-out cases' log-probabilities
     is_open = np.ones(len(blends), np.bool_)
     n_judged = 0
@@ -97,10 +102,8 @@ def grow_forest(decisions: Decisions, rows: Training) -> Grown | None:
         asked = held_out[decisions.rows] > 0
         log_odds = np.zeros((len(styles), asked.sum()))
         for place in np.flatnonzero(blends[is_open].any(axis=0)):
-            grown = _grow_trees(decisions, weights - held_out, held_out, styles[place])
-            trees[place] += grown
-            start = decisions.start(styles[place].regression_weight)
-            log_odds[place] = start[asked] + Forest.of(grown)(decisions.features[asked])
+            booster, log_odds[place] = _grow_trees(decisions, weights - held_out, held_out, styles[place])
+            boosters[place].append(booster)
         logs = log_answer(blends @ log_odds, decisions.answers[asked])
         sums += held_out * np.array([np.bincount(decisions.rows[asked], own, len(weights)) for own in logs])
         best = np.where(is_open, sums.sum(axis=1), -np.inf).argmax()
@@ -108,12 +111,10 @@ def grow_forest(decisions: Decisions, rows: Training) -> Grown | None:
         if n_judged >= _ENOUGH_DECISIONS:
             is_open &= ~blends[:, blends[best] == 0].any(axis=1)
     shares = blends[best].tolist()
-    weighted = [(tree, share / len(folds)) for share, own in zip(shares, trees, strict=True) if share for tree in own]
+    kept = [(each, share / len(folds)) for share, own in zip(shares, boosters, strict=True) if share for each in own]
     regression_weight = sum(share * style.regression_weight for share, style in zip(shares, styles, strict=True))
     judged = np.sum(folds, axis=0)
-    return Grown(
-        Forest.of(*zip(*weighted, strict=True)), regression_weight, sums[best] / np.maximum(judged, 1e-300), judged
-    )
+    return Grown(kept, regression_weight, sums[best] / np.maximum(judged, 1e-300), judged)
 
 
 def standard_errors_above_zero(gains: np.ndarray, weights: np.ndarray) -> float:
@@ -125,12 +126,18 @@ def log_answer(log_odds: np.ndarray, answers: np.ndarray) -> np.ndarray:
     return log_expit(np.where(answers, log_odds, -log_odds))
 
 
-def _grow_trees(decisions: Decisions, weights: np.ndarray, held_out: np.ndarray, style: _Style) -> list[dict[str, Any]]:
-    """As many as improve the rows under their `held_out` weights, from those under the other `weights`."""
+def _grow_trees(
+    decisions: Decisions, weights: np.ndarray, held_out: np.ndarray, style: _Style
+) -> tuple[Any, np.ndarray]:
+    """As many as improve the rows under their `held_out` weights, from those under the other `weights`.
+
+    It gives the booster, and the log odds of the held-out decisions.
+    """
     lightgbm = load_lightgbm()
     settings: dict[str, Any] = {**_SETTINGS, **_FEWEST_CASES, **style.settings}
     # LightGBM counts rows, each of which may stand for many cases.
     settings |= {key: math.ceil(settings[key] / max(weights[weights > 0].mean(), 1)) for key in _FEWEST_CASES}
+    start = decisions.start(style.regression_weight)
     features = decisions.features[:, :-1]
     if style.regression_weight:
         features = np.column_stack([features, decisions.features[:, -1].round(2)])  # more digits would tell of one row
@@ -143,7 +150,7 @@ def _grow_trees(decisions: Decisions, weights: np.ndarray, held_out: np.ndarray,
             decisions.answers[used],
             reference,
             own[used],
-            init_score=decisions.start(style.regression_weight)[used],
+            init_score=start[used],
             categorical_feature=np.flatnonzero(decisions.cards).tolist(),
             params=settings,
         )
@@ -151,7 +158,8 @@ def _grow_trees(decisions: Decisions, weights: np.ndarray, held_out: np.ndarray,
     training = dataset(weights)
     stopping = lightgbm.early_stopping(style.patience, verbose=False, min_delta=_CLEAR_GAIN)
     booster = lightgbm.train(settings, training, _MOST_ROUNDS, [dataset(held_out, training)], callbacks=[stopping])
-    return [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
+    asked = held_out[decisions.rows] > 0
+    return booster, start[asked] + booster.predict(features[asked], raw_score=True, num_threads=1)
 
 
 def _fold_weights(rows: Training) -> np.ndarray:

@@ -82,7 +82,7 @@ class Boosted:
         gains = np.minimum(grown.logs + within - alone, _MOST_GAIN)
         if grown.weights @ gains < CLEAR_GAIN or standard_errors_above_zero(gains, grown.weights) < 1:
             return regression
-        return replace(bare, forest=grown.forest, regression_weight=grown.regression_weight)
+        return replace(bare, forest=grown.forest(), regression_weight=grown.regression_weight)
 
     def _decisions(self, rows: Training, name: Name) -> Decisions:
         at, decision, answers = self._partition.paths(self.leaves.leaf_of(rows.columns[name]))

@@ -30,7 +30,7 @@ class FitSettings:
     restarts: int
     level: float | None
     seed: int
-    n_jobs: int
+    n_jobs: int | None
 
 
 @dataclass(frozen=True, eq=False)

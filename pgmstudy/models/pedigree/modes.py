@@ -58,7 +58,7 @@ def compare_modes(
     restarts: int = 4,
     level: float | None = 0.95,
     seed: int = 0,
-    n_jobs: int = 1,
+    n_jobs: int | None = None,
     progress: Progress | None = None,
 ) -> ModeComparison:
     """Fit modes of inheritance, and rank them by AIC and on held-out families.
@@ -76,7 +76,7 @@ def compare_modes(
         restarts: The number of starting points of each fit.
         level: The confidence level of the intervals in `fits`. None skips them, which is faster.
         seed: Fixes the folds and the starting points.
-        n_jobs: The number of worker processes; -1 for every core.
+        n_jobs: The number of worker processes, as for `compare`.
         progress: Called with the number of fits done and their total.
 
     Returns:

@@ -298,7 +298,7 @@ class Trait:
         restarts: int = 4,
         level: float | None = 0.95,
         seed: int = 0,
-        n_jobs: int = 1,
+        n_jobs: int | None = None,
     ) -> FittedTrait:
         """Learn the trait's numbers from families by maximum likelihood.
 
@@ -313,7 +313,7 @@ class Trait:
             restarts: The number of starting points, of which this trait is the first.
             level: The confidence level of the intervals. None skips them, which is faster.
             seed: Fixes the other starting points.
-            n_jobs: The number of worker processes; -1 for every core.
+            n_jobs: The number of worker processes, as for `compare`.
 
         Returns:
             A new trait, with `estimates`. Its `doubts` are also given as warnings.

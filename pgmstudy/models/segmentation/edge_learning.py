@@ -33,7 +33,7 @@ class Example(NamedTuple):
 
 
 def learn_edges(
-    examples: Sequence[Example], pair_table: str, contrast: bool, n_jobs: int, progress: Progress | None
+    examples: Sequence[Example], pair_table: str, contrast: bool, n_jobs: int | None, progress: Progress | None
 ) -> tuple[EdgeModel, pd.DataFrame]:
     """The edge model, and the Hamming loss of every penalty and contrast that was tried.
 

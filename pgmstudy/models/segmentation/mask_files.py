@@ -45,7 +45,7 @@ class Legend:
             found = [numbers[colour] for colour in mask.colours]
         return np.array([*found, UNLABELLED], dtype=np.int32)[mask.places]
 
-    def covering(self, paths: Sequence[Path], unlabelled: Sequence[str], n_jobs: int) -> "Legend":
+    def covering(self, paths: Sequence[Path], unlabelled: Sequence[str], n_jobs: int | None) -> "Legend":
         """This legend, with further `unlabelled` values, and a new class for each other colour of the masks."""
         known = {*dict(self.colours).values(), *self.unlabelled}
         masks, legend = _surveyed(paths, n_jobs, known), self
@@ -130,7 +130,7 @@ class _Value(NamedTuple):
 
 
 def survey_masks(
-    paths: Sequence[Path], unlabelled: Sequence[str] = (), n_jobs: int = 1, *, scribbles: bool = False
+    paths: Sequence[Path], unlabelled: Sequence[str] = (), n_jobs: int | None = 1, *, scribbles: bool = False
 ) -> Legend:
     """Find the one legend under which all the masks can be read. `unlabelled` holds numbers or colours, as typed.
 
@@ -166,7 +166,7 @@ def paint_of(path: Path) -> np.ndarray:
     return np.array([*numbers, UNLABELLED], dtype=np.int32)[mask.places]
 
 
-def _surveyed(paths: Sequence[Path], n_jobs: int, known: Collection[int] = ()) -> list[_Mask]:
+def _surveyed(paths: Sequence[Path], n_jobs: int | None, known: Collection[int] = ()) -> list[_Mask]:
     masks = run_tasks(_contents, None, paths, n_jobs)
     if smoothed := [path.name for path, mask in zip(paths, masks, strict=True) if mask.smoothed]:
         warn(f"The blended colours at the soft edges in {listing(smoothed)} are taken as unlabelled.", stacklevel=4)

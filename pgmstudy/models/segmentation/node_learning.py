@@ -30,7 +30,9 @@ class NodeData(NamedTuple):
     seed: int
 
 
-def learn_nodes(data: NodeData, folds: int, n_jobs: int, progress: Progress | None) -> tuple[Any, list[np.ndarray]]:
+def learn_nodes(
+    data: NodeData, folds: int, n_jobs: int | None, progress: Progress | None
+) -> tuple[Any, list[np.ndarray]]:
     """The classifier fitted on all images, and each image's probabilities from one fitted on the other folds."""
     n_images = len(data.looks)
     folds = min(folds, n_images)

@@ -54,7 +54,7 @@ class Segmenter:
             `"free"`; or `"potts"` for one cost whenever neighbours differ.
         folds: The edges are learned against node potentials predicted in this many folds of images.
         seed: Fixes the folds and the classifier's random choices.
-        n_jobs: The number of worker processes, or -1 for every core. Results do not depend on it.
+        n_jobs: The number of worker processes; -1 for every core, or None for as many as pay. Results are the same.
 
     Examples:
         >>> from pgmstudy.datasets import generate_scenes
@@ -77,7 +77,7 @@ class Segmenter:
         pair_table: str = "metric",
         folds: int = 4,
         seed: int = 0,
-        n_jobs: int = 1,
+        n_jobs: int | None = 1,
     ) -> None:
         if classifier is not None and (isinstance(classifier, type) or not hasattr(classifier, "get_params")):
             raise ModelError(f"Expected a scikit-learn classifier such as LogisticRegression(), not {classifier!r}.")
@@ -236,14 +236,14 @@ class Segmenter:
         save_fitted(fitted_state(self), path)
 
     @classmethod
-    def load(cls, path: PathLike, *, features: Features = None, n_jobs: int = 1) -> Segmenter:
+    def load(cls, path: PathLike, *, features: Features = None, n_jobs: int | None = 1) -> Segmenter:
         """Read a saved segmenter, and any pretrained model that it names. No code in either is run.
 
         Args:
             path: A file that `save` or `pgmstudy segment fit` wrote.
             features: The function that it was fitted with, which a file cannot hold, or another place to find the
                 same pretrained model. None looks where the model was found in training.
-            n_jobs: The number of worker processes, or -1 for every core.
+            n_jobs: The number of worker processes; -1 for every core, or None for as many as pay.
 
         Returns:
             The fitted segmenter.

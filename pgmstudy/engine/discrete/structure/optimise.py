@@ -9,7 +9,9 @@ from pgmstudy.engine.discrete.structure.problem import Problem
 from pgmstudy.engine.discrete.structure.scores import Score
 from pgmstudy.engine.search.maximise import Budget, maximise
 
-PILOT_ROWS = 50_000  # a table over twice as long is first searched on a sample of this size
+PILOT_ROWS = 50_000  # a table over twice as long has its gaps modelled on a sample of this size
+_SEARCHED_SHARE = 0.4  # of those rows are searched first, since fewer let the same work try more graphs
+_LEAST_SHARE_AFTER_PILOT = 0.1  # of the effort
 _LEAST_WORK, _MOST_WORK = 5e7, 5e9
 _WORK_PER_PAIR_AND_ROW = 20
 _EM_CELLS = 10**7  # cells times rounds, between 4 and 9 rounds
@@ -20,12 +22,13 @@ def optimise(
 ) -> np.ndarray:
     """Climb from `start`, or from the required edges; then, given any `effort`, search over orderings."""
     problem = problem.quickest_to_count()
+    share_after_pilot = float(np.clip(PILOT_ROWS / problem.n_rows, _LEAST_SHARE_AFTER_PILOT, 0.5))
     if not problem.is_complete:
         problem, start = completed(problem, score, effort, rng)
-        effort /= 2
+        effort *= share_after_pilot
     elif effort and _needs_pilot(problem) and start is None:
-        effort /= 2
-        start = optimise(problem.at_most(PILOT_ROWS, rng), score, effort, rng)
+        start = optimise(problem.at_most(round(_SEARCHED_SHARE * PILOT_ROWS), rng), score, effort, rng)
+        effort *= share_after_pilot
     scorer = problem.scorer(score, problem.largest_searched_table)
     n, n_rows = scorer.columns.shape
     work = float(np.clip(_WORK_PER_PAIR_AND_ROW * n * n * max(n_rows, 5_000), _LEAST_WORK, _MOST_WORK))

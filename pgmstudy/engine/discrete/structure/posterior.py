@@ -52,7 +52,7 @@ class Component:
 
 
 def component(
-    problem: Problem, model: Model, seed: list[int], n_jobs: int = 1, progress: Progress | None = None
+    problem: Problem, model: Model, seed: list[int], n_jobs: int | None = 1, progress: Progress | None = None
 ) -> Component:
     problem = problem.quickest_to_count()
     n, n_rows = problem.columns.shape
