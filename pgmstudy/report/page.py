@@ -3,11 +3,13 @@
 import base64
 import io
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from fontTools import subset
 from jinja2 import Environment, PackageLoader
 from matplotlib import pyplot
 from matplotlib.axes import Axes
@@ -200,7 +202,7 @@ class FoldedReport(Report):
 
 def _rendered(figure: Figure) -> dict[str, bytes]:
     png, pdf = io.BytesIO(), io.BytesIO()
-    # Embedding the font is most of the time to write a PDF, and a ligature has it embedded twice.
+    # A ligature would have the font embedded twice.
     for text in figure.findobj(Text):
         if hasattr(text, "set_fontfeatures"):  # older versions of matplotlib make no ligatures
             text.set_fontfeatures(["-liga"])
@@ -215,5 +217,17 @@ def _rendered(figure: Figure) -> dict[str, bytes]:
             engine.execute(figure)
             figure.set_layout_engine(None)
         figure.savefig(png, format="png", dpi=_DPI, pil_kwargs={"compress_level": 3})
-        figure.savefig(pdf, format="pdf", dpi=_DPI, metadata={"CreationDate": None})
+        with _fonts_without_layout_tables():
+            figure.savefig(pdf, format="pdf", dpi=_DPI, metadata={"CreationDate": None})
     return {"png": png.getvalue(), "pdf": pdf.getvalue()}
+
+
+@contextmanager
+def _fonts_without_layout_tables() -> Iterator[None]:
+    """A PDF has its glyphs placed already, and cutting these tables down to them is half of a figure's time."""
+    usual = subset.Options().drop_tables
+    subset.Options._drop_tables_default = [*usual, "GDEF", "GPOS", "GSUB", "MATH", "kern"]
+    try:
+        yield
+    finally:
+        subset.Options._drop_tables_default = usual

@@ -2,14 +2,18 @@ import re
 
 import pandas as pd
 
+from pgmstudy.report import CaseStudy
+
 STATUSES = ["correct", "undecidable", "misoriented", "missing", "extra"]
 
 
 def test_only_experiments_earn_directions_and_text_table_and_legend_agree(run_study, tmp_path, capsys, monkeypatch):
     legends = {}
+    add_figure = CaseStudy.figure
 
     def note_legends(self, figure, name, caption):
         legends[name] = {ax.get_title(): [text.get_text() for text in ax.get_legend().texts] for ax in figure.axes}
+        add_figure(self, figure, name, caption)
 
     monkeypatch.setattr("pgmstudy.report.CaseStudy.figure", note_legends)
     found = run_study("protein_signalling", "--quick")
