@@ -77,7 +77,8 @@ try_out("whole-image context", Segmenter(context="image", **settings))
 # ## And one with pretrained features?
 #
 # DINOv2 (Meta AI) is a network that was trained on many photographs without their labels. It gives each patch a vector
-# that depends on the whole image. It needs the extra `pretrained`, and a download.
+# that depends on the whole image. Its photographs came from the web, and may include these. It needs the extra
+# `pretrained`, and a download.
 
 # %%
 if on_msrc:

@@ -1,4 +1,8 @@
-"""From a table in time to one whose rows also hold their past: how many lags, and which trends and seasons."""
+"""From a table in time to one whose rows also hold their past: how many lags, and which trends and seasons.
+
+The lags reach to the deepest at which some series tells more of another, by BIC with a price for the number of pairs,
+and there is at least one.
+"""
 
 import math
 from collections.abc import Mapping

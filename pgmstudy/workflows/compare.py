@@ -175,7 +175,8 @@ def compare(
               bins, all learners use them. One that lacks some columns gets no `log_likelihood`.
             - A scikit-learn classifier, or a regressor of a numeric target. It is cloned for each fold and target, and
               seeded unless it has a seed. It gets states as indicators, numbers scaled and with the median for gaps,
-              and texts as TF-IDF; `NaiveBayes` gets states and numbers as they are. A class that its training rows lack
+              and texts as TF-IDF; `NaiveBayes` gets states and numbers as they are, and one that takes only categories,
+              such as `CategoricalNB`, gets states and bins as codes. A class that its training rows lack
               gets the share of one row. Nothing else is clipped, so probability zero for a true label makes the log
               score infinite. One without `predict_proba` has only its errors.
             - A scikit-learn pipeline. It gets the raw columns, identifiers too, but not the targets, the ignored ones

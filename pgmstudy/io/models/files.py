@@ -47,6 +47,9 @@ def load_network(name_or_path: PathLike, *, encoding: str | None = None) -> Mode
     The file may be BIF, XMLBIF, UAI, JSON, Hugin's NET or OOBN, GeNIe's XDSL, Netica's DNE, or an R file with a
     `bn.fit` of bnlearn. The format is told from the content, which may be compressed. Loading runs no code.
 
+    A node in an instance of a Hugin class is named `instance.node`. Netica's unnamed intervals become states such as
+    `[0, 2.5)`.
+
     Args:
         name_or_path: A file, or else a network's name. The discrete ones are alarm, andes, asia, barley, cancer, child,
             diabetes, earthquake, hailfinder, hepar2, insurance, link, mildew, munin, munin1 to munin4, pathfinder,

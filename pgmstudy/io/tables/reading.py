@@ -45,6 +45,10 @@ def read_table(
     above the header, a row of units or totals, empty rows and comments are skipped, and spellings such as `Yes` and
     `yes` are merged. Each such step is reported as a `PgmStudyWarning`.
 
+    Those four programs' files are `.sav`, `.zsav`, `.por`, `.dta`, `.sas7bdat`, `.xpt`, `.rds`, `.rda` and `.RData`. A
+    partly labelled column keeps its codes, and R's matrix column `m` becomes `m.1`, `m.2`, ... A column without a name
+    is called after its place, as in `column 1`.
+
     Args:
         path: The file. Old `.xls` workbooks, OpenDocument files and zip archives are refused.
         header: Whether a row holds column names. Without one the columns are "0", "1", ...

@@ -134,6 +134,8 @@ class Pedigree:
         `with_liability("sex", bands={"age": [50]})` makes classes such as "female, age 50 and over". People with a gap
         get a class such as "age unknown", which the penetrance needs if their phenotype is recorded.
 
+        Risks that are fitted for bands of the age at diagnosis are not lifetime risks.
+
         Args:
             *columns: Columns whose every value is a class.
             bands: The rising edges at which to cut each numeric column. A band includes its lower edge.

@@ -1,4 +1,8 @@
-"""Profile-likelihood intervals, which stay honest at a risk of 0 or 1 and along a ridge."""
+"""Profile-likelihood intervals, which stay honest at a risk of 0 or 1 and along a ridge.
+
+They hold all values that a likelihood-ratio test does not reject, as far as a local search finds them, and are
+conservative where the truth is 0 or 1.
+"""
 
 from collections.abc import Sequence
 from functools import lru_cache
