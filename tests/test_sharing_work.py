@@ -9,10 +9,11 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import log_expit
 
 from pgmstudy import compare
 from pgmstudy.comparison import running
-from pgmstudy.learn import posing
+from pgmstudy.learn import learn_network, posing
 from pgmstudy.learn.registry import LEARNERS
 from pgmstudy.runtime import parallel
 from pgmstudy.tables.schema import Schema
@@ -105,3 +106,15 @@ def test_shared_work_is_freed_with_its_table(rows, work):
     del table
     gc.collect()
     assert result() is None
+
+
+def test_a_users_predictor_is_not_replaced_by_a_network_that_it_holds(rows):
+    class ByZ:
+        def __init__(self, train):
+            self.model = learn_network(train, "independent")
+
+        def log_probabilities(self, data, target):
+            return pd.DataFrame({False: log_expit(-data["z"] / 2), True: log_expit(data["z"] / 2)})
+
+    reliance = compare(rows, "y", [lambda train: ByZ(train)], folds=2).reliance
+    assert reliance.set_index("column").loc["z", "loss"] > 0.1

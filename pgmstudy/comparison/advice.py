@@ -48,9 +48,9 @@ def negligible_gap(results: Results, goal: str) -> float:
     return min(_NEGLIGIBLE[goal], max(_SHARE_OF_LOSS * -contenders(results, metric)["value"].iloc[0], 1e-3))
 
 
-def rows_to_settle(gap: float, margin: float, negligible: float, n_rows: int) -> float:
-    """About how many rows would show that the gap is real, or else that it is negligible, if it stayed as it is."""
-    return n_rows * (margin / max(abs(gap), negligible - abs(gap))) ** 2
+def growth_to_settle(gap: float, margin: float, negligible: float) -> float:
+    """About how many times the rows would show the gap to be real, or else negligible, if it stayed as it is."""
+    return (margin / max(abs(gap), negligible - abs(gap))) ** 2
 
 
 def all_rounder(results: Results) -> str | None:
@@ -65,7 +65,7 @@ def all_rounder(results: Results) -> str | None:
             losses[goal] = gaps / max(gaps.get("independent", gaps.max()), negligible_gap(results, goal))
     complete = pd.DataFrame(losses).dropna()
     ranked = sorted(complete.index, key=lambda name: sorted(complete.loc[name], reverse=True))
-    return ranked[0] if ranked and len(losses) > 1 else None
+    return ranked[0] if len(ranked) > 1 and len(losses) > 1 else None
 
 
 def _finite(results: Results, metric: str) -> list[str]:

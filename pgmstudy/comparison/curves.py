@@ -33,7 +33,10 @@ def curve_trials(
 
 
 def curve_table(design: Design, outcomes: Mapping[Trial, Outcome]) -> pd.DataFrame:
-    """Means over the folds, with 95% intervals. A point at which any fold failed is left out."""
+    """Means over the folds, with 95% intervals, which leave out that folds share training rows.
+
+    A point at which any fold failed is left out.
+    """
     points = defaultdict(list)
     for trial, outcome in outcomes.items():
         if trial.n_train is not None:

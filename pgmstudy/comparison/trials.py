@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from pgmstudy.comparison.design import Design
-from pgmstudy.comparison.learners.networks import adapted
+from pgmstudy.comparison.learners.networks import FittedNetwork, adapted
 from pgmstudy.comparison.metrics import FROM_LABELS, METRICS, Case
 from pgmstudy.comparison.rows import Rows
 from pgmstudy.errors import PgmStudyError, PgmStudyWarning
@@ -134,7 +134,7 @@ def _fit_and_score(design: Design, trial: Trial) -> Outcome:
         outcome.model = as_learned(outcome.model, train.table, _task_of(design, trial).knowledge, trial.learner)
     elif has_tables(outcome.model) and not has_tables(learner.fixed):
         outcome.model = trained_on(outcome.model, train.table)
-    if trial == Trial(trial.learner, 0) and has_tables(getattr(fitted, "model", None)) and learner.fixed is None:
+    if trial == Trial(trial.learner, 0) and isinstance(fitted, FittedNetwork) and learner.fixed is None:
         outcome.fit = fitted.model
     if not learner.outside:
         outcome.values["seconds"] = Estimate(seconds)

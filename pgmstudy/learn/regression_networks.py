@@ -30,10 +30,7 @@ def sparse_network(table: Table, task: Task) -> Any:
 def dense_network(table: Table, task: Task) -> Any:
     """Each variable given all before it. Those with most states come first, where they need fewest weights."""
     table = _usable(table)
-    dag = _rough_graph(table, task.seed)
-    found = parents_in(dag, table.names)
-    model = fit_network(table, _all_earlier(table, task, dag), task.seed, shrunk=True, found_parents=found)
-    return to_pgmpy_if_linear(model)
+    return to_pgmpy_if_linear(fit_network(table, _all_earlier(table, task), task.seed, shrunk=True))
 
 
 def boosted_network(table: Table, task: Task) -> Any:
@@ -62,14 +59,13 @@ def spline_network(table: Table, task: Task) -> Any:
     features = [name for name in table.names if name != task.target]
     dag = _rough_graph(table, task.seed, forbidden=tuple((task.target, name) for name in features))
     parents = parents_in(dag, table.names) | {task.target: features}
-    found = {name: parents[name] for name in features}
-    model = fit_network(table, parents, task.seed, shrunk=True, target=task.target, found_parents=found)
-    return to_pgmpy_if_linear(model)
+    return to_pgmpy_if_linear(fit_network(table, parents, task.seed, shrunk=True, target=task.target))
 
 
-def _all_earlier(table: Table, task: Task, dag: nx.DiGraph) -> dict[Name, list[Name]]:
+def _all_earlier(table: Table, task: Task) -> dict[Name, list[Name]]:
     given = set(table.given) - set(task.targets)
     n_states = {name: len(column.states) for name, column in table.columns.items()}
+    dag = _rough_graph(table, task.seed)
     order = sorted(nx.topological_sort(dag), key=lambda name: (name not in given, -n_states[name]))
     parents = {}
     for place, name in enumerate(order):

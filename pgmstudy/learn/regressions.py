@@ -17,7 +17,7 @@ from pgmstudy.networks.mixed import MixedNetwork
 from pgmstudy.tables.states import Name
 from pgmstudy.tables.table import Table
 
-_FEW_GAPS = 0.02  # so small a share of the cases may be left out, or filled roughly
+_FEW_GAPS = 0.02  # so small a share of the cases is left out instead of filled
 _MOST_COPIES = 100_000  # into which weighted rows are split, so that their cases get different draws
 _FEWEST_TELLING = 10  # empty cells in a column, from which to learn what they say of a target
 
@@ -46,7 +46,7 @@ def fit_network(
         if len(graph) < len(part.names):
             part = part.select(name for name in part.names if name in graph)
         rows = Training.of(part, shrunk=shrunk, pseudo_count=pseudo_count, transform=transform)
-        rows, filled = _impute(rows, graph, found_parents or {}, np.random.default_rng(seed), kind)
+        rows, filled = _impute(rows, graph, np.random.default_rng(seed), kind)
         filled = replace(filled, found_parents=found_parents or {})
         training = {name: replace(filled, splines=name in curved) for name in names}
         if target in training:
@@ -97,11 +97,7 @@ def _for_target(rows: Training, filled: Training, target: Name, parents: Sequenc
 
 
 def _impute(
-    rows: Training,
-    parents: Mapping[Name, Sequence[Name]],
-    found_parents: Mapping[Name, Sequence[Name]],
-    rng: np.random.Generator,
-    kind: str | None,
+    rows: Training, parents: Mapping[Name, Sequence[Name]], rng: np.random.Generator, kind: str | None
 ) -> tuple[Training, Training]:
     """The same rows with their gaps, and with draws given their Markov blankets. The last sweep is of the `kind`."""
     shares = {name: rows.weights[np.isnan(column)].sum() / rows.n_cases for name, column in rows.columns.items()}
@@ -112,11 +108,8 @@ def _impute(
         return rows, rows
     rows = _split_cases(rows)
     blankets = _markov_blankets(parents)
-    for name, near in _markov_blankets(found_parents).items():
-        if shares.get(name, 1) <= _FEW_GAPS:
-            blankets[name] = [other for other in blankets[name] if other in near or other not in found_parents]
     chain = Chain(rows, {name: blankets[name] for name in names}, rng)
-    for _ in range(chain.sweeps_to_leave(_FEW_GAPS) - 1):
+    for _ in range(chain.sweeps_to_leave(0.02) - 1):
         chain.draw(fit_local if kind is None else affordable_regression)
     chain.draw(partial(fit_local, kind=kind))
     return rows, replace(rows, columns={**rows.columns, **{name: chain.columns[name] for name in names}})

@@ -3,8 +3,9 @@
 import io
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
+from itertools import takewhile
 
 import pandas as pd
 from rich.console import Console
@@ -53,15 +54,27 @@ class Brevity:
     n_examples: int
     n_words: int = 8
     n_characters: int = 50
+    columns: Sequence[str] = ()  # which a shortened name must not be mistaken for
 
     def name(self, name: object) -> str:
         """It keeps both ends, since the questions of a survey often differ only at one."""
         words = str(name).split()
+        if len(words) > self.n_words or len(str(name)) > self.n_characters:
+            words = self._own_words(words)
         text = " ".join(words)
         if len(words) > self.n_words:
             text = f"{' '.join(words[: self.n_words])}…{words[-1]}"
         half = self.n_characters // 2
         return text if len(text) <= self.n_characters else f"{text[:half].rstrip()}…{text[-half:].lstrip()}"
+
+    def _own_words(self, words: list[str]) -> list[str]:
+        """Without the start and the end that it shares with all questions that begin alike."""
+        alike = [own for own in map(str.split, self.columns) if own[:2] == words[:2]]
+        if len(alike) < 2 or words not in alike:
+            return words
+        start = _n_first_shared(alike)
+        stop = len(words) - _n_first_shared([own[::-1] for own in alike])
+        return f"…{' '.join(words[start:stop])}{'…' * (stop < len(words))}".split() if start < stop else words
 
     def names(self, names: Iterable[object]) -> str:
         return self._few(list(map(self.name, names)))
@@ -85,10 +98,11 @@ _LONGEST_FIRST = (
 )
 
 
-def within_limit(write: Callable[[Brevity], Answer]) -> Answer:
+def within_limit(write: Callable[[Brevity], Answer], columns: Iterable[object]) -> Answer:
     """The fullest answer that is short enough. Lists and names give way, and no finding or caution does."""
+    names = list(map(str, columns))
     for brevity in _LONGEST_FIRST:
-        answer = write(brevity)
+        answer = write(replace(brevity, columns=names))
         if len(str(answer).split()) <= MOST_WORDS:
             break
     return answer
@@ -102,6 +116,10 @@ def notes_line(notes: Sequence[Note]) -> list[str]:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (int(number) != 1)}"
+
+
+def _n_first_shared(sentences: Sequence[Sequence[str]]) -> int:
+    return len(list(takewhile(lambda words: len(set(words)) == 1, zip(*sentences, strict=False))))
 
 
 def _aligned(table: pd.DataFrame) -> str:

@@ -11,7 +11,7 @@ from pgmstudy.comparison import advice
 from pgmstudy.comparison.metrics import AHEAD, UNDECIDED, WORSE
 from pgmstudy.comparison.results import Results
 from pgmstudy.report.answer import Answer, Brevity, counted, notes_line, within_limit
-from pgmstudy.report.overview import predicts_a_number
+from pgmstudy.report.overview import metric_of_mistakes
 from pgmstudy.tables.states import as_names
 
 _ROWS = ["Use", "Lead", "How sure", "Fit", "Next"]
@@ -22,7 +22,7 @@ _MOST_GROWTH = 1_000  # times the rows at hand, which cannot say what so many mo
 
 
 def comparison_answer(results: Results) -> Answer:
-    return within_limit(partial(_answer, results))
+    return within_limit(partial(_answer, results), results.settings["columns"])
 
 
 def _answer(results: Results, brevity: Brevity) -> Answer:
@@ -49,7 +49,7 @@ class _Writer:
         self.name = brevity.name
         self.few = replace(brevity, n_examples=1).names
         self.best = advice.recommended(results)
-        self.mistakes = "squared_error" if predicts_a_number(results) else "classification_error"
+        self.mistakes = metric_of_mistakes(results)
 
     def column(self, goal: str) -> list[str]:
         if goal not in self.best:
@@ -73,13 +73,22 @@ class _Writer:
         if len(ahead := predictors.index[predictors["verdict"] == AHEAD]):
             yield f"The yardstick {self.name(ahead[0])} predicts clearly better."
         winners = {name for goal, name in self.best.items() if len(results.ranking(results.deciding(goal)))}
-        if len(winners) > 1 and (name := advice.all_rounder(results)):
+        if unscored := self._not_scored_on_bins():
+            yield f"Targets are in bins, so unscored: {self.few(unscored)}."
+        elif len(winners) > 1 and (name := advice.all_rounder(results)):
             yield f"Best compromise: {self.name(name)}."
         flattered = (name for note in results.notes if note.kind in _FLATTERING for name in note.learners)
         if names := dict.fromkeys(flattered):
             yield f"Flattered if learned from these rows: {self.few(names)}."
         if results.failures:
             yield f"Failed: {self.few(results.failures)} (see .failures)."
+
+    def _not_scored_on_bins(self) -> list[str]:
+        """Among several targets a measurement is predicted as its bin, which a network of regressions does not have."""
+        predictors = self.results.ranking(self.mistakes).index
+        networks = self.results.ranking(self.results.deciding("density")).index
+        has_several = len(as_names(self.results.settings["target"] or ())) > 1
+        return [name for name in networks if has_several and name in self.results.models and name not in predictors]
 
     def _rivals(self, goal: str) -> pd.DataFrame:
         return advice.contenders(self.results, self._metric(goal)).drop(self.best[goal])
@@ -133,15 +142,21 @@ class _Writer:
             return "see the report's misfits"
         unsettled = self._unsettled(goal)
         if goal != "discovery" and len(unsettled) and self._negligible(goal):
-            n_rows = len(self.results.pointwise)
             gap, margin = unsettled[["delta", "margin"]].iloc[0]
-            needed = advice.rows_to_settle(gap, margin, self._negligible(goal), n_rows)
-            if needed < _MOST_GROWTH * n_rows:
-                rows = "rows" if self.results.settings["folds"] else "test rows"
-                return f"{_rounded(max(needed, 1.2 * n_rows))} {rows} may settle it"
+            growth = advice.growth_to_settle(gap, margin, self._negligible(goal))
+            if growth < _MOST_GROWTH:
+                return f"{self._larger_table(max(growth, 1.2))} may settle it"
         if goal == "discovery" or self.best[goal] in self.results.models:
             return _COMMANDS[goal]
         return "see .estimators" if self.best[goal] in self.results.estimators else ""
+
+    def _larger_table(self, growth: float) -> str:
+        settings = self.results.settings
+        if settings.get("groups") and "time" not in settings:
+            return f"{_rounded(growth)}x the groups"
+        if settings["folds"]:
+            return f"{_rounded(growth * settings['rows'])} rows"
+        return f"{_rounded(growth * len(self.results.pointwise))} test rows"
 
     def _density_fit(self) -> str:
         check = self.results.fit_check

@@ -29,7 +29,7 @@ _NO_CAUSES = (Role.CONSEQUENCE, Role.COMPANION)
 
 
 def discovery_answer(found: Findings) -> Answer:
-    return within_limit(partial(_answer, found))
+    return within_limit(partial(_answer, found), found.graph)
 
 
 def edges_by_finding(found: Findings, brevity: Brevity) -> pd.DataFrame:
@@ -75,12 +75,14 @@ def _drivers(drivers: pd.DataFrame, brevity: Brevity) -> pd.DataFrame:
             rows.append([heading, brevity.names(own["cause"]), "", "", ""])
             continue
         for row in own.head(brevity.n_examples).itertuples():
-            change = " vs ".join(map(brevity.name, row.contrast.split(" vs ", 1)))
+            contrast, _, population = row.contrast.partition(", among the ")
+            change = " vs ".join(map(brevity.name, contrast.split(" vs ", 1)))
+            change += f" ({population.split()[0]} of rows)" if population else ""
             change += f", on {brevity.name(row.outcome)}" * has_several_outcomes
             rows.append([heading, brevity.name(row.cause), change, *_size(row)])
             heading = ""
         if len(own) > brevity.n_examples:
-            rows.append(["", f"{len(own) - brevity.n_examples:,} more", "", "", ""])
+            rows.append(["", brevity.names(own["cause"].iloc[brevity.n_examples :]), "", "", ""])
     table = pd.DataFrame(rows, columns=["Role", "Variable", "Change", "Effect", "95% interval"])
     return table.loc[:, (table != "").any()]
 
@@ -89,6 +91,8 @@ def _size(row: pd.Series) -> list[str]:
     if pd.isna(row.least):
         return ["unknown", ""]
     least, most, lower, upper = map(signed, (row.least, row.most, row.lower, row.upper))
+    if row.role == Role.UNDECIDED and row.least == row.most == 0:  # only the best graph has no path
+        return ["unknown", f"{lower} to {upper}"]
     return [least if least == most else f"{least} to {most}", f"{lower} to {upper}"]
 
 

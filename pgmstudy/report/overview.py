@@ -42,8 +42,12 @@ def predicts_a_number(results: Results) -> bool:
     return results.deciding("prediction") == "conditional_log_density"
 
 
+def metric_of_mistakes(results: Results) -> str:
+    return "squared_error" if predicts_a_number(results) else "classification_error"
+
+
 def main_metrics(results: Results) -> list[str]:
-    mistakes = "squared_error" if predicts_a_number(results) else "classification_error"
+    mistakes = metric_of_mistakes(results)
     wanted = [results.deciding("density"), "kl_divergence", results.deciding("prediction"), mistakes, "shd"]
     return [metric for metric in (*wanted, "parameters") if metric in results.scores["metric"].values]
 

@@ -1,4 +1,4 @@
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import numpy as np
 import pandas as pd
@@ -6,7 +6,7 @@ import pytest
 from sklearn.svm import LinearSVC
 
 from pgmstudy import Comparison, compare
-from pgmstudy.comparison.advice import all_rounder, rows_to_settle
+from pgmstudy.comparison.advice import all_rounder, growth_to_settle
 from pgmstudy.comparison.metrics import METRICS
 from pgmstudy.report.comparison_answer import comparison_answer
 
@@ -29,7 +29,7 @@ def results(**by_metric):
         "notes": (),
         "pointwise": pd.DataFrame(index=range(1000)),
         "edge_stability": pd.DataFrame(columns=["learner"]),
-        "settings": {"target": "y", "folds": 5, "yardsticks": [], "searches": []},
+        "settings": {"target": "y", "folds": 5, "rows": 1000, "columns": [], "yardsticks": [], "searches": []},
     }
     return Comparison(**{field.name: None for field in fields(Comparison)} | given)
 
@@ -104,7 +104,7 @@ def test_a_rare_outcome_makes_a_small_gap_matter():
 
 
 def test_a_gap_near_zero_is_settled_by_showing_it_negligible():
-    assert rows_to_settle(0.0, 0.02, 0.01, 1000) == pytest.approx(4000)
+    assert growth_to_settle(0.0, 0.02, 0.01) == pytest.approx(4)
 
 
 def test_an_erratic_learner_is_not_the_all_rounder():
@@ -128,3 +128,19 @@ def test_a_classifier_without_a_log_score_is_preferred_to_ignoring_the_features(
     found = compare(data, "y", {"svc": LinearSVC(), "independent": "independent"})
     assert found.recommended["prediction"] == "svc"
     assert column(found, "Prediction of y")["Lead"].endswith("% accuracy over independent")
+
+
+@pytest.mark.parametrize(
+    ("settings", "advice"), [({"rows": 2000, "time": "day"}, "8,000 rows"), ({"groups": "id"}, "4x the groups")]
+)
+def test_what_may_settle_a_tie_counts_the_whole_table(settings, advice):
+    found = results(log_likelihood={"a": (-5, 0), "b": (-5.1, 0.2)})
+    assert column(replace(found, settings=found.settings | settings), "Density")["Next"] == f"{advice} may settle it"
+
+
+def test_the_only_learner_with_both_scores_is_no_compromise():
+    found = results(
+        log_likelihood={"independent": (-7, 0)},
+        conditional_log_likelihood={"ridge": (-0.4, 0), "independent": (-0.6, 0.01)},
+    )
+    assert all_rounder(found) is None

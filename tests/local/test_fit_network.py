@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from pgmstudy.evaluate import log_likelihood
+from pgmstudy.evaluate import conditional_log_likelihood, log_likelihood
 from pgmstudy.infer import posterior, sample
+from pgmstudy.learn import learn_network
 from pgmstudy.learn.regressions import fit_network
 from pgmstudy.local.protocol import no_sharper_than
 from pgmstudy.tables.scales import Grid
@@ -83,3 +84,12 @@ def test_only_a_model_that_is_sharper_than_a_grid_takes_it():
     assert no_sharper_than(mixed.standard(), Grid(0, 2)).grid == Grid(0, 2)
     assert no_sharper_than(mixed.standard(), Grid(0, 0.5)).grid is None
     assert no_sharper_than(table, Grid(0, 2)) is table
+
+
+def test_a_few_gaps_do_not_blur_a_total_of_many_columns():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(size=(1_500, 8)), columns=list("abcdefgh"))
+    rows["total"] = rows.sum(axis=1) + rng.normal(0, 0.05, 1_500)
+    model = learn_network(rows[:1_200].mask(rng.random((1_200, 9)) < 0.015), "dense_network")
+    true_log_density = -np.log(0.05 * np.sqrt(2 * np.pi * np.e))
+    assert conditional_log_likelihood(model, rows[1_200:], "total").value > true_log_density - 0.3

@@ -150,3 +150,24 @@ def test_a_report_opens_on_the_answer_and_one_figure_and_links_its_methods(compa
         assert rest.count("</details>") == rest.count("<details") + 1
         assert "".join(rest.split()).endswith("</details></body></html>")
         assert re.search('href="./(.*?)"', first_screen)[1] in files
+
+
+def test_questions_that_differ_in_the_middle_keep_the_middle():
+    questions = [f"How satisfied are you, all in all, with the {own} of our service?" for own in ("price", "speed")]
+    brevity = Brevity(1, columns=["age", *questions])
+    assert brevity.pairs(questions[:1], "→", questions[1:]) == "…price… → …speed…"
+
+
+def test_drivers_are_all_named_with_their_rows_and_no_false_zero(found):
+    drivers = pd.DataFrame({"cause": list("uvwxyz"), "role": Role.UNDECIDED.value, "outcome": "ill"}).assign(
+        contrast="2 vs 1, among the 60% of rows that could have either", least=0.0, most=0.0, lower=0.0, upper=0.3
+    )
+    text = as_read(replace(found, drivers=drivers))
+    assert "u 2 vs 1 (60% of rows) unknown 0 to +0.3" in text
+    assert "y, z" in text
+
+
+def test_networks_that_cannot_predict_bins_are_named(rows):
+    text = as_read(compare(rows, ["a", "y"], ["independent", "chow_liu", "regression_network"], folds=2))
+    assert "Targets are in bins, so unscored: regression_network." in text
+    assert "compromise" not in text

@@ -12,7 +12,7 @@ from PIL import Image
 from pgmstudy import load_network
 from pgmstudy.infer import posterior
 from pgmstudy.learn import learn_network
-from pgmstudy.models import sinus_network
+from pgmstudy.models import network_from_tables, sinus_network
 from pgmstudy.networks.arrays import bayesian_network
 from pgmstudy.tables.coding import Variables
 from tests import mixed
@@ -166,6 +166,13 @@ def test_a_target_gets_what_to_check_and_an_explanation(explore):
     assert lines(page, "checks") == [["Sinus", "0.120 bits"], ["Allergy", "0.031 bits"], ["Headache", "0.022 bits"]]
     click(page, "Headache", "yes")
     assert lines(page, "explanation") == [["Flu", "no"], ["Allergy", "yes"], ["Sinus", "yes"]]
+
+
+def test_an_explanation_says_when_the_target_alone_is_likelier_otherwise(explore):
+    tables = {"a": 0.4, "b | a": {"yes": 1.0, "no": 0.5}}  # the likeliest pair has 0.4, and each other 0.3
+    page = explore(network_from_tables(tables), "target=a")
+    assert lines(page, "explanation")[0] == ["a", "yes"]
+    assert "On its own, a is likeliest no (60%)." in page.inner_text("#explanation")
 
 
 def test_impossible_evidence_names_the_conflict_and_shows_no_numbers(explore):

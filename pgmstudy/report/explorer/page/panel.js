@@ -85,6 +85,10 @@ export function explanationList(answer, visit, cards) {
   const { parts } = answer;
   const lines = parts.map(({ name, value }) => line(name, value, 0, { click: () => visit(name) }));
   const sentences = [];
+  const { states, now } = cards.get(parts[0].name);
+  const likeliest = states.length && now ? now.shares.indexOf(Math.max(...now.shares)) : -1;
+  if (likeliest >= 0 && now.shares[likeliest] > now.shares[states.indexOf(parts[0].value)])
+    sentences.push(`On its own, ${parts[0].name} is likeliest ${states[likeliest]} (${percent(now.shares[likeliest])}).`);
   if (answer.probability !== null) sentences.push(`These states together have a probability of ${percent(answer.probability, 1)}.`);
   if (answer.leftOut) sentences.push(`There are too many combinations, so variables far from the target are left out (${answer.leftOut}).`);
   if (parts.some(({ name }) => !cards.get(name).states.length)) sentences.push("Measurements are at their means.");
