@@ -65,8 +65,8 @@ WORDING = {
         "If they are copies, remove them: they make edges look surer than they are."
     ),
     "subjects": (
-        "Column {columns} puts the rows into {n_groups:,} groups, which count as the independent cases, so it is no "
-        "feature. If it is one, name it in --categorical (categorical= in Python)."
+        "Column {columns} puts the rows into {n_groups:,} groups, which count as the independent cases. "
+        "If it is an ordinary variable, name it in --categorical (categorical= in Python)."
     ),
     "ratings": "The search took the order of these states as a scale: {columns}.",
     "alias": "Column {columns} is left out: it identifies the subjects.",
@@ -105,6 +105,7 @@ WORDING = {
     "learned_from_these_rows": (
         "Learned from these very rows, and so flattered: {learners}. Give a function that learns it in each fold."
     ),
+    "last_value": "For comparison, repeating each row's last value has {kind_of_error} of {error:.4g}.",
     "no_curves": "Learning curves are left out because of the table's size. learning_curve draws them on request.",
     "no_score": "No {metric}: {reason}",
     "about_score": "{remark}",
@@ -119,6 +120,7 @@ WORDING = {
     ),
     "some_pairs_checked": "Pairs were tested only among the {n_columns} columns that fit worst.",
     # Discoveries
+    "last_tier": "{columns} is in no tier, so it is taken to come last. If it does not, put it in one.",
     "pairs_on_observed": "Pairs are tested on the {n_rows:,} rows without an intervention.",
     "pairs_untested": "Pairs were not tested. {reason}",
     "sizes_on_sample": "Sizes come from {n_rows:,} rows drawn at random. pgmstudy.learn.effect uses all rows.",
@@ -133,10 +135,17 @@ WORDING = {
     # Inference
     "sampled": "No closed form or small sum, so estimated by {method}.",
     "sampled_with_error": (
-        "No closed form or small sum, so estimated by {method}, with standard errors of up to {stderr:.2g}."
+        "No closed form or small sum, so estimated by {method}, with standard errors of up to {stderr:.2g} in any one "
+        "answer."
+    ),
+    "forecast_in_bins": (
+        "The model knows only the bins of {columns}, so their forecasts forget where in its bin a series was. "
+        "A network of regressions does not."
     ),
     "approximated": "Past the memory budget, so approximated by {method}.",
 }
+
+SAMPLED = ("sampled", "sampled_with_error")
 
 
 class Note(str):

@@ -68,6 +68,38 @@ def network_named(model: str, encoding: str | None = None) -> Any:
     return load_network(model, encoding=encoding)
 
 
+def network_and_title(model: str, encoding: str | None) -> tuple[Any, str]:
+    """As `network_named`, but a results folder stands for its best network."""
+    from pgmstudy.comparison.saving import RESULTS
+
+    path = Path(model).expanduser()
+    folder = path.parent if path.name == RESULTS else path
+    if (folder / RESULTS).is_file():
+        return _best_network(folder)
+    for file in (path / "model.xml", path / "model.json"):
+        if file.is_file():
+            return network_named(str(file), encoding), path.resolve().name
+    try:
+        return network_named(model, encoding), path.name
+    except (PgmStudyError, OSError):
+        if path.is_dir():
+            raise PgmStudyError(f"The folder {model} holds no results of compare or discover.") from None
+        raise
+
+
+def _best_network(folder: Path) -> tuple[Any, str]:
+    """Every variable may be asked about, so the score of whole rows comes first."""
+    from pgmstudy.comparison.saving import read_results
+
+    results = read_results(folder)
+    for goal in ("density", "prediction", "discovery"):
+        for learner in results.ranking(results.deciding(goal)).index:
+            if learner in results.models:
+                note(f"This is {learner}, the best network for {goal}. The others are in {folder / 'models'}.")
+                return results.models[learner], f"{folder.resolve().name}: {learner}"
+    raise PgmStudyError(f"No learner of the comparison in {folder} made a network.")
+
+
 def named_values(flag: str, texts: list[str] | None, names: Iterable[Hashable]) -> dict[Hashable, str]:
     """The value given for each name. Either side may hold an equals sign itself, as in `Age=>=60`."""
     known = {str(name): name for name in names}

@@ -16,7 +16,9 @@ Forbid = Annotated[
 Tier = Annotated[
     list[str] | None,
     typer.Option(
-        metavar="A,B", help="Columns of one tier; repeat, earliest first. No edge goes back to an earlier tier."
+        metavar="A,B",
+        help="Columns of one tier; repeat, earliest first. No edge goes back to an earlier tier. A lone tier comes "
+        "before all other columns. With more, a column in none is free, but an outcome comes last.",
     ),
 ]
 KnowledgeFile = Annotated[

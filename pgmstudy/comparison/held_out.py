@@ -11,6 +11,8 @@ from pgmstudy.comparison.rows import Rows
 from pgmstudy.comparison.splits import table_order
 from pgmstudy.comparison.trials import Record
 from pgmstudy.evaluate.calibration import calibration_table, pooled_calibration
+from pgmstudy.notes import Note, note
+from pgmstudy.tables.past import lagged_name
 from pgmstudy.tables.states import Name
 
 
@@ -71,6 +73,25 @@ def base_error(design: Design) -> float | None:
         wrong.append(((test != commonest) & (test >= 0)).any(axis=1)[is_labelled])
         weights.append(test_weights[is_labelled])
     return float(np.concatenate(wrong) @ np.concatenate(weights) / np.concatenate(weights).sum()) if wrong else None
+
+
+def last_value_notes(design: Design) -> list[Note]:
+    """In time, the guess to beat is that nothing changes."""
+    table, target = design.table, design.task.target
+    if len(design.task.targets) != 1 or table.past is None or lagged_name(target, 1) not in table.past.lagged:
+        return []
+    change = table.columns[target].values - table.columns[lagged_name(target, 1)].values
+    scored = design.held_out & ~np.isnan(change)
+    if not scored.any():
+        return []
+    change, weights = change[scored], table.weights[scored]
+    if table.columns[target].states:
+        return [
+            note("last_value", kind_of_error="an error rate", error=float(np.average(change != 0, weights=weights)))
+        ]
+    return [
+        note("last_value", kind_of_error="an RMS error", error=float(np.average(change**2, weights=weights) ** 0.5))
+    ]
 
 
 def _target_codes(rows: Rows, targets: list[Name]) -> pd.DataFrame:

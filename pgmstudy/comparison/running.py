@@ -38,7 +38,8 @@ _MANY_CELLS = 20_000  # on which a slow learner is sure to repay the start of wo
 def run_comparison(
     design: Design, settings: Mapping[str, Any], curves: bool, n_jobs: int | None, progress: Progress | None
 ) -> Results:
-    notes, folds = list(design.notes), range(design.n_folds)
+    notes = [*design.notes, *held_out.last_value_notes(design)]
+    folds = range(design.n_folds)
     if curves and _too_large_for_curves(design):
         curves = False
         notes.append(note("no_curves"))

@@ -119,7 +119,6 @@ def _with_hidden_causes(role: Role, cause: Name, target: Name, sure: nx.DiGraph)
 
 
 def _in_earlier_tiers(target: Name, tiers: Sequence[Sequence[Name]]) -> set[Name]:
-    """All that are in a tier, if the target is in none."""
     return {name for tier in takewhile(lambda tier: target not in tier, tiers) for name in tier}
 
 

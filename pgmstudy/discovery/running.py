@@ -56,9 +56,8 @@ def run_discovery(table: Table, knowledge: Knowledge, plan: Plan) -> Findings:
     edges = edge_table(bootstrap, pattern, edge_shares(bootstrap, resampled), verdicts, pairs, tested, causes)
     drivers = None
     if plan.target is not None:
-        drivers = driver_table(
-            table.select(posed.numbering.names), pattern, resampled, knowledge, pairs, edges, plan, notes
-        )
+        searched = table.select(posed.numbering.names)
+        drivers = driver_table(searched, pattern, resampled, knowledge.for_table(table), pairs, edges, plan, notes)
     return Findings(
         graph=graph,
         model=_model(posed, graph, table if posed.search.local == "regressions" else binned, plan.seed),

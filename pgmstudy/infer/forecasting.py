@@ -9,8 +9,11 @@ from pgmstudy.errors import DataError, require_probability, require_whole
 from pgmstudy.infer.imputation import impute
 from pgmstudy.limits import MAX_EXPANDED_CELLS, require_within
 from pgmstudy.networks.arrays import Model
+from pgmstudy.networks.graphs import states_of
 from pgmstudy.networks.history import History
 from pgmstudy.networks.memory import ranges_of
+from pgmstudy.notes import note, warn
+from pgmstudy.tables.bins import upper_edges
 from pgmstudy.tables.cells import require_columns
 from pgmstudy.tables.clock import previous_rows
 from pgmstudy.tables.dates import days_if_dates
@@ -63,6 +66,9 @@ def forecast(
     rows = History.of(model, history)
     past = rows.past
     require_columns(history, [*past.series, *past.steady])
+    states = states_of(model)
+    if binned := [name for name in past.series if upper_edges(states[name]) is not None]:
+        warn(note("forecast_in_bins", binned))
     last = np.setdiff1d(np.arange(len(history)), previous_rows(rows.times, rows.group_of))
     if draws is not None:
         require_whole("draws", draws, 1)

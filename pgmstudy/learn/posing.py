@@ -116,7 +116,7 @@ def _on_normal_scales(table: Table) -> ValueProblem:
     table = _in_name_order(table)
     recorded = [column.values for column in table.columns.values()]
     problem = ValueProblem(
-        **vars(Knowledge().in_time_of(table).constraints(table.variables)),
+        **vars(Knowledge().for_table(table).constraints(table.variables)),
         columns=np.array(recorded),
         cards=table.variables.cards,
         intervened=_intervened(table),

@@ -154,7 +154,7 @@ def graph_posterior(
         required: Edges that must be present, as a list of (source, target) or a graph.
         forbidden: Edges that must be absent, in the same form. The reverse edge is still allowed.
         tiers: Groups of columns, earliest first, as in `[["age", "sex"], ["illness"]]`. No edge goes to an earlier
-            group, and a column in no group is free.
+            group. A lone group comes before all other columns; with more, a column in none is free.
         interventions: The column that says which variables an experiment set in each row, as in `learn_structure`.
         effort: Scales the length of the chains. Raise it if a warning says that they disagree.
         bins: How measurements are cut: a number of bins for all, or by column a number or the cut points, as in
@@ -216,7 +216,7 @@ def posterior_over(table: Table, knowledge: Knowledge, seed: int, settings: Post
     if method == "exact":
         require_within("The table", n, MOST_VARIABLES, "columns for an exact posterior", "Use method='mcmc'.")
     require_within("The table", n, MAX_POSTERIOR_COLUMNS, "columns for a posterior", "Use edge_confidence.")
-    knowledge = knowledge.in_time_of(table)
+    knowledge = knowledge.for_table(table)
     problem = table_problem(table, knowledge)
     score = Score(settings.score, settings.equivalent_sample_size)
     model = Model(score, settings.prior == "sparse", method == "exact", settings.effort)

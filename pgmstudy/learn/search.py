@@ -114,7 +114,7 @@ class Search:
             table.variables.positions([self.target], "target")
         search = replace(self, local=local)
         if self.method not in _WITH_TARGET:  # a classifier's arrows say nothing of what came first
-            knowledge = knowledge.in_time_of(table)
+            knowledge = knowledge.for_table(table)
         problem = _CRITERIA[local].pose(table.binned() if local == "tables" else table, knowledge)
         provenance = Provenance.of(table, knowledge, self.method, **vars(search))
         posed = PosedSearch(search, problem, Numbering.of(table), provenance)

@@ -77,7 +77,7 @@ def learn_structure(
             required parents.
         forbidden: Edges that must be absent, in the same form. The reverse edge is still allowed.
         tiers: Groups of columns, earliest first, as in `[["age", "sex"], ["illness"]]`. No edge goes to an earlier
-            group, and a column in no group is free.
+            group. A lone group comes before all other columns; with more, a column in none is free.
         max_parents: The most parents that a variable may have, the target of `"tan"` included. With None, only the size
             of its table or regression limits them.
         interventions: The column that says which variables an experiment set in each row. It is not a node. A cell

@@ -54,7 +54,7 @@ def tuned_network(table: Table, task: Task) -> DiscreteBayesianNetwork:
     fixed = [name for name in table.measurements if name in task.targets or name in table.schema.named_bins]
     table = table.binned(table.select(fixed).learn_bins()).without_infinities()
     rng = np.random.default_rng(task.seed)
-    knowledge = task.knowledge.in_time_of(table)
+    knowledge = task.knowledge.for_table(table)
     score, n_bins = choose_settings(table, knowledge, rng)
     table = table.binned(table.learn_bins(n_bins))
     graph = optimise(table_problem(table, knowledge), score, 1.0, rng)

@@ -175,10 +175,17 @@ class _Writer:
         errors = self.results.ranking(self.mistakes)["value"]
         error = errors[self.best["prediction"]]
         if self.mistakes == "squared_error":
-            guessing = f", guessing {errors['independent'] ** 0.5:.4g}" if "independent" in errors else ""
-            return f"RMS error {error**0.5:.4g}{guessing}"
-        base = self.results.base_error
-        return f"{error:.1%} wrong" + ("" if base is None else f", guessing {base:.1%}")
+            own = f"RMS error {error**0.5:.4g}"
+            guessing = errors["independent"] ** 0.5 if "independent" in errors else None
+            form = ".4g"
+        else:
+            own = f"{error:.1%} wrong"
+            guessing = self.results.base_error
+            form = ".1%"
+        for note in self.results.notes:
+            if note.kind == "last_value" and (guessing is None or note.figures["error"] < guessing):
+                return f"{own}, last value {note.figures['error']:{form}}"
+        return own if guessing is None else f"{own}, guessing {guessing:{form}}"
 
     def _distance(self) -> str:
         return counted(round(self.results.ranking("shd").loc[self.best["discovery"], "value"]), "wrong edge")

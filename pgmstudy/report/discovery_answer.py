@@ -33,7 +33,7 @@ def discovery_answer(found: Findings) -> Answer:
 
 
 def edges_by_finding(found: Findings, brevity: Brevity) -> pd.DataFrame:
-    edges = found.edges
+    edges = found.edges.sort_values("strength", ascending=False, key=abs, kind="stable")
     is_own_past = edges["source"] == edges["target"]
     is_directed = edges["advice"].isin(_DIRECTED)
     groups = [(finding, "→", is_directed & (edges["reading"] == own)) for own, finding in _READINGS.items()]
@@ -71,7 +71,8 @@ def _drivers(drivers: pd.DataFrame, brevity: Brevity) -> pd.DataFrame:
     rows = []
     for role, own in largest(drivers, 1).groupby("role", sort=False):
         heading = role.capitalize()
-        if role in _NO_CAUSES or not brevity.n_examples:
+        is_sized = role not in _NO_CAUSES or (own["least"].abs() > 0).any()  # by its tier, a companion may yet act
+        if not (is_sized and brevity.n_examples):
             rows.append([heading, brevity.names(own["cause"]), "", "", ""])
             continue
         for row in own.head(brevity.n_examples).itertuples():

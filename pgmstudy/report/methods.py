@@ -16,8 +16,8 @@ COMPARISON = {
     "hand, and their verdicts say whether the lead would hold on other samples.",
     "Fit": "For density, boosted trees try to tell held-out rows from rows that the model drew, and each column and "
     "pair is tested. The fit is imperfect if they differ by more than chance, and poor if the trees' AUC is also 0.65 "
-    "or more. For prediction, guessing is always giving the commonest label or the mean. A stable edge was found in "
-    "every fold.",
+    "or more. For prediction, guessing is always giving the commonest label or the mean; in time, repeating the "
+    "last value is shown if it does better. A stable edge was found in every fold.",
     "Next": "Rows that may settle it are about as many as would show the gap to the nearest rival that matters to be "
     "real, or else negligible.",
     "In full": "See 'How a verdict is reached' in pgmstudy's manual: docs/methods/verdicts.md.",

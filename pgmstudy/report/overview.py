@@ -13,7 +13,7 @@ from pgmstudy.comparison.names import joined, label, plain_label
 from pgmstudy.comparison.results import Results
 from pgmstudy.comparison.saving import FOLDS, POINTWISE, PREDICTIONS, RESULTS, SCORES
 from pgmstudy.learn.registry import LEARNERS
-from pgmstudy.notes import Note, led_by
+from pgmstudy.notes import SAMPLED, Note, led_by
 from pgmstudy.report.cells import Score, cell_text
 from pgmstudy.report.methods import METHODS_PAGE
 from pgmstudy.runtime.storage import file_stems
@@ -34,7 +34,8 @@ def describe_design(results: Results) -> str:
         )
     if "weights" in settings:
         scheme += f", weighted by {settings['weights']}"
-    size = f"{settings['rows']:,} rows, {len(settings['columns']):,} columns, {scheme}"
+    with_lags = " with their past" if settings.get("lags") else ""
+    size = f"{settings['rows']:,} rows, {len(settings['columns']):,} columns{with_lags}, {scheme}"
     return f"{settings['name']}: {size}" if settings["name"] else size
 
 
@@ -75,8 +76,7 @@ def brief_notes(results: Results) -> list[Note]:
     """
     by_topic: dict[str, list[Note]] = defaultdict(list)
     for note in results.notes:
-        is_sampled = note.kind in ("sampled", "sampled_with_error")
-        by_topic["sampled" if is_sampled else note.sentence].append(note)
+        by_topic["sampled" if note.kind in SAMPLED else note.sentence].append(note)
     merged = [led_by(f"{label(name)} failed", why, [name]) for name, why in results.failures.items()]
     for alike in by_topic.values():
         chosen = max(alike, key=lambda note: note.figures.get("stderr", 0.0))

@@ -87,11 +87,22 @@ class Knowledge:
             steady=tuple(filter(known.__contains__, self.steady)),
         )
 
-    def in_time_of(self, table: Table) -> Knowledge:
-        if (past := table.past) is None:
+    def for_table(self, table: Table) -> Knowledge:
+        """With what time rules out. A lone tier can only mean that its columns come before all others."""
+        known = self
+        if (past := table.past) is not None:
+            roots, steady = (tuple(filter(table.columns.__contains__, own)) for own in (past.roots, past.steady))
+            known = replace(self, roots=roots, steady=steady)
+        if len(self.tiers) != 1:
+            return known
+        placed = {*self.tiers[0], *table.given}
+        return replace(known, tiers=(self.tiers[0], tuple(name for name in table.names if name not in placed)))
+
+    def ending_in(self, outcome: Name) -> Knowledge:
+        """Whoever lists the stages before an outcome often leaves the outcome itself out."""
+        if len(self.tiers) < 2 or any(outcome in tier for tier in self.tiers):
             return self
-        roots, steady = (tuple(filter(table.columns.__contains__, own)) for own in (past.roots, past.steady))
-        return replace(self, roots=roots, steady=steady)
+        return replace(self, tiers=(*self.tiers, (outcome,)))
 
     def with_calendar_of(self, table: Table) -> Knowledge:
         """With an edge from each trend or season to its series. At a price, another series would stand in for it."""

@@ -229,7 +229,7 @@ def compare(
             "chow_liu", "hill_climb", "order", "pc", "tuned" and "regression_network".
         forbidden: Edges that must not be there. Each rules out its own direction only.
         tiers: Groups of columns, earliest first, as in `[["age", "sex"], ["illness"]]`. No edge goes back to an earlier
-            group, and a column in no group is free.
+            group. A lone group comes before all other columns; with more, a column in none is free.
         max_parents: The most parents that a variable may have. None sets no bound.
         curves: Whether to add learning curves, at four sizes on three folds. Yardsticks get none, and "tuned",
             "latent_classes" and the networks of regressions get one only if they are recommended. They are left out,

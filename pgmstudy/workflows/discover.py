@@ -16,6 +16,7 @@ from pgmstudy.learn.search import Search
 from pgmstudy.networks.edge_tables import between_nodes
 from pgmstudy.networks.graphs import Structure
 from pgmstudy.networks.patterns import MixedGraph
+from pgmstudy.notes import note
 from pgmstudy.report.answer import Answer
 from pgmstudy.runtime.parallel import Progress
 from pgmstudy.runtime.storage import PathLike, write_folder
@@ -211,8 +212,8 @@ def discover(
         required: Edges that must be there, as (parent, child) pairs or a graph.
         forbidden: Edges that must not be there. Each rules out its own direction only.
         tiers: Groups of columns, earliest first, as in `[["age", "sex"], ["illness"]]`. No edge goes back to an earlier
-            group, and a column in no group is free. Directions learned from data alone are often wrong, so give tiers
-            wherever you know what came first.
+            group. A lone group comes before all other columns. With more, a column in none is free, but a `target`
+            comes last. Directions learned from data alone are often wrong, so give tiers wherever you can.
         max_parents: The most parents that a variable may have. None sets no bound.
         interventions: The column that names what an experiment set in each row, with commas between several. It is
             empty in rows that were only observed.
@@ -235,7 +236,7 @@ def discover(
         lags: With time, how many earlier periods each row is given, as columns such as `x[t-1]`. None lets the rows
             choose, up to 8.
         target: A column whose causes and companions are to be sized, in `drivers`. It takes a second round of
-            resamples, and has no bearing on the graph, except that a recoded copy of it is left out.
+            resamples. It bears on the graph only through `tiers`, and in that a recoded copy of it is left out.
 
     Returns:
         A `Discovery`. Print it for the answer, or `save` it for the report.
@@ -263,7 +264,11 @@ def discover(
         time=time,
         lags=lags,
     )
-    return Discovery(**vars(run_discovery(_table(data, schema, knowledge, target), knowledge, plan)))
+    table = _table(data, schema, knowledge, target)
+    if target is not None and knowledge.ending_in(target) != knowledge:
+        knowledge = knowledge.ending_in(target)
+        table = replace(table, notes=(*table.notes, note("last_tier", [target])))
+    return Discovery(**vars(run_discovery(table, knowledge, plan)))
 
 
 def _table(data: pd.DataFrame, schema: Schema, knowledge: Knowledge, target: Name | None) -> Table:

@@ -1,3 +1,4 @@
+import io
 from pathlib import Path
 
 import numpy as np
@@ -300,3 +301,21 @@ def test_rows_without_their_times_get_a_warning_and_a_dated_index_will_do():
     np.testing.assert_array_equal(predict(model, data.set_index("day"), "river"), predict(model, data, "river"))
     with pytest.warns(PgmStudyWarning, match="lack the time column 'day'"):
         predict(model, data.drop(columns="day"), "river")
+
+
+def test_a_prediction_in_time_is_set_against_the_last_value_and_its_folder_forecasts(cli, tmp_path):
+    level = np.random.default_rng(0).normal(size=300).cumsum()
+    days = pd.DataFrame({"day": range(300), "level": level})
+    found = compare(days, "level", ["independent", "order", "regression_network"], folds=2, time="day")
+    held_out = found.folds["row"].to_numpy() - 1
+    assert f"last value {np.sqrt(np.mean((level[held_out] - level[held_out - 1]) ** 2)):.4g}" in " ".join(
+        repr(found).split()
+    )
+    with pytest.warns(PgmStudyWarning, match="only the bins of 'level'"):
+        forecast(found.models["order"], days)
+
+    found.save(tmp_path)
+    days.to_csv(tmp_path / "days.csv", index=False)
+    code, printed, _ = cli("forecast", tmp_path, tmp_path / "days.csv")
+    assert code == 0
+    assert pd.read_csv(io.StringIO(printed))["mean"].item() == pytest.approx(level[-1], abs=0.5)

@@ -30,7 +30,7 @@ NAMINGS = {
 
 
 def every_note(learners=()):
-    return tuple(Note("A long sentence. " * 9, kind, learners=learners) for kind in WORDING)
+    return tuple(Note("A long sentence. " * 9, kind, learners=learners, figures={"error": 0.4}) for kind in WORDING)
 
 
 def as_read(result):
@@ -95,7 +95,7 @@ def crowded(found, name):
             for step in (0, 1)
         ],
         columns=["source", "target", "lag", "in_graph", "advice", "reading"],
-    )
+    ).assign(strength=0.5)
     drivers = pd.DataFrame(
         [(name(10 * place + number), role.value) for place, role in enumerate(Role) for number in range(9)],
         columns=["cause", "role"],
@@ -171,3 +171,10 @@ def test_networks_that_cannot_predict_bins_are_named(rows):
     text = as_read(compare(rows, ["a", "y"], ["independent", "chow_liu", "regression_network"], folds=2))
     assert "Targets are in bins, so unscored: regression_network." in text
     assert "compromise" not in text
+
+
+def test_a_companion_in_an_earlier_tier_gets_its_number(found):
+    drivers = pd.DataFrame({"cause": ["treated"], "role": Role.COMPANION.value, "outcome": "ill"}).assign(
+        contrast="1 vs 0", least=0.1, most=0.1, lower=-0.2, upper=0.4
+    )
+    assert "Companion treated 1 vs 0 +0.1" in as_read(replace(found, drivers=drivers))

@@ -14,13 +14,14 @@ import pytest
 from scipy import stats
 
 from pgmstudy import discover, load_comparison, load_network
-from pgmstudy.cli.commands.explore import _network_and_title
-from pgmstudy.learn import fit_parameters
+from pgmstudy.cli.asking import network_and_title
+from pgmstudy.learn import fit_parameters, learn_network
 from pgmstudy.local.gaussian import Gaussian
 from pgmstudy.local.table import ProbabilityTable
 from pgmstudy.local.terms import Term
 from pgmstudy.models import sinus_network
 from pgmstudy.networks.mixed import MixedNetwork
+from pgmstudy.report.explorer.answers import Answers
 from pgmstudy.report.explorer.cards import laid_out
 from pgmstudy.report.explorer.server import explorer_server
 from tests import mixed
@@ -173,7 +174,7 @@ def test_a_comparison_gives_its_best_network_for_density():
     comparison = load_comparison(STORED / "results-v3")
     best = comparison.recommended["density"]
     for path in (STORED / "results-v3", STORED / "results-v3/results.json"):
-        network, title = _network_and_title(str(path), None)
+        network, title = network_and_title(str(path), None)
         assert title == f"results-v3: {best}"
         assert set(network.edges) == set(comparison.models[best].edges)
 
@@ -181,7 +182,7 @@ def test_a_comparison_gives_its_best_network_for_density():
 def test_a_discovery_gives_its_model(tmp_path):
     found = discover(pd.DataFrame({"a": [0, 1] * 50, "b": [0, 1] * 45 + [1, 0] * 5}), n_resamples=5)
     found.save(tmp_path / "found")
-    network, title = _network_and_title(str(tmp_path / "found"), None)
+    network, title = network_and_title(str(tmp_path / "found"), None)
     assert set(network.edges) == set(found.model.edges)
     assert title == "found"
 
@@ -205,3 +206,16 @@ def test_the_command_prints_its_address_and_serves_the_page():
             assert b"explorer.js" in request(address, "/")[1]
         finally:
             process.terminate()
+
+
+def test_a_dense_network_has_cards_in_rows_and_explains_by_what_tells_most():
+    models = {f"c{n}": ProbabilityTable(("u", "v"), (), A([0.5, 0.5])) for n in range(13)}
+    models["twin"] = ProbabilityTable(("u", "v"), ("c12",), A([[0.9, 0.1], [0.1, 0.9]]))
+    answers = Answers(MixedNetwork(models | {"x": Gaussian((), A([0.0]), A(1.0))}))
+    assert answers._nearest(answers._read("target=twin"), list(models))[:2] == ["twin", "c12"]
+
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 10))).add_prefix("x")
+    network = laid_out(learn_network(rows, "dense_network"))
+    assert network["hidesEdges"]
+    assert network["edges"] == []
+    assert len({tuple(card["corner"]) for card in network["cards"]}) == 10

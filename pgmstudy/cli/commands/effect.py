@@ -89,6 +89,7 @@ def effect(
     from pgmstudy.io.graphs import load_structure
     from pgmstudy.io.tables.reading import read_table
     from pgmstudy.report.effect import FILES, effect_report, effect_summary
+    from pgmstudy.tables.knowledge import Knowledge
 
     claim(context, out, FILES)
     raw = read_table(data, header=not no_header, missing=missing, decimal=decimal, sheet=sheet, encoding=encoding)
@@ -115,7 +116,8 @@ def effect(
             (each, end) for each in common for end in (*causes, response)
         ]
     else:
-        structure = learn.learn_structure(raw, **how, **known)
+        tiers = Knowledge.of(tiers=known.pop("tiers", None)).ending_in(response).tiers
+        structure = learn.learn_structure(raw, tiers=tiers, **how, **known)
     with progress_bar("Learning the graph again") as progress:
         table = learn.effect(
             structure,

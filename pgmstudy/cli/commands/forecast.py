@@ -8,7 +8,9 @@ from pgmstudy.cli import asking, options
 
 
 def forecast(
-    model: options.ModelArgument,
+    model: Annotated[
+        str, typer.Argument(metavar="MODEL", help="A model file, or the results folder of compare or discover.")
+    ],
     data: options.DataArgument,
     steps: Annotated[int, typer.Option(min=1, help="The number of periods after the table's last.")] = 1,
     draws: Annotated[
@@ -29,7 +31,7 @@ def forecast(
     from pgmstudy.io.sources import unless_unicode
     from pgmstudy.io.tables.reading import read_table
 
-    network = asking.network_named(model, unless_unicode(model, encoding))
+    network, _ = asking.network_and_title(model, unless_unicode(model, encoding))
     history = read_table(data, model=network, missing=missing, decimal=decimal, sheet=sheet, encoding=encoding)
     table = infer.forecast(network, history, steps, draws=draws, seed=seed)
     asking.write_rows(table, out, f"Forecast to step {steps:,}")

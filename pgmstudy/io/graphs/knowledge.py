@@ -24,7 +24,8 @@ _TIER = re.compile(r"(\d{1,9})([*-]*)")
 def load_knowledge(path: PathLike, *, encoding: str | None = None) -> dict[str, Any]:
     """Read a knowledge file of Tetrad's, as keywords for `discover`, `learn_structure` or `compare`.
 
-    A tier marked `*` has no edges within it, and one marked `-` has none past the next tier.
+    A tier marked `*` has no edges within it, and one marked `-` has none past the next tier. A lone tier puts
+    nothing in order in Tetrad, so it is left out.
 
     Args:
         path: A file with any of the sections `addtemporal`, `forbiddirect` and `requiredirect`.
@@ -41,7 +42,8 @@ def load_knowledge(path: PathLike, *, encoding: str | None = None) -> dict[str, 
     """
     text = as_text(read_bytes(Path(path), MAX_GRAPH_BYTES, ModelError), str(path), ModelError, encoding)
     with naming(str(path)):
-        return _read(text)
+        known = _read(text)
+    return known | {"tiers": []} if len(known["tiers"]) == 1 else known
 
 
 def save_knowledge(

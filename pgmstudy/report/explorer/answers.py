@@ -3,11 +3,11 @@
 A question is the part of the page's address after the #, such as `see.BP=LOW&see.BP=NORMAL&set.age=50&target=CO`.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qs
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 
@@ -42,6 +42,7 @@ class Answers:
         self.states = {name: own for name, own in zip(network.names, network.states, strict=True) if name in shown}
         self.prior = _by_variable(infer.marginals(model))
         self.is_slow = isinstance(network, Regressions) and any(map(is_slow, network.models))
+        self._latest_gains: tuple[Question, pd.DataFrame] | None = None  # both pieces of advice may need them
         self.measurements: dict[Name, Measurement] = {}
         if isinstance(network, Regressions):
             ranges = ranges_of(model)
@@ -64,10 +65,7 @@ class Answers:
 
     def checks(self, address: str) -> dict[str, Any]:
         """What would tell most about the target."""
-        question = self._read(address)
-        gains = infer.next_observation(
-            self.model, [question.target], question.evidence, do=question.do, candidates=list(self.states)
-        )
+        gains = self._gains(self._read(address))
         ranked = [{"name": str(name), "bits": bits} for name, bits in gains["information_gain"].items()]
         return {"ranked": ranked, "exact": gains.attrs["exact"]}
 
@@ -79,11 +77,12 @@ class Answers:
         question = self._read(address)
         settled = {name for name, value in (question.evidence | question.do).items() if isinstance(value, str)}
         unknown = [name for name, own in self.states.items() if own and name not in settled]
-        nearest = self._nearest(question.target, unknown)
         try:
-            story, probability, is_exact = self._story(question, nearest if self.is_slow else unknown)
+            story, probability, is_exact = self._story(
+                question, self._nearest(question, unknown) if self.is_slow else unknown
+            )
         except TooLargeError:
-            story, probability, is_exact = self._story(question, nearest)
+            story, probability, is_exact = self._story(question, self._nearest(question, unknown))
         values = {name: str(state) for name, state in story.items()}
         usualness = {
             name: self.prior[name][self.states[name].index(state)] / self.prior[name].max()
@@ -99,6 +98,13 @@ class Answers:
         parts = [{"name": str(name), "value": values[name]} for name in order]
         return {"parts": parts, "probability": probability, "leftOut": len(unknown) - len(story), "exact": is_exact}
 
+    def _gains(self, question: Question) -> pd.DataFrame:
+        if self._latest_gains is None or self._latest_gains[0] != question:
+            target, evidence, do = question.target, question.evidence, question.do
+            gains = infer.next_observation(self.model, [target], evidence, do=do, candidates=list(self.states))
+            self._latest_gains = question, gains
+        return self._latest_gains[1]
+
     def _story(self, question: Question, names: list[Name]) -> tuple[dict[Name, State], float | None, bool]:
         if not names:
             return {}, None, True
@@ -106,10 +112,13 @@ class Answers:
         *states, probability = next(best.itertuples(index=False, name=None))
         return dict(zip(names, states, strict=True)), probability, best.attrs["exact"]
 
-    def _nearest(self, target: Name, names: list[Name]) -> list[Name]:
-        """As many as can be explained together quickly in any network."""
-        distance = nx.single_source_shortest_path_length(nx.Graph(self.model), target) if target in self.states else {}
-        ordered = sorted(names, key=lambda name: distance.get(name, np.inf))
+    def _nearest(self, question: Question, names: list[Name]) -> list[Name]:
+        """As many as can be explained together quickly in any network, of those that tell most about the target."""
+        if math.prod(len(self.states[name]) for name in names) <= _MOST_NEARBY_STORIES:
+            return names
+        is_asked = question.target is not None
+        bits = self._gains(question)["information_gain"].to_dict() if is_asked else {}
+        ordered = sorted(names, key=lambda name: (name != question.target, -bits.get(name, 0)))
         n_stories = np.cumprod([float(len(self.states[name])) for name in ordered])
         return ordered[: max(1, int((n_stories <= _MOST_NEARBY_STORIES).sum()))]
 

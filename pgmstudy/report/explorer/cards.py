@@ -1,5 +1,6 @@
 """Where each variable's card and each edge goes on the page. Lengths are pixels."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from pgmstudy.tables.states import Name, State
 
 MOST_CARDS = 500
 
+_FEW_CARDS = 8  # among which even all edges can be followed
 _PER_INCH = 100
 _HEAD = 26
 _ROW = 18
@@ -35,13 +37,16 @@ _EVERY = 3  # of a route's points is enough for a smooth line
 
 def laid_out(model: Model) -> dict[str, Any]:
     graph = without_unused_past(model)
-    edges = graph.edges()
-    require_within("A network to explore", len(graph.names), MOST_CARDS, "variables", "Ask it with pgmstudy query.")
+    n_cards = len(graph.names)
+    is_dense = n_cards > _FEW_CARDS and len(graph.edges()) > math.comb(n_cards, 2) / 2
+    edges = [] if is_dense else graph.edges()
+    require_within("A network to explore", n_cards, MOST_CARDS, "variables", "Ask it with pgmstudy query.")
     require_within("A network to explore", len(edges), MOST_ROUTED_EDGES, "edges", "Ask it with pgmstudy query.")
     states = states_of(model)
     sizes = np.array([_size(name, states[name]) for name in graph.names])
     inches = sizes / _PER_INCH
-    centres = label_positions(graph.adjacency, inches.max(axis=0), _SCREEN)
+    largest = inches.max(axis=0)
+    centres = _in_rows(n_cards, largest) if is_dense else label_positions(graph.adjacency, largest, _SCREEN)
     centres += MARGIN - (centres - inches / 2).min(axis=0)
     corners = centres - inches / 2
     position = {name: place for place, name in enumerate(graph.names)}
@@ -49,6 +54,7 @@ def laid_out(model: Model) -> dict[str, Any]:
     routes = route_edges(centres, inches, ends)
     return {
         "size": _pixels((corners + inches).max(axis=0) + MARGIN),
+        "hidesEdges": is_dense,
         "head": _HEAD,
         "row": _ROW,
         "mostRows": MOST_STATES,
@@ -72,6 +78,14 @@ def laid_out(model: Model) -> dict[str, Any]:
             for (source, target, directed), route in zip(edges, routes, strict=True)
         ],
     }
+
+
+def _in_rows(n_cards: int, largest: np.ndarray) -> np.ndarray:
+    """Centres in the model's order, filling the screen."""
+    step = largest + MARGIN
+    n_across = math.ceil(math.sqrt(_SCREEN * n_cards * step[1] / step[0]))
+    rows, columns = np.divmod(np.arange(n_cards), n_across)
+    return np.column_stack([columns, rows]) * step
 
 
 def _size(name: Name, states: tuple[State, ...]) -> tuple[int, int]:

@@ -14,7 +14,7 @@ from werkzeug.wrappers import Request, Response
 
 from pgmstudy.errors import PgmStudyError, PgmStudyWarning
 from pgmstudy.networks.arrays import Model
-from pgmstudy.notes import as_note
+from pgmstudy.notes import SAMPLED, as_note
 from pgmstudy.report.explorer.answers import Answers
 from pgmstudy.report.explorer.cards import laid_out
 
@@ -31,7 +31,6 @@ _HEADERS = {
     "Cache-Control": "no-store",  # the same port may serve another model next
 }
 _MOST_QUESTION_BYTES = 2**20
-_SAID_BY_THE_PAGE = ("sampled", "sampled_with_error")
 
 
 class _Quiet(WSGIRequestHandler):
@@ -78,4 +77,4 @@ def _with_notes(ask: Callable[[str], dict[str, Any]], address: str) -> dict[str,
         except PgmStudyError as error:
             return {"refusal": str(error)}
     notes = [as_note(each.message) for each in caught if issubclass(each.category, PgmStudyWarning)]
-    return answer | {"notes": list(dict.fromkeys(note for note in notes if note.kind not in _SAID_BY_THE_PAGE))}
+    return answer | {"notes": list(dict.fromkeys(note for note in notes if note.kind not in SAMPLED))}

@@ -151,6 +151,7 @@ function showPosteriors(found) {
 function accuracy({ exact, draws }) {
   const sentences = [exact ? "Exact." : "Approximate, so small changes may be noise."];
   if (draws) sentences.push(`Measurements show a mean, a 95% interval and a histogram of ${draws.toLocaleString("en")} draws.`);
+  if (network.hidesEdges) sentences.push("Most pairs are joined, so no edges are drawn.");
   if (network.cards.some((card) => card.before)) sentences.push("Dark lines: before the last step.");
   return sentences.join(" ");
 }

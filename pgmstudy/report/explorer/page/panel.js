@@ -90,7 +90,7 @@ export function explanationList(answer, visit, cards) {
   if (likeliest >= 0 && now.shares[likeliest] > now.shares[states.indexOf(parts[0].value)])
     sentences.push(`On its own, ${parts[0].name} is likeliest ${states[likeliest]} (${percent(now.shares[likeliest])}).`);
   if (answer.probability !== null) sentences.push(`These states together have a probability of ${percent(answer.probability, 1)}.`);
-  if (answer.leftOut) sentences.push(`There are too many combinations, so variables far from the target are left out (${answer.leftOut}).`);
+  if (answer.leftOut) sentences.push(`There are too many combinations, so variables that tell little of the target are left out (${answer.leftOut}).`);
   if (parts.some(({ name }) => !cards.get(name).states.length)) sentences.push("Measurements are at their means.");
   if (parts.length > MOST_LINES) sentences.push("The target and unusual values come first.");
   return [title, ...folded(lines), hint(sentences.join(" "))];
