@@ -99,7 +99,7 @@ def adult(n_rows: int, seed: int) -> Arguments:
     rows = _adult().sample(n_rows, replace=True, random_state=seed, ignore_index=True)
     return {
         "data": rows,
-        "numeric": "cap-gain",
+        "numeric": ["cap-gain", "hrs-wk"],  # whose 99999 and 99 are no codes
         "target": "Income",
         "learners": ["naive_bayes", "tan", "chow_liu", "hill_climb"],
     }
