@@ -18,6 +18,7 @@ from pgmstudy.tables.states import Name
 from pgmstudy.tables.table import Table
 
 _FEW_GAPS = 0.02  # so small a share of the cases is left out instead of filled
+_ERROR_LEFT = 0.02  # of that of the first fills, which know nothing of their rows
 _MOST_COPIES = 100_000  # into which weighted rows are split, so that their cases get different draws
 _FEWEST_TELLING = 10  # empty cells in a column, from which to learn what they say of a target
 
@@ -109,7 +110,7 @@ def _impute(
     rows = _split_cases(rows)
     blankets = _markov_blankets(parents)
     chain = Chain(rows, {name: blankets[name] for name in names}, rng)
-    for _ in range(chain.sweeps_to_leave(0.02) - 1):
+    for _ in range(chain.sweeps_to_leave(_ERROR_LEFT) - 1):
         chain.draw(fit_local if kind is None else affordable_regression)
     chain.draw(partial(fit_local, kind=kind))
     return rows, replace(rows, columns={**rows.columns, **{name: chain.columns[name] for name in names}})

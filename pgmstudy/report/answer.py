@@ -68,13 +68,15 @@ class Brevity:
         return text if len(text) <= self.n_characters else f"{text[:half].rstrip()}…{text[-half:].lstrip()}"
 
     def _own_words(self, words: list[str]) -> list[str]:
-        """Without the start and the end that it shares with all questions that begin alike."""
+        """Its first two words, and then without what it shares with all questions that begin with those."""
         alike = [own for own in map(str.split, self.columns) if own[:2] == words[:2]]
         if len(alike) < 2 or words not in alike:
             return words
         start = _n_first_shared(alike)
         stop = len(words) - _n_first_shared([own[::-1] for own in alike])
-        return f"…{' '.join(words[start:stop])}{'…' * (stop < len(words))}".split() if start < stop else words
+        if not 2 < start < stop:
+            return words
+        return f"{' '.join(words[:2])}…{' '.join(words[start:stop])}{'…' * (stop < len(words))}".split()
 
     def names(self, names: Iterable[object]) -> str:
         return self._few(list(map(self.name, names)))

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pgmstudy import discover, load_knowledge
-from pgmstudy.learn import learn_network, learn_structure
+from pgmstudy import PgmStudyWarning, discover, load_knowledge, save_knowledge
+from pgmstudy.learn import effect, learn_network, learn_structure
 
 pytestmark = pytest.mark.filterwarnings("ignore::pgmstudy.PgmStudyWarning")
 
@@ -41,3 +41,21 @@ def test_a_lone_tier_of_tetrad_orders_nothing(tmp_path):
     known = load_knowledge(tmp_path / "knowledge.txt")
     assert known["tiers"] == []
     assert sorted(known["forbidden"]) == [("a", "b"), ("b", "a")]
+
+
+def test_a_lone_tier_is_not_saved_without_a_word(tmp_path):
+    with pytest.warns(PgmStudyWarning, match="lone tier"):
+        save_knowledge(tmp_path / "knowledge.txt", tiers=["a"])
+
+
+def test_a_lone_tier_that_another_search_was_given_directs_the_effect(collider):
+    found = effect([("second", "first")], collider, "second", "first", learned={"tiers": ["second"]}, n_resamples=0)
+    assert found["estimate"].item() == pytest.approx(1, abs=0.2)
+
+
+def test_the_effect_command_says_that_it_puts_the_outcome_last(cli, collider, tmp_path):
+    collider.to_csv(tmp_path / "rows.csv", index=False)
+    question = ["--cause", "second", "--outcome", "outcome", "--tier", "first", "--tier", "second", "--resamples", 0]
+    code, _, notes = cli("effect", tmp_path / "rows.csv", *question, "--out", tmp_path / "out")
+    assert code == 0
+    assert "'outcome' is in no tier" in notes

@@ -155,7 +155,9 @@ def test_a_report_opens_on_the_answer_and_one_figure_and_links_its_methods(compa
 def test_questions_that_differ_in_the_middle_keep_the_middle():
     questions = [f"How satisfied are you, all in all, with the {own} of our service?" for own in ("price", "speed")]
     brevity = Brevity(1, columns=["age", *questions])
-    assert brevity.pairs(questions[:1], "→", questions[1:]) == "…price… → …speed…"
+    assert brevity.pairs(questions[:1], "→", questions[1:]) == "How satisfied…price… → How satisfied…speed…"
+    others = [question.replace("How satisfied", "How worried") for question in questions]
+    assert Brevity(1, columns=[*questions, *others]).name(others[0]) == "How worried…price…"
 
 
 def test_drivers_are_all_named_with_their_rows_and_no_false_zero(found):

@@ -13,6 +13,7 @@ from pgmstudy.io.sources import as_text, read_bytes
 from pgmstudy.io.tables.columns import tidy
 from pgmstudy.limits import require_within
 from pgmstudy.networks.graphs import Structure
+from pgmstudy.notes import warn
 from pgmstudy.runtime.storage import PathLike, write_file
 from pgmstudy.tables.knowledge import Knowledge, Tiers
 
@@ -62,6 +63,8 @@ def save_knowledge(
         required: Edges that must be there.
     """
     knowledge = Knowledge.of(required, forbidden, tiers)
+    if len(knowledge.tiers) == 1:
+        warn("A lone tier puts nothing in order in a knowledge file. List the other columns in a second.")
     numbered = [(number, *tier) for number, tier in enumerate(knowledge.tiers, 1)]
     lines = ["/knowledge"]
     for section, rows in zip(_SECTIONS, (numbered, knowledge.forbidden, knowledge.required), strict=True):

@@ -199,6 +199,8 @@ def effect(
     if provenance is not None:
         schema = _as_searched(schema, provenance.schema)
     graph, table, by_column = effect_table(data, schema, graph, [*causes, outcome], by, past_of(structure))
+    if provenance is not None and isinstance(learned, Mapping):  # a search's own record is complete already
+        provenance = replace(provenance, knowledge=provenance.knowledge.for_table(table))
     dag = None if graph.skeleton else graph.member()
     if dag is None:
         raise ModelError("An effect needs a DAG, or a PDAG that some DAG fits.")
