@@ -86,12 +86,12 @@ def last_value_notes(design: Design) -> list[Note]:
         return []
     change, weights = change[scored], table.weights[scored]
     if table.columns[target].states:
-        return [
-            note("last_value", kind_of_error="an error rate", error=float(np.average(change != 0, weights=weights)))
-        ]
-    return [
-        note("last_value", kind_of_error="an RMS error", error=float(np.average(change**2, weights=weights) ** 0.5))
-    ]
+        kind_of_error = "an error rate"
+        error = np.average(change != 0, weights=weights)
+    else:
+        kind_of_error = "an RMS error"
+        error = np.average(change**2, weights=weights) ** 0.5
+    return [note("last_value", kind_of_error=kind_of_error, error=float(error))]
 
 
 def _target_codes(rows: Rows, targets: list[Name]) -> pd.DataFrame:

@@ -57,7 +57,7 @@ def run_discovery(table: Table, knowledge: Knowledge, plan: Plan) -> Findings:
     drivers = None
     if plan.target is not None:
         searched = table.select(posed.numbering.names)
-        drivers = driver_table(searched, pattern, resampled, knowledge.for_table(table), pairs, edges, plan, notes)
+        drivers = driver_table(searched, pattern, resampled, posed.provenance.knowledge, pairs, edges, plan, notes)
     return Findings(
         graph=graph,
         model=_model(posed, graph, table if posed.search.local == "regressions" else binned, plan.seed),

@@ -44,7 +44,7 @@ def fit_network(
     curved = curved_children(table, parents) if curves else ()
 
     def fit(part: Table, graph: Mapping[Name, Sequence[Name]], names: Sequence[Name]) -> dict[Name, LocalModel]:
-        if len(graph) < len(part.names):
+        if len(graph) < len(part.names):  # a new table would not share the scales of this one
             part = part.select(name for name in part.names if name in graph)
         rows = Training.of(part, shrunk=shrunk, pseudo_count=pseudo_count, transform=transform)
         rows, filled = _impute(rows, graph, np.random.default_rng(seed), kind)

@@ -11,6 +11,7 @@ import numpy as np
 
 from pgmstudy.engine.cases import Constraints
 from pgmstudy.errors import ModelError, PgmStudyError, listing, require_whole
+from pgmstudy.notes import Note, note
 from pgmstudy.tables.coding import Variables
 from pgmstudy.tables.states import Name, Names, as_names
 from pgmstudy.tables.table import Table
@@ -98,10 +99,11 @@ class Knowledge:
         placed = {*self.tiers[0], *table.given}
         return replace(known, tiers=(self.tiers[0], tuple(name for name in table.names if name not in placed)))
 
-    def ending_in(self, outcome: Name) -> Knowledge:
+    def ending_in(self, outcome: Name, notes: list[Note]) -> Knowledge:
         """Whoever lists the stages before an outcome often leaves the outcome itself out."""
         if len(self.tiers) < 2 or any(outcome in tier for tier in self.tiers):
             return self
+        notes.append(note("last_tier", [outcome]))
         return replace(self, tiers=(*self.tiers, (outcome,)))
 
     def with_calendar_of(self, table: Table) -> Knowledge:

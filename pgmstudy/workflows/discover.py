@@ -16,7 +16,6 @@ from pgmstudy.learn.search import Search
 from pgmstudy.networks.edge_tables import between_nodes
 from pgmstudy.networks.graphs import Structure
 from pgmstudy.networks.patterns import MixedGraph
-from pgmstudy.notes import note
 from pgmstudy.report.answer import Answer
 from pgmstudy.runtime.parallel import Progress
 from pgmstudy.runtime.storage import PathLike, write_folder
@@ -265,10 +264,10 @@ def discover(
         lags=lags,
     )
     table = _table(data, schema, knowledge, target)
-    if target is not None and knowledge.ending_in(target) != knowledge:
-        knowledge = knowledge.ending_in(target)
-        table = replace(table, notes=(*table.notes, note("last_tier", [target])))
-    return Discovery(**vars(run_discovery(table, knowledge, plan)))
+    notes = list(table.notes)
+    if target is not None:
+        knowledge = knowledge.ending_in(target, notes)
+    return Discovery(**vars(run_discovery(replace(table, notes=tuple(notes)), knowledge, plan)))
 
 
 def _table(data: pd.DataFrame, schema: Schema, knowledge: Knowledge, target: Name | None) -> Table:

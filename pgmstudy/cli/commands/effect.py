@@ -88,7 +88,7 @@ def effect(
     from pgmstudy import learn
     from pgmstudy.io.graphs import load_structure
     from pgmstudy.io.tables.reading import read_table
-    from pgmstudy.notes import note, warn
+    from pgmstudy.notes import Note, warn
     from pgmstudy.report.effect import FILES, effect_report, effect_summary
     from pgmstudy.tables.knowledge import Knowledge
 
@@ -117,10 +117,9 @@ def effect(
             (each, end) for each in common for end in (*causes, response)
         ]
     else:
-        stated = Knowledge.of(tiers=known.pop("tiers", None))
-        tiers = stated.ending_in(response).tiers
-        if tiers != stated.tiers:
-            warn(note("last_tier", [response]))
+        notes: list[Note] = []
+        tiers = Knowledge.of(tiers=known.pop("tiers", None)).ending_in(response, notes).tiers
+        warn(*notes)
         structure = learn.learn_structure(raw, tiers=tiers, **how, **known)
     with progress_bar("Learning the graph again") as progress:
         table = learn.effect(

@@ -75,7 +75,7 @@ def interpret(columns: dict[str, Cells], conventions: Conventions, notes: list[s
         return _text_column(name, cells).astype(cells.levels).cat.remove_unused_categories()
 
     names = list(columns)
-    return pd.DataFrame(dict(zip(names, by_column(array, names.copy()), strict=True)), copy=False)
+    return pd.DataFrame(dict(zip(names, by_column(array, names), strict=True)), copy=False)
 
 
 def tidy(text: str) -> str:

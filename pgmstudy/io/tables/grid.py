@@ -91,12 +91,10 @@ class Grid:
     separator: str | None = None
 
 
-def by_column(function: Callable[[Any], Result], columns: list[Any]) -> list[Result]:
-    """In threads, since Arrow and NumPy let others run. `columns` is emptied, so that a table is not held twice."""
+def by_column(function: Callable[[Any], Result], columns: Iterable[Any]) -> list[Result]:
+    """In threads, since Arrow and NumPy let others run."""
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        results = pool.map(function, columns)
-        columns.clear()
-        found = list(results)
+        found = list(pool.map(function, columns))
     pa.default_memory_pool().release_unused()
     return found
 

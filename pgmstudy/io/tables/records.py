@@ -88,7 +88,8 @@ def split_columns(
             return Cells.from_chunks(column.chunks)
         return Cells(trimmed(column.combine_chunks()), every_row)
 
-    return by_column(cells, columns), uneven
+    handed_over = (columns.pop(0) for _ in varied)  # so that the table is not held twice
+    return by_column(cells, handed_over), uneven
 
 
 def _parse(

@@ -38,8 +38,10 @@ _EVERY = 3  # of a route's points is enough for a smooth line
 def laid_out(model: Model) -> dict[str, Any]:
     graph = without_unused_past(model)
     n_cards = len(graph.names)
-    is_dense = n_cards > _FEW_CARDS and len(graph.edges()) > math.comb(n_cards, 2) / 2
-    edges = [] if is_dense else graph.edges()
+    edges = graph.edges()
+    is_dense = n_cards > _FEW_CARDS and len(edges) > math.comb(n_cards, 2) / 2
+    if is_dense:
+        edges = []
     require_within("A network to explore", n_cards, MOST_CARDS, "variables", "Ask it with pgmstudy query.")
     require_within("A network to explore", len(edges), MOST_ROUTED_EDGES, "edges", "Ask it with pgmstudy query.")
     states = states_of(model)
